@@ -1,0 +1,171 @@
+// Package events defines the four vessel events and their form on Kafka:
+// CloudEvents 1.0 as JSON, structured or binary.
+//
+// [Decode] is the only judge of what a record means. It depends on nothing but
+// the record, so a replay reaches the same verdict as the first reading.
+package events
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Type is an event's CloudEvents type.
+type Type string
+
+// The four types.
+const (
+	TypeCreated           Type = "vessel.created"
+	TypeDepartureRecorded Type = "vessel.departure_recorded"
+	TypeVisibilityChanged Type = "vessel.visibility_changed"
+	TypeDeleted           Type = "vessel.deleted"
+)
+
+// Visibility says which centers may see a vessel.
+type Visibility string
+
+// The two visibilities.
+const (
+	AllCenters         Visibility = "all_centers"
+	CreationCenterOnly Visibility = "creation_center_only"
+)
+
+// MaxClockLead is how far an event's times may lie after its record's
+// timestamp. An event dated further ahead would outrank every later one.
+const MaxClockLead = 5 * time.Minute
+
+// Event is one thing that happened to one vessel.
+type Event struct {
+	ID      string    // unique within Source
+	Source  string    // who publishes, such as "/centers/le-havre"
+	Subject uuid.UUID // the vessel
+	Time    time.Time // decides between events: the later one wins
+	Data    Data
+}
+
+// Data is a [Created], [DepartureRecorded], [VisibilityChanged] or [Deleted].
+type Data interface {
+	Type() Type
+	normalize() (Data, error)
+}
+
+// Created creates a vessel, renames it, or brings it back after a deletion.
+type Created struct {
+	Name           string `json:"name"`
+	Category       string `json:"category"`
+	CreationCenter string `json:"creation_center"`
+	// Visibility defaults to CreationCenterOnly, so a rename that leaves it
+	// out hides the vessel.
+	Visibility Visibility `json:"visibility"`
+}
+
+// DepartureRecorded reports that a vessel left a port.
+type DepartureRecorded struct {
+	Port       string    `json:"port"`
+	DepartedAt time.Time `json:"departed_at"`
+}
+
+// VisibilityChanged hides a vessel from other centers or reveals it to them.
+type VisibilityChanged struct {
+	Visibility Visibility `json:"visibility"`
+}
+
+// Deleted removes a vessel from the tables. Its events stay in the topic.
+type Deleted struct{}
+
+// Type returns [TypeCreated].
+func (Created) Type() Type { return TypeCreated }
+
+// Type returns [TypeDepartureRecorded].
+func (DepartureRecorded) Type() Type { return TypeDepartureRecorded }
+
+// Type returns [TypeVisibilityChanged].
+func (VisibilityChanged) Type() Type { return TypeVisibilityChanged }
+
+// Type returns [TypeDeleted].
+func (Deleted) Type() Type { return TypeDeleted }
+
+// FieldError says which field of an event is at fault, and why.
+type FieldError struct {
+	Field string
+	Cause string
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Cause }
+
+func refuse(field, format string, args ...any) error {
+	return &FieldError{Field: field, Cause: fmt.Sprintf(format, args...)}
+}
+
+// Normalize returns the event as the projector will see it: text trimmed and
+// in its canonical case, defaults filled in, times cut and in UTC. An invalid
+// event gives a [*FieldError].
+func (e Event) Normalize() (Event, error) {
+	if err := required("id", e.ID); err != nil {
+		return e, err
+	}
+	if err := required("source", e.Source); err != nil {
+		return e, err
+	}
+	var err error
+	if e.Time, err = instant("time", e.Time, time.Microsecond); err != nil {
+		return e, err
+	}
+	if e.Data == nil {
+		return e, refuse("data", "missing")
+	}
+	e.Data, err = e.Data.normalize()
+	return e, err
+}
+
+// CheckClock refuses a normalized event whose times lie more than
+// [MaxClockLead] after recorded, the moment that it reaches Kafka.
+func (e Event) CheckClock(recorded time.Time) error {
+	check := func(field string, t time.Time) error {
+		if t.Sub(recorded) <= MaxClockLead {
+			return nil
+		}
+		return refuse(field, "%s is more than five minutes after %s, when it was published; check the clock and the time zone",
+			t.Format(time.RFC3339), recorded.UTC().Format(time.RFC3339))
+	}
+	if d, ok := e.Data.(DepartureRecorded); ok {
+		if err := check("departed_at", d.DepartedAt); err != nil {
+			return err
+		}
+	}
+	return check("time", e.Time)
+}
+
+func (c Created) normalize() (Data, error) {
+	var err error
+	if c.Name, err = Name(c.Name); err != nil {
+		return nil, err
+	}
+	if c.Category, err = Category(c.Category); err != nil {
+		return nil, err
+	}
+	if c.CreationCenter, err = Center(c.CreationCenter); err != nil {
+		return nil, err
+	}
+	c.Visibility, err = visibility(c.Visibility, CreationCenterOnly)
+	return c, err
+}
+
+func (d DepartureRecorded) normalize() (Data, error) {
+	var err error
+	if d.Port, err = Port(d.Port); err != nil {
+		return nil, err
+	}
+	d.DepartedAt, err = instant("departed_at", d.DepartedAt, time.Millisecond)
+	return d, err
+}
+
+func (v VisibilityChanged) normalize() (Data, error) {
+	var err error
+	v.Visibility, err = visibility(v.Visibility, "")
+	return v, err
+}
+
+func (Deleted) normalize() (Data, error) { return Deleted{}, nil }

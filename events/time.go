@@ -1,0 +1,71 @@
+package events
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+	"time"
+)
+
+var (
+	looseTime = regexp.MustCompile(
+		`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([Zz])| ?([+-]\d\d)(?::?(\d\d))?)?(?:\[[^\]]+\])?$`)
+	// The bounds keep exact arithmetic cheap on hostile input.
+	epochNumber = regexp.MustCompile(`^\d{1,20}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?$`)
+)
+
+// ParseTime reads RFC 3339 and its common relatives: a space for T, no
+// seconds, an offset with no colon, a trailing [Zone]. The offset is required.
+func ParseTime(s string) (time.Time, error) {
+	s = strings.TrimSpace(s)
+	if t, err := time.Parse(time.RFC3339, s); err == nil {
+		return t, nil
+	}
+	m := looseTime.FindStringSubmatch(s)
+	if m == nil {
+		return time.Time{}, fmt.Errorf("%s is not a time like 2026-03-01T08:00:00Z", quote(s))
+	}
+	date, clock, seconds, utc, offsetHours, offsetMinutes := m[1], m[2], m[3], m[4], m[5], m[6]
+	zone := "Z"
+	if offsetHours != "" {
+		zone = offsetHours + ":" + cmp.Or(offsetMinutes, "00")
+	} else if utc == "" {
+		return time.Time{}, fmt.Errorf("%s has no zone; add Z or an offset such as +01:00", quote(s))
+	}
+	t, err := time.Parse(time.RFC3339, date+"T"+clock+cmp.Or(seconds, ":00")+zone)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%s is no moment in the calendar", quote(s))
+	}
+	return t, nil
+}
+
+// parseEpoch reads seconds below 1e11 and milliseconds from there on. It
+// avoids floats, which would misplace the microseconds.
+func parseEpoch(s string) (time.Time, error) {
+	if epochNumber.MatchString(s) {
+		n, _ := new(big.Rat).SetString(s)
+		microsPerUnit := int64(1e6)
+		if n.Cmp(big.NewRat(1e11, 1)) >= 0 {
+			microsPerUnit = 1e3
+		}
+		n.Mul(n, big.NewRat(microsPerUnit, 1))
+		if micros := new(big.Int).Quo(n.Num(), n.Denom()); micros.IsInt64() {
+			return time.UnixMicro(micros.Int64()), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%s is not seconds or milliseconds since 1970", quote(s))
+}
+
+// instant cuts t to unit, and refuses what an unset variable looks like.
+func instant(field string, t time.Time, unit time.Duration) (time.Time, error) {
+	t = t.UTC().Truncate(unit)
+	switch year := t.Year(); {
+	case year <= 1 || t.Equal(time.Unix(0, 0)):
+		return t, refuse(field, "missing or zero")
+	case year > 9999:
+		return t, refuse(field, "after the year 9999; an epoch number counts seconds or milliseconds")
+	}
+	return t, nil
+}

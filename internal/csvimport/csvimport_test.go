@@ -1,0 +1,242 @@
+package csvimport_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+)
+
+const (
+	header = "imo,name,ship_type,remarks\n"
+	first  = "1000001,Belle Étoile,Bulk carrier,\n"
+	second = "1000002,Nord Lys,Tug,laid up\n"
+	fleet  = header + first + second
+)
+
+var now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+func vesselOptions() csvimport.Options {
+	return csvimport.Options{
+		Kind: csvimport.Vessels, File: "f.csv", IDKind: "imo", Cargo: "BULK|container", Now: now,
+		Columns: map[string]string{"id": "imo", "category": "ship_type"},
+		Set:     map[string]string{"creation_center": "oslo"},
+	}
+}
+
+type result struct {
+	events []events.Event
+	bad    []string
+	fatal  error
+}
+
+func read(t *testing.T, r io.Reader, o csvimport.Options) (got result) {
+	t.Helper()
+	for e, err := range csvimport.Read(r, o) {
+		var row *csvimport.RowError
+		switch {
+		case got.fatal != nil:
+			t.Fatalf("reading went on after: %v", got.fatal)
+		case errors.As(err, &row):
+			got.bad = append(got.bad, row.Error())
+		case err != nil:
+			got.fatal = err
+		default:
+			got.events = append(got.events, e)
+		}
+	}
+	return got
+}
+
+func readClean(t *testing.T, file string, o csvimport.Options) []events.Event {
+	t.Helper()
+	// Single bytes put every CRLF across two reads.
+	got := read(t, iotest.OneByteReader(strings.NewReader(file)), o)
+	if got.bad != nil || got.fatal != nil {
+		t.Fatalf("bad rows %q, error %v", got.bad, got.fatal)
+	}
+	return got.events
+}
+
+func imo(number string) uuid.UUID { return uuid.NewSHA1(uuid.NameSpaceURL, []byte("imo:"+number)) }
+
+func TestVessels(t *testing.T) {
+	got := readClean(t, fleet, vesselOptions())
+	if len(got) != 2 || got[0].ID == got[1].ID {
+		t.Fatalf("want two events with IDs of their own, got %v", got)
+	}
+	asOf := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	want := []events.Event{
+		{ID: got[0].ID, Source: "/projector/import", Subject: imo("1000001"), Time: asOf, Data: events.Created{
+			Name: "Belle Étoile", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
+		}},
+		{ID: got[1].ID, Source: "/projector/import", Subject: imo("1000002"), Time: asOf, Data: events.Created{
+			Name: "Nord Lys", Category: "tug", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
+		}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFieldsComeFromColumnsOfTheirName(t *testing.T) {
+	id := imo("1")
+	file := "ID,Name,Category,Creation Center,Visibility\n{" + id.String() + `},"A ""B"", C",Tug,12.0,ALL_CENTERS` + "\nx,D,Tug,oslo,\n"
+	got := read(t, strings.NewReader(file), csvimport.Options{Kind: csvimport.Vessels, AsOf: now, Now: now})
+	want := events.Created{Name: `A "B", C`, Category: "tug", CreationCenter: "12", Visibility: events.AllCenters}
+	if len(got.events) != 1 || got.events[0].Data != want || got.events[0].Subject != id || !got.events[0].Time.Equal(now) || len(got.bad) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestDepartures(t *testing.T) {
+	file := "id;port;departed_at\n3E2345;nobgo;01.02.2026 10:00\n3E2345;NOBGO;2026-02-01T09:00Z\n" +
+		"3E2345;NOOSL;01.02.2026 10:00\n3E2345;NOBGO;02.02.2026 10:00\n3E2345;NOBGO;02.03.2026 10:00\n"
+	got := read(t, strings.NewReader(file), csvimport.Options{
+		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Now: now,
+	})
+	if len(got.events) != 3 || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:6: departed_at: 2026-03-02T09:00:00Z is more than") {
+		t.Fatalf("want three events and one from the future, got %+v", got)
+	}
+	at := time.Date(2026, time.February, 1, 9, 0, 0, 0, time.UTC)
+	want := events.Event{
+		ID: got.events[0].ID, Source: "/projector/import", Subject: uuid.NewSHA1(uuid.NameSpaceURL, []byte("callsign:3E2345")),
+		Time: at, Data: events.DepartureRecorded{Port: "NOBGO", DepartedAt: at},
+	}
+	if diff := cmp.Diff(want, got.events[0]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want := readClean(t, fleet, vesselOptions())
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(fleet) }
+	for name, file := range map[string]string{
+		"semicolons":            with(",", ";"),
+		"tabs":                  with(",", "\t"),
+		"sep line":              "sep=|\n" + with(",", "|"),
+		"CRLF":                  with("\n", "\r\n"),
+		"CR":                    with("\n", "\r"),
+		"no last line end":      strings.TrimSuffix(fleet, "\n"),
+		"header in words":       with("imo", "IMO", "ship_type", "Ship Type"),
+		"header on two lines":   with("ship_type", "\"Ship\ntype\""),
+		"padding":               with(",", " , ", "Tug", "\"Tug\"\u200b"),
+		"empty rows":            "\n" + header + "\n  \n" + first + ",,,\n" + second + "\n",
+		"titles":                "\"Fleet; name, type\n# 2026,,,\n\n" + fleet,
+		"trailing separators":   with("\n", ",\n"),
+		"the same in data only": header + strings.ReplaceAll(first+second, "\n", ",\n"),
+		"the same in header":    with("remarks", "remarks,,"),
+		"joined files":          header + first + "\ufeff" + fleet,
+		"joined, other order":   header + first + "Ship Type,Name,IMO\nTug,Nord Lys,1000002\n",
+		"unused twin columns":   with("remarks", "x,x", "carrier", "carrier,", "Tug", "Tug,"),
+		"remark on two lines":   with("laid up", "\"laid up,\nsince May\""),
+		"quote inside a cell":   with("laid up", `12" hose`),
+		"ids as numbers":        with("1000001", "1000001.0", "1000002", "1.000002E+06"),
+		"ids as text":           with("1000001", `="1000001"`, "1000002", "１０００００２"),
+		"NFD, no-break space":   with("É", "E\u0301", "Nord Lys", "Nord\u00a0Lys"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := vesselOptions()
+			o.File = name
+			if diff := cmp.Diff(want, readClean(t, file, o)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestABadRowCostsOnlyItself(t *testing.T) {
+	for row, want := range map[string]string{
+		"3,,Tug,":             "name: missing",
+		",A,Tug,":             "id: missing",
+		"N/A,A,Tug,":          `id: "N/A" stands for a missing id`,
+		"9.29941E+06,A,Tug,":  `id: "9.29941E+06" is a number that has lost digits`,
+		"9 299 408,A,Tug,":    `id: "9 299 408" looks like a number with thousands`,
+		"3,#REF!,Tug,":        `name: "#REF!" is a spreadsheet's error`,
+		"3,\"A\nB\",Tug,":     `name: "A\nB" holds a line break`,
+		"3,B\ufffdMLO,Tug,":   "name: \"B\ufffdMLO\" has lost a character",
+		"3,Tug,laid up":       "row: ends after cell 3",
+		"3,Star, The,Tug,":    "row: 5 cells",
+		`3,"Anna" II,Tug,`:    "row: text follows a closing quote",
+		"3,A,Tug,laid up,too": "row: 5 cells",
+	} {
+		got := read(t, strings.NewReader("Fleet\r\n"+header+first+row+"\n"+second), vesselOptions())
+		if len(got.events) != 2 || got.fatal != nil || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:4: "+want) {
+			t.Errorf("%q: got %d events, %q, %v; want %s", row, len(got.events), got.bad, got.fatal, want)
+		}
+	}
+}
+
+func TestFaultsOfTheWholeFile(t *testing.T) {
+	for _, c := range []struct{ file, want string }{
+		{"", "f.csv: no header"},
+		{"Fleet\nimo,navn,ship_type\n1,A,Tug\n", `f.csv:2: header: no column named "name" among "imo", "navn", "ship_type"; use --column name=`},
+		{"imo|name|ship_type\n", "the separator must be"},
+		{"imo,name,ship_type,name\n", "f.csv:1: name: columns 2 and 4"},
+		{first + header + second, "f.csv:1: row: looks like data"},
+		{fleet + "3,B\xd8MLO,Tug,\n", "f.csv:4: file: not UTF-8; name its encoding with --encoding"},
+		{header + strings.Repeat(first, 300) + "3,B\xd8MLO,Tug,\n", "f.csv:302: file: not UTF-8"},
+		{"i\x00m\x00o\x00\n\x00", "--encoding"},
+		{"PK\x03\x04\xff", "save the sheet as CSV"},
+		{header + "3,\"A,Tug,\n" + first, "f.csv:2: row: a quote is never closed"},
+		{header + "3,\"A,Tug,\n4,\"B\",Tug,\n", "f.csv:2: row: a quote is not closed, and takes in the rows up to line 3"},
+		{header + "3,A,Tug,\"old\n" + first + "4,B,Tug,12\"\n", "f.csv:2: row: a quote is not closed, and takes in the rows up to line 4"},
+	} {
+		got := read(t, strings.NewReader(c.file), vesselOptions())
+		if got.fatal == nil || !strings.Contains(got.fatal.Error(), c.want) || got.bad != nil {
+			t.Errorf("got %v and %q, want %s", got.fatal, got.bad, c.want)
+		}
+	}
+}
+
+func TestFaultsOfTheOptions(t *testing.T) {
+	for want, change := range map[string]func(*csvimport.Options){
+		`no field "port"`:              func(o *csvimport.Options) { o.Set["port"] = "x" },
+		"both --column and --set":      func(o *csvimport.Options) { o.Set["category"] = "tug" },
+		"nothing follows name=":        func(o *csvimport.Options) { o.Columns["name"] = "" },
+		`no column named "shown"`:      func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
+		`--set visibility: "everyone"`: func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
+		"--id-kind":                    func(o *csvimport.Options) { o.IDKind = "" },
+		"--cargo":                      func(o *csvimport.Options) { o.Cargo = "(" },
+		"--zone":                       func(o *csvimport.Options) { o.Zone = "Local" },
+		"--date-order":                 func(o *csvimport.Options) { o.DateOrder = "ymd" },
+		"--as-of: 2026-03-01T13":       func(o *csvimport.Options) { o.AsOf = now.Add(time.Hour) },
+		"--as-of is for vessels":       func(o *csvimport.Options) { *o = csvimport.Options{Kind: csvimport.Departures, AsOf: now} },
+	} {
+		o := vesselOptions()
+		change(&o)
+		got := read(t, strings.NewReader(fleet), o)
+		if got.fatal == nil || !strings.Contains(got.fatal.Error(), want) || got.bad != nil || got.events != nil {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
+
+func TestARunawayRowIsRefusedEarly(t *testing.T) {
+	for _, filler := range []string{"x", "x\n", "\n\",\""} {
+		file := strings.NewReader(header + `3,"` + strings.Repeat(filler, 4<<20))
+		got := read(t, file, vesselOptions())
+		if got.fatal == nil || !strings.Contains(got.fatal.Error(), "f.csv:2: ") || !strings.Contains(got.fatal.Error(), "limit of 256 KiB") {
+			t.Errorf("%q: got %v", filler, got.fatal)
+		}
+		if used := file.Size() - int64(file.Len()); used > 1<<20 {
+			t.Errorf("%q: read %d bytes first", filler, used)
+		}
+	}
+}
+
+func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {
+	broken := errors.New("disk on fire")
+	got := read(t, io.MultiReader(strings.NewReader(fleet+"3,A,Tu"), iotest.ErrReader(broken)), vesselOptions())
+	if !errors.Is(got.fatal, broken) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,145 @@
+package csvimport
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// headerLines is how far down the header may be.
+const headerLines = 100
+
+// header says where in a row the fields are.
+type header struct {
+	names   []string
+	columns map[string]int // by field
+	missing []string       // fields that need a column and have none
+	twice   error          // a field that two columns could mean
+}
+
+// columnName returns the header that field is read from.
+func (o Options) columnName(field string) string { return cmp.Or(trim(o.Columns[field]), field) }
+
+// matchHeader looks for the fields among names. An exact name goes before one
+// in another case, and that before one with other spacing.
+func (o Options) matchHeader(names []string) header {
+	h := header{names: slices.Clone(names), columns: map[string]int{}}
+	for _, field := range fieldsOf[o.Kind] {
+		if _, set := o.Set[field]; set {
+			continue
+		}
+		var found []int
+		for _, form := range []func(string) string{norm.NFC.String, strings.ToLower, fold} {
+			if found = indexes(names, o.columnName(field), form); len(found) > 0 {
+				h.columns[field] = found[0]
+				break
+			}
+		}
+		if len(found) > 1 {
+			h.twice = badFile(field, "columns %d and %d are both named %s; rename one", found[0]+1, found[1]+1, quote(names[found[0]]))
+		}
+		if len(found) == 0 && (field != fieldVisibility || o.Columns[field] != "") {
+			h.missing = append(h.missing, field)
+		}
+	}
+	return h
+}
+
+func indexes(names []string, want string, form func(string) string) (found []int) {
+	want = form(want)
+	for i, name := range names {
+		if name != "" && form(name) == want {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// fold makes "Creation Center", "creationCenter" and "creation_center" one name.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKC.String(name))
+}
+
+// findHeader returns the first of lines that names every field under some
+// separator. What is above it are titles.
+func (o Options) findHeader(lines []string) (at int, separator string, err error) {
+	separators := []string{",", ";", "\t"}
+	if len(lines) > 0 {
+		// Excel's hint, which may name a separator of its own.
+		if hint, ok := strings.CutPrefix(strings.Trim(lines[0], `"`), "sep="); ok && len(hint) == 1 {
+			separators = append(separators, hint)
+		}
+	}
+	var best header
+	for i := range lines {
+		for _, s := range separators {
+			names, err := preview(lines[i:], s).next()
+			if err != nil || isEmpty(names) {
+				continue
+			}
+			h := o.matchHeader(names)
+			if cmp.Or(cmp.Compare(len(h.columns), len(best.columns)), cmp.Compare(len(h.names), len(best.names))) > 0 {
+				best, at, separator = h, i, s
+			}
+		}
+		if best.names != nil && best.missing == nil {
+			return at, separator, nil
+		}
+	}
+	if best.names == nil {
+		return 0, "", errors.New("no header: the file is empty, or is not CSV")
+	}
+	return at, "", o.missingColumns(best)
+}
+
+func (o Options) missingColumns(h header) error {
+	const most = 20
+	var wanted, names []string
+	for _, field := range h.missing {
+		wanted = append(wanted, quote(o.columnName(field)))
+	}
+	for _, name := range h.names[:min(most, len(h.names))] {
+		names = append(names, quote(name))
+	}
+	if len(h.names) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(h.names)-most))
+	}
+	hint := fmt.Sprintf("use --column %[1]s=HEADER or --set %[1]s=VALUE", h.missing[0])
+	if len(h.names) == 1 {
+		hint = "the separator must be a comma, a semicolon or a tab"
+	}
+	return badFile("header", "no column named %s among %s; %s", strings.Join(wanted, " or "), strings.Join(names, ", "), hint)
+}
+
+// named returns the number of columns up to the last that has a name.
+func (h header) named() int {
+	n := len(h.names)
+	for n > 0 && h.names[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+func isEmpty(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+// quote makes a cell short and inert enough for a message.
+func quote(s string) string {
+	const most = 60
+	if runes := []rune(s); len(runes) > most {
+		return strconv.Quote(string(runes[:most])) + "…"
+	}
+	return strconv.Quote(s)
+}

@@ -1,0 +1,148 @@
+package csvimport
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/vesselprojector/vessel-projector/events"
+)
+
+// table tells a file's data from its titles, headers and empty rows.
+type table struct {
+	rows      *rows
+	converter *converter
+	header    header
+	width     int // the number of cells in most of the first rows
+}
+
+// open reads up to and including the header.
+func (t *table) open() error {
+	r := t.rows
+	if err := r.readAhead(headerLines); err != nil {
+		return err
+	}
+	at, separator, err := t.converter.findHeader(r.ahead)
+	if r.start = at + 1; err != nil {
+		return err
+	}
+	titles := r.ahead[:at]
+	r.ahead, r.line, r.separator = r.ahead[at:], at, separator
+	names, err := r.next()
+	if err != nil {
+		return err
+	}
+	if t.header = t.converter.matchHeader(names); t.header.twice != nil {
+		return t.header.twice
+	}
+	if i := slices.IndexFunc(titles, t.isData); i >= 0 {
+		r.start = i + 1
+		return badFile("row", "looks like data, but the header comes only on line %d", at+1)
+	}
+	if err := r.readAhead(headerLines); err != nil {
+		return err
+	}
+	return t.survey()
+}
+
+// survey learns from the first rows what holds for the file as a whole.
+func (t *table) survey() error {
+	idColumn, needUUIDs := t.header.columns[fieldID]
+	needUUIDs = needUUIDs && t.converter.IDKind == ""
+	widths := map[int]int{}
+	var otherID string
+	for sample := preview(t.rows.ahead, t.rows.separator); ; {
+		cells, err := sample.next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil || isEmpty(cells) {
+			continue // next reports the error when it gets there
+		}
+		if widths[len(cells)]++; widths[len(cells)] > widths[t.width] {
+			t.width = len(cells)
+		}
+		if needUUIDs && idColumn < len(cells) {
+			if _, err := parseUUID(cells[idColumn]); err == nil {
+				needUUIDs = false
+			} else if otherID == "" {
+				otherID = cells[idColumn]
+			}
+		}
+	}
+	if needUUIDs && otherID != "" {
+		return badFile(fieldID, "the column holds %s, which is not a UUID; for other ids use --id-kind, such as --id-kind imo", quote(otherID))
+	}
+	return nil
+}
+
+// next returns the next row's event, with no ID yet, or io.EOF.
+func (t *table) next() (events.Event, error) {
+	for {
+		cells, err := t.rows.next()
+		switch {
+		case err != nil:
+			return events.Event{}, err
+		case slices.ContainsFunc(t.rows.continued, t.isData):
+			// Two stray quotes make valid CSV of the rows between them.
+			return events.Event{}, t.rows.swallowed()
+		case isEmpty(cells):
+			continue
+		}
+		if h, ok := t.newHeader(cells); ok {
+			if t.header = h; h.twice != nil {
+				return events.Event{}, h.twice
+			}
+			continue
+		}
+		if err := t.checkWidth(cells); err != nil {
+			return events.Event{}, err
+		}
+		return t.converter.event(cells, t.header.columns)
+	}
+}
+
+// isData reports whether line alone would be a good row.
+func (t *table) isData(line string) bool {
+	cells, err := preview([]string{line}, t.rows.separator).next()
+	if err != nil || t.checkWidth(cells) != nil || isEmpty(cells) {
+		return false
+	}
+	_, err = t.converter.event(cells, t.header.columns)
+	return err == nil
+}
+
+// newHeader recognizes the header of the next of several files joined end to
+// end, whose columns may be in another order.
+func (t *table) newHeader(cells []string) (header, bool) {
+	// A cheap test first, as this sees every row.
+	likely := false
+	for _, field := range fieldsOf[t.converter.Kind] {
+		if i, ok := t.header.columns[field]; ok {
+			name := t.header.names[i]
+			likely = i < len(cells) && fold(cells[i]) == fold(name) ||
+				slices.ContainsFunc(cells, func(cell string) bool { return strings.EqualFold(cell, name) })
+			break
+		}
+	}
+	if !likely {
+		return header{}, false
+	}
+	h := t.converter.matchHeader(cells)
+	// One name alone could be a value that happens to read "ID".
+	return h, h.missing == nil && (len(h.columns) > 1 || slices.EqualFunc(cells, t.header.names, strings.EqualFold))
+}
+
+// checkWidth refuses a row whose cells may have slid into other columns. Empty
+// cells beyond the header are let through only where most rows have them.
+func (t *table) checkWidth(cells []string) error {
+	n, want := len(cells), len(t.header.names)
+	switch {
+	case n < t.header.named():
+		return badRow("row", "ends after cell %d, but the header has %d", n, t.header.named())
+	case n > want && (n != t.width || !isEmpty(cells[want:])):
+		return badRow("row", "%d cells, but the header has %d; a cell that holds %q needs quotes", n, want, t.rows.separator)
+	}
+	return nil
+}

@@ -115,24 +115,27 @@ func open(r Record) (envelope, error) {
 
 func decodeData(kind Type, env *envelope) (Data, error) {
 	var f fields
+	var data Data
 	switch kind {
 	case TypeCreated:
 		m := [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}}
 		f.data(env, m[:])
-		return Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}, f.err
+		data = Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}
 	case TypeDepartureRecorded:
 		m := [...]member{{name: "port"}, {name: "departed_at"}}
 		f.data(env, m[:])
-		return DepartureRecorded{f.code(&m[0]), f.time(&m[1])}, f.err
+		data = DepartureRecorded{f.code(&m[0]), f.time(&m[1])}
 	case TypeVisibilityChanged:
 		m := [...]member{{name: "visibility"}}
 		f.data(env, m[:])
-		return VisibilityChanged{Visibility(f.text(&m[0]))}, f.err
+		data = VisibilityChanged{Visibility(f.text(&m[0]))}
 	case TypeDeleted:
-		return Deleted{}, nil
+		data = Deleted{}
+	default:
+		return nil, refuse("type", "%s is none of %s, %s, %s and %s", quote(string(kind)),
+			TypeCreated, TypeDepartureRecorded, TypeVisibilityChanged, TypeDeleted)
 	}
-	return nil, refuse("type", "%s is none of %s, %s, %s and %s", quote(string(kind)),
-		TypeCreated, TypeDepartureRecorded, TypeVisibilityChanged, TypeDeleted)
+	return data, f.err
 }
 
 // data unwraps the payload, from base64 or a JSON string, and finds members in it.

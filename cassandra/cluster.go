@@ -1,0 +1,207 @@
+// Package cassandra holds all of the product's CQL: migrations, the I/O of the
+// write protocol, reads, checkpoints and dead letters. What to write is decided
+// in package projection.
+//
+// Services that read vessels want package query. This package's API serves the
+// projector and may change in any release.
+package cassandra
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+// Config says how to reach a cluster.
+type Config struct {
+	Hosts []string // host or host:port, in the local data center
+	// DataCenter is the only one spoken to. It defaults to that of the first
+	// host that answers.
+	DataCenter         string
+	Username, Password string
+	TLS                *tls.Config   // nil for none
+	Timeout            time.Duration // for one request; default 5 s
+}
+
+const (
+	defaultPort    = 9042
+	defaultTimeout = 5 * time.Second
+	connectTimeout = 10 * time.Second
+	// The driver can stay dead after a node is replaced, so a session that has
+	// had no connection for this long is built anew.
+	rebuildAfter = 2 * time.Second
+)
+
+// Cluster is a connection to Cassandra that outlives outages. It is safe for
+// concurrent use.
+type Cluster struct {
+	config  Config
+	dialer  *dialer // nil if the session is borrowed
+	session atomic.Pointer[gocql.Session]
+
+	downSince atomic.Int64 // nanoseconds since 1970; 0 while up
+
+	mu         sync.Mutex
+	rebuilding bool
+	closed     bool
+}
+
+// Connect tries once to reach the cluster. An error that matches [ErrDenied]
+// will not go away by waiting.
+func Connect(ctx context.Context, config Config) (*Cluster, error) {
+	if len(config.Hosts) == 0 {
+		return nil, denied("no Cassandra hosts were given")
+	}
+	if config.Username == "" && config.Password != "" {
+		return nil, denied("a Cassandra password was given with no user name")
+	}
+	c := &Cluster{config: config, dialer: newDialer(config)}
+	session, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.session.Store(session)
+	return c, nil
+}
+
+// Borrow wraps a session that the caller keeps, and closes.
+func Borrow(session *gocql.Session) *Cluster {
+	c := new(Cluster)
+	c.session.Store(session)
+	return c
+}
+
+// Close ends the connections, unless they are borrowed.
+func (c *Cluster) Close() {
+	if c.dialer == nil {
+		return
+	}
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	closeSession(c.session.Load())
+}
+
+// dial makes a session. The driver takes no context, so it is left to finish alone.
+func (c *Cluster) dial(ctx context.Context) (*gocql.Session, error) {
+	config, err := c.driverConfig()
+	if err != nil {
+		return nil, err
+	}
+	type result struct {
+		session *gocql.Session
+		err     error
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errors.New("no answer"))
+	defer cancel()
+	c.dialer.forget()
+	done := make(chan result)
+	go func() {
+		session, err := config.CreateSession()
+		select {
+		case done <- result{session, err}:
+		case <-ctx.Done():
+			if err == nil {
+				session.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-done:
+		if r.err != nil {
+			return nil, c.unreachable(r.err)
+		}
+		return r.session, nil
+	case <-ctx.Done():
+		return nil, c.unreachable(context.Cause(ctx))
+	}
+}
+
+func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
+	config := gocql.NewCluster(c.config.Hosts...)
+	// The driver finds nodes by address, and takes this for their port.
+	config.Port = defaultPort
+	if _, port, err := net.SplitHostPort(c.config.Hosts[0]); err == nil {
+		if config.Port, err = strconv.Atoi(port); err != nil {
+			return nil, denied("Cassandra address %q is not host:port", c.config.Hosts[0])
+		}
+	}
+	config.ProtoVersion = 4
+	config.Consistency, config.SerialConsistency = gocql.LocalQuorum, gocql.LocalSerial
+	config.Timeout = cmp.Or(c.config.Timeout, defaultTimeout)
+	config.ConnectTimeout = dialTimeout
+	config.ReconnectInterval = time.Second
+	config.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
+	config.WriteCoalesceWaitTime = 0
+	config.NumConns = 1
+	config.Events.DisableSchemaEvents = true
+	config.Logger = log.New(io.Discard, "", 0)
+	// A filter and not a DC-aware policy, which falls back on other data
+	// centers, where LOCAL_QUORUM would miss this one's writers.
+	config.HostFilter, config.HostDialer, config.ConnectObserver = c.dialer, c.dialer, c.dialer
+	if c.config.Username != "" {
+		config.Authenticator = gocql.PasswordAuthenticator{Username: c.config.Username, Password: c.config.Password}
+	}
+	return config, nil
+}
+
+// unreachable prefers the dialer's account, as the driver flattens its errors.
+func (c *Cluster) unreachable(err error) error {
+	if c.dialer == nil {
+		return fmt.Errorf("cannot reach Cassandra: %w", err)
+	}
+	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), cmp.Or(c.dialer.cause(), err))
+}
+
+// noteDown starts a new session if the present one has been down too long.
+func (c *Cluster) noteDown() {
+	now := time.Now().UnixNano()
+	if c.dialer == nil || c.downSince.CompareAndSwap(0, now) || time.Duration(now-c.downSince.Load()) < rebuildAfter {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.rebuilding && !c.closed {
+		c.rebuilding = true
+		go c.rebuild()
+	}
+}
+
+func (c *Cluster) rebuild() {
+	session, err := c.dial(context.Background())
+	c.mu.Lock()
+	c.rebuilding = false
+	if err == nil && !c.closed && c.downSince.Swap(0) != 0 {
+		c.dialer.losses.Add(1)
+		session = c.session.Swap(session)
+	}
+	c.mu.Unlock()
+	if err == nil {
+		closeSession(session)
+	}
+}
+
+// closeSession does not wait long, as the driver's Close can hang.
+func closeSession(session *gocql.Session) {
+	done := make(chan struct{})
+	go func() {
+		session.Close()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+}

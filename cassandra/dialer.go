@@ -1,0 +1,114 @@
+package cassandra
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+const dialTimeout = 3 * time.Second
+
+// dialer makes the driver's connections, and so learns what the driver does not
+// tell: why one failed, and that one was lost.
+type dialer struct {
+	tls    *tls.Config
+	losses atomic.Int64
+
+	mu         sync.Mutex
+	dataCenter string
+	names      map[string]string // address to the host name that led to it
+	failure    error
+}
+
+func newDialer(config Config) *dialer {
+	return &dialer{tls: config.TLS, dataCenter: config.DataCenter, names: map[string]string{}}
+}
+
+// DialHost implements [gocql.HostDialer].
+func (d *dialer) DialHost(ctx context.Context, host *gocql.HostInfo) (*gocql.DialedHost, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	address := host.ConnectAddressAndPort()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	// The driver forgets a contact point's name once it has the node's address,
+	// but the name is what the certificate is for.
+	d.mu.Lock()
+	name := cmp.Or(d.names[address], host.HostnameAndPort())
+	d.names[address] = name
+	d.mu.Unlock()
+	return gocql.WrapTLS(ctx, &watchedConn{Conn: conn, losses: &d.losses}, name, d.tls)
+}
+
+// Accept implements [gocql.HostFilter].
+func (d *dialer) Accept(host *gocql.HostInfo) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.dataCenter = cmp.Or(d.dataCenter, host.DataCenter())
+	if host.DataCenter() != d.dataCenter && d.failure == nil {
+		d.failure = denied("node %s is in data center %q, not %q; give hosts of the local data center",
+			host.ConnectAddress(), host.DataCenter(), d.dataCenter)
+	}
+	return host.DataCenter() == d.dataCenter
+}
+
+// ObserveConnect implements [gocql.ConnectObserver].
+func (d *dialer) ObserveConnect(attempt gocql.ObservedConnect) {
+	if attempt.Err == nil || errors.Is(attempt.Err, context.Canceled) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.failure = explainHandshake(attempt.Err, d.tls != nil)
+}
+
+func (d *dialer) cause() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.failure
+}
+
+func (d *dialer) forget() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.failure = nil
+}
+
+// watchedConn counts the loss of a connection that has worked, even if no
+// request was on it at the time.
+type watchedConn struct {
+	net.Conn
+	losses *atomic.Int64
+	worked atomic.Bool
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.worked.Store(true)
+	}
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) note(err error) {
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, net.ErrClosed) && c.worked.Swap(false) {
+		c.losses.Add(1)
+	}
+}

@@ -1,0 +1,79 @@
+package cassandra
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+var (
+	// ErrDenied marks what waiting will not mend: a wrong password, an unknown
+	// certificate authority, a missing permission, a keyspace of another format.
+	ErrDenied = fault.ErrPermanent
+	// ErrNoKeyspace marks a keyspace that is missing or not fully migrated.
+	ErrNoKeyspace = errors.New("no migrated keyspace")
+	// ErrConnectionLost means that a node went away during a [Keyspace.Fenced]
+	// stretch of work, and may have taken acknowledged writes with it.
+	ErrConnectionLost = errors.New("a connection to Cassandra was lost")
+	// ErrTombstones marks a read that Cassandra gave up on.
+	ErrTombstones = errors.New("too many deleted rows")
+)
+
+func denied(format string, args ...any) error { return fault.Permanent(format, args...) }
+
+func explainHandshake(err error, secure bool) error {
+	switch code, text := errorCode(err), err.Error(); {
+	case code == gocql.ErrCodeCredentials && !strings.Contains(text, "Unable to perform authentication"):
+		return denied("wrong user name or password: %v", err)
+	case strings.HasPrefix(text, "authentication required"):
+		return denied("authentication is required: give a user name and password")
+	case strings.Contains(text, "TLS/SSL") || strings.Contains(text, "unsupported protocol response version"):
+		return denied("the server and this client disagree on whether to use TLS: %v", err)
+	}
+	return fault.Handshake(err, secure)
+}
+
+func errorCode(err error) int {
+	var request gocql.RequestError
+	if errors.As(err, &request) {
+		return request.Code()
+	}
+	return -1
+}
+
+// timedOut reports whether the same request may well succeed if sent again.
+func timedOut(err error) bool {
+	switch errorCode(err) {
+	case gocql.ErrCodeWriteTimeout, gocql.ErrCodeReadTimeout, gocql.ErrCodeOverloaded:
+		return true
+	}
+	return errors.Is(err, gocql.ErrTimeoutNoResponse)
+}
+
+func disconnected(err error) bool {
+	var network *net.OpError
+	return errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, gocql.ErrConnectionClosed) ||
+		errors.Is(err, gocql.ErrNoConnections) || errors.Is(err, gocql.ErrSessionClosed)
+}
+
+// translate turns the driver's errors into this package's, in one place.
+func (c *Cluster) translate(err error) error {
+	switch {
+	case disconnected(err):
+		return c.unreachable(err)
+	case errorCode(err) == gocql.ErrCodeUnauthorized:
+		return denied("Cassandra refused: %v; grant that permission", err)
+	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
+		return fmt.Errorf("%w: Cassandra gave up on a long run of tombstones; they go with the first compaction "+
+			`after gc_grace_seconds, or "projector replay" into a new keyspace and "projector switch" to it`, ErrTombstones)
+	}
+	return fmt.Errorf("from Cassandra: %w", err)
+}

@@ -1,0 +1,150 @@
+package projection
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// EntryID names one attempt to write a vessel.
+type EntryID struct {
+	Stamp int64  // the write time, in microseconds, of all that the attempt writes
+	Token uint64 // random, as two writers can pick one stamp
+}
+
+// Entry is a writer's announcement of the facts that it is about to project.
+type Entry struct {
+	ID    EntryID
+	Facts Facts
+}
+
+// Journal is a vessel's journal row. When nothing is pending, the vessel's
+// rows are exactly those of State.
+type Journal struct {
+	State   Facts
+	Stamp   int64
+	Pending []Entry
+}
+
+// Merged returns every fact in the row.
+func (j Journal) Merged() Facts {
+	all := j.State
+	for _, e := range j.Pending {
+		all = all.Merge(e.Facts)
+	}
+	return all
+}
+
+// Write is one writer's work on one vessel. The writer:
+//
+//  1. calls [Write.Begin], and records the entry in the journal at its stamp;
+//  2. reads the whole journal row;
+//  3. calls [Write.Decide], and goes back to 1 if that gives no plan;
+//  4. applies the plan in a logged batch, at the stamp;
+//  5. once that is acknowledged, stores the plan's state and clears the
+//     pending entries in one mutation, at the stamp.
+//
+// Steps 1 and 2 must use quorums, so that of two overlapping writers at least
+// one sees the other. A writer may stop anywhere, and its requests may land
+// late or twice.
+type Write struct {
+	Vessel uuid.UUID
+	Facts  Facts
+
+	Rewrite  bool  // write every row, not only those that differ
+	Suspects []Key // rows to delete too, unless the facts give them
+	Above    int64 // a stamp that the write must exceed
+
+	entry EntryID
+}
+
+// Plan is step 4 and step 5 of a [Write].
+type Plan struct {
+	ID      uuid.UUID
+	Stamp   int64
+	Vessel  Vessel // the columns of every row in Puts
+	Puts    []Key
+	Deletes []Key
+	TTL     int   // seconds, for the departure's row
+	State   Facts // what to settle
+}
+
+// Begin starts an attempt. The clock need not be right: a slow one costs a
+// restamp. The token must be new.
+func (w *Write) Begin(now time.Time, token uint64) Entry {
+	w.entry = EntryID{Stamp: max(now.UnixMicro(), w.Above+1, w.entry.Stamp+1), Token: token}
+	return Entry{ID: w.entry, Facts: w.Facts}
+}
+
+// Decide returns the plan for the journal row read after the last Begin. If
+// the write must begin again instead, it has adopted all that it read.
+func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
+	merged, all := j.State.Merge(w.Facts), j.Merged().Merge(w.Facts)
+	recorded, highest := false, j.Stamp
+	for _, e := range j.Pending {
+		if e.ID == w.entry {
+			recorded = true
+		} else {
+			highest = max(highest, e.ID.Stamp)
+		}
+	}
+	// Rows at my stamp must follow from the state and my entry alone. Another
+	// entry's facts could leave the journal before a later writer reads it, and
+	// that writer would not know which rows of mine to delete.
+	if !recorded || highest >= w.entry.Stamp || all != merged {
+		w.Facts, w.Above = all, max(w.Above, highest)
+		return Plan{}, false
+	}
+	return w.plan(j, merged, l, now), true
+}
+
+func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
+	p := Plan{ID: w.Vessel, Stamp: w.entry.Stamp, State: merged}
+	// Alone in the journal, I know the rows that are there. Beside another
+	// entry, any row of its making may be there too, or may land later.
+	alone := len(j.Pending) == 1
+	old, existed := j.State.Vessel(w.Vessel)
+	var present []Key
+	if !alone {
+		present = l.appendPossible(present, j.State)
+		for _, e := range j.Pending {
+			present = l.appendPossible(present, e.Facts)
+		}
+	} else if existed {
+		present = l.Keys(old)
+	}
+
+	var exists bool
+	var wanted []Key
+	if p.Vessel, exists = merged.Vessel(w.Vessel); exists {
+		wanted = l.Keys(p.Vessel)
+	}
+	if p.Vessel.Departed() {
+		var live bool
+		if p.TTL, live = l.TTL(p.Vessel.LastDepartureTime, now); !live {
+			wanted = slices.DeleteFunc(wanted, func(k Key) bool { return k.Table == ByDeparturePort })
+		}
+	}
+
+	thrifty := alone && !w.Rewrite
+	if thrifty && old == p.Vessel && len(w.Suspects) == 0 {
+		return p
+	}
+	// A name row is all key, so it can be missing but never different.
+	namesStand := thrifty && existed && old.Scope() == p.Vessel.Scope()
+	decided := make(map[Key]bool, len(wanted))
+	for _, k := range wanted {
+		decided[k] = true
+		if k.Table != ByName || !namesStand || !slices.Contains(present, k) {
+			p.Puts = append(p.Puts, k)
+		}
+	}
+	for _, k := range append(present, w.Suspects...) {
+		if !decided[k] && l.Writes(k.Table) {
+			decided[k] = true
+			p.Deletes = append(p.Deletes, k)
+		}
+	}
+	return p
+}

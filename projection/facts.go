@@ -1,0 +1,175 @@
+// Package projection holds the rules that make the tables a function of the
+// topic: how events merge into a vessel's [Facts], which rows the facts give,
+// and what a writer must do about the journal row that it read.
+//
+// It has no I/O, clock or goroutine. Callers bring the time and carry out the
+// decisions, so the simulation and the product run the same code.
+package projection
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+)
+
+// Mark places an event in time and in the topic. The zero Mark is an empty
+// register: no event has the time 0.
+type Mark struct {
+	Time      int64 // microseconds since 1970
+	Offset    int64
+	Partition int32
+}
+
+// Set reports whether the register holds an event.
+func (m Mark) Set() bool { return m.Time != 0 }
+
+// Follows reports whether m is known to come after o, or o is empty. Events
+// with equal times in different partitions do not follow each other.
+func (m Mark) Follows(o Mark) bool {
+	return m.Set() && (!o.Set() || m.Time > o.Time ||
+		m.Time == o.Time && m.Partition == o.Partition && m.Offset > o.Offset)
+}
+
+// beats is the total order that picks the event to keep in one register.
+func (m Mark) beats(o Mark) bool {
+	return m.Set() && (!o.Set() ||
+		cmp.Or(cmp.Compare(m.Time, o.Time), cmp.Compare(m.Partition, o.Partition), cmp.Compare(m.Offset, o.Offset)) > 0)
+}
+
+// Creation is the register of the latest Created.
+type Creation struct {
+	Mark
+	Name, Category, Center string
+	Public                 bool // the event said all_centers
+}
+
+// Departure is the register of the latest departure.
+type Departure struct {
+	Mark
+	Port string
+	At   int64 // milliseconds since 1970
+}
+
+func (d Departure) beats(o Departure) bool {
+	if d.Set() && o.Set() && d.At != o.At {
+		return d.At > o.At
+	}
+	return d.Mark.beats(o.Mark)
+}
+
+// Facts is all that matters of a vessel's events: the latest of each kind.
+// Equal facts compare equal with ==.
+type Facts struct {
+	Created   Creation
+	Deleted   Mark
+	Hidden    Mark
+	Revealed  Mark
+	Departure Departure
+}
+
+// FactsOf returns what one normalized event, at that place in the topic, says.
+func FactsOf(e events.Event, partition int, offset int64) Facts {
+	mark := Mark{Time: e.Time.UnixMicro(), Partition: int32(partition), Offset: offset}
+	var f Facts
+	switch d := e.Data.(type) {
+	case events.Created:
+		f.Created = Creation{mark, d.Name, d.Category, d.CreationCenter, d.Visibility == events.AllCenters}
+	case events.DepartureRecorded:
+		f.Departure = Departure{mark, d.Port, d.DepartedAt.UnixMilli()}
+	case events.VisibilityChanged:
+		if d.Visibility == events.AllCenters {
+			f.Revealed = mark
+		} else {
+			f.Hidden = mark
+		}
+	case events.Deleted:
+		f.Deleted = mark
+	}
+	return f
+}
+
+// Merge returns the facts of both sets of events. It is commutative,
+// associative and idempotent, which is why order and repetition cannot matter.
+func (f Facts) Merge(o Facts) Facts {
+	if o.Created.beats(f.Created.Mark) {
+		f.Created = o.Created
+	}
+	if o.Deleted.beats(f.Deleted) {
+		f.Deleted = o.Deleted
+	}
+	if o.Hidden.beats(f.Hidden) {
+		f.Hidden = o.Hidden
+	}
+	if o.Revealed.beats(f.Revealed) {
+		f.Revealed = o.Revealed
+	}
+	if o.Departure.beats(f.Departure) {
+		f.Departure = o.Departure
+	}
+	// At an equal time the Created stays: it may yet outrank another Created
+	// that does follow the deletion, and forgetting it would make order matter.
+	if f.Deleted.Set() && f.Deleted.Time > f.Created.Time {
+		f.Created = Creation{}
+	}
+	return f
+}
+
+// Exists reports whether the vessel has a Created that follows any deletion.
+func (f Facts) Exists() bool { return f.Created.Follows(f.Deleted) }
+
+// Public reports whether a reveal follows every restriction.
+func (f Facts) Public() bool {
+	return f.lifts(f.Hidden) && (f.Created.Public || f.lifts(f.Created.Mark))
+}
+
+func (f Facts) lifts(restriction Mark) bool {
+	return !restriction.Set() || f.Revealed.Follows(restriction)
+}
+
+// Explain says why the vessel is public, hidden or absent.
+func (f Facts) Explain() string {
+	switch {
+	case f == Facts{}:
+		return "absent: no event has been projected"
+	case !f.Exists() && f.Deleted.Set():
+		return "absent: no Created follows its Deleted"
+	case !f.Exists():
+		return "absent: its facts are waiting for a Created"
+	case !f.lifts(f.Hidden):
+		return "hidden: a VisibilityChanged hid it, and no reveal follows that"
+	case !f.Public():
+		return "hidden: its Created does not say all_centers, and no reveal follows that"
+	case f.Hidden.Set() || !f.Created.Public:
+		return "public: a reveal follows every restriction"
+	}
+	return "public: its Created says all_centers, and nothing hid it"
+}
+
+// eraSpan is more offsets than any partition reaches.
+const eraSpan = 1 << 48
+
+// Retire moves the facts' offsets below zero, for a topic that has been
+// replaced. They keep their order, and the new topic's records come after them.
+func (f Facts) Retire() Facts {
+	for _, m := range f.marks() {
+		if m.Set() {
+			m.Offset -= eraSpan
+		}
+	}
+	return f
+}
+
+// Origin returns the event's offset in its own topic, and how many topics ago
+// that was: era 0 is the present topic.
+func (m Mark) Origin() (era int, offset int64) {
+	offset = m.Offset & (eraSpan - 1)
+	return int((offset - m.Offset) / eraSpan), offset
+}
+
+// When returns the event's time.
+func (m Mark) When() time.Time { return time.UnixMicro(m.Time).UTC() }
+
+func (f *Facts) marks() [5]*Mark {
+	return [...]*Mark{&f.Created.Mark, &f.Deleted, &f.Hidden, &f.Revealed, &f.Departure.Mark}
+}

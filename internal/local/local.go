@@ -1,0 +1,189 @@
+// Package local runs real Apache Kafka and Apache Cassandra on free loopback
+// ports, for the demo, the tests and the benchmark.
+//
+// It needs Java 17 or 21. The first run also needs Maven, which fetches the
+// servers' jars into the user's cache directory.
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// The releases that Start runs.
+const (
+	CassandraVersion = "5.0.9"
+	KafkaVersion     = "4.4.0"
+)
+
+// Options says what to start. The zero value is one broker and one node with
+// stock settings, in a temporary directory.
+type Options struct {
+	// Dir holds the servers' settings, data and logs, and outlives Stop.
+	// The default is a temporary directory, which Stop removes.
+	Dir string
+	// Nodes is the number of Cassandra nodes, on 127.0.0.1, 127.0.0.2 and so
+	// on. The default is 1. On macOS the further addresses need an alias.
+	Nodes int
+	// Heap is each node's Java heap, such as "2g". The default is "1g".
+	Heap string
+	// Native switches on SASI indexes and materialized views.
+	Native bool
+	// CassandraYAML and KafkaProperties are further lines of configuration.
+	// They win over the package's own.
+	CassandraYAML   string
+	KafkaProperties string
+	// NoKafka and NoCassandra leave that server out.
+	NoKafka     bool
+	NoCassandra bool
+	// Secure demands TLS and a password on both; see [Servers.Credentials].
+	Secure bool
+	// ClientCertificates demands a client certificate too. It needs Secure.
+	ClientCertificates bool
+	// Say is told what Start is waiting for, one call at a time.
+	Say func(string)
+}
+
+// Servers is a running broker and cluster.
+type Servers struct {
+	// Kafka is nil with [Options.NoKafka].
+	Kafka *Server
+	// Cassandra has one entry per node.
+	Cassandra []*Server
+	// Credentials is nil unless [Options.Secure] is set.
+	Credentials *Credentials
+
+	temporary string
+	stop      sync.Once
+}
+
+// Start returns once every server accepts clients. The servers run until Stop
+// is called or ctx ends, so ctx must outlast their use. On Linux they also die
+// with this process, however it ends. After an error nothing is left running.
+func Start(ctx context.Context, opts Options) (*Servers, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	opts.Nodes = cmp.Or(opts.Nodes, 1)
+	opts.Heap = cmp.Or(opts.Heap, "1g")
+	opts.Say = serialized(opts.Say)
+
+	s := &Servers{}
+	if err := s.start(ctx, opts); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	context.AfterFunc(ctx, s.Stop)
+	return s, nil
+}
+
+// Brokers returns Kafka's addresses, as host:port.
+func (s *Servers) Brokers() []string {
+	if s.Kafka == nil {
+		return nil
+	}
+	return []string{s.Kafka.Addr()}
+}
+
+// Hosts returns the Cassandra nodes' addresses, as host:port.
+func (s *Servers) Hosts() []string {
+	var hosts []string
+	for _, node := range s.Cassandra {
+		hosts = append(hosts, node.Addr())
+	}
+	return hosts
+}
+
+// Stop kills every server for good and returns when all have exited. It may be
+// called again, and from any goroutine.
+func (s *Servers) Stop() {
+	s.stop.Do(func() {
+		if s.Kafka != nil {
+			s.Kafka.retire()
+		}
+		for _, node := range s.Cassandra {
+			node.retire()
+		}
+		if s.temporary != "" {
+			_ = os.RemoveAll(s.temporary) // the system clears what is left
+		}
+	})
+}
+
+func (s *Servers) start(ctx context.Context, opts Options) error {
+	java, err := findJava(ctx)
+	if err != nil {
+		return err
+	}
+	if opts.Dir == "" {
+		if s.temporary, err = os.MkdirTemp("", "vessel-servers-"); err != nil {
+			return err
+		}
+		opts.Dir = s.temporary
+	}
+	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+		return err
+	}
+	if opts.Secure {
+		if s.Credentials, err = NewCredentials(filepath.Join(opts.Dir, "tls")); err != nil {
+			return err
+		}
+	}
+
+	// One fetch at a time: Maven's local repository has no locks.
+	var cassandraLib, kafkaLib string
+	if !opts.NoCassandra {
+		if cassandraLib, err = cassandraJars.fetch(ctx, opts.Say); err != nil {
+			return err
+		}
+	}
+	if !opts.NoKafka {
+		if kafkaLib, err = kafkaJars.fetch(ctx, opts.Say); err != nil {
+			return err
+		}
+	}
+
+	ports, err := choosePorts(opts.Nodes)
+	if err != nil {
+		return err
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	if !opts.NoCassandra {
+		g.Go(func() error { return s.startCassandra(ctx, opts, java, cassandraLib, ports) })
+	}
+	if !opts.NoKafka {
+		g.Go(func() error { return s.startKafka(ctx, opts, java, kafkaLib, ports) })
+	}
+	return g.Wait()
+}
+
+func (o Options) check() error {
+	switch {
+	case o.NoKafka && o.NoCassandra:
+		return errors.New("NoKafka and NoCassandra leave nothing to start")
+	case o.ClientCertificates && !o.Secure:
+		return errors.New("ClientCertificates needs Secure")
+	case o.Nodes < 0 || o.Nodes > maxNodes:
+		return fmt.Errorf("a local cluster has 1 to %d nodes, not %d", maxNodes, o.Nodes)
+	}
+	return nil
+}
+
+func serialized(say func(string)) func(string) {
+	if say == nil {
+		return func(string) {}
+	}
+	var mu sync.Mutex
+	return func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		say(text)
+	}
+}

@@ -1,0 +1,52 @@
+package local
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+)
+
+const maxNodes = 9
+
+// Ports come from below the range that systems give to outgoing connections,
+// so that no client takes a server's port while it starts or restarts.
+const firstPort, portCount = 20000, 12000
+
+type ports struct {
+	cql, gossip                 int
+	broker, controller, secured int
+}
+
+func choosePorts(nodes int) (ports, error) {
+	var free []int
+	var err error
+	for range 200 {
+		port := firstPort + rand.IntN(portCount)
+		if err = tryPort(nodes, port); err != nil || slices.Contains(free, port) {
+			continue
+		}
+		if free = append(free, port); len(free) == 5 {
+			return ports{free[0], free[1], free[2], free[3], free[4]}, nil
+		}
+	}
+	return ports{}, fmt.Errorf("no free loopback port: %w", err)
+}
+
+func tryPort(nodes, port int) error {
+	for node := range nodes {
+		listener, err := net.Listen("tcp", address(node, port))
+		if err != nil {
+			return err
+		}
+		if err := listener.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func loopback(node int) string { return "127.0.0." + strconv.Itoa(node+1) }
+
+func address(node, port int) string { return net.JoinHostPort(loopback(node), strconv.Itoa(port)) }

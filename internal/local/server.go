@@ -1,0 +1,117 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// startLimit is generous: three nodes and a broker may share two cores.
+const startLimit = 4 * time.Minute
+
+// Server is one broker or one Cassandra node.
+type Server struct {
+	name, addr, home string
+	java             string
+	args             []string
+	ready            []string // what its log says once it accepts clients
+
+	mu       sync.Mutex
+	process  *Process
+	logStart int // where the present process's part of the log begins
+	retired  bool
+}
+
+// Addr returns where clients connect, as host:port. A restart keeps it.
+func (s *Server) Addr() string { return s.addr }
+
+// LogPath returns the server's log file. A restart appends to it.
+func (s *Server) LogPath() string { return filepath.Join(s.home, "server.log") }
+
+// Kill ends the server as a crash would, and returns once it has exited.
+func (s *Server) Kill() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.process != nil {
+		s.process.Kill()
+	}
+}
+
+// Restart kills the server if it is running, starts it on the same data and
+// returns once it accepts clients. ctx bounds only the wait.
+func (s *Server) Restart(ctx context.Context) error {
+	if err := s.launch(); err != nil {
+		return fmt.Errorf("starting %s: %w", s.name, err)
+	}
+	return s.await(ctx, s.ready...)
+}
+
+func (s *Server) retire() {
+	s.mu.Lock()
+	s.retired = true
+	s.mu.Unlock()
+	s.Kill()
+}
+
+func (s *Server) launch() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.retired {
+		return os.ErrClosed
+	}
+	if s.process != nil {
+		s.process.Kill()
+	}
+	if info, err := os.Stat(s.LogPath()); err == nil {
+		s.logStart = int(info.Size())
+	}
+	process, err := spawnLogged(s.LogPath(), s.java, s.args...)
+	if err != nil {
+		return err
+	}
+	s.process = process
+	return nil
+}
+
+// await returns once the present process has logged each of the texts.
+func (s *Server) await(ctx context.Context, texts ...string) error {
+	s.mu.Lock()
+	process, from := s.process, s.logStart
+	s.mu.Unlock()
+
+	limit := time.After(startLimit)
+	for len(texts) > 0 {
+		log, err := os.ReadFile(s.LogPath())
+		if err != nil {
+			return err
+		}
+		if bytes.Contains(log[min(from, len(log)):], []byte(texts[0])) {
+			texts = texts[1:]
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-process.Done():
+			return fmt.Errorf("%s exited while starting; its log ends:\n%s", s.name, lastLines(s.LogPath()))
+		case <-limit:
+			return fmt.Errorf("%s did not log %q within %s; its log ends:\n%s", s.name, texts[0], startLimit, lastLines(s.LogPath()))
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// write puts a file in the server's directory and returns its path, with the
+// forward slashes that Java takes on every system.
+func (s *Server) write(name, content string) (string, error) {
+	if err := os.MkdirAll(s.home, 0o755); err != nil {
+		return "", err
+	}
+	path := filepath.Join(s.home, name)
+	return filepath.ToSlash(path), os.WriteFile(path, []byte(content), 0o600)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -39,12 +40,27 @@ func cleanCell(field, cell string) (string, error) {
 	case strings.ContainsRune(cell, utf8.RuneError):
 		return "", badRow(field, "%s has lost a character in a conversion; check --encoding", quote(cell))
 	}
+	if field != fieldName {
+		cell = narrow(cell)
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return ' ' // no-break spaces
 		}
 		return r
 	}, cell), nil
+}
+
+// narrow returns the ASCII for a code that was typed in full-width letters.
+func narrow(s string) string {
+	beyondASCII := func(r rune) bool { return r >= utf8.RuneSelf }
+	if !strings.ContainsFunc(s, beyondASCII) {
+		return s
+	}
+	if folded := width.Fold.String(s); !strings.ContainsFunc(folded, beyondASCII) {
+		return folded
+	}
+	return s
 }
 
 // wholeNumber turns 12.0 back into 12.
@@ -63,7 +79,7 @@ func subject(id, kind string) (uuid.UUID, error) {
 	case kind == "":
 		return parseUUID(id)
 	}
-	id, err := plainID(norm.NFKC.String(id))
+	id, err := plainID(norm.NFC.String(id))
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), err
 }
 

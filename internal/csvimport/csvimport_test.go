@@ -140,7 +140,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"remark on two lines":   with("laid up", "\"laid up,\nsince May\""),
 		"quote inside a cell":   with("laid up", `12" hose`),
 		"ids as numbers":        with("1000001", "1000001.0", "1000002", "1.000002E+06"),
-		"ids as text":           with("1000001", `="1000001"`, "1000002", "１０００００２"),
+		"ids as text":           with("1000001", `="1000001"`),
+		"full-width codes":      with("1000002", "１０００００２", "Tug", "Ｔｕｇ"),
 		"NFD, no-break space":   with("É", "E\u0301", "Nord Lys", "Nord\u00a0Lys"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,128 @@
+// Package model says which rows the tables must hold for a topic's records.
+//
+// It is the tests' judge, so it shares no code with the projector: it keeps
+// every record, looks at a vessel's whole history at once, and is never fast.
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// The four types of event.
+const (
+	Created           = "vessel.created"
+	Departed          = "vessel.departure_recorded"
+	VisibilityChanged = "vessel.visibility_changed"
+	Deleted           = "vessel.deleted"
+)
+
+// The two visibilities.
+const (
+	Public     = "all_centers"
+	Restricted = "creation_center_only"
+)
+
+// Event is a valid event, its text and times already normalized. Each type
+// uses only its own fields.
+type Event struct {
+	ID     string
+	Type   string
+	Vessel uuid.UUID
+	Time   time.Time
+
+	Name, Category, Center string
+	Visibility             string // may be empty in a Created
+	Port                   string
+	DepartedAt             time.Time
+}
+
+// Record is an event at its place in the topic.
+type Record struct {
+	Event
+	Partition int32
+	Offset    int64
+}
+
+// Vessel is a vessel that exists, as readers see it.
+type Vessel struct {
+	UUID                   uuid.UUID
+	Name, Category, Center string
+	Visibility             string // the effective one
+	Port                   string // empty if no departure shows
+	DepartedAt             time.Time
+}
+
+// Scope returns the partition in which the vessel is listed.
+func (v Vessel) Scope() string {
+	if v.Visibility == Public {
+		return "_ALL"
+	}
+	return v.Center
+}
+
+// Vessels returns those that exist after the committed records, ordered by
+// the bytes of their UUIDs.
+func Vessels(records []Record) []Vessel {
+	histories := map[uuid.UUID][]Record{}
+	for _, r := range records {
+		histories[r.Vessel] = append(histories[r.Vessel], r)
+	}
+	var vessels []Vessel
+	for _, history := range histories {
+		if v, exists := judge(history); exists {
+			vessels = append(vessels, v)
+		}
+	}
+	slices.SortFunc(vessels, func(a, b Vessel) int { return slices.Compare(a.UUID[:], b.UUID[:]) })
+	return vessels
+}
+
+func judge(history []Record) (v Vessel, exists bool) {
+	slices.SortFunc(history, func(a, b Record) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
+	})
+	var created, deleted, hidden, revealed, departure *Record
+	for i := range history {
+		switch r := &history[i]; {
+		case r.Type == Created:
+			created = r
+		case r.Type == Deleted:
+			deleted = r
+		case r.Type == VisibilityChanged && r.Visibility == Public:
+			revealed = r
+		case r.Type == VisibilityChanged:
+			hidden = r
+		case departure == nil || !r.DepartedAt.Before(departure.DepartedAt):
+			departure = r
+		}
+	}
+	if created == nil || !overrides(created, deleted) {
+		return Vessel{}, false
+	}
+
+	v = Vessel{UUID: created.Vessel, Name: created.Name, Category: created.Category, Center: created.Center, Visibility: Restricted}
+	if overrides(revealed, hidden) && (created.Visibility == Public || overrides(revealed, created)) {
+		v.Visibility = Public
+	}
+	if departure != nil && v.Category == "cargo" {
+		v.Port, v.DepartedAt = departure.Port, departure.DepartedAt
+	}
+	return v, true
+}
+
+// overrides reports whether there is no b, or a follows it.
+func overrides(a, b *Record) bool {
+	switch {
+	case b == nil:
+		return true
+	case a == nil:
+		return false
+	case a.Time.Equal(b.Time):
+		return a.Partition == b.Partition && a.Offset > b.Offset
+	}
+	return a.Time.After(b.Time)
+}

@@ -1,0 +1,104 @@
+package model
+
+import (
+	"strings"
+	"time"
+)
+
+// DefaultTTL is how long departures stay when migrate is not told otherwise.
+const DefaultTTL = 80_000 * time.Second
+
+// Keyspace is the settings that decide which rows a vessel has.
+type Keyspace struct {
+	Native       bool
+	DepartureTTL time.Duration // 0 is for ever
+}
+
+// Key names one row.
+type Key struct{ Table, Primary string }
+
+// Rows is the content of the five tables: each row's columns, as text.
+type Rows map[Key]string
+
+const null = "null"
+
+type table struct {
+	name         string
+	primary, all []string
+}
+
+var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+
+func (k Keyspace) tables() []table {
+	scoped := append([]string{"scope"}, vesselColumns...)
+	nameKey := []string{"scope", "initial", "suffix", "uuid"}
+	tables := []table{
+		{"vessels_by_uuid", []string{"uuid"}, vesselColumns},
+		{"vessels_by_category", []string{"scope", "category", "uuid"}, scoped},
+		{"vessels_by_departure_port", []string{"last_departure_port", "last_departure_time", "uuid"}, vesselColumns},
+	}
+	if k.Native {
+		return append(tables, table{"vessels", []string{"scope", "uuid"}, append([]string{"folded_name"}, scoped...)})
+	}
+	return append(tables, table{"vessels", []string{"scope", "uuid"}, scoped}, table{"vessels_by_name", nameKey, nameKey})
+}
+
+// Rows returns what the tables must hold at the time now.
+func (k Keyspace) Rows(vessels []Vessel, now time.Time) Rows {
+	rows := Rows{}
+	tables := k.tables()
+	for _, v := range vessels {
+		cells := v.cells()
+		for _, t := range tables {
+			switch t.name {
+			case "vessels_by_name":
+				for _, suffix := range suffixes(cells["folded_name"]) {
+					cells["initial"], cells["suffix"] = string(suffix[0]), string(suffix)
+					rows.add(t, cells)
+				}
+			case "vessels_by_departure_port":
+				if v.Port != "" && (k.DepartureTTL == 0 || now.Sub(v.DepartedAt) < k.DepartureTTL) {
+					rows.add(t, cells)
+				}
+			default:
+				rows.add(t, cells)
+			}
+		}
+	}
+	return rows
+}
+
+func (v Vessel) cells() map[string]string {
+	cells := map[string]string{
+		"scope": v.Scope(), "uuid": v.UUID.String(), "name": v.Name, "folded_name": Fold(v.Name),
+		"category": v.Category, "visibility": v.Visibility, "creation_center": v.Center,
+		"last_departure_port": null, "last_departure_time": null,
+	}
+	if v.Port != "" {
+		cells["last_departure_port"], cells["last_departure_time"] = v.Port, instant(v.DepartedAt)
+	}
+	return cells
+}
+
+func suffixes(folded string) [][]rune {
+	var all [][]rune
+	for rest := []rune(folded); len(rest) > 0; rest = rest[1:] {
+		if rest[0] != ' ' {
+			all = append(all, rest[:min(8, len(rest))])
+		}
+	}
+	return all
+}
+
+func (r Rows) add(t table, cells map[string]string) {
+	join := func(columns []string) string {
+		values := make([]string, len(columns))
+		for i, column := range columns {
+			values[i] = cells[column]
+		}
+		return "(" + strings.Join(values, ", ") + ")"
+	}
+	r[Key{t.name, join(t.primary)}] = join(t.all)
+}
+
+func instant(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }

@@ -1,0 +1,61 @@
+package query
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"unicode/utf8"
+
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// cursor is where a list goes on. It holds no scope, so a forged one cannot
+// show a center more than its own.
+type cursor struct {
+	after        projection.Position
+	since, until int64 // Q5's window, fixed by the first page
+}
+
+// cursorHead is a cursor's bytes, before its suffix.
+type cursorHead struct {
+	Read             uint32 // so that a cursor is not taken for another read's
+	UUID             [16]byte
+	At, Since, Until int64
+}
+
+const maxCursorLength = 128
+
+// identity tells this read from others, whoever asks.
+func (l List) identity() uint32 { return crc32.ChecksumIEEE(append([]byte{byte(l.table)}, l.text...)) }
+
+func (l List) encodeCursor(c cursor) string {
+	head, _ := binary.Append(nil, binary.BigEndian, cursorHead{l.identity(), c.after.UUID, c.after.At, c.since, c.until}) // fixed size
+	return base64.RawURLEncoding.EncodeToString(append(head, c.after.Suffix...))
+}
+
+func (l List) decodeCursor(s string, layout projection.Layout) (cursor, error) {
+	malformed := invalid("cursor: not one that this read returned; start again with an empty cursor")
+	if len(s) > maxCursorLength {
+		return cursor{}, malformed
+	}
+	b, err := base64.RawURLEncoding.DecodeString(s)
+	if err != nil {
+		return cursor{}, malformed
+	}
+	var head cursorHead
+	n, err := binary.Decode(b, binary.BigEndian, &head)
+	if err != nil || head.Read != l.identity() || !utf8.Valid(b[n:]) {
+		return cursor{}, malformed
+	}
+	for _, millis := range []int64{head.At, head.Since, head.Until} {
+		if millis < -endOfTime || millis > endOfTime {
+			return cursor{}, malformed
+		}
+	}
+	c := cursor{projection.Position{Suffix: string(b[n:]), At: head.At, UUID: head.UUID}, head.Since, head.Until}
+	// The two indexing modes list names in different orders.
+	if bySuffix := l.table == projection.ByName && layout.Indexing != projection.Native; bySuffix != (c.after.Suffix != "") {
+		return cursor{}, malformed
+	}
+	return c, nil
+}

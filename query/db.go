@@ -1,0 +1,100 @@
+// Package query is the five reads of the vessel tables, for services to embed.
+//
+// Every read names the center that asks, and shows it the public vessels and
+// its own. That is a filter, not authentication: the caller must know who is
+// asking.
+//
+// A list that is read while a vessel moves may miss that vessel, but never
+// returns it twice in one page or iteration.
+package query
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/query/internal/store"
+)
+
+// Match these with [errors.Is].
+var (
+	// ErrNotFound is a vessel that does not exist, or is hidden from the center.
+	ErrNotFound = errors.New("vessel not found")
+	// ErrInvalid is a fault in the request: a center, fragment, window, limit,
+	// cursor or receipt. The message says which.
+	ErrInvalid = errors.New("invalid request")
+	// ErrDeadLetter is an event that the projector refused.
+	ErrDeadLetter = errors.New("dead letter")
+	// ErrNeverProjected means that the tables have no known age yet.
+	ErrNeverProjected = errors.New(`no projector has caught up with the topic yet; start "projector run"`)
+)
+
+func invalid(format string, args ...any) error { return fault.Mark(ErrInvalid, format, args...) }
+
+// Vessel is a vessel as the tables hold it. LastDeparturePort and
+// LastDepartureTime are zero, and null in JSON, unless it shows a departure.
+type Vessel = projection.Vessel
+
+// Config says how to reach the tables.
+type Config struct {
+	Hosts    []string // host or host:port, in the local data center
+	Keyspace string   // default "vessel"
+	// DataCenter is the only one read from. It defaults to that of the first
+	// host that answers.
+	DataCenter string
+	Username   string
+	Password   string        `json:"-"`
+	TLS        *tls.Config   // nil for none; host names are verified
+	Timeout    time.Duration // for one request; default 5 s
+}
+
+// Format keeps the password out of logs.
+func (c Config) Format(f fmt.State, _ rune) {
+	fmt.Fprintf(f, "{%v %s %s %s}", c.Hosts, c.Keyspace, c.DataCenter, c.Username)
+}
+
+// DB reads one keyspace, or the one that "projector switch" points it to. It is
+// safe for concurrent use; a service needs only one.
+type DB struct{ store store.Store }
+
+// Open connects, and checks that the keyspace is migrated and not too new. The
+// DB then reconnects by itself after any outage.
+func Open(ctx context.Context, config Config) (*DB, error) {
+	cluster, err := cassandra.Connect(ctx, cassandra.Config{
+		Hosts: config.Hosts, DataCenter: config.DataCenter, Username: config.Username, Password: config.Password,
+		TLS: config.TLS, Timeout: config.Timeout,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, cluster, config.Keyspace)
+}
+
+// New reads through the caller's own session, at LOCAL_QUORUM whatever its
+// default. Close leaves that session open.
+func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, error) {
+	return open(ctx, cassandra.Borrow(session), keyspace)
+}
+
+func open(ctx context.Context, cluster *cassandra.Cluster, keyspace string) (*DB, error) {
+	f := newFollower(cluster, cmp.Or(keyspace, "vessel"))
+	if _, err := f.Current(ctx); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return On(f), nil
+}
+
+// On is how package querytest makes a DB. Services use [Open] or [New].
+func On(s store.Store) *DB { return &DB{s} }
+
+// Close ends the connections that Open made.
+func (db *DB) Close() { db.store.Close() }

@@ -1,0 +1,62 @@
+package query
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/query/internal/store"
+)
+
+// stream reads one selection in order.
+type stream struct {
+	tables    store.Tables
+	selection projection.Selection
+	after     *projection.Position
+	rows      int // in the next request
+
+	hits []projection.Hit
+	done bool
+}
+
+// fill fetches until the stream has a hit, or has ended.
+func (s *stream) fill(ctx context.Context) error {
+	for len(s.hits) == 0 && !s.done {
+		chunk, err := s.tables.Select(ctx, s.selection, s.after, s.rows)
+		if err != nil {
+			return err
+		}
+		s.hits, s.after, s.done = chunk.Hits, chunk.Next, chunk.Next == nil
+		// Having to ask again means a long list, or a filter that drops much.
+		s.rows = min(4*s.rows, cassandra.PageRows)
+	}
+	return nil
+}
+
+// merge visits the streams' hits in order, until visit says to stop.
+func merge(ctx context.Context, streams []*stream, visit func(projection.Hit) bool) error {
+	// Most reads need only the first requests, so those go out together.
+	others := make(chan error, len(streams))
+	for _, s := range streams[1:] {
+		go func() { others <- s.fill(ctx) }()
+	}
+	err := streams[0].fill(ctx)
+	for range streams[1:] {
+		err = cmp.Or(err, <-others)
+	}
+	for err == nil {
+		var first *stream
+		for _, s := range streams {
+			if len(s.hits) > 0 && (first == nil || s.hits[0].Position.Compare(first.hits[0].Position) < 0) {
+				first = s
+			}
+		}
+		if first == nil || !visit(first.hits[0]) {
+			break
+		}
+		first.hits = first.hits[1:]
+		err = first.fill(ctx)
+	}
+	return err
+}

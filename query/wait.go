@@ -1,0 +1,76 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/query/internal/store"
+)
+
+// WaitFor returns once the tables reflect the events with these receipts. If
+// one was refused, the error matches [ErrDeadLetter] and gives the reason.
+//
+// It waits for as long as no projector runs, so give ctx a deadline.
+func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
+	if len(receipts) == 0 {
+		return nil
+	}
+	for _, r := range receipts {
+		if r.Topic == "" || r.Partition < 0 || r.Offset < 0 {
+			return invalid("%s is not a receipt", r)
+		}
+	}
+	for wait := 5 * time.Millisecond; ; wait = min(wait*3/2, 250*time.Millisecond) {
+		tables, err := db.store.Current(ctx)
+		if err != nil {
+			return err
+		}
+		if passed, err := tables.Passed(ctx, receipts); err != nil {
+			return err
+		} else if passed {
+			return refusals(ctx, tables, receipts)
+		}
+		if err := fault.Sleep(ctx, wait); err != nil {
+			return fmt.Errorf("waiting for the projector: %w", err)
+		}
+	}
+}
+
+func refusals(ctx context.Context, tables store.Tables, receipts []events.Receipt) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(16)
+	for _, r := range receipts {
+		readers.Go(func() error {
+			reason, err := tables.Refusal(ctx, r)
+			if reason != "" {
+				return fmt.Errorf("%s became a %w: %s", r, ErrDeadLetter, reason)
+			}
+			return err
+		})
+	}
+	return readers.Wait()
+}
+
+// Staleness returns how far the tables may be behind: everything published
+// longer ago than this is in them. It is a few seconds at most while the
+// projectors keep up, and grows when one lags or stops. It compares the
+// projectors' clocks with the caller's.
+func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
+	tables, err := db.store.Current(ctx)
+	if err != nil {
+		return 0, err
+	}
+	at, err := tables.CurrentAt(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if at.IsZero() {
+		return 0, ErrNeverProjected
+	}
+	return max(0, time.Since(at)), nil
+}

@@ -1,0 +1,93 @@
+// Package harness drives the projector's binary against real Kafka and
+// Cassandra, and judges the tables by package model.
+//
+// A test package's TestMain calls [Main] or [MainWithServers]. Each test then
+// works on a [Site]: a topic and a keyspace of its own. The helpers fail the
+// test themselves, so they belong on its goroutine unless they say otherwise.
+//
+// VESSEL_TEST_SEED repeats the traffic of a failed run. While developing,
+// VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA may name servers that are
+// already running on loopback; the tests leave their topics and keyspaces there.
+package harness
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Most of a test's time is spent waiting, so more run at once than there are cores.
+const parallelTests = "6"
+
+var (
+	program string
+	shared  *Servers
+)
+
+// Main builds the binary and runs tests that start their own servers.
+func Main(m *testing.M) int { return run(m, false) }
+
+// MainWithServers also starts the pair of servers that [New] uses.
+func MainWithServers(m *testing.M) int { return run(m, true) }
+
+func run(m *testing.M, withServers bool) int {
+	if err := flag.Set("test.parallel", parallelTests); err != nil {
+		return fail(err)
+	}
+	flag.Parse()
+	if testing.Short() {
+		return m.Run()
+	}
+	dir, err := os.MkdirTemp("", "vessel-tests-")
+	if err != nil {
+		return fail(err)
+	}
+	defer os.RemoveAll(dir)
+
+	var g errgroup.Group
+	g.Go(func() error { return build(dir) })
+	if withServers {
+		g.Go(func() (err error) {
+			shared, err = startShared(context.Background())
+			return err
+		})
+	}
+	err = g.Wait()
+	if shared != nil {
+		defer shared.close()
+	}
+	if err != nil {
+		return fail(err)
+	}
+	return m.Run()
+}
+
+func build(dir string) error {
+	if program = filepath.Join(dir, "projector"); runtime.GOOS == "windows" {
+		program += ".exe"
+	}
+	out, err := exec.Command("go", "build", "-o", program, "github.com/vesselprojector/vessel-projector/cmd/projector").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building the projector: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func fail(err error) int {
+	fmt.Fprintf(os.Stderr, "%v\nThese tests need real servers; go test -short leaves them out.\n", err)
+	return 1
+}
+
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs real servers")
+	}
+}

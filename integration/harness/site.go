@@ -1,0 +1,129 @@
+package harness
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/model"
+)
+
+// Site is one test's topic and keyspace. A changed copy aims the binary at
+// other addresses, or another topic, and still belongs to the same test.
+type Site struct {
+	Brokers, Hosts []string
+	Topic          *Topic
+	Keyspace       string
+	// Layout is what the model takes the keyspace to be; Migrate follows it.
+	Layout model.Keyspace
+	// Traffic makes this test's events.
+	Traffic *Traffic
+	// Flags and Env are added to every command.
+	Flags, Env []string
+
+	t         *testing.T
+	servers   *Servers
+	processes *[]*Process
+}
+
+// New returns a site on the servers of [MainWithServers], and makes the test
+// parallel. Its topic and keyspace do not exist until [Site.Create].
+func New(t *testing.T) *Site {
+	t.Helper()
+	skipIfShort(t)
+	t.Parallel()
+	return shared.Site(t)
+}
+
+// Site returns a site whose topic and keyspace do not exist yet.
+func (s *Servers) Site(t *testing.T) *Site {
+	t.Helper()
+	seed := rand.Uint64N(1_000_000)
+	if text := os.Getenv("VESSEL_TEST_SEED"); text != "" {
+		var err error
+		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			t.Fatal("VESSEL_TEST_SEED:", err)
+		}
+	}
+	site := &Site{
+		Brokers:   s.Brokers,
+		Hosts:     s.Hosts,
+		Keyspace:  uniqueName(),
+		Layout:    model.Keyspace{DepartureTTL: model.DefaultTTL},
+		Traffic:   NewTraffic(seed),
+		t:         t,
+		servers:   s,
+		processes: new([]*Process),
+	}
+	site.Topic = site.NewTopic()
+	return site
+}
+
+func uniqueName() string { return fmt.Sprintf("test_%012x", rand.Uint64N(1<<48)) }
+
+// Create makes the topic and the keyspace, with the product's own commands.
+func (s *Site) Create(partitions int) *Site {
+	s.t.Helper()
+	s.CreateTopic(partitions)
+	s.Migrate()
+	return s
+}
+
+// CreateTopic runs create-topic.
+func (s *Site) CreateTopic(partitions int) {
+	s.t.Helper()
+	s.OK("create-topic", "--partitions", strconv.Itoa(partitions))
+}
+
+// Migrate creates the keyspace that Layout describes.
+func (s *Site) Migrate() {
+	s.t.Helper()
+	args := []string{"migrate"}
+	if s.Layout.Native {
+		args = append(args, "--indexing", "native")
+	}
+	if s.Layout.DepartureTTL != model.DefaultTTL {
+		args = append(args, "--departure-ttl", s.Layout.DepartureTTL.String())
+	}
+	s.OK(args...)
+}
+
+// Sibling returns a site with the same topic and a keyspace yet to be migrated.
+func (s *Site) Sibling() *Site {
+	sibling := *s
+	sibling.Keyspace = uniqueName()
+	return &sibling
+}
+
+// Session returns the harness's own connection to Cassandra.
+func (s *Site) Session() *gocql.Session {
+	s.t.Helper()
+	session, err := s.servers.connect()
+	s.must(err)
+	return session
+}
+
+// CQL runs a statement in which %s stands for the keyspace.
+func (s *Site) CQL(statement string, args ...any) {
+	s.t.Helper()
+	s.must(s.Session().Query(fmt.Sprintf(statement, s.Keyspace), args...).Exec())
+}
+
+// KeyspaceExists asks Cassandra's schema.
+func (s *Site) KeyspaceExists() bool {
+	s.t.Helper()
+	var count int
+	s.must(s.Session().Query(`SELECT COUNT(*) FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.Keyspace).Scan(&count))
+	return count > 0
+}
+
+func (s *Site) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}

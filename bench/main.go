@@ -1,0 +1,105 @@
+// Bench measures the projector beside a peer, on real Kafka and Cassandra, and
+// prints Markdown tables. Progress goes to standard error.
+//
+//	go run ./bench [-bento PATH] [-only history,distinct] [-growth] [-nodes 3]
+//
+// It exits 1 if a step fails or a table comes out wrong. A missed target is
+// printed, but is no failure: it depends on the machine.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// workloads are those of a default run. Growth has to be asked for.
+var workloads = []string{"history", "distinct", "steady", "latency", "reads", "search"}
+
+type options struct {
+	bento, projector, projectorFlags string
+	brokers, cassandra               string
+	chosen                           []string
+	rounds, nodes                    int
+	scale                            float64
+	seed                             uint64
+	warmUp                           time.Duration
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	if err := dispatch(os.Args[1:]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func dispatch(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if len(args) == 5 && args[0] == sinkCommand {
+		return sink(ctx, args[1], args[2], args[3], args[4])
+	}
+	o, err := parseOptions(args)
+	if err != nil {
+		return err
+	}
+	return run(ctx, o)
+}
+
+func parseOptions(args []string) (options, error) {
+	var o options
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.StringVar(&o.bento, "bento", "", "`path` of a Bento v1.20 binary, as the peer (default: the same batches by plain gocql)")
+	flags.StringVar(&o.projector, "projector", "", "`path` of the projector (default: build it)")
+	flags.StringVar(&o.projectorFlags, "projector-flags", "", "more `flags` for its run and replay, separated by spaces")
+	flags.StringVar(&o.brokers, "brokers", "", "loopback `host:port` list of a running Kafka (default: start servers)")
+	flags.StringVar(&o.cassandra, "cassandra", "", "loopback `host:port` list of a running Cassandra; search needs SASI and views enabled")
+	only := flags.String("only", strings.Join(workloads, ","), "`workloads` to run; growth is one too")
+	growth := flags.Bool("growth", false, "also compare the time per event at ten times the size")
+	flags.IntVar(&o.rounds, "rounds", 3, "turns for each side; a figure is their median")
+	flags.IntVar(&o.nodes, "nodes", 1, "Cassandra nodes to start")
+	flags.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size; the targets are meant for 1")
+	flags.Uint64Var(&o.seed, "seed", 1, "seed of the workloads")
+	flags.DurationVar(&o.warmUp, "warm-up", 45*time.Second, "unmeasured load before the first workload; 0 suits warm servers")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+
+	o.chosen = strings.Split(*only, ",")
+	for _, name := range o.chosen {
+		if name != "growth" && !slices.Contains(workloads, name) {
+			return o, fmt.Errorf("-only: %q is none of %s, growth", name, strings.Join(workloads, ", "))
+		}
+	}
+	if *growth {
+		o.chosen = append(o.chosen, "growth")
+	}
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case o.rounds < 1 || o.nodes < 1 || o.scale <= 0:
+		return o, errors.New("-rounds, -nodes and -scale must be above 0")
+	case (o.brokers == "") != (o.cassandra == ""):
+		return o, errors.New("-brokers and -cassandra go together")
+	case o.brokers == "":
+		return o, nil
+	case o.nodes != 1:
+		return o, errors.New("-nodes is for servers that the benchmark starts, not for -cassandra")
+	}
+	return o, errors.Join(requireLoopback(o.brokers), requireLoopback(o.cassandra))
+}
+
+func (o options) wants(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(o.chosen, name) })
+}
+
+func (o options) scaled(n int) int { return int(math.Ceil(float64(n) * o.scale)) }

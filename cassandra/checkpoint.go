@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -54,6 +55,16 @@ func (k *Keyspace) Checkpoints(ctx context.Context, topic string) (map[int]Check
 // StoreCheckpoints writes checkpoints, each a changed copy of one just read.
 // They are stamped above what was read, whoever's clock wrote that.
 func (k *Keyspace) StoreCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
+	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return max(time.Now().UnixMicro(), c.written+1) })
+}
+
+// OfferCheckpoints is StoreCheckpoints for one who does not own the partitions.
+// It stamps only just above what was read, so an owner's later write stands.
+func (k *Keyspace) OfferCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
+	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return cmp.Or(c.written, time.Now().UnixMicro()) + 1 })
+}
+
+func (k *Keyspace) storeCheckpoints(ctx context.Context, checkpoints []Checkpoint, stamp func(Checkpoint) int64) error {
 	if len(checkpoints) == 0 {
 		return nil
 	}
@@ -61,8 +72,7 @@ func (k *Keyspace) StoreCheckpoints(ctx context.Context, checkpoints []Checkpoin
 		`WHERE topic = ? AND partition = ?`)
 	statements := make([]statement, len(checkpoints))
 	for i, c := range checkpoints {
-		statements[i] = bind(cql, max(time.Now().UnixMicro(), c.written+1),
-			c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), k.Topic, c.Partition)
+		statements[i] = bind(cql, stamp(c), c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), k.Topic, c.Partition)
 	}
 	if err := k.batch(ctx, gocql.UnloggedBatch, statements); err != nil {
 		return fmt.Errorf("storing checkpoints: %w", err)

@@ -106,7 +106,6 @@ func (c *Cluster) dial(ctx context.Context) (*gocql.Session, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, errors.New("no answer"))
 	defer cancel()
-	c.dialer.forget()
 	done := make(chan result)
 	go func() {
 		session, err := config.CreateSession()
@@ -157,12 +156,11 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	return config, nil
 }
 
-// unreachable prefers the dialer's account, as the driver flattens its errors.
 func (c *Cluster) unreachable(err error) error {
 	if c.dialer == nil {
 		return fmt.Errorf("cannot reach Cassandra: %w", err)
 	}
-	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), cmp.Or(c.dialer.cause(), err))
+	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), c.dialer.cause(err))
 }
 
 // noteDown starts a new session if the present one has been down too long.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,8 @@ type dialer struct {
 	mu         sync.Mutex
 	dataCenter string
 	names      map[string]string // address to the host name that led to it
-	failure    error
+	failure    error             // of the last attempt to connect
+	filtered   error             // why the last host was turned away
 }
 
 func newDialer(config Config) *dialer {
@@ -55,8 +57,8 @@ func (d *dialer) Accept(host *gocql.HostInfo) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.dataCenter = cmp.Or(d.dataCenter, host.DataCenter())
-	if host.DataCenter() != d.dataCenter && d.failure == nil {
-		d.failure = denied("node %s is in data center %q, not %q; give hosts of the local data center",
+	if host.DataCenter() != d.dataCenter {
+		d.filtered = denied("node %s is in data center %q, not %q; give hosts of the local data center",
 			host.ConnectAddress(), host.DataCenter(), d.dataCenter)
 	}
 	return host.DataCenter() == d.dataCenter
@@ -64,24 +66,23 @@ func (d *dialer) Accept(host *gocql.HostInfo) bool {
 
 // ObserveConnect implements [gocql.ConnectObserver].
 func (d *dialer) ObserveConnect(attempt gocql.ObservedConnect) {
-	if attempt.Err == nil || errors.Is(attempt.Err, context.Canceled) {
-		return
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if attempt.Err == nil {
+		d.failure = nil
+	} else if !errors.Is(attempt.Err, context.Canceled) {
+		d.failure = explainHandshake(attempt.Err, d.tls != nil)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.failure = explainHandshake(attempt.Err, d.tls != nil)
 }
 
-func (d *dialer) cause() error {
+// cause returns what lies behind an error of the driver, which flattens them to text.
+func (d *dialer) cause(err error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.failure
-}
-
-func (d *dialer) forget() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.failure = nil
+	if strings.Contains(err.Error(), "host was filtered") {
+		return cmp.Or(d.filtered, err)
+	}
+	return cmp.Or(d.failure, err)
 }
 
 // watchedConn counts the loss of a connection that has worked, even if no

@@ -196,6 +196,14 @@ func (k *Keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 	return k.set(ctx, "copying_from", source)
 }
 
+// Whole fails if a replay from another keyspace began and did not finish.
+func (k *Keyspace) Whole() error {
+	if k.CopyingFrom != "" {
+		return denied(`keyspace %q lacks part of the past until "projector replay --from-keyspace %s" has finished on it`, k.Name, k.CopyingFrom)
+	}
+	return nil
+}
+
 // set uses a lightweight transaction, so that no operator's clock decides
 // which of two changes is the later.
 func (k *Keyspace) set(ctx context.Context, column string, value any) error {

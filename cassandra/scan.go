@@ -15,12 +15,11 @@ import (
 
 // Row is a row as it is stored, right or wrong.
 type Row struct {
-	Key    projection.Key
-	Vessel projection.Vessel // only the UUID, in a name row
-	// Folded is the folded_name column in vessels, or the initial in a name row.
-	Folded  string
-	TTL     int   // seconds left; 0 for no expiry
-	Written int64 // the latest write time of its cells, if read by key and it has any
+	Key     projection.Key
+	Vessel  projection.Vessel // only the UUID, in a name row
+	Folded  string            // the folded_name column, where there is one
+	TTL     int               // seconds left; 0 for no expiry
+	Written int64             // the latest write time of its cells, if read by key and it has any
 }
 
 // rowReader returns the columns that make a Row of table t, and their reader.
@@ -28,7 +27,10 @@ func (k *Keyspace) rowReader(t projection.Table, writeTimes bool) (string, scanF
 	if t == projection.ByName {
 		return "scope, initial, suffix, uuid", func(iter *gocql.Iter) (Row, bool) {
 			r := Row{Key: projection.Key{Table: t}}
-			ok := iter.Scan(&r.Key.Scope, &r.Folded, &r.Key.Text, (*gocql.UUID)(&r.Vessel.UUID))
+			ok := iter.Scan(&r.Key.Scope, &r.Key.Misfiled, &r.Key.Text, (*gocql.UUID)(&r.Vessel.UUID))
+			if r.Key.Misfiled == projection.Initial(r.Key.Text) {
+				r.Key.Misfiled = ""
+			}
 			return r, ok
 		}
 	}

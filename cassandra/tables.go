@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ func keyValues(id uuid.UUID, key projection.Key) []any {
 	case projection.Vessels:
 		return []any{key.Scope, id}
 	case projection.ByName:
-		return []any{key.Scope, projection.Initial(key.Text), key.Text, id}
+		return []any{key.Scope, cmp.Or(key.Misfiled, projection.Initial(key.Text)), key.Text, id}
 	case projection.ByCategory:
 		return []any{key.Scope, key.Text, id}
 	case projection.ByDeparturePort:

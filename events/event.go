@@ -120,7 +120,7 @@ func (e Event) Normalize() (Event, error) {
 	return e, err
 }
 
-// CheckClock refuses a normalized event whose times lie more than
+// CheckClock refuses an event whose times lie more than
 // [MaxClockLead] after recorded, the moment that it reaches Kafka.
 func (e Event) CheckClock(recorded time.Time) error {
 	check := func(field string, t time.Time) error {
@@ -130,13 +130,18 @@ func (e Event) CheckClock(recorded time.Time) error {
 		return refuse(field, "%s is more than five minutes after %s, when it was published; check the clock and the time zone",
 			t.Format(time.RFC3339), recorded.UTC().Format(time.RFC3339))
 	}
-	if d, ok := e.Data.(DepartureRecorded); ok {
-		if err := check("departed_at", d.DepartedAt); err != nil {
+	if d, ok := e.Data.(departer); ok {
+		if err := check("departed_at", d.departedAt()); err != nil {
 			return err
 		}
 	}
 	return check("time", e.Time)
 }
+
+// departer matches a DepartureRecorded, or a pointer to one.
+type departer interface{ departedAt() time.Time }
+
+func (d DepartureRecorded) departedAt() time.Time { return d.DepartedAt }
 
 func (c Created) normalize() (Data, error) {
 	var err error

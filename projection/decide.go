@@ -107,9 +107,9 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	old, existed := j.State.Vessel(w.Vessel)
 	var present []Key
 	if !alone {
-		present = l.appendPossible(present, j.State)
+		present = l.Possible(j.State)
 		for _, e := range j.Pending {
-			present = l.appendPossible(present, e.Facts)
+			present = append(present, l.Possible(e.Facts)...)
 		}
 	} else if existed {
 		present = l.Keys(old)

@@ -50,6 +50,15 @@ func Suffixes(folded string) []string {
 	return slices.Compact(suffixes)
 }
 
+// isSuffix is slices.Contains(Suffixes(folded), s), without building them.
+func isSuffix(folded, s string) bool {
+	n := utf8.RuneCountInString(s)
+	if n == 0 || n > SuffixLength || s[0] == ' ' {
+		return false
+	}
+	return strings.HasSuffix(folded, s) || n == SuffixLength && strings.Contains(folded, s)
+}
+
 // Clip cuts s to [SuffixLength] characters.
 func Clip(s string) string {
 	n := 0

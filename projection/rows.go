@@ -30,6 +30,8 @@ type Key struct {
 	Scope string
 	Text  string // the suffix, category or port
 	At    int64  // the departure, in milliseconds since 1970
+	// Misfiled is the initial of a stray name row, if that is not its suffix's.
+	Misfiled string
 }
 
 // String returns the key's columns for a person to read.
@@ -79,8 +81,25 @@ func (l Layout) Keys(v Vessel) []Key {
 	return keys
 }
 
-// appendPossible adds every key that f could give when merged with any facts.
-func (l Layout) appendPossible(keys []Key, f Facts) []Key {
+// Has reports whether v gives a row with that key, in either indexing mode and
+// whether or not its departure has expired.
+func (v Vessel) Has(k Key) bool {
+	switch k.Table {
+	case Vessels:
+		return k.Scope == v.Scope()
+	case ByName:
+		return k.Scope == v.Scope() && k.Misfiled == "" && isSuffix(Fold(v.Name), k.Text)
+	case ByCategory:
+		return k.Scope == v.Scope() && k.Text == v.Category
+	case ByDeparturePort:
+		return v.Departed() && k.Text == v.LastDeparturePort && k.At == v.LastDepartureTime.UnixMilli()
+	}
+	return true
+}
+
+// Possible returns every key that f could give when merged with any facts.
+func (l Layout) Possible(f Facts) []Key {
+	var keys []Key
 	if c := f.Created; c.Set() {
 		keys = l.appendScoped(keys, events.PublicScope, c.Name, c.Category)
 		keys = l.appendScoped(keys, c.Center, c.Name, c.Category)

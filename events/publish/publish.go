@@ -71,20 +71,22 @@ func Open(ctx context.Context, config Config) (*Publisher, error) {
 // Close ends the connections. Nothing is buffered, so nothing is lost.
 func (p *Publisher) Close() { p.client.Close() }
 
-// Encode returns the record value that [Publisher.Publish] would send now, or
-// the [*events.FieldError] for which it would refuse the event.
-func Encode(e events.Event) ([]byte, error) {
-	e, err := e.Normalize()
+// Check returns the [*events.FieldError] for which [Publisher.Publish] would
+// refuse the event now, if any. It needs no broker.
+func Check(e events.Event) error {
+	_, err := encode(e)
+	return err
+}
+
+func encode(e events.Event) ([]byte, error) {
+	value, err := e.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
 	if e.Subject == uuid.Nil {
 		return nil, &events.FieldError{Field: "subject", Cause: "the zero UUID; give the vessel's own"}
 	}
-	if err := e.CheckClock(time.Now()); err != nil {
-		return nil, err
-	}
-	return e.MarshalJSON()
+	return value, e.CheckClock(time.Now())
 }
 
 // Publish sends the events, each vessel's in the order given, and returns a
@@ -95,7 +97,7 @@ func Encode(e events.Event) ([]byte, error) {
 func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]events.Receipt, error) {
 	messages := make([]kafka.Message, len(batch))
 	for i, e := range batch {
-		value, err := Encode(e)
+		value, err := encode(e)
 		if err != nil {
 			return nil, fmt.Errorf("event %d of %d: %w", i+1, len(batch), err)
 		}

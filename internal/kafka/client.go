@@ -109,7 +109,8 @@ func (c *Client) translate(err error) error {
 	case kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
 		return fault.Permanent("Kafka refused: %s, for topic %q; grant this user the ACLs in the manual", code.Title(), c.Topic)
 	default:
-		return fmt.Errorf("from Kafka, topic %q: %w", c.Topic, err)
+		// The driver's own text runs to a paragraph.
+		return fault.Mark(code, "from Kafka, for topic %q: %s (error %d)", c.Topic, code.Title(), int(code))
 	}
 	return fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(c.config.Brokers, ","), err)
 }

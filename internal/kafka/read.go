@@ -139,7 +139,7 @@ func (c *Client) Resume(ctx context.Context, partition int, from Position, mayRe
 	case err != nil:
 		return from, err
 	case from.Next >= start:
-		return from, c.Replaced(fmt.Sprintf("partition %d ends before the checkpoint at offset %d", partition, from.Next))
+		return from, c.replaced(fmt.Sprintf("partition %d ends before the checkpoint at offset %d", partition, from.Next))
 	case mayResume(start):
 		return Position{Next: start}, nil
 	}
@@ -171,11 +171,28 @@ func (c *Client) checkFingerprint(ctx context.Context, partition int, at Positio
 	if err != nil || same {
 		return err
 	}
-	return c.Replaced(fmt.Sprintf("offset %d of partition %d is not the record that was projected", offset, partition))
+	return c.replaced(fmt.Sprintf("offset %d of partition %d is not the record that was projected", offset, partition))
 }
 
-// Replaced is the error for a topic that is not the one that was checkpointed.
-func (c *Client) Replaced(evidence string) error {
+// CheckPartition fails for good if a partition that has a checkpoint does not
+// exist, since a topic never loses one.
+func (c *Client) CheckPartition(ctx context.Context, partition int) error {
+	// It may be newer than the cached metadata.
+	for deadline := time.Now().Add(2 * metadataTTL); ; {
+		n, err := c.Partitions(ctx)
+		if err != nil || partition < n {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return c.replaced(fmt.Sprintf("it has %d partitions, and partition %d has a checkpoint", n, partition))
+		}
+		if err := fault.Sleep(ctx, metadataTTL/10); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) replaced(evidence string) error {
 	return fault.Permanent(`topic %q was re-created or truncated, or is on another cluster: %s; check --brokers, `+
 		`or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`, c.Topic, evidence)
 }

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+)
+
+// examples formats a command's examples for --help.
+func examples(lines ...string) string { return "Example:\n\n  " + strings.Join(lines, "\n  ") }
+
+// duration is a time.Duration that may also be given in days.
+type duration time.Duration
+
+func (d *duration) UnmarshalText(text []byte) error {
+	s, unit := string(text), time.Duration(1)
+	if days, ok := strings.CutSuffix(s, "d"); ok {
+		s, unit = days+"h", 24
+	}
+	parsed, err := time.ParseDuration(s)
+	if err != nil || parsed*unit/unit != parsed {
+		return fmt.Errorf("%q is not a duration like 90m, 20h or 30d", text)
+	}
+	*d = duration(parsed * unit)
+	return nil
+}
+
+// batchFlag is for every command that writes vessels.
+type batchFlag struct {
+	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. Above 5, stock Cassandra logs a warning for each." default:"5"`
+}
+
+func (f batchFlag) bytes() (int, error) {
+	if f.MaxBatchKiB < 1 || f.MaxBatchKiB > cassandra.MaxBatchBytes>>10 {
+		return 0, fmt.Errorf("--max-batch-kib must be from 1 to %d", cassandra.MaxBatchBytes>>10)
+	}
+	return f.MaxBatchKiB << 10, nil
+}
+
+// pipelineFlags are those that run and replay share.
+type pipelineFlags struct {
+	batchFlag
+	Concurrency int      `help:"Requests to Cassandra in flight." default:"32"`
+	AcceptGap   []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
+}
+
+func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
+	config := pipeline.Config{Keyspace: a.Keyspace, AcceptGaps: map[int]int64{}, Concurrency: f.Concurrency, Log: a.log, Metrics: metrics.New()}
+	if f.Concurrency < 1 || f.Concurrency > 1024 {
+		return config, errors.New("--concurrency must be from 1 to 1024")
+	}
+	for _, gap := range f.AcceptGap {
+		left, right, _ := strings.Cut(gap, ":")
+		partition, err1 := strconv.ParseUint(left, 10, 31)
+		offset, err2 := strconv.ParseUint(right, 10, 63)
+		if err1 != nil || err2 != nil {
+			return config, fmt.Errorf("--accept-gap: %q is not PARTITION:OFFSET", gap)
+		}
+		config.AcceptGaps[int(partition)] = int64(offset)
+	}
+	var err error
+	if config.MaxBatchBytes, err = f.bytes(); err != nil {
+		return config, err
+	}
+	config.Kafka, err = a.kafka()
+	return config, err
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+type inspectCmd struct {
+	UUID string `arg:"" help:"The vessel."`
+}
+
+func (inspectCmd) Help() string {
+	return "It shows why the vessel is public, hidden or absent, its registers with the offsets that they came from, its rows " +
+		"and its dead letters, whichever center it belongs to. It exits 1 if the keyspace knows nothing of it.\n\n" +
+		examples("projector inspect 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11")
+}
+
+func (c inspectCmd) Run(ctx context.Context, a *app) error {
+	id, err := events.ParseSubject(c.UUID)
+	if err != nil {
+		return err
+	}
+	k, err := a.keyspace(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := verify.Inspect(ctx, k, id)
+	if err != nil {
+		return err
+	}
+	facts := found.Journal.Merged()
+	state, why, _ := strings.Cut(facts.Explain(), ": ")
+	a.out.begin("part", "name", "time", "partition", "offset", "detail")
+	a.out.row("vessel", state, nil, nil, nil, why)
+
+	register := func(name string, m projection.Mark, detail string) {
+		if era, offset := m.Origin(); m.Set() {
+			a.out.row("register", name+ofEra(era), m.When(), m.Partition, offset, orNull(detail))
+		}
+	}
+	visibility := events.CreationCenterOnly
+	if facts.Created.Public {
+		visibility = events.AllCenters
+	}
+	register("created", facts.Created.Mark, fmt.Sprintf("name=%q category=%q creation_center=%q visibility=%s",
+		facts.Created.Name, facts.Created.Category, facts.Created.Center, visibility))
+	register("deleted", facts.Deleted, "")
+	register("hidden", facts.Hidden, "")
+	register("revealed", facts.Revealed, "")
+	register("departure", facts.Departure.Mark, fmt.Sprintf("port=%q departed_at=%s",
+		facts.Departure.Port, cell(time.UnixMilli(facts.Departure.At).UTC())))
+	for _, e := range found.Journal.Pending {
+		a.out.row("pending", "write", time.UnixMicro(e.ID.Stamp).UTC(), nil, nil, "not settled yet, so the rows may lag")
+	}
+	for _, r := range found.Rows {
+		detail := r.Key.String()
+		if r.Drift != "" {
+			detail += fmt.Sprintf(" (%s)", strings.TrimSuffix(string(r.Drift)+": "+r.Detail, ": "))
+		}
+		a.out.row("row", r.Key.Table.String(), nil, nil, nil, orNull(strings.TrimSpace(detail)))
+	}
+	for _, l := range found.Letters {
+		status := "open"
+		if l.Dismissed {
+			status = "dismissed"
+		}
+		a.out.row("dead_letter", status+ofEra(l.Era), nil, l.Partition, l.Offset, l.Reason)
+	}
+	if facts == (projection.Facts{}) && len(found.Rows)+len(found.Letters) == 0 {
+		return no("keyspace %q knows nothing of vessel %s", k.Name, id)
+	}
+	return nil
+}
+
+// ofEra marks what came from a topic that has since been replaced.
+func ofEra(era int) string {
+	if era == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (era %d)", era)
+}

@@ -1,0 +1,118 @@
+// Command projector turns vessel events on Kafka into Cassandra tables, and
+// publishes, reads, rebuilds and verifies them.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+type cli struct {
+	connection
+	Output    string           `help:"Results as a table, as one JSON object a line, or as CSV (${enum})." enum:"table,json,csv" default:"table" placeholder:"FORMAT"`
+	LogFormat string           `help:"Logs on standard error (${enum})." enum:"text,json" default:"text" placeholder:"FORMAT"`
+	Version   kong.VersionFlag `help:"Print the version." env:"-"`
+
+	Demo        demoCmd        `cmd:"" help:"Start real local servers and show the whole flow."`
+	Migrate     migrateCmd     `cmd:"" help:"Create or upgrade the keyspace."`
+	CreateTopic createTopicCmd `cmd:"" help:"Create a topic that keeps all its history."`
+	Run         runCmd         `cmd:"" help:"Project the topic into the tables."`
+	Publish     publishCmd     `cmd:"" help:"Publish the events of a JSON Lines file."`
+	Import      importCmd      `cmd:"" help:"Publish a CSV export as events."`
+	Query       queryCmd       `cmd:"" help:"Read vessels."`
+	Replay      replayCmd      `cmd:"" help:"Rewrite every vessel from the topic, then exit."`
+	Verify      verifyCmd      `cmd:"" help:"Compare the topic, the journal and the tables."`
+	Switch      switchCmd      `cmd:"" help:"Point the readers of --keyspace at a rebuilt keyspace."`
+	DeadLetters deadLettersCmd `cmd:"" help:"See and dismiss refused records."`
+	Status      statusCmd      `cmd:"" help:"Show lag, health and the keyspace's settings."`
+	Inspect     inspectCmd     `cmd:"" help:"Explain one vessel."`
+	Schema      schemaCmd      `cmd:"" help:"Print the CQL that migrate would run, or its diagram."`
+}
+
+// app is what every command is given.
+type app struct {
+	connection
+	in     io.Reader
+	out    *printer
+	errOut io.Writer
+	log    *slog.Logger
+}
+
+// say tells the person something that is not a result.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.errOut, printable(fmt.Sprintf(format, args...)))
+}
+
+// errNo marks a negative answer, as opposed to a failure.
+var errNo = errors.New("no")
+
+func no(format string, args ...any) error { return fault.Mark(errNo, format, args...) }
+
+// version is set by the linker in builds that have no module version.
+var version string
+
+func release() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+func newParser(c *cli, options ...kong.Option) *kong.Kong {
+	return kong.Must(c, append(options,
+		kong.Name("projector"),
+		kong.Description("Turns vessel events on Kafka into Cassandra tables that are a function of the topic.\n\n"+
+			"Exit status: 0 done, 1 a negative answer (not found, drift), 2 failure."),
+		kong.DefaultEnvars("PROJECTOR"),
+		kong.Vars{"version": "projector " + release()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+	)...)
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// execute runs one command line, and returns the exit status.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	var c cli
+	a := &app{in: stdin, errOut: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
+	command, err := newParser(&c, kong.Writers(stdout, stderr)).Parse(args)
+	if err != nil {
+		a.say("projector: %v; see projector --help", err)
+		return 2
+	}
+	a.connection, a.out = c.connection, newPrinter(stdout, c.Output)
+	if c.LogFormat == "json" {
+		a.log = slog.New(slog.NewJSONHandler(stderr, nil))
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	err = command.Run(a)
+	if flushed := a.out.flush(); flushed != nil && (err == nil || errors.Is(err, errNo)) {
+		err = flushed
+	}
+	a.close()
+	if err == nil {
+		return 0
+	}
+	if a.say("projector: %v", err); errors.Is(err, errNo) {
+		return 1
+	}
+	return 2
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+type migrateCmd struct {
+	Indexing     projection.Indexing `help:"How a new keyspace answers Q3 and Q4: tables (the default) or native." placeholder:"MODE"`
+	DepartureTTL *duration           `name:"departure-ttl" help:"How long departures stay in Q5: up to a year, or 0 for ever. By default the keyspace's own, or 80000s." placeholder:"DURATION"`
+	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes)." placeholder:"N"`
+}
+
+func (migrateCmd) Help() string {
+	return "It is safe to run twice, or again after a crash.\n\n" + examples("projector migrate --departure-ttl 48h")
+}
+
+func (c migrateCmd) Run(ctx context.Context, a *app) error {
+	a.CassandraTimeout = max(a.CassandraTimeout, 30*time.Second) // schema changes are slow
+	cluster, err := a.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	done, err := cluster.Migrate(ctx, cassandra.Migration{
+		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication,
+	})
+	if err != nil {
+		return err
+	}
+	outcome := "up to date"
+	if done.Created {
+		outcome = "created"
+	} else if done.TTLChanged {
+		outcome = "changed"
+		a.say(`The departure TTL has changed. Departures already projected keep their old expiry until you run "projector replay".`)
+	}
+	a.out.record(append(settings(done.Keyspace), field{"outcome", outcome})...)
+	return nil
+}
+
+func settings(k *cassandra.Keyspace) []field {
+	return []field{
+		{"keyspace", k.Name}, {"id", k.ID}, {"format", k.Format}, {"indexing", k.Indexing},
+		{"departure_ttl_seconds", int64(k.DepartureTTL.Seconds())},
+	}
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+// printer writes results in the format of --output. It keeps the first error
+// for flush.
+type printer struct {
+	*bufio.Writer
+	format  string
+	table   *tabwriter.Writer
+	columns []string
+	rows    int
+	err     error
+}
+
+// alignedRows is how many rows of a table are held back to be aligned together.
+const alignedRows = 20_000
+
+func newPrinter(w io.Writer, format string) *printer {
+	buffer := bufio.NewWriter(w)
+	return &printer{Writer: buffer, format: format, table: tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0)}
+}
+
+// begin starts a list. Its header waits for the first row or for end, so that
+// a read that fails prints nothing.
+func (p *printer) begin(columns ...string) { p.columns, p.rows = columns, 0 }
+
+// end finishes a list, which has a header even if it is empty.
+func (p *printer) end() {
+	p.header()
+	p.keep(p.table.Flush())
+}
+
+func (p *printer) header() {
+	if p.rows > 0 {
+		return
+	}
+	switch p.format {
+	case "table":
+		fmt.Fprintln(p.table, strings.ToUpper(strings.Join(p.columns, "\t")))
+	case "csv":
+		fmt.Fprintln(p, strings.Join(p.columns, ","))
+	}
+}
+
+// row prints a value for each column; nil is null.
+func (p *printer) row(values ...any) {
+	p.header()
+	p.rows++
+	cells := make([]string, len(values))
+	for i, value := range values {
+		switch p.format {
+		case "table":
+			cells[i] = cmp.Or(cell(value), "-")
+		case "csv":
+			cells[i] = formula.ReplaceAllString(cell(value), "$1'$2")
+		default:
+			cells[i] = `"` + p.columns[i] + `":` + p.encode(value)
+		}
+	}
+	switch p.format {
+	case "table":
+		if fmt.Fprintln(p.table, strings.Join(cells, "\t")); p.rows%alignedRows == 0 {
+			p.keep(p.table.Flush())
+		}
+	case "csv":
+		p.keep(csv.NewWriter(p.Writer).Write(cells)) // it takes over the buffer that it is given
+	default:
+		fmt.Fprintln(p, "{"+strings.Join(cells, ",")+"}")
+	}
+}
+
+// field is a named part of a single result.
+type field struct {
+	name  string
+	value any
+}
+
+// record prints a single result: in a table, one field a line.
+func (p *printer) record(fields ...field) {
+	if p.format == "table" {
+		for _, f := range fields {
+			fmt.Fprintf(p.table, "%s\t%s\n", f.name, cmp.Or(cell(f.value), "-"))
+		}
+		p.keep(p.table.Flush())
+		return
+	}
+	names, values := make([]string, len(fields)), make([]any, len(fields))
+	for i, f := range fields {
+		names[i], values[i] = f.name, f.value
+	}
+	p.begin(names...)
+	p.row(values...)
+}
+
+func (p *printer) encode(value any) string {
+	b, err := json.Marshal(value)
+	p.keep(err)
+	return printable(string(b))
+}
+
+func (p *printer) keep(err error) { p.err = cmp.Or(p.err, err) }
+
+func (p *printer) flush() error { return cmp.Or(p.table.Flush(), p.Flush(), p.err) }
+
+func cell(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return ""
+	case time.Time:
+		return v.Format(time.RFC3339Nano)
+	}
+	return printable(fmt.Sprint(value))
+}
+
+// orNull makes a zero value null.
+func orNull[T comparable](value T) any {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return value
+}
+
+// formula finds what a spreadsheet would compute: at the start of a cell, or
+// after a semicolon, which is where cells start in many locales.
+var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
+
+// printable spells out the characters that would steer a terminal. The
+// spelling is JSON's, so JSON stays JSON.
+func printable(s string) string {
+	steers := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
+	if s = strings.ToValidUTF8(s, "\uFFFD"); !strings.ContainsFunc(s, steers) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+)
+
+type replayCmd struct {
+	FromKeyspace string `help:"Take the past from this keyspace's journal, and read the topic from its checkpoints." placeholder:"KEYSPACE"`
+	NewTopic     bool   `help:"That keyspace projected another topic, or this one before it was re-created: read this one whole."`
+	pipelineFlags
+}
+
+func (replayCmd) Help() string {
+	return "It is safe beside live projectors, and safe to stop and run again.\n\n" +
+		examples("projector replay", "projector replay --keyspace vessel_2 --from-keyspace vessel")
+}
+
+func (c replayCmd) Run(ctx context.Context, a *app) error {
+	if c.NewTopic && c.FromKeyspace == "" {
+		return errors.New("--new-topic needs --from-keyspace, the keyspace of the old topic")
+	}
+	config, err := c.config(a)
+	if err != nil {
+		return err
+	}
+	cluster, err := a.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	began, bar := time.Now(), a.progress()
+	done, err := pipeline.Replay(ctx, config, cluster, pipeline.ReplayOptions{
+		From: c.FromKeyspace, NewTopic: c.NewTopic,
+		Progress: func(done, total int64) { bar.update("replaying", done, total) },
+	})
+	if bar.clear(); err != nil {
+		return err
+	}
+	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
+		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})
+	return nil
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(100*time.Millisecond).Milliseconds()) / 1000
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+)
+
+type runCmd struct {
+	Listen string `help:"Serve /metrics, /livez and /readyz at this address." placeholder:"ADDR"`
+	Group  string `help:"The consumer group, which must be this keyspace's alone. By default vessel-projector-KEYSPACE-ID." placeholder:"NAME"`
+	pipelineFlags
+}
+
+func (runCmd) Help() string {
+	return "Any number of projectors can share a topic. It waits out outages, and stops on SIGTERM within 10 s.\n\n" +
+		examples("projector run --listen :8080")
+}
+
+func (c runCmd) Run(ctx context.Context, a *app) error {
+	config, err := c.config(a)
+	if err != nil {
+		return err
+	}
+	connect, err := a.cassandraConfig()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
+	if c.Listen != "" {
+		listener, err := net.Listen("tcp", c.Listen)
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		server := &http.Server{Handler: config.Metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
+		defer server.Close()
+		go func() {
+			served <- server.Serve(listener)
+			stop()
+		}()
+		a.log.Info("serving metrics and probes", "address", listener.Addr().String())
+	}
+	if err := pipeline.Run(ctx, config, connect, c.Group); err != nil {
+		return err
+	}
+	select {
+	case err := <-served:
+		return fmt.Errorf("--listen: %w", err)
+	default:
+		a.log.Info("stopped")
+		return nil
+	}
+}

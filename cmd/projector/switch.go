@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+)
+
+type switchCmd struct {
+	Target  string        `arg:"" name:"keyspace" help:"Where readers go. To switch back, give --keyspace itself."`
+	Timeout time.Duration `help:"Give up, and switch nothing, if the target has not caught up by then." default:"10m"`
+}
+
+func (switchCmd) Help() string {
+	return "The target needs a live run. Readers follow within seconds; every other command keeps to the keyspace that it is given.\n\n" +
+		examples("projector switch vessel_2 --keyspace vessel", "projector switch vessel --keyspace vessel")
+}
+
+func (c switchCmd) Run(ctx context.Context, a *app) error {
+	client, err := a.kafka()
+	if err != nil {
+		return err
+	}
+	cluster, err := a.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	home, err := cluster.Open(ctx, a.Keyspace)
+	if err != nil {
+		return err
+	}
+	target, err := cluster.Open(ctx, c.Target)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
+	defer cancel()
+	bar := a.progress()
+	err = operate.Switch(ctx, home, target, client, func(done, total int64) { bar.update("waiting for "+target.Name, done, total) })
+	if bar.clear(); err != nil {
+		return err
+	}
+	a.out.record(field{"keyspace", home.Name}, field{"readers_keyspace", target.Name})
+	return nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vesselprojector/vessel-projector/internal/verify"
+)
+
+type verifyCmd struct {
+	Repair     bool `help:"Mend the vessels that have drifted, and exit 0 if all is then right."`
+	Rate       int  `help:"Rows to read a second, at most; 0 for no limit." default:"100000"`
+	MaxVessels int  `help:"Vessels to hold in memory, at about 1 KiB each. More than this take several passes." default:"400000"`
+	batchFlag
+}
+
+func (verifyCmd) Help() string {
+	return "It prints each missing, stray and different row, and exits 1 if there is one. It is safe beside live projectors.\n\n" +
+		examples("projector verify", "projector verify --repair")
+}
+
+func (c verifyCmd) Run(ctx context.Context, a *app) error {
+	if c.Rate < 0 || c.MaxVessels < 1 {
+		return errors.New("--rate cannot be negative, and --max-vessels must be at least 1")
+	}
+	bar := a.progress()
+	options := verify.Options{Repair: c.Repair, Rate: c.Rate, MaxVessels: c.MaxVessels, Log: a.log, Progress: bar.update}
+	var err error
+	if options.MaxBatchBytes, err = c.bytes(); err != nil {
+		return err
+	}
+	if options.Kafka, err = a.kafka(); err != nil {
+		return err
+	}
+	if options.Keyspace, err = a.keyspace(ctx); err != nil {
+		return err
+	}
+	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")
+	options.Report = func(d verify.Drift) error {
+		bar.clear()
+		a.out.row(d.Kind, d.Table, d.UUID, d.Key, d.Exposes, d.Repaired, d.Detail)
+		return nil
+	}
+	found, err := verify.Run(ctx, options)
+	if bar.clear(); err != nil {
+		return err
+	}
+	if err := a.out.flush(); err != nil {
+		return err
+	}
+	a.say("Compared %d rows with %d vessels: %d wrong, %d of them exposing a hidden or deleted vessel.",
+		found.Rows, found.Vessels, found.Drifted, found.Exposing)
+	if found.Busy > 0 {
+		a.say("%d vessels were written too often to be judged; verify again later.", found.Busy)
+	}
+	switch {
+	case found.ViewDrifted:
+		return no(`rewriting its base rows did not mend the view vessels_by_category; rebuild it: drop the view, ` +
+			`and create it again with the statement from "projector schema --indexing native"`)
+	case found.Unrepaired > 0 && c.Repair:
+		return no(`%d rows could not be mended; rebuild with "projector replay" into a new keyspace`, found.Unrepaired)
+	case found.Unrepaired > 0:
+		return no(`the tables have drifted; "projector verify --repair" mends them`)
+	case found.Drifted > 0:
+		a.say("All of them are mended.")
+	}
+	return nil
+}

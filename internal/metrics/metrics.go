@@ -1,0 +1,94 @@
+// Package metrics is what a running projector shows over HTTP.
+package metrics
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics is one projector's measurements.
+type Metrics struct {
+	Registry *prometheus.Registry
+	Health   *Health
+
+	Lag, HeldBack                   *prometheus.GaugeVec // by partition
+	OpenLetters                     prometheus.Gauge
+	Applied, Refused, Skipped       prometheus.Counter
+	Unkeyed, Restamps               prometheus.Counter
+	HidesLost, DeletionsLost        prometheus.Counter
+	Resends, Abandoned, FetchFaults prometheus.Counter
+	EventAge                        prometheus.Histogram
+	RoundVessels, RoundSeconds      prometheus.Histogram
+	BatchBytes, BatchSeconds        prometheus.Histogram
+}
+
+// New returns metrics in a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	byPartition := func(name, help string) *prometheus.GaugeVec {
+		return add.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"partition"})
+	}
+	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, first, factor float64, count int) prometheus.Histogram {
+		return add.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, factor, count)})
+	}
+	records := counters("projector_records_total", "Records in finished rounds, by outcome.", "outcome")
+	overruled := counters("projector_overruled_total", "Hides and deletions that lost to an event published before them with a later time.", "event")
+	retries := counters("projector_retries_total", "Requests sent again, rounds abandoned, and fetches that failed.", "kind")
+	m := &Metrics{
+		Registry: registry,
+		Health:   newHealth(),
+		Lag:      byPartition("projector_lag_records", "Offsets between the checkpoint and the committed end, on the partitions owned."),
+		HeldBack: byPartition("projector_held_back_records", "Offsets behind an open transaction, on the partitions owned."),
+		OpenLetters: add.NewGauge(prometheus.GaugeOpts{
+			Name: "projector_dead_letters_open", Help: "Dead letters in the keyspace that are not dismissed.",
+		}),
+		Applied:       records.WithLabelValues("applied"),
+		Refused:       records.WithLabelValues("dead_letter"),
+		Skipped:       records.WithLabelValues("skipped"),
+		Unkeyed:       counters("projector_unkeyed_records_total", "Events whose record key is not their vessel's UUID.").WithLabelValues(),
+		Restamps:      counters("projector_restamps_total", "Writes begun again for another writer or a slow clock.").WithLabelValues(),
+		HidesLost:     overruled.WithLabelValues("hide"),
+		DeletionsLost: overruled.WithLabelValues("deletion"),
+		Resends:       retries.WithLabelValues("request"),
+		Abandoned:     retries.WithLabelValues("round"),
+		FetchFaults:   retries.WithLabelValues("fetch"),
+		EventAge:      histogram("projector_event_age_seconds", "Age of a vessel's oldest waiting record when its write settles.", 0.004, 2, 20),
+		RoundVessels:  histogram("projector_round_vessels", "Vessels in a round.", 1, 4, 9),
+		RoundSeconds:  histogram("projector_round_seconds", "Time to write a round.", 0.002, 2, 16),
+		BatchBytes:    histogram("projector_batch_bytes", "Size of a logged batch, as Cassandra counts it.", 256, 2, 9),
+		BatchSeconds:  histogram("projector_batch_seconds", "Time to have a logged batch acknowledged.", 0.001, 2, 14),
+	}
+	add.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "projector_stalled_seconds", Help: "How long the projector has been trying without progress; 0 while it is well.",
+	}, func() float64 {
+		stalled, _ := m.Health.worst()
+		return stalled.Seconds()
+	})
+	return m
+}
+
+// Handler serves /metrics, /livez and /readyz.
+func (m *Metrics) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{}))
+	// A fault that a restart could mend ends the process, so to answer is to be alive.
+	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := m.Health.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ready")
+	})
+	return mux
+}

@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+	"unsafe"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// round is what is written together, and then checkpointed together.
+type round struct {
+	vessels map[uuid.UUID]*waiting
+	letters []cassandra.RefusedRecord
+	reached map[int]reach // by partition
+	bytes   int           // roughly, in memory
+
+	applied, skipped, unkeyed int
+}
+
+func newRound() *round { return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]reach{}} }
+
+// waiting is a vessel's events in one round.
+type waiting struct {
+	facts  projection.Facts
+	oldest int64 // the first record's timestamp, in milliseconds
+	// The last of each to arrive, which merging may have dropped.
+	hide, deletion *projection.Mark
+}
+
+// waitingBytes allows for the map's entry too.
+const waitingBytes = int(unsafe.Sizeof(waiting{})) + 48
+
+func textBytes(f *projection.Facts) int {
+	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Departure.Port)
+}
+
+func (r *round) merge(id uuid.UUID, facts projection.Facts) *waiting {
+	w := r.vessels[id]
+	if w == nil {
+		w = new(waiting)
+		r.vessels[id], r.bytes = w, r.bytes+waitingBytes
+	}
+	r.bytes -= textBytes(&w.facts)
+	w.facts = w.facts.Merge(facts)
+	r.bytes += textBytes(&w.facts)
+	return w
+}
+
+func (r *round) empty() bool { return len(r.vessels) == 0 && len(r.letters) == 0 }
+
+// write projects a round's vessels and stores its dead letters.
+func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, rewrite bool, settled func(uuid.UUID, projection.Facts)) error {
+	m, started := p.Metrics, time.Now()
+	if !r.empty() {
+		m.Health.Waiting(writing, nil)
+		writer := cassandra.Writer{
+			Keyspace: k, MaxBatchBytes: p.MaxBatchBytes, Concurrency: p.Concurrency,
+			Restamped: m.Restamps.Inc,
+			Settled:   settled,
+			Batched: func(bytes int, took time.Duration) {
+				m.BatchBytes.Observe(float64(bytes))
+				m.BatchSeconds.Observe(took.Seconds())
+				m.Health.Moving(writing)
+				m.Health.Waiting(writing, nil)
+			},
+		}
+		err := writer.Write(ctx, func(yield func(projection.Write) bool) {
+			for id, w := range r.vessels {
+				if !yield(projection.Write{Vessel: id, Facts: w.facts, Rewrite: rewrite}) {
+					return
+				}
+			}
+		})
+		if err == nil {
+			err = p.storeLetters(ctx, k, r.letters)
+		}
+		if err != nil {
+			return err
+		}
+		m.RoundVessels.Observe(float64(len(r.vessels)))
+		m.RoundSeconds.Observe(time.Since(started).Seconds())
+	}
+	m.Health.Moving(writing)
+	m.Applied.Add(float64(r.applied))
+	m.Refused.Add(float64(len(r.letters)))
+	m.Skipped.Add(float64(r.skipped))
+	m.Unkeyed.Add(float64(r.unkeyed))
+	return nil
+}
+
+func (p *pipeline) storeLetters(ctx context.Context, k *cassandra.Keyspace, letters []cassandra.RefusedRecord) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(p.Concurrency)
+	for _, letter := range letters {
+		workers.Go(func() error { return k.StoreDeadLetter(ctx, letter) })
+	}
+	return workers.Wait()
+}

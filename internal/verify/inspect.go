@@ -1,0 +1,56 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Inspection is all that a keyspace holds of one vessel.
+type Inspection struct {
+	Journal projection.Journal
+	Rows    []InspectedRow
+	Letters []cassandra.DeadLetter
+}
+
+// InspectedRow is a row that is there, or should be.
+type InspectedRow struct {
+	Key    projection.Key
+	Drift  Kind // empty if the row is right
+	Detail string
+}
+
+// Inspect reads a vessel's journal row, every row that its facts could give,
+// and its dead letters. Only a full verification finds a stray row elsewhere.
+func Inspect(ctx context.Context, k *cassandra.Keyspace, id uuid.UUID) (Inspection, error) {
+	journals, err := k.Journals(ctx, id)
+	if err != nil {
+		return Inspection{}, err
+	}
+	in := Inspection{Journal: journals[id]}
+	facts := in.Journal.Merged()
+	possible := append(projection.DefaultLayout().Possible(facts), projection.Key{Table: projection.ByUUID})
+	slices.SortStableFunc(possible, func(a, b projection.Key) int { return int(a.Table) - int(b.Table) })
+	for _, key := range slices.Compact(possible) {
+		if !slices.Contains(tables(k.Layout), key.Table) {
+			continue
+		}
+		row, found, err := k.ReadRow(ctx, id, key)
+		if err != nil {
+			return Inspection{}, err
+		}
+		row.Key, row.Vessel.UUID = key, id
+		if d, wrong := judge(k.Layout, facts, row, found, time.Now()); wrong {
+			in.Rows = append(in.Rows, InspectedRow{key, d.Kind, d.Detail})
+		} else if found {
+			in.Rows = append(in.Rows, InspectedRow{Key: key})
+		}
+	}
+	in.Letters, err = k.DeadLetters(ctx, func(l cassandra.DeadLetter) bool { return l.Subject == id })
+	return in, err
+}

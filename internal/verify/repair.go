@@ -1,0 +1,65 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// leads are how far ahead of the clock a repair is stamped, in turn, until it
+// takes. A tombstone and a name row have no write time that can be read.
+var leads = []time.Duration{0, time.Minute, time.Hour, 24 * time.Hour, 366 * 24 * time.Hour, 100 * 366 * 24 * time.Hour}
+
+// repair rewrites the vessels that have drifted, through the ordinary write,
+// and marks each drift that a further look finds gone.
+func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
+	open := slices.DeleteFunc(slices.Clone(verdicts), func(x verdict) bool { return len(x.drifts) == 0 })
+	for _, lead := range leads {
+		if len(open) == 0 {
+			break
+		}
+		writes, suspects := make([]projection.Write, len(open)), make([]*suspect, len(open))
+		for i, x := range open {
+			suspects[i], writes[i] = x.suspect, projection.Write{Vessel: x.id, Facts: *x.facts, Rewrite: true}
+			if lead > 0 {
+				writes[i].Above = time.Now().Add(lead).UnixMicro()
+			}
+			for _, d := range x.drifts {
+				if d.Kind == Stray {
+					writes[i].Suspects = append(writes[i].Suspects, d.key)
+				}
+				writes[i].Above = max(writes[i].Above, min(d.written, maxStamp))
+			}
+		}
+		writer := cassandra.Writer{
+			Keyspace:      v.Keyspace.Fenced(func(err error) { v.Log.Warn("sending a request again", "cause", err) }),
+			MaxBatchBytes: v.MaxBatchBytes, Concurrency: trialsAtOnce,
+		}
+		if err := writer.Write(ctx, slices.Values(writes)); err != nil {
+			return err
+		}
+		after, err := v.judgeAll(ctx, suspects)
+		if err != nil {
+			return err
+		}
+		var still []verdict
+		for i, x := range open {
+			remaining := after[i].drifts
+			for j, d := range x.drifts {
+				x.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })
+			}
+			// No stamp mends a view.
+			if slices.ContainsFunc(remaining, func(r Drift) bool { return v.Keyspace.Writes(r.key.Table) }) {
+				still = append(still, x)
+			}
+		}
+		open = still
+	}
+	return nil
+}
+
+// maxStamp leaves room for the writes that must follow a repair.
+const maxStamp = 1 << 62

@@ -1,0 +1,171 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+const (
+	trialsAtOnce = 16
+	// A read by key costs the cluster about as much as scanning this many rows.
+	rowsPerRead = 10
+	// A vessel is given up on if it is written during this many readings.
+	maxReadings = 8
+)
+
+// suspect is a vessel that the first pass could not clear.
+type suspect struct {
+	id    uuid.UUID
+	facts *projection.Facts // what the journal must have settled
+	wrong []projection.Key
+	short [5]bool // by table: a row is missing, though which is not known
+}
+
+// verdict is a suspect's second look.
+type verdict struct {
+	*suspect
+	drifts []Drift
+	busy   bool
+}
+
+// try judges the suspects, mends them if asked, and reports.
+func (v *verifier) try(ctx context.Context, suspects []*suspect) error {
+	var done int64
+	for chunk := range slices.Chunk(suspects, 500) {
+		verdicts, err := v.judgeAll(ctx, chunk)
+		if err == nil && v.Repair {
+			err = v.repair(ctx, verdicts)
+		}
+		if err != nil {
+			return err
+		}
+		for _, verdict := range verdicts {
+			if err := v.report(verdict); err != nil {
+				return err
+			}
+		}
+		done += int64(len(chunk))
+		v.Progress("reading suspects again", done, int64(len(suspects)))
+	}
+	return nil
+}
+
+func (v *verifier) report(verdict verdict) error {
+	if verdict.busy {
+		v.Busy++
+	}
+	for _, d := range verdict.drifts {
+		if v.Drifted++; d.Exposes {
+			v.Exposing++
+		}
+		if !d.Repaired {
+			v.Unrepaired++
+			v.ViewDrifted = v.ViewDrifted || v.Repair && !v.Keyspace.Writes(d.key.Table)
+		}
+		if err := v.Report(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *verifier) judgeAll(ctx context.Context, suspects []*suspect) ([]verdict, error) {
+	verdicts := make([]verdict, len(suspects))
+	judges, ctx := errgroup.WithContext(ctx)
+	judges.SetLimit(trialsAtOnce)
+	for i, s := range suspects {
+		judges.Go(func() (err error) {
+			verdicts[i], err = v.judgeAtRest(ctx, s)
+			return err
+		})
+	}
+	return verdicts, judges.Wait()
+}
+
+// judgeAtRest reads a suspect's rows while its journal row stands still.
+func (v *verifier) judgeAtRest(ctx context.Context, s *suspect) (verdict, error) {
+	journals, err := v.Keyspace.Journals(ctx, s.id)
+	if err != nil {
+		return verdict{}, err
+	}
+	for reading := range maxReadings {
+		before := journals[s.id]
+		drifts, err := v.judgeRows(ctx, s, before)
+		if err != nil || len(drifts) == 0 {
+			return verdict{suspect: s}, err
+		}
+		// A view's replicas are updated after the base row's write is acknowledged.
+		if slices.ContainsFunc(drifts, func(d Drift) bool { return !v.Keyspace.Writes(d.key.Table) }) && reading == 0 {
+			if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
+				return verdict{}, err
+			}
+			continue
+		}
+		if journals, err = v.Keyspace.Journals(ctx, s.id); err != nil {
+			return verdict{}, err
+		}
+		if sameWrites(before, journals[s.id]) {
+			return verdict{suspect: s, drifts: drifts}, nil
+		}
+	}
+	return verdict{suspect: s, busy: true}, nil
+}
+
+func sameWrites(a, b projection.Journal) bool {
+	return a.Stamp == b.Stamp && len(a.Pending) == len(b.Pending) &&
+		!slices.ContainsFunc(a.Pending, func(e projection.Entry) bool { return !slices.Contains(b.Pending, e) })
+}
+
+// judgeRows accepts a row that agrees with the settled facts, or with those of
+// any write that has not settled: that is lag, not drift.
+func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
+	settled := j.State.Merge(*s.facts)
+	var drifts []Drift
+	if settled != j.State {
+		d := Drift{Kind: Different, Table: "journal", UUID: s.id, Detail: "it lacks events from before the checkpoints"}
+		if j.Stamp == 0 {
+			d.Kind = Missing
+		}
+		drifts = append(drifts, d)
+	}
+
+	layout, doubted := v.Keyspace.Layout, slices.Clone(s.wrong)
+	if vessel, exists := settled.Vessel(s.id); exists {
+		doubted = append(doubted, slices.DeleteFunc(keys(layout, vessel), func(k projection.Key) bool { return !s.short[k.Table] })...)
+	}
+	read := map[projection.Key]bool{}
+	for _, key := range doubted {
+		if read[key] {
+			continue
+		}
+		read[key] = true
+		if err := v.limiter.WaitN(ctx, rowsPerRead); err != nil {
+			return nil, err
+		}
+		row, found, err := v.Keyspace.ReadRow(ctx, s.id, key)
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			row = cassandra.Row{Key: key, Vessel: projection.Vessel{UUID: s.id}}
+		}
+		now := time.Now()
+		d, wrong := judge(layout, settled, row, found, now)
+		for _, e := range j.Pending {
+			_, wrongForIt := judge(layout, settled.Merge(e.Facts), row, found, now)
+			wrong = wrong && wrongForIt
+		}
+		if wrong {
+			drifts = append(drifts, d)
+		}
+	}
+	return drifts, nil
+}

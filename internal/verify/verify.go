@@ -1,0 +1,145 @@
+// Package verify proves that the tables are a function of the topic, or finds
+// the rows that are not and mends them.
+//
+// A first pass compares every row with the facts, and only collects suspects:
+// live projectors change both while it runs. Each suspect is then read again
+// between two readings of its journal row, and is reported only if that row
+// stood still.
+package verify
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/google/uuid"
+	"golang.org/x/time/rate"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Options says what to verify, and how hard to press the cluster.
+type Options struct {
+	Keyspace *cassandra.Keyspace
+	Kafka    *kafka.Client
+	Repair   bool
+	Rate     int // rows a second; 0 for no limit
+	// MaxVessels bounds memory. More vessels than this are verified in several
+	// passes, each over a part of them.
+	MaxVessels    int
+	MaxBatchBytes int
+	Log           *slog.Logger
+	// Report receives each drift, one call at a time.
+	Report func(Drift) error
+	// Progress is called, concurrently, with a stage's name and how far it is.
+	Progress func(stage string, done, total int64)
+}
+
+// Kind is how a row is wrong.
+type Kind string
+
+// The kinds of drift.
+const (
+	Missing   Kind = "missing"
+	Stray     Kind = "stray"
+	Different Kind = "different"
+)
+
+// Drift is one wrong row.
+type Drift struct {
+	Kind  Kind
+	Table string // one of the five, or "journal"
+	UUID  uuid.UUID
+	Key   string
+	// Exposes marks a row that shows a deleted vessel, or a hidden one to others.
+	Exposes  bool
+	Detail   string
+	Repaired bool
+
+	key     projection.Key
+	written int64
+}
+
+// Summary is what a verification found.
+type Summary struct {
+	Vessels, Rows int64
+	Drifted       int // rows
+	Exposing      int
+	Unrepaired    int
+	// Busy counts the suspects that were written too often to be judged.
+	Busy int
+	// ViewDrifted says that the view stayed wrong after its base rows were rewritten.
+	ViewDrifted bool
+}
+
+type verifier struct {
+	Options
+	Summary
+	partitions []operate.Partition
+	limiter    *rate.Limiter
+}
+
+// Run verifies the keyspace against the topic up to its checkpoints.
+func Run(ctx context.Context, options Options) (Summary, error) {
+	v := &verifier{Options: options, limiter: rate.NewLimiter(rate.Inf, 0)}
+	if v.Rate > 0 {
+		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*cassandra.PageRows)
+	}
+	var err error
+	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Kafka); err != nil {
+		return Summary{}, err
+	}
+	if v.Repair {
+		if err := v.Keyspace.Claim(ctx, v.Kafka.Topic); err != nil {
+			return Summary{}, err
+		}
+	}
+	// Once a part proves too large, its siblings would too.
+	bits := 0
+	var verify func(part) error
+	verify = func(p part) error {
+		if p.bits >= bits {
+			if err := v.verify(ctx, p); !errors.Is(err, errTooMany) || p.bits == maxPartBits {
+				return err
+			}
+			bits = p.bits + 1
+		}
+		if err := verify(part{p.bits + 1, p.value}); err != nil {
+			return err
+		}
+		return verify(part{p.bits + 1, p.value | 1<<p.bits})
+	}
+	err = verify(part{})
+	return v.Summary, err
+}
+
+func (v *verifier) verify(ctx context.Context, p part) error {
+	c := &census{verifier: v, part: p, vessels: map[uuid.UUID]*tally{}}
+	if err := c.take(ctx); err != nil {
+		return err
+	}
+	v.Vessels += c.existing
+	v.Rows += c.rows
+	return v.try(ctx, c.suspects())
+}
+
+// tables returns those that the keyspace has.
+func tables(layout projection.Layout) []projection.Table {
+	all := []projection.Table{projection.Vessels, projection.ByUUID, projection.ByCategory, projection.ByDeparturePort}
+	if layout.Indexing != projection.Native {
+		all = append(all, projection.ByName)
+	}
+	return all
+}
+
+// keys returns the rows that v has in the keyspace, a view's included.
+func keys(layout projection.Layout, v projection.Vessel) []projection.Key {
+	keys := layout.Keys(v)
+	if layout.Indexing == projection.Native {
+		keys = append(keys, projection.Key{Table: projection.ByCategory, Scope: v.Scope(), Text: v.Category})
+	}
+	return keys
+}

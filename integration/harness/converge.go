@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -95,4 +96,20 @@ func (s *Site) Converge() {
 	s.t.Helper()
 	s.CatchUp()
 	s.Check()
+}
+
+// AwaitProgress waits until every partition's checkpoint has moved.
+func (s *Site) AwaitProgress() {
+	s.t.Helper()
+	before, err := s.Checkpoints()
+	s.must(err)
+	s.Eventually("every checkpoint moves", func() error {
+		now, err := s.Checkpoints()
+		for partition := range s.Topic.Ends() {
+			if now[partition] <= before[partition] {
+				return errors.Join(err, fmt.Errorf("partition %d stays at %d", partition, now[partition]))
+			}
+		}
+		return nil
+	})
 }

@@ -1,0 +1,55 @@
+package integration_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/model"
+)
+
+func TestCompactedTopicIsRefused(t *testing.T) {
+	s := harness.New(t)
+	s.Topic.Create(1, map[string]string{"cleanup.policy": "compact"})
+	s.Migrate()
+	for _, command := range []string{"run", "replay"} {
+		s.Run(command).Exits(2).Says("compacted", "cleanup.policy=delete")
+	}
+}
+
+func TestRetentionGapStopsUntilAccepted(t *testing.T) {
+	s := harness.New(t)
+	s.Topic.Create(1, map[string]string{"retention.ms": "86400000"})
+	s.Migrate()
+	s.Topic.Send(s.Traffic.Fleet(20)...)
+	projector := s.Project()
+	projector.AwaitLog("retention")
+	s.Converge()
+	projector.Terminate()
+
+	// lose publishes events and removes them unseen, as retention would.
+	lose := func() (gap string) {
+		from := s.Topic.Length()
+		s.Topic.Send(s.Traffic.Fleet(10)...)
+		start := s.Topic.Length()
+		s.Topic.Trim(0, start)
+		s.Topic.Forget(func(r model.Record) bool { return r.Offset >= from })
+		s.Topic.Send(s.Traffic.Fleet(10)...)
+		return fmt.Sprint("0:", start)
+	}
+
+	gap := lose()
+	for _, command := range []string{"run", "replay"} {
+		s.Run(command).Exits(2).Says("--accept-gap " + gap)
+	}
+	s.Run("run", "--accept-gap", "0:1").Exits(2).Says("--accept-gap " + gap)
+	projector = s.Project("--accept-gap", gap)
+	s.Converge()
+	projector.Terminate()
+
+	// The flag, left in a deployment, does not accept the next gap.
+	next := lose()
+	s.Run("run", "--accept-gap", gap).Exits(2).Says("--accept-gap " + next)
+	s.OK("replay", "--accept-gap", next)
+	s.Check()
+}

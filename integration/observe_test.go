@@ -1,0 +1,81 @@
+package integration_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/model"
+)
+
+func TestStatusAndInspect(t *testing.T) {
+	s := harness.New(t).Create(1)
+	created, gone := s.Traffic.Cargo("Belle Étoile", model.Public), s.Traffic.Cargo("Gone", model.Public)
+	s.Topic.Send(created, s.Traffic.Hide(created), gone, s.Traffic.After(gone, model.Deleted))
+	nameless := created
+	nameless.Name = ""
+	s.Topic.Producer().SendRaw(harness.Structured(nameless))
+
+	s.Run("status").Exits(1).Says("no projector")
+	s.Project()
+	s.Converge()
+	type partition struct {
+		Checkpoint, End, Lag int64
+		Alive                bool
+	}
+	type status struct {
+		Topic, Indexing string
+		OpenLetters     int `json:"open_dead_letters"`
+		Partitions      []partition
+	}
+	want := []status{{s.Topic.Name, "tables", 1, []partition{{Checkpoint: 5, End: 5, Alive: true}}}}
+	if diff := cmp.Diff(want, harness.Lines[status](s.OK("status", "--output", "json"))); diff != "" {
+		t.Error("status:", diff)
+	}
+
+	s.OK("inspect", created.Vessel.String()).Says("Belle Étoile", "hidden", "vessels_by_uuid", deadLetters(s)[0].Reason)
+	s.OK("inspect", gone.Vessel.String()).Says("deleted")
+	s.Run("inspect", s.Traffic.NewVessel().String()).Exits(1)
+	s.Run("inspect", "no-uuid").Exits(2)
+}
+
+func TestMetricsAndProbes(t *testing.T) {
+	s := harness.New(t).Create(1)
+	address := s.FreeAddress()
+	projector := s.Project("--listen", address)
+	s.AwaitStatus(address, "/livez", http.StatusOK)
+	s.AwaitStatus(address, "/readyz", http.StatusOK)
+
+	created := s.Traffic.Cargo("Belle", model.Public)
+	foreign := created
+	foreign.Type = "invoice.paid"
+	s.Topic.Send(created)
+	s.Topic.Producer().SendRaw(harness.Structured(foreign), &kgo.Record{Value: []byte("garbage")})
+	s.Converge()
+
+	// A deletion from a slow clock loses, and that must not go unnoticed.
+	tooEarly := s.Traffic.After(created, model.Deleted)
+	tooEarly.Time = created.Time.Add(-time.Minute)
+	s.Topic.Send(tooEarly)
+	s.Converge()
+	projector.AwaitLog(created.Vessel.String())
+
+	for series, want := range map[string]float64{
+		`projector_records_total`:                        4,
+		`projector_records_total{outcome="applied"}`:     2,
+		`projector_records_total{outcome="dead_letter"}`: 1,
+		`projector_unkeyed_records_total`:                2,
+		`projector_overruled_total`:                      1,
+		`projector_dead_letters_open`:                    1,
+		`projector_lag_records`:                          0,
+	} {
+		s.AwaitMetric(address, series, func(got float64) bool { return got == want })
+	}
+	for _, histogram := range []string{"event_age_seconds", "round_seconds", "round_vessels", "batch_seconds", "batch_bytes"} {
+		s.AwaitMetric(address, "projector_"+histogram+"_count", func(got float64) bool { return got > 0 })
+	}
+}

@@ -1,0 +1,103 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/query"
+)
+
+func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
+	blue := harness.New(t).Create(2)
+	blue.Topic.Send(blue.Traffic.Fleet(100)...)
+	blueProjector := blue.Project()
+	blue.Converge()
+
+	db, err := query.Open(t.Context(), query.Config{Hosts: blue.Hosts, Keyspace: blue.Keyspace})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	oslo := db.Center("oslo")
+	defer readInALoop(t, oslo, blue.Vessels())()
+
+	// A vessel that only one keyspace gets shows which one the reader uses.
+	readsFrom := func(s *harness.Site) {
+		t.Helper()
+		marker := s.Traffic.Cargo("Marker", model.Public)
+		s.Topic.Send(marker)
+		s.Converge()
+		s.Eventually("the reader follows", func() error {
+			_, err := oslo.Get(t.Context(), marker.Vessel)
+			return err
+		})
+		blue.OK("query", "get", marker.Vessel.String(), "--center", "oslo")
+	}
+
+	green := blue.Sibling()
+	green.Layout.Native = true
+	green.Migrate()
+	green.OK("replay")
+	blue.Run("switch", green.Keyspace, "--timeout", "2s").Exits(2).Says("projector")
+	greenProjector := green.Project()
+	blue.OK("switch", green.Keyspace)
+	blueProjector.Terminate()
+	readsFrom(green)
+
+	blue.Project()
+	blue.Converge()
+	blue.OK("switch", blue.Keyspace)
+	greenProjector.Terminate()
+	readsFrom(blue)
+}
+
+// readInALoop demands oslo's vessels again and again, until stop is called.
+func readInALoop(t *testing.T, oslo query.Center, vessels []model.Vessel) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var reading sync.WaitGroup
+	passes := 0
+	reading.Go(func() {
+		for ctx.Err() == nil {
+			if err := readAll(ctx, oslo, vessels); err != nil && ctx.Err() == nil {
+				t.Errorf("pass %d of the reader: %v", passes, err)
+				return
+			}
+			passes++
+		}
+	})
+	return func() {
+		cancel()
+		reading.Wait()
+		if passes < 2 {
+			t.Errorf("the reader made only %d passes", passes)
+		}
+	}
+}
+
+func readAll(ctx context.Context, oslo query.Center, vessels []model.Vessel) error {
+	listed := map[uuid.UUID]bool{}
+	for v, err := range oslo.List().All(ctx) {
+		if err != nil {
+			return err
+		}
+		listed[v.UUID] = true
+	}
+	for _, v := range vessels {
+		if scope := v.Scope(); scope != "_ALL" && scope != "oslo" {
+			continue
+		}
+		if !listed[v.UUID] {
+			return fmt.Errorf("%s is not listed", v.UUID)
+		}
+		if _, err := oslo.Get(ctx, v.UUID); err != nil {
+			return fmt.Errorf("getting %s: %w", v.UUID, err)
+		}
+	}
+	return nil
+}

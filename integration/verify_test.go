@@ -1,0 +1,99 @@
+package integration_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/model"
+)
+
+type drift struct {
+	Kind, Table, UUID string
+	Exposes           bool
+}
+
+func TestVerifyFindsAndRepairMends(t *testing.T) {
+	s := harness.New(t).Create(2)
+	public, hidden := s.Traffic.Cargo("Belle", model.Public), s.Traffic.Cargo("Secret", model.Restricted)
+	deleted, unknown := s.Traffic.Cargo("Gone", model.Public), s.Traffic.NewVessel()
+	s.Topic.Send(append(s.Traffic.Fleet(50),
+		public, s.Traffic.Depart(public, "NOOSL", time.Hour), hidden, deleted, s.Traffic.After(deleted, model.Deleted))...)
+	s.OK("replay")
+	s.Check()
+	if clean := s.OK("verify", "--output", "json"); clean.Stdout != "" {
+		t.Fatalf("drift in sound tables: %s", clean)
+	}
+
+	const publicRow = `INSERT INTO %s.vessels (scope, uuid, name, category, visibility, creation_center) ` +
+		`VALUES ('_ALL', ?, 'Secret', 'cargo', 'all_centers', 'oslo')`
+	inAnHour := time.Now().Add(time.Hour).UnixMicro()
+	for _, damage := range []struct {
+		name, cql string
+		args      []any
+		want      drift
+	}{
+		{"a truncated table", `TRUNCATE %s.vessels_by_category`, nil,
+			drift{"missing", "vessels_by_category", public.Vessel.String(), false}},
+		{"a deleted row", `DELETE FROM %s.vessels_by_uuid WHERE uuid = ?`, []any{gocql.UUID(public.Vessel)},
+			drift{"missing", "vessels_by_uuid", public.Vessel.String(), false}},
+		{"a deleted name row", `DELETE FROM %s.vessels_by_name WHERE scope = '_ALL' AND initial = 'l' AND suffix = 'lle' AND uuid = ?`,
+			[]any{gocql.UUID(public.Vessel)}, drift{"missing", "vessels_by_name", public.Vessel.String(), false}},
+		{"deleted departures", `DELETE FROM %s.vessels_by_departure_port WHERE last_departure_port = 'NOOSL'`, nil,
+			drift{"missing", "vessels_by_departure_port", public.Vessel.String(), false}},
+		{"a changed column", `UPDATE %s.vessels SET name = 'Other' WHERE scope = '_ALL' AND uuid = ?`, []any{gocql.UUID(public.Vessel)},
+			drift{"different", "vessels", public.Vessel.String(), false}},
+		{"a hidden vessel marked public", `UPDATE %s.vessels_by_uuid SET visibility = 'all_centers' WHERE uuid = ?`, []any{gocql.UUID(hidden.Vessel)},
+			drift{"different", "vessels_by_uuid", hidden.Vessel.String(), true}},
+		{"a public row for a hidden vessel", publicRow, []any{gocql.UUID(hidden.Vessel)},
+			drift{"stray", "vessels", hidden.Vessel.String(), true}},
+		{"a row for a deleted vessel, from a fast clock", publicRow + ` USING TIMESTAMP ?`, []any{gocql.UUID(deleted.Vessel), inAnHour},
+			drift{"stray", "vessels", deleted.Vessel.String(), true}},
+		{"a row for a vessel that never existed", publicRow, []any{gocql.UUID(unknown)},
+			drift{"stray", "vessels", unknown.String(), false}},
+	} {
+		t.Log(damage.name)
+		s.CQL(damage.cql, damage.args...)
+		wrong := len(s.Drift())
+		found := harness.Lines[drift](s.Run("verify", "--output", "json").Exits(1))
+		if len(found) != wrong || !slices.Contains(found, damage.want) {
+			t.Errorf("%s: want %d reports, among them %+v; got %+v", damage.name, wrong, damage.want, found)
+		}
+		s.OK("verify", "--repair")
+		s.Check()
+	}
+
+	// With the journal gone too, only the topic knows the vessel.
+	s.CQL(`DELETE FROM %s.journal WHERE uuid = ?`, gocql.UUID(public.Vessel))
+	s.CQL(`DELETE FROM %s.vessels_by_uuid WHERE uuid = ?`, gocql.UUID(public.Vessel))
+	s.Run("verify").Exits(1).Says(public.Vessel.String())
+	s.OK("verify", "--repair")
+	s.Check()
+
+	// Lag is not drift.
+	s.Topic.Send(s.Traffic.Hide(public))
+	s.OK("verify")
+}
+
+func TestVerifyIsSilentUnderLiveTraffic(t *testing.T) {
+	for name, native := range map[string]bool{"tables": false, "native": true} {
+		t.Run(name, func(t *testing.T) {
+			s := harness.New(t)
+			s.Layout.Native = native
+			s.Create(4)
+			s.Project()
+			stop := s.Stream()
+			for range 3 {
+				s.AwaitTraffic(100)
+				if result := s.OK("verify", "--output", "json"); result.Stdout != "" {
+					t.Errorf("a false alarm: %s", result)
+				}
+			}
+			stop()
+			s.Converge()
+		})
+	}
+}

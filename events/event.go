@@ -130,7 +130,7 @@ func (e Event) CheckClock(recorded time.Time) error {
 		return refuse(field, "%s is more than five minutes after %s, when it was published; check the clock and the time zone",
 			t.Format(time.RFC3339), recorded.UTC().Format(time.RFC3339))
 	}
-	if d, ok := e.Data.(departer); ok {
+	if d, ok := e.Data.(departing); ok {
 		if err := check("departed_at", d.departedAt()); err != nil {
 			return err
 		}
@@ -138,8 +138,8 @@ func (e Event) CheckClock(recorded time.Time) error {
 	return check("time", e.Time)
 }
 
-// departer matches a DepartureRecorded, or a pointer to one.
-type departer interface{ departedAt() time.Time }
+// departing matches a DepartureRecorded, or a pointer to one.
+type departing interface{ departedAt() time.Time }
 
 func (d DepartureRecorded) departedAt() time.Time { return d.DepartedAt }
 

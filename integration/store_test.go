@@ -1,0 +1,152 @@
+package integration_test
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/events/publish"
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/query"
+)
+
+func ownEvent(id uuid.UUID, ago time.Duration, data events.Data) events.Event {
+	return events.Event{ID: "1", Source: "/test", Subject: id, Time: time.Now().Add(-ago), Data: data}
+}
+
+func openKeyspace(t *testing.T, s *harness.Site) *cassandra.Keyspace {
+	t.Helper()
+	cluster, err := cassandra.Connect(t.Context(), cassandra.Config{Hosts: s.Hosts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	k, err := cluster.Open(t.Context(), s.Keyspace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k.Fenced(func(error) {})
+}
+
+func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
+	s := harness.New(t)
+	if _, err := publish.Open(t.Context(), publish.Config{Brokers: s.Brokers, Topic: s.Topic.Name}); !errors.Is(err, publish.ErrNoTopic) {
+		t.Fatalf("with no topic: %v", err)
+	}
+	s.Topic.Create(7, map[string]string{"max.message.bytes": "4000"}) // so that batches must be split
+	s.Eventually("the topic shows", func() error { return checkTopic(t, s) })
+	publisher := openPublisher(t, s)
+	var batch []events.Event
+	for range 300 {
+		batch = append(batch, ownEvent(uuid.New(), 0, events.Deleted{}))
+	}
+	if _, err := publisher.Publish(t.Context(), append(batch, ownEvent(uuid.New(), -time.Hour, events.Deleted{}))...); err == nil || s.Topic.Length() != 0 {
+		t.Fatalf("with one event from the future: %v, and %d were sent", err, s.Topic.Length())
+	}
+	receipts, err := publisher.Publish(t.Context(), batch...)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	consumer, err := kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.ConsumeTopics(s.Topic.Name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer consumer.Close()
+	java := kgo.StickyKeyPartitioner(nil).ForTopic(s.Topic.Name)
+	for seen := 0; seen < len(batch); {
+		for r := range consumer.PollFetches(t.Context()).RecordsAll() {
+			seen++
+			i := slices.Index(receipts, events.Receipt{Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset})
+			if i < 0 || string(r.Key) != batch[i].Subject.String() || java.Partition(r, 7) != int(r.Partition) {
+				t.Fatalf("key %s at %d/%d has receipt number %d", r.Key, r.Partition, r.Offset, i)
+			}
+		}
+	}
+}
+
+func checkTopic(t *testing.T, s *harness.Site) error {
+	publisher, err := publish.Open(t.Context(), publish.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
+	if err == nil {
+		publisher.Close()
+	}
+	return err
+}
+
+func TestWaitForGivesADeadLettersReason(t *testing.T) {
+	s := harness.New(t).Create(1)
+	db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Staleness(t.Context()); !errors.Is(err, query.ErrNeverProjected) {
+		t.Errorf("before any projector: %v", err)
+	}
+	s.Topic.Producer().SendRaw(&kgo.Record{Value: []byte(`{"type":"vessel.created"}`)})
+	s.Project()
+	if err := db.WaitFor(t.Context(), events.Receipt{Topic: s.Topic.Name}); !errors.Is(err, query.ErrDeadLetter) || !strings.Contains(err.Error(), "specversion") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Writers that crashed with other long names make one vessel's deletes far
+// more than Cassandra takes in a batch.
+func TestAVesselTooLargeForOneBatch(t *testing.T) {
+	s := harness.New(t)
+	s.Migrate()
+	k, id := openKeyspace(t, s), uuid.New()
+	var facts projection.Facts
+	for i := range 6 {
+		name := make([]rune, events.MaxNameLength)
+		for j := range name {
+			name[j] = 0x20000 + rune(i*len(name)+j) // four bytes each
+		}
+		created := events.Created{Name: string(name), Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
+		facts = projection.FactsOf(ownEvent(id, 0, created), 0, int64(i))
+		s.CQL(`UPDATE %s.journal USING TIMESTAMP 1 SET pending[?] = ? WHERE uuid = ?`, append(make([]byte, 15), byte(i)), facts.Encode(), id.String())
+		s.CQL(`INSERT INTO %s.vessels_by_name (scope, initial, suffix, uuid) VALUES ('_ALL', ?, ?, ?) USING TIMESTAMP 1`, string(name[99]), string(name[99]), id.String())
+	}
+	total := 0
+	writer := cassandra.Writer{Keyspace: k, MaxBatchBytes: 5 << 10, Concurrency: 1, Batched: func(bytes int, _ time.Duration) { total += bytes }}
+	if err := writer.Write(t.Context(), slices.Values([]projection.Write{{Vessel: id, Facts: facts}})); err != nil {
+		t.Fatal(err)
+	}
+	var rows int
+	if err := s.Session().Query(fmt.Sprintf(`SELECT COUNT(*) FROM %s.vessels_by_name`, s.Keyspace)).Scan(&rows); err != nil || rows != 100 || total < 100<<10 {
+		t.Errorf("%d name rows after %d bytes of batches: %v", rows, total, err)
+	}
+}
+
+func TestWhatSchemaPrintsIsAMigration(t *testing.T) {
+	s := harness.New(t)
+	statements := regexp.MustCompile(`;\n+`).Split(strings.TrimSpace(s.OK("schema", "--replication", "1", "--departure-ttl", "2d").Stdout), -1)
+	apply := func(statements []string) {
+		for _, cql := range statements {
+			if err := s.Session().Query(cql).Exec(); err != nil {
+				t.Fatalf("%s: %v", cql, err)
+			}
+		}
+	}
+	// Stopping halfway is also what a crash of migrate leaves.
+	apply(statements[:5])
+	s.Run("query", "list", "--center", "oslo").Exits(2).Says("projector migrate")
+	s.Run("migrate", "--indexing", "native").Exits(2).Says("cannot change in place")
+	s.OK("migrate").Says("created", strconv.Itoa(2*86400))
+
+	s.CQL(`DROP KEYSPACE %s`)
+	apply(statements)
+	s.OK("query", "list", "--center", "oslo")
+	s.OK("migrate").Says("up to date")
+}

@@ -1,0 +1,133 @@
+package projection
+
+import (
+	"encoding/hex"
+	"flag"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults, which -rapid.seed and -rapid.checks override.
+	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.checks", "2000") != nil {
+		panic("rapid's flags have changed")
+	}
+	os.Exit(m.Run())
+}
+
+func drawTopic(t *rapid.T) []Facts {
+	topic := make([]Facts, rapid.IntRange(1, 12).Draw(t, "records"))
+	for i := range topic {
+		topic[i] = randomFacts(func(n int) int { return rapid.IntRange(0, n-1).Draw(t, "pick") }, int64(i))
+	}
+	return topic
+}
+
+func TestAnyOrderRepetitionAndGroupingGivesTheSameRows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		topic := drawTopic(t)
+		inOrder := newWorld(Tables)
+		for _, f := range topic {
+			inOrder.write(f, 1)
+		}
+
+		delivered := append(rapid.SliceOf(rapid.SampledFrom(topic)).Draw(t, "repeats"), topic...)
+		delivered = rapid.Permutation(delivered).Draw(t, "order")
+		jumbled := newWorld(Tables)
+		for len(delivered) > 0 {
+			n := rapid.IntRange(1, len(delivered)).Draw(t, "round")
+			jumbled.write(mergeAll(delivered[:n]...), 1)
+			delivered = delivered[n:]
+		}
+		if jumbled.state != inOrder.state || !maps.Equal(jumbled.live(), inOrder.live()) {
+			t.Fatalf("in order: %v\njumbled: %v", inOrder.live(), jumbled.live())
+		}
+	})
+}
+
+func TestRules(t *testing.T) {
+	public, private := created("Ada", events.AllCenters), created("Ada", events.CreationCenterOnly)
+	deleted := events.Deleted{}
+	for name, c := range map[string]struct {
+		facts []Facts
+		want  string
+	}{
+		"facts wait for a Created":                  {[]Facts{at(1, 0, 0, reveal)}, "absent"},
+		"an early hide counts once it is created":   {[]Facts{at(1, 0, 0, hide), at(2, 0, 1, public)}, "hidden"},
+		"a reveal lifts a private Created":          {[]Facts{at(1, 0, 0, private), at(2, 0, 1, reveal)}, "public"},
+		"a re-sent private Created hides":           {[]Facts{at(1, 0, 0, public), at(2, 0, 1, reveal), at(3, 0, 2, private)}, "hidden"},
+		"a re-sent public Created does not reveal":  {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(3, 0, 2, public)}, "hidden"},
+		"a public Created replaces a private one":   {[]Facts{at(1, 0, 0, private), at(2, 0, 1, public)}, "public"},
+		"the later time wins, not the later offset": {[]Facts{at(1, 0, 0, public), at(3, 0, 1, reveal), at(2, 0, 2, hide)}, "public"},
+		"a tie goes by offset":                      {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 0, 2, reveal)}, "public"},
+		"a tie across partitions hides":             {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 1, 2, reveal)}, "hidden"},
+		"a tie across partitions deletes":           {[]Facts{at(1, 0, 0, deleted), at(1, 1, 1, public)}, "absent"},
+		"a later Created brings it back as it was":  {[]Facts{at(1, 0, 0, hide), at(2, 0, 1, deleted), at(3, 0, 2, public)}, "hidden"},
+		"a new topic's record follows the old's":    {[]Facts{at(1, 0, 9, deleted).Retire(), at(1, 0, 0, public)}, "public"},
+	} {
+		facts := mergeAll(c.facts...)
+		v, exists := facts.Vessel(testVessel)
+		got := "absent"
+		if exists {
+			got = map[string]string{events.PublicScope: "public", "oslo": "hidden"}[v.Scope()]
+		}
+		if got != c.want || !strings.HasPrefix(facts.Explain(), c.want+": ") {
+			t.Errorf("%s: %s (%s), want %s", name, got, facts.Explain(), c.want)
+		}
+	}
+}
+
+func TestDepartureIsTheLatestToDepartAndShowsOnlyForCargo(t *testing.T) {
+	facts := mergeAll(
+		at(1, 0, 0, events.Created{Name: "Ada", Category: "ferry", CreationCenter: "oslo"}),
+		at(2, 0, 1, events.DepartureRecorded{Port: "NOOSL", DepartedAt: time.Unix(9, 0)}),
+		at(3, 0, 2, events.DepartureRecorded{Port: "FRBES", DepartedAt: time.Unix(8, 0)}))
+	if v, _ := facts.Vessel(testVessel); v.Departed() {
+		t.Errorf("a ferry shows a departure: %+v", v)
+	}
+	if v, _ := facts.Merge(at(4, 0, 3, created("Ada", ""))).Vessel(testVessel); v.LastDeparturePort != "NOOSL" {
+		t.Errorf("as cargo: %+v", v)
+	}
+}
+
+func TestADeletionErasesTheCreatedFromTheJournal(t *testing.T) {
+	if facts := mergeAll(at(1, 0, 0, created("Ada", "")), at(2, 0, 1, events.Deleted{})); facts.Created != (Creation{}) {
+		t.Errorf("still there: %+v", facts.Created)
+	}
+}
+
+func TestOrigin(t *testing.T) {
+	if era, offset := at(1, 0, 81, hide).Retire().Retire().Hidden.Origin(); era != 2 || offset != 81 {
+		t.Errorf("era %d, offset %d", era, offset)
+	}
+}
+
+func TestFactsSurviveTheJournal(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		facts := mergeAll(drawTopic(t)...).Retire().Merge(drawTopic(t)[0])
+		encoded := facts.Encode()
+		if got, err := DecodeFacts(encoded); err != nil || got != facts {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		if _, err := DecodeFacts(encoded[:len(encoded)-1]); err == nil {
+			t.Fatal("read facts that were cut off")
+		}
+	})
+}
+
+// Keyspaces hold these bytes. If this fails, the format needs a new number and a migration.
+func TestJournalEncodingIsPinned(t *testing.T) {
+	facts := mergeAll(at(1, 1, 10, events.Deleted{}), at(2, 2, 20, created("Bø", events.AllCenters)), at(3, 3, 30, hide), at(4, 4, 40, reveal),
+		at(5, 5, 50, events.DepartureRecorded{Port: "NOOSL", DepartedAt: time.Unix(6, 0)}))
+	const want = "3f8092f401042880897a0214809bee02063c80a4e803085080ade2040a640642c3b80a636172676f086f736c6f0a4e4f4f534ce05d"
+	if got := hex.EncodeToString(facts.Encode()); got != want {
+		t.Errorf("got %s", got)
+	}
+}

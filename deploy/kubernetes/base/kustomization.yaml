@@ -1,0 +1,21 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - setup.yaml
+  - projector.yaml
+  - verify.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: vessel-projector
+    includeSelectors: true
+images:
+  - name: vessel-projector
+    newName: registry.example.com/vessel-projector
+    newTag: replace-me
+configMapGenerator:
+  - name: projector
+    literals:
+      - PROJECTOR_BROKERS=kafka:9092
+      - PROJECTOR_CASSANDRA=cassandra:9042
+      - PROJECTOR_TOPIC=vessel-events
+      - PROJECTOR_KEYSPACE=vessel

@@ -1,0 +1,64 @@
+//go:build faults && unix
+
+// Package faults_test drives traffic through each fault, heals it, and demands
+// that the tables equal the model with no projector restarted by hand.
+//
+//	go test -tags faults -p 1 -timeout 40m ./integration/faults/
+//
+// Each top-level test has its own servers, and only one runs at a time.
+package faults_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/local"
+)
+
+func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+
+// TestStockServers shares one broker and one node, both with stock settings.
+func TestStockServers(t *testing.T) {
+	servers := harness.StartLocal(t, local.Options{Heap: "2g"})
+
+	t.Run("servers stay up", func(t *testing.T) {
+		for name, test := range map[string]func(*testing.T, *harness.Site){
+			"projectors killed again and again": projectorsKilled,
+			"projector frozen past its session": projectorFrozen,
+			"connections cut":                   connectionsCut,
+			"batches land late":                 batchesLandLate,
+			"replay and repair beside traffic":  replayAndRepairBesideTraffic,
+			"replay killed":                     replayKilled,
+			"partitions added":                  partitionsAdded,
+			"group offsets reset and deleted":   groupOffsetsChanged,
+			"keyspace dropped":                  keyspaceDropped,
+			"topic re-created":                  topicRecreated,
+			"native indexing is off":            nativeIsOff,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, servers.Site(t))
+			})
+		}
+	})
+	t.Run("Kafka killed", func(t *testing.T) { kafkaKilled(t, servers) })
+	t.Run("Cassandra killed", func(t *testing.T) { cassandraKilled(t, servers) })
+}
+
+// busy creates the site, and starts two projectors and a stream of traffic.
+// The function it returns sends some more, ends the stream and judges the tables.
+func busy(s *harness.Site, flags ...string) (projectors []*harness.Process, converge func()) {
+	s.Create(4)
+	for range 2 {
+		projectors = append(projectors, s.Project(append([]string{"--group", s.Keyspace}, flags...)...))
+	}
+	s.Topic.AwaitMembers(s.Keyspace, 2)
+	stop := s.Stream()
+	s.AwaitTraffic(200)
+	return projectors, func() {
+		s.AwaitTraffic(200)
+		stop()
+		s.Converge()
+	}
+}

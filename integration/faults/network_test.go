@@ -1,0 +1,77 @@
+//go:build faults && unix
+
+package faults_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+)
+
+// proxied returns a copy of s whose commands reach Cassandra through a proxy.
+func proxied(t *testing.T, s *harness.Site) (*harness.Site, *toxiproxy.Proxy) {
+	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(server, "cassandra", s.FreeAddress(), s.Hosts[0])
+	if err := proxy.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(proxy.Stop)
+	behind := *s
+	behind.Hosts = []string{proxy.Listen}
+	return &behind, proxy
+}
+
+func connectionsCut(t *testing.T, s *harness.Site) {
+	s, proxy := proxied(t, s)
+	projectors, converge := busy(s)
+	for range 4 {
+		proxy.Stop()
+		s.AwaitTraffic(100)
+		if err := proxy.Start(); err != nil {
+			t.Fatal(err)
+		}
+		s.AwaitProgress()
+	}
+	projectors[0].AwaitLog(proxy.Listen)
+	converge()
+}
+
+// One projector's requests, then its answers, take longer than it waits. All
+// the while another, on a sound link, writes the same vessels.
+func batchesLandLate(t *testing.T, s *harness.Site) {
+	slow, proxy := proxied(t, s)
+	s.Create(4)
+	address := s.FreeAddress()
+	slow.Project("--group", s.Keyspace, "--listen", address)
+	s.Project("--group", s.Keyspace)
+	s.Topic.AwaitMembers(s.Keyspace, 2)
+	stop := s.Stream()
+
+	retries := 0.0
+	for _, stream := range []string{"upstream", "downstream"} {
+		s.AwaitProgress()
+		toxic := fmt.Sprintf(`{"name":"late","type":"latency","stream":%q,"attributes":{"latency":7000}}`, stream)
+		if _, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic)); err != nil {
+			t.Fatal(err)
+		}
+		before := retries
+		s.AwaitMetric(address, `projector_retries_total{kind="request"}`, func(got float64) bool {
+			retries = got
+			return got > before
+		})
+		s.AwaitTraffic(300)
+		s.AwaitStatus(address, "/livez", http.StatusOK)
+		if err := proxy.Toxics.RemoveToxic(t.Context(), "late"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.AwaitTraffic(200)
+	stop()
+	s.Converge()
+}

@@ -1,0 +1,67 @@
+//go:build faults && unix
+
+package faults_test
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+)
+
+func projectorsKilled(_ *testing.T, s *harness.Site) {
+	projectors, converge := busy(s)
+	for round := range 4 {
+		// Each victim has partitions, and a backlog from its predecessor's death.
+		projectors[round].Kill()
+		projectors = append(projectors, s.Project("--group", s.Keyspace))
+		s.AwaitTraffic(50)
+		s.AwaitProgress()
+	}
+	converge()
+}
+
+func projectorFrozen(_ *testing.T, s *harness.Site) {
+	projectors, converge := busy(s)
+	frozen := projectors[0]
+	frozen.Signal(syscall.SIGSTOP)
+	s.Topic.AwaitMembers(s.Keyspace, 1)
+	s.CatchUp()
+
+	// It wakes believing that it owns partitions that have moved on.
+	frozen.Signal(syscall.SIGCONT)
+	s.Topic.AwaitMembers(s.Keyspace, 2)
+	converge()
+}
+
+func replayAndRepairBesideTraffic(_ *testing.T, s *harness.Site) {
+	_, converge := busy(s)
+	for range 2 {
+		replay := s.Start("replay")
+		s.OK("verify", "--repair")
+		replay.Wait().Exits(0)
+	}
+	s.CQL(`DELETE FROM %s.vessels WHERE scope = '_ALL'`)
+	s.OK("verify", "--repair")
+	converge()
+}
+
+func replayKilled(t *testing.T, s *harness.Site) {
+	s.Create(4)
+	s.Topic.Send(s.Traffic.Fleet(3000)...)
+	replay := s.Start("replay")
+	s.Eventually("the replay writes", func() error {
+		var id string
+		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.vessels_by_uuid LIMIT 1`).Scan(&id)
+	})
+	replay.Kill()
+	if len(s.Drift()) == 0 {
+		t.Fatal("the replay had finished before it was killed")
+	}
+	if checkpoints, err := s.Checkpoints(); err != nil || len(checkpoints) > 0 {
+		t.Errorf("an unfinished replay left the checkpoints %v (%v)", checkpoints, err)
+	}
+
+	s.OK("replay")
+	s.Converge()
+}

@@ -1,0 +1,81 @@
+//go:build faults && unix
+
+package faults_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/local"
+)
+
+func restart(t *testing.T, server *local.Server) {
+	t.Helper()
+	if err := server.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func kafkaKilled(t *testing.T, servers *harness.Servers) {
+	s := servers.Site(t)
+	projectors, converge := busy(s)
+	servers.Local.Kafka.Kill()
+	projectors[0].AwaitLog(servers.Brokers[0])
+	newcomer := s.Project("--group", s.Keyspace)
+	newcomer.AwaitLog(servers.Brokers[0])
+	restart(t, servers.Local.Kafka)
+	converge()
+	s.Topic.AwaitMembers(s.Keyspace, 3)
+}
+
+// The stock commit log is synced every ten seconds, so each kill takes
+// acknowledged writes with it.
+func cassandraKilled(t *testing.T, servers *harness.Servers) {
+	s := servers.Site(t)
+	node := servers.Local.Cassandra[0]
+	_, converge := busy(s)
+	address := s.FreeAddress()
+	s.Project("--group", s.Keyspace, "--listen", address)
+	s.Topic.AwaitMembers(s.Keyspace, 3)
+	s.AwaitTraffic(2500) // long enough for the migration itself to be synced
+
+	node.Kill()
+	servers.Disconnect()
+	if cause := s.AwaitStatus(address, "/readyz", http.StatusServiceUnavailable); !strings.Contains(cause, "Cassandra") {
+		t.Errorf("/readyz does not name the cause: %s", cause)
+	}
+	s.AwaitStatus(address, "/livez", http.StatusOK)
+	restart(t, node)
+	s.AwaitStatus(address, "/readyz", http.StatusOK)
+
+	// Again, while the backlog is being written.
+	s.AwaitProgress()
+	restart(t, node)
+	servers.Disconnect()
+	converge()
+}
+
+func TestOneNodeOfThreeKilled(t *testing.T) {
+	servers := harness.StartLocal(t, local.Options{Nodes: 3})
+	s := servers.Site(t)
+	_, converge := busy(s)
+	var replication map[string]string
+	err := s.Session().Query(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.Keyspace).Scan(&replication)
+	if err != nil || replication["datacenter1"] != "3" {
+		t.Fatalf("the replication is %v (%v), want 3", replication, err)
+	}
+
+	// The first node is the projectors' first contact, and the seed.
+	node := servers.Local.Cassandra[0]
+	node.Kill()
+	servers.Disconnect()
+	s.AwaitTraffic(300)
+	s.CatchUp()
+
+	restart(t, node)
+	servers.Disconnect()
+	converge()
+	s.OK("verify")
+}

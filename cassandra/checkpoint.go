@@ -64,6 +64,16 @@ func (k *Keyspace) OfferCheckpoints(ctx context.Context, checkpoints []Checkpoin
 	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return cmp.Or(c.written, time.Now().UnixMicro()) + 1 })
 }
 
+// ReserveCheckpoints shows readers that partitions exist, before any of them
+// has been read. Any other write outranks it.
+func (k *Keyspace) ReserveCheckpoints(ctx context.Context, partitions []int) error {
+	blank := make([]Checkpoint, len(partitions))
+	for i, partition := range partitions {
+		blank[i].Partition = partition
+	}
+	return k.storeCheckpoints(ctx, blank, func(Checkpoint) int64 { return 1 })
+}
+
 func (k *Keyspace) storeCheckpoints(ctx context.Context, checkpoints []Checkpoint, stamp func(Checkpoint) int64) error {
 	if len(checkpoints) == 0 {
 		return nil

@@ -58,8 +58,8 @@ type Cluster struct {
 	closed     bool
 }
 
-// Connect tries once to reach the cluster. An error that matches [ErrDenied]
-// will not go away by waiting.
+// Connect tries once to reach the cluster. An error that matches
+// [fault.ErrPermanent] will not go away by waiting.
 func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	if len(config.Hosts) == 0 {
 		return nil, denied("no Cassandra hosts were given")
@@ -157,10 +157,16 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 }
 
 func (c *Cluster) unreachable(err error) error {
+	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), c.dialer.cause(err))
+}
+
+// lost is unreachable for a session that has worked. It is never permanent, as
+// the cause may be that of another node than the one that went away.
+func (c *Cluster) lost(err error) error {
 	if c.dialer == nil {
 		return fmt.Errorf("cannot reach Cassandra: %w", err)
 	}
-	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), c.dialer.cause(err))
+	return errors.New(c.unreachable(err).Error())
 }
 
 // noteDown starts a new session if the present one has been down too long.

@@ -14,14 +14,8 @@ import (
 )
 
 var (
-	// ErrDenied marks what waiting will not mend: a wrong password, an unknown
-	// certificate authority, a missing permission, a keyspace of another format.
-	ErrDenied = fault.ErrPermanent
 	// ErrNoKeyspace marks a keyspace that is missing or not fully migrated.
 	ErrNoKeyspace = errors.New("no migrated keyspace")
-	// ErrConnectionLost means that a node went away during a [Keyspace.Fenced]
-	// stretch of work, and may have taken acknowledged writes with it.
-	ErrConnectionLost = errors.New("a connection to Cassandra was lost")
 	// ErrTombstones marks a read that Cassandra gave up on.
 	ErrTombstones = errors.New("too many deleted rows")
 )
@@ -30,7 +24,7 @@ func denied(format string, args ...any) error { return fault.Permanent(format, a
 
 func explainHandshake(err error, secure bool) error {
 	switch code, text := errorCode(err), err.Error(); {
-	case code == gocql.ErrCodeCredentials && !strings.Contains(text, "Unable to perform authentication"):
+	case code == gocql.ErrCodeCredentials && !undecided(err):
 		return denied("wrong user name or password: %v", err)
 	case strings.HasPrefix(text, "authentication required"):
 		return denied("authentication is required: give a user name and password")
@@ -39,6 +33,9 @@ func explainHandshake(err error, secure bool) error {
 	}
 	return fault.Handshake(err, secure)
 }
+
+// undecided reports whether a refusal only means that system_auth is out of reach.
+func undecided(err error) bool { return strings.Contains(err.Error(), "Unable to perform auth") }
 
 func errorCode(err error) int {
 	var request gocql.RequestError
@@ -68,8 +65,8 @@ func disconnected(err error) bool {
 func (c *Cluster) translate(err error) error {
 	switch {
 	case disconnected(err):
-		return c.unreachable(err)
-	case errorCode(err) == gocql.ErrCodeUnauthorized:
+		return c.lost(err)
+	case errorCode(err) == gocql.ErrCodeUnauthorized && !undecided(err):
 		return denied("Cassandra refused: %v; grant that permission", err)
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
 		return fmt.Errorf("%w: Cassandra gave up on a long run of tombstones; they go with the first compaction "+

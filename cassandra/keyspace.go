@@ -199,7 +199,8 @@ func (k *Keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 // Whole fails if a replay from another keyspace began and did not finish.
 func (k *Keyspace) Whole() error {
 	if k.CopyingFrom != "" {
-		return denied(`keyspace %q lacks part of the past until "projector replay --from-keyspace %s" has finished on it`, k.Name, k.CopyingFrom)
+		return denied(`keyspace %q lacks part of the past until its "projector replay --from-keyspace %s" has finished; `+
+			`if that was stopped, run it again with the same flags`, k.Name, k.CopyingFrom)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) e
 	started := time.Now()
 	for tries := 1; ; tries++ {
 		if r.fence != nil && r.fence.losses != r.cluster.dialer.losses.Load() {
-			return r.cluster.unreachable(ErrConnectionLost)
+			return r.cluster.lost(errors.New("a connection was lost"))
 		}
 		err := guard(r.cluster.session.Load(), attempt)
 		switch {

@@ -101,8 +101,7 @@ func (k *Keyspace) ScanTable(ctx context.Context, t projection.Table, visit func
 // ScanPartition visits the partition of Q1, Q4 or Q5 that holds key. Unlike
 // ScanTable it gets past any run of deleted rows.
 func (k *Keyspace) ScanPartition(ctx context.Context, key projection.Key, visit func([]Row) error) error {
-	const farthest = 1 << 48 // milliseconds: beyond the year 9999
-	sel := projection.Selection{Table: key.Table, Scope: key.Scope, Text: key.Text, Since: -farthest, Until: farthest}
+	sel := projection.Selection{Table: key.Table, Scope: key.Scope, Text: key.Text, Since: -projection.EndOfTime, Until: projection.EndOfTime}
 	columns, scan := k.rowReader(key.Table, false)
 	var after *projection.Position
 	for {

@@ -81,6 +81,10 @@ func Decode(r Record) (Event, error) {
 	return e, e.CheckClock(r.Timestamp)
 }
 
+// maxScanBytes is how large a value is still searched for its type, since the
+// limit on size does not bind someone else's events.
+const maxScanBytes = 1 << 20
+
 var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueBytes>>10)
 
 // open finds the envelope: in the headers if they have a ce_specversion, else
@@ -104,13 +108,17 @@ func open(r Record) (envelope, error) {
 	switch {
 	case r.Value == nil:
 		return env, refuse("value", "null; to delete a vessel, publish a %s event", TypeDeleted)
-	case len(r.Value) > MaxValueBytes:
+	case len(r.Value) > maxScanBytes:
 		return env, errTooLarge
 	}
-	if err := scanObject(r.Value, env[:]); err != nil {
+	switch err := scanObject(r.Value, env[:]); {
+	case err == nil:
+		return env, nil
+	case len(r.Value) > MaxValueBytes:
+		return env, errTooLarge
+	default:
 		return env, refuse("value", "%v", err)
 	}
-	return env, nil
 }
 
 func decodeData(kind Type, env *envelope) (Data, error) {

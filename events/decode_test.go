@@ -173,7 +173,8 @@ func TestARefusalKeepsTheSubject(t *testing.T) {
 }
 
 func TestOtherTypesAreForeignWhateverElseTheyLack(t *testing.T) {
-	for _, r := range []events.Record{{Value: []byte(`{"type":"berth.booked","time":7,"subject":[]}`)}, binary("berth.booked", make([]byte, 1<<17))} {
+	for _, r := range []events.Record{{Value: []byte(`{"type":"berth.booked","time":7,"subject":[]}`)}, binary("berth.booked", make([]byte, 1<<17)),
+		structured(with{"type": `"berth.booked"`, "pad": quoted(strings.Repeat("x", 1<<17))})} {
 		if _, err := events.Decode(r); !errors.Is(err, events.ErrForeign) {
 			t.Errorf("got %v", err)
 		}

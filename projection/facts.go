@@ -25,16 +25,15 @@ type Mark struct {
 func (m Mark) Set() bool { return m.Time != 0 }
 
 // Follows reports whether m is known to come after o, or o is empty. Events
-// with equal times in different partitions do not follow each other.
+// with equal times in different partitions of a topic do not follow each other.
 func (m Mark) Follows(o Mark) bool {
-	return m.Set() && (!o.Set() || m.Time > o.Time ||
-		m.Time == o.Time && m.Partition == o.Partition && m.Offset > o.Offset)
+	return m.beats(o) && (m.Time != o.Time || m.Partition == o.Partition || m.era() != o.era())
 }
 
 // beats is the total order that picks the event to keep in one register.
 func (m Mark) beats(o Mark) bool {
-	return m.Set() && (!o.Set() ||
-		cmp.Or(cmp.Compare(m.Time, o.Time), cmp.Compare(m.Partition, o.Partition), cmp.Compare(m.Offset, o.Offset)) > 0)
+	return m.Set() && (!o.Set() || cmp.Or(cmp.Compare(m.Time, o.Time), cmp.Compare(o.era(), m.era()),
+		cmp.Compare(m.Partition, o.Partition), cmp.Compare(m.Offset, o.Offset)) > 0)
 }
 
 // Creation is the register of the latest Created.
@@ -146,8 +145,11 @@ func (f Facts) Explain() string {
 	return "public: its Created says all_centers, and nothing hid it"
 }
 
-// eraSpan is more offsets than any partition reaches.
-const eraSpan = 1 << 48
+// eraBits holds more offsets than any partition reaches.
+const (
+	eraBits = 48
+	eraSpan = 1 << eraBits
+)
 
 // Retire moves the facts' offsets below zero, for a topic that has been
 // replaced. They keep their order, and the new topic's records come after them.
@@ -162,10 +164,9 @@ func (f Facts) Retire() Facts {
 
 // Origin returns the event's offset in its own topic, and how many topics ago
 // that was: era 0 is the present topic.
-func (m Mark) Origin() (era int, offset int64) {
-	offset = m.Offset & (eraSpan - 1)
-	return int((offset - m.Offset) / eraSpan), offset
-}
+func (m Mark) Origin() (era int, offset int64) { return m.era(), m.Offset & (eraSpan - 1) }
+
+func (m Mark) era() int { return -int(m.Offset >> eraBits) }
 
 // When returns the event's time.
 func (m Mark) When() time.Time { return time.UnixMicro(m.Time).UTC() }

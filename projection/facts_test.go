@@ -70,7 +70,8 @@ func TestRules(t *testing.T) {
 		"a tie across partitions hides":             {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 1, 2, reveal)}, "hidden"},
 		"a tie across partitions deletes":           {[]Facts{at(1, 0, 0, deleted), at(1, 1, 1, public)}, "absent"},
 		"a later Created brings it back as it was":  {[]Facts{at(1, 0, 0, hide), at(2, 0, 1, deleted), at(3, 0, 2, public)}, "hidden"},
-		"a new topic's record follows the old's":    {[]Facts{at(1, 0, 9, deleted).Retire(), at(1, 0, 0, public)}, "public"},
+		"a new topic's record follows the old's":    {[]Facts{at(1, 5, 9, deleted).Retire(), at(1, 0, 0, public)}, "public"},
+		"a new topic's record replaces the old's":   {[]Facts{at(1, 5, 9, public).Retire(), at(1, 0, 0, private)}, "hidden"},
 	} {
 		facts := mergeAll(c.facts...)
 		v, exists := facts.Vessel(testVessel)

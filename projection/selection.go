@@ -6,6 +6,9 @@ import (
 	"github.com/google/uuid"
 )
 
+// EndOfTime is after every departure, in milliseconds, and its negative before.
+const EndOfTime = 1 << 48
+
 // Selection is the part of one partition that a list reads.
 type Selection struct {
 	Table Table

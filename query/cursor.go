@@ -48,7 +48,7 @@ func (l List) decodeCursor(s string, layout projection.Layout) (cursor, error) {
 		return cursor{}, malformed
 	}
 	for _, millis := range []int64{head.At, head.Since, head.Until} {
-		if millis < -endOfTime || millis > endOfTime {
+		if millis < -projection.EndOfTime || millis > projection.EndOfTime {
 			return cursor{}, malformed
 		}
 	}

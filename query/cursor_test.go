@@ -29,7 +29,7 @@ func FuzzCursor(f *testing.F) {
 	lists := []List{{table: projection.Vessels}, {table: projection.ByName, text: "ada"}, {table: projection.ByDeparturePort, text: "NOOSL"}}
 	f.Add(lists[0].encodeCursor(cursor{}))
 	f.Add(lists[1].encodeCursor(cursor{after: projection.Position{Suffix: "adam"}}))
-	f.Add(lists[2].encodeCursor(cursor{projection.Position{At: 5}, 1, endOfTime}))
+	f.Add(lists[2].encodeCursor(cursor{projection.Position{At: 5}, 1, projection.EndOfTime}))
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, l := range lists {
 			c, err := l.decodeCursor(text, projection.DefaultLayout())

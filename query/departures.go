@@ -39,9 +39,6 @@ type window struct {
 	within       time.Duration
 }
 
-// endOfTime is after every departure, in milliseconds.
-const endOfTime = 1 << 48
-
 // resolve returns the window in milliseconds, both ends included.
 func (w window) resolve(layout projection.Layout, now time.Time) (since, until int64, err error) {
 	ttl := layout.DepartureTTL
@@ -59,11 +56,11 @@ func (w window) resolve(layout projection.Layout, now time.Time) (since, until i
 		return 0, 0, invalid("departures expire after their TTL of %s (%.0f s), so those since %s are not all here; "+
 			`ask for less, or raise "projector migrate --departure-ttl" and replay`, ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))
 	}
-	if until = endOfTime; !w.until.IsZero() {
+	if until = projection.EndOfTime; !w.until.IsZero() {
 		if w.until.Before(start) {
 			return 0, 0, invalid("the window ends at %s, before it starts at %s", w.until.UTC().Format(time.RFC3339), start.UTC().Format(time.RFC3339))
 		}
 		until = min(until, w.until.UnixMilli())
 	}
-	return max(-endOfTime, start.Add(time.Millisecond-1).UnixMilli()), until, nil
+	return max(-projection.EndOfTime, start.Add(time.Millisecond-1).UnixMilli()), until, nil
 }

@@ -96,5 +96,8 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 	if n.skipped > 0 && (!j.skipBad || n.events == 0) {
 		return n, fmt.Errorf("%d of %d lines are bad; nothing was published", n.skipped, n.skipped+n.events)
 	}
+	if n.events == 0 {
+		a.say("warning: %s holds no events", name)
+	}
 	return n, out.Flush()
 }

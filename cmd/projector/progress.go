@@ -50,11 +50,12 @@ func (p *progress) update(stage string, done, total int64) {
 		}
 		_ = p.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
 	case !p.terminal && since > logProgressEvery:
-		left := "unknown"
+		figures := []any{"done", done}
 		if done > 0 && total >= done {
-			left = time.Duration(float64(time.Since(p.began)) * float64(total-done) / float64(done)).Round(time.Second).String()
+			left := time.Duration(float64(time.Since(p.began)) * float64(total-done) / float64(done))
+			figures = append(figures, "of", total, "left", left.Round(time.Second).String())
 		}
-		p.app.log.Info(stage, "done", done, "of", total, "left", left)
+		p.app.log.Info(stage, figures...)
 	default:
 		return
 	}

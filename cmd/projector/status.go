@@ -12,7 +12,7 @@ import (
 type statusCmd struct{}
 
 func (statusCmd) Help() string {
-	return "It exits 1 if records are waiting on a partition that no live projector owns.\n\n" +
+	return "It exits 1 if records are waiting on a partition that no live projector owns. As CSV it prints only the partitions.\n\n" +
 		examples("projector status", "projector status --output json")
 }
 

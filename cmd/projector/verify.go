@@ -58,7 +58,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		return no(`rewriting its base rows did not mend the view vessels_by_category; rebuild it: drop the view, ` +
 			`and create it again with the statement from "projector schema --indexing native"`)
 	case found.Unrepaired > 0 && c.Repair:
-		return no(`%d rows could not be mended; rebuild with "projector replay" into a new keyspace`, found.Unrepaired)
+		return no(`%d rows are not known to be mended; verify again, and if they stay, rebuild with "projector replay" into a new keyspace`, found.Unrepaired)
 	case found.Unrepaired > 0:
 		return no(`the tables have drifted; "projector verify --repair" mends them`)
 	case found.Drifted > 0:

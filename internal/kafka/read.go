@@ -60,7 +60,7 @@ type stop struct{ error }
 // waits out every other fault, and then makes sure that the partition is still
 // the one it was reading.
 func (c *Client) Read(ctx context.Context, r Reading) error {
-	wait := fault.Backoff(2 * time.Second)
+	wait, lastSeen := fault.Backoff(2*time.Second), time.Now()
 	for {
 		before := r.From
 		err := c.read(ctx, &r)
@@ -74,6 +74,14 @@ func (c *Client) Read(ctx context.Context, r Reading) error {
 			return err
 		case r.From != before:
 			wait.Reset()
+			lastSeen = time.Now()
+		}
+		// A follower waits to see what becomes of a deleted topic. A pass gives
+		// up, once it is not just a broker that has yet to load its metadata.
+		if !errors.Is(err, ErrNoTopic) {
+			lastSeen = time.Now()
+		} else if r.Until != Forever && time.Since(lastSeen) > requestTimeout {
+			return err
 		}
 		r.Failed(err)
 		if err := fault.Sleep(ctx, wait.NextBackOff()); err != nil {

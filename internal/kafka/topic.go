@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
@@ -38,18 +39,27 @@ func (c *Client) Bounds(ctx context.Context) ([]Bounds, error) {
 		return nil, err
 	}
 	bounds := make([]Bounds, n)
+	askers, ctx := errgroup.WithContext(ctx)
+	askers.SetLimit(8)
 	for p := range bounds {
-		if bounds[p].Start, err = c.offset(ctx, kafkago.FirstOffsetOf(p), kafkago.ReadCommitted); err != nil {
-			return nil, err
-		}
-		if bounds[p].End, err = c.offset(ctx, kafkago.LastOffsetOf(p), kafkago.ReadCommitted); err != nil {
-			return nil, err
-		}
-		if bounds[p].High, err = c.offset(ctx, kafkago.LastOffsetOf(p), kafkago.ReadUncommitted); err != nil {
-			return nil, err
-		}
+		askers.Go(func() (err error) {
+			bounds[p], err = c.BoundsOf(ctx, p)
+			return err
+		})
 	}
-	return bounds, nil
+	return bounds, askers.Wait()
+}
+
+// BoundsOf returns one partition's bounds.
+func (c *Client) BoundsOf(ctx context.Context, partition int) (b Bounds, err error) {
+	if b.Start, err = c.offset(ctx, kafkago.FirstOffsetOf(partition), kafkago.ReadCommitted); err != nil {
+		return b, err
+	}
+	if b.End, err = c.offset(ctx, kafkago.LastOffsetOf(partition), kafkago.ReadCommitted); err != nil {
+		return b, err
+	}
+	b.High, err = c.offset(ctx, kafkago.LastOffsetOf(partition), kafkago.ReadUncommitted)
+	return b, err
 }
 
 func (c *Client) offset(ctx context.Context, which kafkago.OffsetRequest, isolation kafkago.IsolationLevel) (int64, error) {

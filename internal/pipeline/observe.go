@@ -109,9 +109,8 @@ func (m *monitor) run(ctx context.Context, client *kafka.Client, to *metrics.Met
 			}
 		}
 		shown = offsets
-		bounds, _ := client.Bounds(ctx) // the readers report an outage
-		for partition, b := range bounds {
-			if next, owned := offsets[partition]; owned {
+		for partition, next := range offsets {
+			if b, err := client.BoundsOf(ctx, partition); err == nil { // the readers report an outage
 				to.Lag.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.End-next)))
 				to.HeldBack.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.High-b.End)))
 			}

@@ -46,6 +46,7 @@ func reading(partition int) string { return fmt.Sprintf("reading partition %d", 
 
 type pipeline struct {
 	Config
+	abandoned int // rounds, since one was finished
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, fetchLog rate.Sometimes
 }

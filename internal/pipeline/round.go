@@ -58,33 +58,19 @@ func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, r
 	m, started := p.Metrics, time.Now()
 	if !r.empty() {
 		m.Health.Waiting(writing, nil)
-		writer := cassandra.Writer{
-			Keyspace: k, MaxBatchBytes: p.MaxBatchBytes, Concurrency: p.Concurrency,
-			Restamped: m.Restamps.Inc,
-			Settled:   settled,
-			Batched: func(bytes int, took time.Duration) {
-				m.BatchBytes.Observe(float64(bytes))
-				m.BatchSeconds.Observe(took.Seconds())
-				m.Health.Moving(writing)
-				m.Health.Waiting(writing, nil)
-			},
-		}
-		err := writer.Write(ctx, func(yield func(projection.Write) bool) {
-			for id, w := range r.vessels {
-				if !yield(projection.Write{Vessel: id, Facts: w.facts, Rewrite: rewrite}) {
-					return
-				}
-			}
-		})
+		err := p.writeVessels(ctx, k, r, rewrite, settled)
 		if err == nil {
 			err = p.storeLetters(ctx, k, r.letters)
 		}
 		if err != nil {
+			p.abandoned++
+			m.Abandoned.Inc()
 			return err
 		}
 		m.RoundVessels.Observe(float64(len(r.vessels)))
 		m.RoundSeconds.Observe(time.Since(started).Seconds())
 	}
+	p.abandoned = 0
 	m.Health.Moving(writing)
 	m.Applied.Add(float64(r.applied))
 	m.Refused.Add(float64(len(r.letters)))
@@ -93,11 +79,48 @@ func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, r
 	return nil
 }
 
+// moved counts a part of a round as progress, unless round after round has
+// been abandoned: then only finishing one is.
+func (p *pipeline) moved() {
+	if p.abandoned < 2 {
+		p.Metrics.Health.Moving(writing)
+		p.Metrics.Health.Waiting(writing, nil)
+	}
+}
+
+func (p *pipeline) writeVessels(ctx context.Context, k *cassandra.Keyspace, r *round, rewrite bool, settled func(uuid.UUID, projection.Facts)) error {
+	writer := cassandra.Writer{
+		Keyspace: k, MaxBatchBytes: p.MaxBatchBytes, Concurrency: p.Concurrency,
+		Restamped: p.Metrics.Restamps.Inc,
+		Batched: func(bytes int, took time.Duration) {
+			p.Metrics.BatchBytes.Observe(float64(bytes))
+			p.Metrics.BatchSeconds.Observe(took.Seconds())
+		},
+		Settled: func(id uuid.UUID, state projection.Facts) {
+			p.moved()
+			settled(id, state)
+		},
+	}
+	return writer.Write(ctx, func(yield func(projection.Write) bool) {
+		for id, w := range r.vessels {
+			if !yield(projection.Write{Vessel: id, Facts: w.facts, Rewrite: rewrite}) {
+				return
+			}
+		}
+	})
+}
+
 func (p *pipeline) storeLetters(ctx context.Context, k *cassandra.Keyspace, letters []cassandra.RefusedRecord) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(p.Concurrency)
 	for _, letter := range letters {
-		workers.Go(func() error { return k.StoreDeadLetter(ctx, letter) })
+		workers.Go(func() error {
+			err := k.StoreDeadLetter(ctx, letter)
+			if err == nil {
+				p.moved()
+			}
+			return err
+		})
 	}
 	return workers.Wait()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -154,6 +155,10 @@ func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Shar
 	if err != nil {
 		return err
 	}
+	unseen := slices.DeleteFunc(slices.Clone(share.Partitions), func(p int) bool { return checkpoints[p] != cassandra.Checkpoint{} })
+	if err := k.ReserveCheckpoints(ctx, unseen); err != nil {
+		return err
+	}
 	r.monitor.watch(opened, checkpointer)
 	r.Metrics.Health.Started()
 	if len(share.Partitions) == 0 {
@@ -173,7 +178,13 @@ func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Shar
 		})
 	}
 	workers.Go(func() error { return r.writeRounds(working, k, in, checkpointer) })
-	workers.Go(func() error { return checkpointer.run(working, func() { r.Metrics.Health.Moving(storing) }) })
+	workers.Go(func() error {
+		err := checkpointer.run(working, func() { r.Metrics.Health.Moving(storing) })
+		if working.Err() == nil {
+			r.Metrics.Health.Waiting(storing, err)
+		}
+		return err
+	})
 	workers.Go(func() error { return r.watchPolicy(working) })
 	// A commit takes no context, so nothing waits for it.
 	go mirror(working, share, checkpointer)
@@ -198,7 +209,6 @@ func (r *runner) writeRounds(ctx context.Context, k *cassandra.Keyspace, in *int
 		}
 		err = r.write(ctx, k, round, false, func(id uuid.UUID, state projection.Facts) { r.observe(id, round.vessels[id], state) })
 		if err != nil {
-			r.Metrics.Abandoned.Inc()
 			return err
 		}
 		checkpointer.finish(round)

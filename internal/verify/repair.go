@@ -47,6 +47,9 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 		}
 		var still []verdict
 		for i, x := range open {
+			if after[i].busy {
+				continue // it is not known to be mended, nor to need a higher stamp
+			}
 			remaining := after[i].drifts
 			for j, d := range x.drifts {
 				x.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })

@@ -88,7 +88,10 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if v.Rate > 0 {
 		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*cassandra.PageRows)
 	}
-	var err error
+	err := v.Keyspace.Whole()
+	if err != nil {
+		return Summary{}, err
+	}
 	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Kafka); err != nil {
 		return Summary{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -43,7 +44,7 @@ func (b *bench) latency(ctx context.Context) error {
 	}
 
 	printHeading("Publish to readable", "%s Created events a turn, at %d a second, to a side that is already running. "+
-		"One in %d is polled for in `vessels_by_uuid`, by the same bare CQL for both sides, with pauses of %s or a tenth of the wait so far.",
+		"One in %d is polled for in `vessels_by_uuid`, by the same bare CQL for both sides, with pauses of %s or about a tenth of the wait.",
 		count(total), latencyRate, probeEvery, pollPause)
 	printTable([]string{"Side", "Median, ms", "p99, ms", "Peak RSS"}, each(b.sides(0), func(who side) []string {
 		return []string{who.name(), decimal(delays[who].at(0.5)), decimal(delays[who].at(0.99)), mebibytes(highest(turns[who]))}
@@ -108,6 +109,7 @@ func (s site) follow(ctx context.Context, who side, p *process, f *fleet, total 
 func (s site) trickle(ctx context.Context, who side, f *fleet, n int) ([]float64, error) {
 	samples := make([]float64, n/probeEvery)
 	group, ctx := errgroup.WithContext(ctx)
+	var waiting atomic.Int64
 	began := time.Now()
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		c := f.create("cargo")
@@ -120,7 +122,7 @@ func (s site) trickle(ctx context.Context, who side, f *fleet, n int) ([]float64
 			published := time.Now()
 			if (i+1)%probeEvery == 0 {
 				group.Go(func() error {
-					err := s.awaitRow(ctx, c.after, published)
+					err := s.awaitRow(ctx, c.after, published, &waiting)
 					samples[i/probeEvery] = millisecondsSince(published)
 					return err
 				})
@@ -132,11 +134,17 @@ func (s site) trickle(ctx context.Context, who side, f *fleet, n int) ([]float64
 }
 
 // awaitRow polls until the vessel can be read. A random first pause keeps the
-// results from bunching at multiples of the period, and pauses grow with the
-// wait so that a stall does not draw a crowd of polls.
-func (s site) awaitRow(ctx context.Context, v vessel, published time.Time) error {
+// results from bunching at multiples of the period.
+func (s site) awaitRow(ctx context.Context, v vessel, published time.Time, waiting *atomic.Int64) error {
+	waiting.Add(1)
+	defer waiting.Add(-1)
+	// In a stall the waiters pile up, and their polls would keep it going. So
+	// together they send about 500 a second, however many they are.
+	pause := func() time.Duration {
+		return max(pollPause, time.Since(published)/10, time.Duration(waiting.Load()-1)*2*time.Millisecond)
+	}
 	statement := "SELECT name FROM " + s.keyspace + ".vessels_by_uuid WHERE uuid = ?"
-	for nap(rand.N(2 * pollPause)); time.Since(published) < time.Minute; nap(max(pollPause, time.Since(published)/10)) {
+	for nap(rand.N(2 * pause())); time.Since(published) < time.Minute; nap(pause()) {
 		var name string
 		if err := s.cql.Query(statement, gocql.UUID(v.ID)).WithContext(ctx).Scan(&name); !errors.Is(err, gocql.ErrNotFound) {
 			return err

@@ -1,0 +1,110 @@
+//go:build faults && unix
+
+package faults_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/gocql/gocql"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/model"
+)
+
+// The manual's table of least permissions is enough for each role, and a
+// missing permission is named.
+func TestLeastPermissions(t *testing.T) {
+	const password = "for-this-test"
+	users := ""
+	for _, user := range []string{"admin", "setup", "projector", "publisher"} {
+		users += fmt.Sprintf(" user_%s=%q", user, password)
+	}
+	servers := harness.StartLocal(t, local.Options{
+		Secure: true, CassandraYAML: "authorizer: CassandraAuthorizer",
+		KafkaProperties: "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\n" +
+			"super.users=User:ANONYMOUS;User:admin\n" +
+			"listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required" + users + ";",
+	})
+	c, site := servers.Local.Credentials, servers.Site(t)
+	as := func(kafkaUser, cassandraUser, cassandraPassword string) *harness.Site {
+		return with(site, settings{
+			"--kafka-ca": c.CA, "--kafka-sasl": "plain", "--kafka-user": kafkaUser, "PROJECTOR_KAFKA_PASSWORD": password,
+			"--cassandra-ca": c.CA, "--cassandra-user": cassandraUser, "PROJECTOR_CASSANDRA_PASSWORD": cassandraPassword,
+		}, nil)
+	}
+	secure := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: local.ServerName}
+	pem, err := os.ReadFile(c.CA)
+	if err != nil || !secure.RootCAs.AppendCertsFromPEM(pem) {
+		t.Fatal("reading the CA:", err)
+	}
+
+	client, err := kgo.NewClient(kgo.SeedBrokers(site.Brokers...), kgo.DialTLSConfig(secure), kgo.SASL(plain.Auth{User: "admin", Pass: password}.AsMechanism()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	onTopic := func(user string, operations ...kadm.ACLOperation) *kadm.ACLBuilder {
+		return kadm.NewACLs().Allow("User:" + user).Topics(site.Topic.Name).ResourcePatternType(kadm.ACLPatternLiteral).Operations(operations...)
+	}
+	for _, acl := range []*kadm.ACLBuilder{
+		onTopic("setup", kadm.OpCreate, kadm.OpDescribe, kadm.OpDescribeConfigs),
+		onTopic("publisher", kadm.OpWrite),
+		onTopic("projector", kadm.OpRead, kadm.OpDescribeConfigs),
+		kadm.NewACLs().Allow("User:projector").Groups("vessel-projector-").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(kadm.OpRead),
+	} {
+		results, err := kadm.NewClient(client).CreateACLs(t.Context(), acl)
+		for _, r := range results {
+			err = errors.Join(err, r.Err)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	as("setup", c.CassandraUser, c.CassandraPassword).Create(2)
+
+	config := gocql.NewCluster(site.Hosts...)
+	config.Port, config.ProtoVersion, config.Timeout = int(netip.MustParseAddrPort(site.Hosts[0]).Port()), 4, time.Minute
+	config.SslOpts = &gocql.SslOptions{Config: secure}
+	config.Authenticator = gocql.PasswordAuthenticator{Username: c.CassandraUser, Password: c.CassandraPassword}
+	session, err := config.CreateSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	for _, cql := range []string{
+		`CREATE ROLE reader WITH LOGIN = true AND PASSWORD = '` + password + `'`,
+		`CREATE ROLE projector WITH LOGIN = true AND PASSWORD = '` + password + `'`,
+		`GRANT SELECT ON KEYSPACE ` + site.Keyspace + ` TO reader`,
+		`GRANT SELECT ON KEYSPACE ` + site.Keyspace + ` TO projector`,
+		`GRANT MODIFY ON KEYSPACE ` + site.Keyspace + ` TO projector`,
+	} {
+		if err := session.Query(cql).Exec(); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	projector, publisher := as("projector", "projector", password), as("publisher", "reader", password)
+	running := projector.Project()
+	event := site.Traffic.Cargo("Least", model.Public)
+	publisher.Feed(harness.JSONLines(event), "publish", "--wait", "-").Exits(0)
+	publisher.OK("query", "name", "least", "--center", "oslo").Says(event.Name)
+	for _, command := range [][]string{{"status"}, {"replay"}, {"verify", "--repair"}, {"switch", site.Keyspace}} {
+		projector.OK(command...)
+	}
+	running.Terminate()
+
+	projector.Feed(harness.JSONLines(event), "publish", "-").Exits(2).Says("Topic Authorization Failed")
+	projector.Run("run", "--group", "another").Exits(2).Says("Group Authorization Failed")
+	as("projector", "reader", password).Run("run").Exits(2).Says("MODIFY")
+}

@@ -51,7 +51,7 @@ func keyValues(id uuid.UUID, key projection.Key) []any {
 	case projection.Vessels:
 		return []any{key.Scope, id}
 	case projection.ByName:
-		return []any{key.Scope, cmp.Or(key.Misfiled, projection.Initial(key.Text)), key.Text, id}
+		return []any{key.Scope, initialOf(key), key.Text, id}
 	case projection.ByCategory:
 		return []any{key.Scope, key.Text, id}
 	case projection.ByDeparturePort:
@@ -60,6 +60,8 @@ func keyValues(id uuid.UUID, key projection.Key) []any {
 		return []any{id}
 	}
 }
+
+func initialOf(key projection.Key) string { return cmp.Or(key.Misfiled, projection.Initial(key.Text)) }
 
 // matching returns a WHERE clause's equalities on columns.
 func matching(columns []string) string { return strings.Join(columns, " = ? AND ") + " = ?" }

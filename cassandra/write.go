@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -15,9 +16,14 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// groupSize is how many vessels share a journal request. Above ten partitions,
-// stock Cassandra logs a warning for each unlogged batch.
-const groupSize = 10
+const (
+	// journalBatch is how many vessels share a write to the journal. Above ten
+	// partitions, stock Cassandra logs a warning for each unlogged batch.
+	journalBatch = 10
+	// Groups are small until every worker has one, and then large, which leaves
+	// fewer logged batches half empty.
+	smallGroup, largeGroup = journalBatch, 5 * journalBatch
+)
 
 // Writer carries out [projection.Write]s.
 type Writer struct {
@@ -39,13 +45,16 @@ func (w Writer) Write(ctx context.Context, writes iter.Seq[projection.Write]) er
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(w.Concurrency)
 	var group []*projection.Write
+	started, size := 0, smallGroup
 	start := func() {
 		full := group
-		group = nil
+		if group, started = nil, started+1; started == w.Concurrency {
+			size = largeGroup
+		}
 		workers.Go(func() error { return w.writeGroup(ctx, full) })
 	}
 	for write := range writes {
-		if group = append(group, &write); len(group) == groupSize {
+		if group = append(group, &write); len(group) == size {
 			if ctx.Err() != nil {
 				break // the last group reports it
 			}
@@ -87,8 +96,10 @@ func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again [
 	for i, write := range group {
 		ids[i], records[i] = write.Vessel, k.writes.record(write.Vessel, write.Begin(now, rand.Uint64()))
 	}
-	if err := k.batch(ctx, gocql.UnloggedBatch, records); err != nil {
-		return nil, err
+	for some := range slices.Chunk(records, journalBatch) {
+		if err := k.batch(ctx, gocql.UnloggedBatch, some); err != nil {
+			return nil, err
+		}
 	}
 
 	journals, err := k.Journals(ctx, ids...)
@@ -107,9 +118,6 @@ func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again [
 			w.Restamped()
 		}
 	}
-	if len(plans) == 0 {
-		return again, nil
-	}
 
 	for _, b := range k.writes.pack(plans, w.MaxBatchBytes) {
 		started := time.Now()
@@ -121,8 +129,10 @@ func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again [
 		}
 	}
 
-	if err := k.batch(ctx, gocql.UnloggedBatch, k.writes.settle(plans)); err != nil {
-		return nil, err
+	for some := range slices.Chunk(plans, journalBatch) {
+		if err := k.batch(ctx, gocql.UnloggedBatch, k.writes.settle(some)); err != nil {
+			return nil, err
+		}
 	}
 	for _, plan := range plans {
 		if w.Settled != nil {

@@ -232,3 +232,13 @@ func FuzzParseTime(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkDecode(b *testing.B) {
+	r := departure(`{"port":"FRLEH","departed_at":"2026-03-01T07:45:00Z"}`)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := events.Decode(r); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

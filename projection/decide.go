@@ -66,8 +66,11 @@ type Plan struct {
 	Vessel  Vessel // the columns of every row in Puts
 	Puts    []Key
 	Deletes []Key
-	TTL     int   // seconds, for the departure's row
-	State   Facts // what to settle
+	// SkipNulls says that no row of Puts holds a departure to be cleared, so the
+	// nulls, which are tombstones, need not be written.
+	SkipNulls bool
+	TTL       int   // seconds, for the departure's row
+	State     Facts // what to settle
 }
 
 // Begin starts an attempt. The clock need not be right: a slow one costs a
@@ -131,6 +134,7 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	if thrifty && old == p.Vessel && len(w.Suspects) == 0 {
 		return p
 	}
+	p.SkipNulls = thrifty && !old.Departed() || alone && j.Stamp == 0
 	// A name row is all key, so it can be missing but never different.
 	namesStand := thrifty && existed && old.Scope() == p.Vessel.Scope()
 	decided := make(map[Key]bool, len(wanted))

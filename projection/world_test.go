@@ -18,8 +18,9 @@ var testVessel = uuid.MustParse("0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11")
 type world struct {
 	layout Layout
 
-	rows    map[Key]stamped
-	deleted map[Key]int64
+	rows       map[Key]stamped
+	departures map[Key]stamped // a row's two departure cells, which a put may leave alone
+	deleted    map[Key]int64
 
 	state   Facts
 	stamp   int64
@@ -33,7 +34,7 @@ type stamped struct {
 }
 
 func newWorld(indexing Indexing) *world {
-	return &world{layout: Layout{Indexing: indexing}, rows: map[Key]stamped{}, deleted: map[Key]int64{}}
+	return &world{layout: Layout{Indexing: indexing}, rows: map[Key]stamped{}, departures: map[Key]stamped{}, deleted: map[Key]int64{}}
 }
 
 func (w *world) begin(write *Write, clock int64) Entry {
@@ -70,6 +71,9 @@ func (w *world) project(p Plan) {
 		if p.Stamp > w.rows[key].stamp {
 			w.rows[key] = stamped{v, p.Stamp}
 		}
+		if (v.Departed() || !p.SkipNulls) && p.Stamp > w.departures[key].stamp {
+			w.departures[key] = stamped{v, p.Stamp}
+		}
 	}
 	for _, key := range p.Deletes {
 		w.deleted[key] = max(w.deleted[key], p.Stamp)
@@ -93,7 +97,12 @@ func (w *world) write(facts Facts, clock int64) Plan {
 func (w *world) live() map[Key]Vessel {
 	live := map[Key]Vessel{}
 	for key, row := range w.rows {
+		var cells Vessel
+		if d := w.departures[key]; d.stamp > w.deleted[key] {
+			cells = d.vessel
+		}
 		if row.stamp > w.deleted[key] {
+			row.vessel.LastDeparturePort, row.vessel.LastDepartureTime = cells.LastDeparturePort, cells.LastDepartureTime
 			live[key] = row.vessel
 		}
 	}

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +33,15 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// tradeMemory lets the heap grow to near limit before much time goes into
+// collecting it, unless the environment has settings of its own.
+func tradeMemory(limit int64) {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(600)
+		debug.SetMemoryLimit(limit)
+	}
+}
+
 // batchFlag is for every command that writes vessels.
 type batchFlag struct {
 	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. Above 5, stock Cassandra logs a warning for each." default:"5"`
@@ -46,7 +57,7 @@ func (f batchFlag) bytes() (int, error) {
 // pipelineFlags are those that run and replay share.
 type pipelineFlags struct {
 	batchFlag
-	Concurrency int      `help:"Requests to Cassandra in flight." default:"32"`
+	Concurrency int      `help:"Requests to Cassandra in flight." default:"64"`
 	AcceptGap   []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
 }
 

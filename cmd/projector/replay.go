@@ -23,6 +23,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if c.NewTopic && c.FromKeyspace == "" {
 		return errors.New("--new-topic needs --from-keyspace, the keyspace of the old topic")
 	}
+	tradeMemory(352 << 20)
 	config, err := c.config(a)
 	if err != nil {
 		return err

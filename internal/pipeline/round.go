@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -101,9 +103,18 @@ func (p *pipeline) writeVessels(ctx context.Context, k *cassandra.Keyspace, r *r
 			settled(id, state)
 		},
 	}
+	type place struct {
+		affinity uint64
+		id       uuid.UUID
+	}
+	order := make([]place, 0, len(r.vessels))
+	for id, w := range r.vessels {
+		order = append(order, place{cassandra.Affinity(w.facts), id})
+	}
+	slices.SortFunc(order, func(a, b place) int { return cmp.Compare(a.affinity, b.affinity) })
 	return writer.Write(ctx, func(yield func(projection.Write) bool) {
-		for id, w := range r.vessels {
-			if !yield(projection.Write{Vessel: id, Facts: w.facts, Rewrite: rewrite}) {
+		for _, v := range order {
+			if !yield(projection.Write{Vessel: v.id, Facts: r.vessels[v.id].facts, Rewrite: rewrite}) {
 				return
 			}
 		}

@@ -50,7 +50,8 @@ var emptyEnvelope = envelope{
 // The error is [ErrForeign] or a [*FieldError]. Beside an error, only the
 // event's Subject is of use: it is set if it could be read.
 func Decode(r Record) (Event, error) {
-	env, err := open(r)
+	var env envelope
+	err := env.open(r)
 	if err != nil {
 		return Event{}, err
 	}
@@ -60,15 +61,15 @@ func Decode(r Record) (Event, error) {
 		return Event{}, fmt.Errorf("type: %s is %w", quote(string(kind)), ErrForeign)
 	}
 	subject, subjectErr := ParseSubject(f.text(&env[attrSubject]))
-	version := strings.TrimSpace(f.text(&env[attrSpecVersion]))
+	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
 	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject, Time: f.time(&env[attrTime])}
 	switch {
 	case f.err != nil:
 		return e, f.err
 	case len(r.Value) > MaxValueBytes:
 		return e, errTooLarge
-	case version != "1.0":
-		return e, refuse("specversion", `%s is not "1.0"; the record must be a CloudEvent`, quote(version))
+	case string(version) != "1.0":
+		return e, refuse("specversion", `%s is not "1.0"; the record must be a CloudEvent`, quote(string(version)))
 	case subjectErr != nil:
 		return e, subjectErr
 	}
@@ -89,8 +90,8 @@ var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueByt
 
 // open finds the envelope: in the headers if they have a ce_specversion, else
 // in the value.
-func open(r Record) (envelope, error) {
-	env := emptyEnvelope
+func (env *envelope) open(r Record) error {
+	*env = emptyEnvelope
 	for _, h := range r.Headers {
 		name, ok := strings.CutPrefix(h.Key, "ce_")
 		for i := 0; ok && i < attrData; i++ {
@@ -102,22 +103,24 @@ func open(r Record) (envelope, error) {
 	}
 	if env[attrSpecVersion].header {
 		env[attrData].raw = bytes.TrimSpace(r.Value)
-		return env, nil
+		return nil
 	}
-	env = emptyEnvelope
+	if len(r.Headers) > 0 {
+		*env = emptyEnvelope
+	}
 	switch {
 	case r.Value == nil:
-		return env, refuse("value", "null; to delete a vessel, publish a %s event", TypeDeleted)
+		return refuse("value", "null; to delete a vessel, publish a %s event", TypeDeleted)
 	case len(r.Value) > maxScanBytes:
-		return env, errTooLarge
+		return errTooLarge
 	}
 	switch err := scanObject(r.Value, env[:]); {
 	case err == nil:
-		return env, nil
+		return nil
 	case len(r.Value) > MaxValueBytes:
-		return env, errTooLarge
+		return errTooLarge
 	default:
-		return env, refuse("value", "%v", err)
+		return refuse("value", "%v", err)
 	}
 }
 
@@ -164,7 +167,7 @@ func (f *fields) data(env *envelope, members []member) {
 	}
 	doc := data.raw
 	if doc[0] == '"' {
-		doc = []byte(f.text(data))
+		doc = f.view(data)
 	}
 	if err := scanObject(doc, members); err != nil {
 		f.fail(data, err.Error())

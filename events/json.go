@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -34,7 +34,7 @@ func (m *member) isNumber() bool {
 	if m.header {
 		return epochNumber.Match(m.raw)
 	}
-	return jsontext.Value(m.raw).Kind() == '0'
+	return m.raw[0] == '-' || '0' <= m.raw[0] && m.raw[0] <= '9'
 }
 
 // fields reads members and keeps the first fault, so callers check once.
@@ -54,22 +54,38 @@ func (f *fields) given(m *member) bool {
 	return !m.repeated && !m.absent()
 }
 
-func (f *fields) text(m *member) string {
+func (f *fields) text(m *member) string { return string(f.view(m)) }
+
+// view is text that may point into the record.
+func (f *fields) view(m *member) []byte {
 	switch {
 	case !f.given(m):
-		return ""
+		return nil
 	case m.header:
-		return string(m.raw)
+		return m.raw
 	case m.raw[0] != '"':
 		f.fail(m, "not a string")
-		return ""
+		return nil
 	}
-	var buf [128]byte
-	s, err := jsontext.AppendUnquote(buf[:0], m.raw)
+	s, err := unquote(m.raw)
 	if err != nil {
 		f.fail(m, "not UTF-8")
 	}
-	return string(s)
+	return s
+}
+
+// unquote copies only a string that needs it, which few do.
+func unquote(quoted []byte) ([]byte, error) {
+	end := len(quoted) - 1
+	for i := 1; i <= end && quoted[i] != '\\' && ' ' <= quoted[i] && quoted[i] < utf8.RuneSelf; i++ {
+		if quoted[i] == '"' {
+			if i == end {
+				return quoted[1:end], nil
+			}
+			break
+		}
+	}
+	return jsontext.AppendUnquote(nil, quoted)
 }
 
 // code reads text that some producers hold as an integer.
@@ -88,8 +104,8 @@ func (f *fields) time(m *member) time.Time {
 	var err error
 	if m.isNumber() {
 		t, err = parseEpoch(string(m.raw))
-	} else {
-		t, err = ParseTime(f.text(m))
+	} else if text := f.view(m); t.UnmarshalText(text) != nil {
+		t, err = ParseTime(string(text))
 	}
 	if err != nil {
 		f.fail(m, err.Error())
@@ -124,12 +140,11 @@ func scanObject(doc []byte, members []member) error {
 		if err != nil {
 			return syntaxError(err)
 		}
-		if bytes.IndexByte(name, '\\') < 0 {
-			name = name[1 : len(name)-1]
-		} else {
-			name, _ = jsontext.AppendUnquote(nil, name) // a name that is not UTF-8 matches none
+		name, _ = unquote(name) // one that is not UTF-8 matches none
+		known := len(members) - 1
+		for known >= 0 && members[known].name != string(name) {
+			known--
 		}
-		known := slices.IndexFunc(members, func(m member) bool { return m.name == string(name) })
 		value, err := d.ReadValue()
 		if err != nil {
 			return syntaxError(err)

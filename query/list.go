@@ -91,7 +91,12 @@ func (l List) read(ctx context.Context, from string, rows int, visit func(projec
 
 	scopes := []string{events.PublicScope, l.viewer.center}
 	if l.table == projection.ByDeparturePort {
-		scopes = []string{""} // one partition holds them all
+		// One partition holds every scope, so ask for enough to fill a page
+		// that loses some rows to the filter.
+		scopes = []string{""}
+		if !l.viewer.unrestricted {
+			rows += rows / 3
+		}
 	}
 	streams := make([]*stream, len(scopes))
 	for i, scope := range scopes {

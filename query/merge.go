@@ -29,7 +29,7 @@ func (s *stream) fill(ctx context.Context) error {
 		}
 		s.hits, s.after, s.done = chunk.Hits, chunk.Next, chunk.Next == nil
 		// Having to ask again means a long list, or a filter that drops much.
-		s.rows = min(4*s.rows, cassandra.PageRows)
+		s.rows = min(2*s.rows, cassandra.PageRows)
 	}
 	return nil
 }

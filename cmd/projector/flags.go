@@ -37,7 +37,7 @@ func (d *duration) UnmarshalText(text []byte) error {
 // collecting it, unless the environment has settings of its own.
 func tradeMemory(limit int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(600)
+		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(limit)
 	}
 }

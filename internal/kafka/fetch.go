@@ -24,7 +24,10 @@ const (
 // rawFetch leaves routing, pooling, TLS and SASL to the transport, and takes
 // the reply undecoded: the driver would drop the batch headers that tell
 // aborted records from committed ones.
-type rawFetch struct{ *fetch.Request }
+type rawFetch struct {
+	*fetch.Request
+	buffer []byte
+}
 
 type rawReply []byte
 
@@ -43,7 +46,7 @@ func (r rawFetch) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	if size > maxReplyBytes {
 		return nil, fmt.Errorf("a fetch reply of %d bytes is above the limit of %d", size, maxReplyBytes)
 	}
-	reply := make(rawReply, size)
+	reply := rawReply(slices.Grow(r.buffer[:0], int(size))[:size])
 	_, err := io.ReadFull(conn, reply)
 	return reply, err
 }
@@ -53,11 +56,12 @@ type fetched struct {
 	Bounds
 	aborted []transaction // by first offset
 	batches []byte        // the last may be cut off
+	buffer  []byte        // holds them, and may be given to the next fetch
 }
 
 type transaction struct{ producer, firstOffset int64 }
 
-func (c *Client) fetch(ctx context.Context, partition int, offset int64, maxBytes int, wait time.Duration) (fetched, error) {
+func (c *Client) fetch(ctx context.Context, partition int, offset int64, maxBytes int, wait time.Duration, buffer []byte) (fetched, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
 	defer cancel()
 	reply, err := c.transport.RoundTrip(ctx, c.api.Addr, rawFetch{&fetch.Request{
@@ -67,7 +71,7 @@ func (c *Client) fetch(ctx context.Context, partition int, offset int64, maxByte
 			Partition: int32(partition), FetchOffset: offset, PartitionMaxBytes: int32(maxBytes),
 			CurrentLeaderEpoch: -1, LogStartOffset: -1,
 		}}}},
-	}})
+	}, buffer})
 	var f fetched
 	if err == nil {
 		f, err = parseReply(reply.(rawReply), c.Topic)
@@ -91,7 +95,7 @@ func parseReply(reply []byte, topic string) (fetched, error) {
 	if code := r.int(2); code != 0 {
 		return fetched{}, kafkago.Error(code)
 	}
-	f := fetched{Bounds: Bounds{High: r.int(8), End: r.int(8), Start: r.int(8)}}
+	f := fetched{buffer: reply, Bounds: Bounds{High: r.int(8), End: r.int(8), Start: r.int(8)}}
 	for n := r.int(4); n > 0 && !r.short; n-- {
 		f.aborted = append(f.aborted, transaction{producer: r.int(8), firstOffset: r.int(8)})
 	}

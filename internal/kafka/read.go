@@ -96,11 +96,11 @@ func (c *Client) read(ctx context.Context, r *Reading) (err error) {
 	}
 	d := decoder{record: Record{Partition: r.Partition}}
 	size := max(64<<10, min(1<<20, fetchBudget/max(1, r.Beside)))
+	var f fetched
 	// The first fetch does not wait, so that the caller soon knows the end.
 	for wait := time.Duration(0); ; wait = fetchWait {
 		asked := time.Now()
-		f, err := c.fetch(ctx, r.Partition, r.From.Next, size, wait)
-		if err != nil {
+		if f, err = c.fetch(ctx, r.Partition, r.From.Next, size, wait, f.buffer); err != nil {
 			return err
 		}
 		lastOffset, lastSum := int64(-1), uint32(0)
@@ -135,7 +135,7 @@ func (c *Client) read(ctx context.Context, r *Reading) (err error) {
 // good if the partition is not the one that was read, or if records after the
 // position are gone and mayResume does not allow that.
 func (c *Client) Resume(ctx context.Context, partition int, from Position, mayResume func(start int64) bool) (Position, error) {
-	_, err := c.fetch(ctx, partition, from.Next, 1, 0)
+	_, err := c.fetch(ctx, partition, from.Next, 1, 0, nil)
 	if !errors.Is(err, kafkago.OffsetOutOfRange) {
 		if err != nil {
 			return from, err
@@ -162,7 +162,7 @@ func (c *Client) checkFingerprint(ctx context.Context, partition int, at Positio
 	if n, _ := fmt.Sscanf(at.Fingerprint, fingerprintFormat, &offset, &sum); n != 2 {
 		return nil
 	}
-	f, err := c.fetch(ctx, partition, offset, 1, 0)
+	f, err := c.fetch(ctx, partition, offset, 1, 0, nil)
 	switch {
 	case errors.Is(err, kafkago.OffsetOutOfRange):
 		return nil // retention took it

@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
 
@@ -73,40 +74,49 @@ func (b *batch) add(changes []change, limit int) bool {
 	return true
 }
 
-// pack returns the batches for plans, to be sent in order. Each vessel's
-// changes share one batch, unless that would be refused: then its stale rows
-// go first, name rows before the others, as a missing one exposes nothing.
-func (w *writeStatements) pack(plans []projection.Plan, limit int) []batch {
-	var batches []batch
-	add := func(changes ...change) {
-		if len(changes) > 0 && (batches == nil || !batches[len(batches)-1].add(changes, limit)) {
-			batches = append(batches, batch{statements: make([]statement, 0, 64)})
-			batches[len(batches)-1].add(changes, limit)
+// pack yields the batches for plans, to be sent in order, each valid until the
+// next. A vessel's changes share one batch, unless that would be refused: then
+// its stale rows go first, name rows before the others, as a missing one
+// exposes nothing.
+func (w *writeStatements) pack(plans []projection.Plan, limit int) iter.Seq[batch] {
+	return func(yield func(batch) bool) {
+		var open batch
+		add := func(changes ...change) bool {
+			if open.add(changes, limit) {
+				return true
+			}
+			more := yield(open)
+			open = batch{statements: open.statements[:0], partitions: open.partitions[:0]}
+			return more && open.add(changes, limit)
 		}
-	}
-	var whole []change
-	for _, p := range plans {
-		whole = whole[:0]
-		most := 0 // as if every row had a partition of its own
-		for _, key := range p.Puts {
-			c := w.put(p, key)
-			whole, most = append(whole, c), most+c.bytes+partitionBytes
-		}
-		for _, names := range []bool{false, true} {
-			for _, key := range p.Deletes {
-				if (key.Table == projection.ByName) != names {
-					continue
-				}
-				if c := w.delete(p, key); most+c.bytes+partitionBytes <= MaxBatchBytes {
-					whole, most = append(whole, c), most+c.bytes+partitionBytes
-				} else {
-					add(c)
+		var whole []change
+		for _, p := range plans {
+			whole = whole[:0]
+			most := 0 // as if every row had a partition of its own
+			for _, key := range p.Puts {
+				c := w.put(p, key)
+				whole, most = append(whole, c), most+c.bytes+partitionBytes
+			}
+			for _, names := range []bool{false, true} {
+				for _, key := range p.Deletes {
+					if (key.Table == projection.ByName) != names {
+						continue
+					}
+					if c := w.delete(p, key); most+c.bytes+partitionBytes <= MaxBatchBytes {
+						whole, most = append(whole, c), most+c.bytes+partitionBytes
+					} else if !add(c) {
+						return
+					}
 				}
 			}
+			if len(whole) > 0 && !add(whole...) {
+				return
+			}
 		}
-		add(whole...)
+		if len(open.statements) > 0 {
+			yield(open)
+		}
 	}
-	return batches
 }
 
 var affinitySeed = maphash.MakeSeed()

@@ -20,7 +20,7 @@ func readPartition[T any](ctx context.Context, k *Keyspace, sel projection.Selec
 	after *projection.Position, limit int, scan scanFunc[T],
 ) ([]T, error) {
 	partition := k.shape(sel.Table).partition
-	key := keyValues(projection.Rank{}.UUID(), projection.Key{Table: sel.Table, Scope: sel.Scope, Text: sel.Text})[:len(partition)]
+	key := appendKey(nil, projection.Rank{}.UUID(), projection.Key{Table: sel.Table, Scope: sel.Scope, Text: sel.Text})[:len(partition)]
 	from := k.cql(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, columns, sel.Table, matching(partition)))
 	var rows []T
 	read := func(condition string, args ...any) error {

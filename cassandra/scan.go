@@ -70,7 +70,7 @@ func (k *Keyspace) rowReader(t projection.Table, writeTimes bool) (string, scanF
 // ReadRow reads one row by its key.
 func (k *Keyspace) ReadRow(ctx context.Context, id uuid.UUID, key projection.Key) (row Row, found bool, err error) {
 	columns, scan := k.rowReader(key.Table, true)
-	s := k.bind(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, columns, key.Table, matching(k.shape(key.Table).key())), keyValues(id, key)...)
+	s := k.bind(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, columns, key.Table, matching(k.shape(key.Table).key())), appendKey(nil, id, key)...)
 	rows, err := fetch(ctx, k.requester, s, scan)
 	if err != nil || len(rows) == 0 {
 		return row, false, err

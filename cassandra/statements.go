@@ -63,12 +63,13 @@ type change struct {
 }
 
 func (w *writeStatements) delete(p projection.Plan, key projection.Key) change {
-	return change{bind(w.deletes[key.Table], append([]any{p.Stamp}, keyValues(p.ID, key)...)...), partitionOf(p.ID, key), keyBytes(key)}
+	return change{bind(w.deletes[key.Table], appendKey(append(make([]any, 0, 5), p.Stamp), p.ID, key)...), partitionOf(p.ID, key), keyBytes(key)}
 }
 
 func (w *writeStatements) put(p projection.Plan, key projection.Key) change {
-	args, bytes := keyValues(p.ID, key), keyBytes(key)
-	for _, column := range w.shapes[key.Table].regular {
+	s := &w.shapes[key.Table]
+	args, bytes := appendKey(make([]any, 0, len(s.regular)+5), p.ID, key), keyBytes(key)
+	for _, column := range s.regular {
 		if value, size := cell(p.Vessel, column); value == nil && p.SkipNulls {
 			args = append(args, gocql.UnsetValue)
 		} else {

@@ -45,19 +45,19 @@ func (k *Keyspace) shape(t projection.Table) shape {
 	return s
 }
 
-// keyValues binds a row's primary key, in the order of shape.key.
-func keyValues(id uuid.UUID, key projection.Key) []any {
+// appendKey binds a row's primary key, in the order of shape.key.
+func appendKey(args []any, id uuid.UUID, key projection.Key) []any {
 	switch id := gocql.UUID(id); key.Table {
 	case projection.Vessels:
-		return []any{key.Scope, id}
+		return append(args, key.Scope, id)
 	case projection.ByName:
-		return []any{key.Scope, initialOf(key), key.Text, id}
+		return append(args, key.Scope, initialOf(key), key.Text, id)
 	case projection.ByCategory:
-		return []any{key.Scope, key.Text, id}
+		return append(args, key.Scope, key.Text, id)
 	case projection.ByDeparturePort:
-		return []any{key.Text, key.At, id}
+		return append(args, key.Text, key.At, id)
 	default:
-		return []any{id}
+		return append(args, id)
 	}
 }
 

@@ -119,7 +119,7 @@ func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again [
 		}
 	}
 
-	for _, b := range k.writes.pack(plans, w.MaxBatchBytes) {
+	for b := range k.writes.pack(plans, w.MaxBatchBytes) {
 		started := time.Now()
 		if err := k.batch(ctx, gocql.LoggedBatch, b.statements); err != nil {
 			return nil, err

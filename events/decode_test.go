@@ -131,7 +131,7 @@ var refused = map[string][]events.Record{
 		structured(with{"type": `"VesselDeleted"`}), structured(with{"type": `"VESSEL.CREATED"`}), structured(with{"type": ""}),
 		structured(with{`\u0074ype`: `"vessel.deleted"`}),
 	},
-	"subject": {structured(with{"subject": ""}), structured(with{"subject": `"9299408"`}), structured(with{"subject": `"x` + subject + `x"`})},
+	"subject": {structured(with{"subject": ""}), structured(with{"subject": `"1234567"`}), structured(with{"subject": `"x` + subject + `x"`})},
 	"time": {
 		structured(with{"time": ""}), structured(with{"time": `"2026-03-01T08:00:00"`}), structured(with{"time": `"0001-01-01T00:00:00Z"`}),
 		structured(with{"time": "0"}), structured(with{"time": "-1"}), structured(with{"time": "1e999999999"}), structured(with{"time": `"20260301"`}),

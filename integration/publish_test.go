@@ -68,11 +68,11 @@ func TestPublishAndImportWait(t *testing.T) {
 	expect(fleet...)
 	s.Check()
 
-	id := uuid.NewSHA1(uuid.NameSpaceURL, []byte("imo:9299408"))
+	id := uuid.NewSHA1(uuid.NameSpaceURL, []byte("imo:1234567"))
 	left := time.Now().UTC().Add(-time.Hour).Truncate(time.Second)
-	s.OK("import", "vessels", saveAs(t, "vessels.csv", "IMO;name;Type\n9299408;Bømlo;Bulk carrier\n"),
+	s.OK("import", "vessels", saveAs(t, "vessels.csv", "IMO;name;Type\n1234567;Bømlo;Bulk carrier\n"),
 		"--id-kind", "imo", "--column", "id=IMO", "--column", "category=Type", "--cargo", "bulk", "--set", "creation_center=oslo", "--wait")
-	s.OK("import", "departures", saveAs(t, "departures.csv", "id,port,departed_at\n9299408,nobgo,"+left.Format(time.RFC3339)+"\n"),
+	s.OK("import", "departures", saveAs(t, "departures.csv", "id,port,departed_at\n1234567,nobgo,"+left.Format(time.RFC3339)+"\n"),
 		"--id-kind", "imo", "--wait")
 	expect(
 		model.Event{Type: model.Created, Vessel: id, Name: "Bømlo", Category: "cargo", Center: "oslo"},

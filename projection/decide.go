@@ -134,9 +134,13 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	if thrifty && old == p.Vessel && len(w.Suspects) == 0 {
 		return p
 	}
-	p.SkipNulls = thrifty && !old.Departed() || alone && j.Stamp == 0
+	p.SkipNulls = thrifty && !old.Departed() || alone && j.Stamp == 0 && w.Above == 0
 	// A name row is all key, so it can be missing but never different.
 	namesStand := thrifty && existed && old.Scope() == p.Vessel.Scope()
+	if len(present)+len(w.Suspects) == 0 {
+		p.Puts = wanted
+		return p
+	}
 	decided := make(map[Key]bool, len(wanted))
 	for _, k := range wanted {
 		decided[k] = true

@@ -49,7 +49,7 @@ func replayAndRepairBesideTraffic(_ *testing.T, s *harness.Site) {
 func replayKilled(t *testing.T, s *harness.Site) {
 	s.Create(4)
 	s.Topic.Send(s.Traffic.Fleet(3000)...)
-	replay := s.Start("replay")
+	replay := s.Start("replay", "--concurrency", "1")
 	s.Eventually("the replay writes", func() error {
 		var id string
 		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.vessels_by_uuid LIMIT 1`).Scan(&id)

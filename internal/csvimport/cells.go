@@ -104,7 +104,7 @@ func plainID(id string) (string, error) {
 		}
 		id = m[1] + m[2][:exponent]
 	}
-	if id = wholeNumber(id); slices.Contains(placeholders, strings.ToLower(id)) {
+	if id = wholeNumber(id); slices.Contains(placeholders, strings.ToLower(id)) || strings.Trim(id, "0") == "" {
 		return "", badRow(fieldID, "%s stands for a missing id", quote(id))
 	}
 	return id, nil

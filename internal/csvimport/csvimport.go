@@ -5,10 +5,13 @@
 package csvimport
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -63,7 +66,7 @@ func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 			yield(events.Event{}, locate(err, o.File, t.rows.start))
 			return
 		}
-		seen := map[digest]struct{}{}
+		sent := history{departures: map[digest]struct{}{}, created: map[uuid.UUID]uint64{}}
 		for {
 			e, err := t.next()
 			if errors.Is(err, io.EOF) {
@@ -76,16 +79,35 @@ func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 				continue
 			}
 			d := digestOf(e)
-			if _, repeat := seen[d]; repeat {
+			if sent.repeats(e, d) {
 				continue
 			}
-			seen[d] = struct{}{}
 			e.ID = d.String()
 			if !yield(e, nil) {
 				return
 			}
 		}
 	}
+}
+
+// history is the events that a file has given.
+type history struct {
+	departures map[digest]struct{}
+	created    map[uuid.UUID]uint64 // the start of the digest of each vessel's last
+}
+
+// repeats notes an event, and reports whether sending it would change nothing.
+// A file's Created events all have one time, so the last decides, and one that
+// returns to an earlier row's values is no repeat.
+func (h history) repeats(e events.Event, d digest) (repeat bool) {
+	if e.Data.Type() == events.TypeCreated {
+		short := binary.BigEndian.Uint64(d[:])
+		repeat, h.created[e.Subject] = h.created[e.Subject] == short, short
+		return repeat
+	}
+	_, repeat = h.departures[d]
+	h.departures[d] = struct{}{}
+	return repeat
 }
 
 func locate(err error, file string, line int) error {

@@ -159,7 +159,7 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 		"3,,Tug,":             "name: missing",
 		",A,Tug,":             "id: missing",
 		"N/A,A,Tug,":          `id: "N/A" stands for a missing id`,
-		"9.29941E+06,A,Tug,":  `id: "9.29941E+06" is a number that has lost digits`,
+		"1.23457E+06,A,Tug,":  `id: "1.23457E+06" is a number that has lost digits`,
 		"9 299 408,A,Tug,":    `id: "9 299 408" looks like a number with thousands`,
 		"3,#REF!,Tug,":        `name: "#REF!" is a spreadsheet's error`,
 		"3,\"A\nB\",Tug,":     `name: "A\nB" holds a line break`,

@@ -14,7 +14,8 @@ type table struct {
 	rows      *rows
 	converter *converter
 	header    header
-	width     int // the number of cells in most of the first rows
+	width     int  // the number of cells in most of the first rows
+	unnamed   bool // most of them have data after the last named column
 }
 
 // open reads up to and including the header.
@@ -52,6 +53,7 @@ func (t *table) survey() error {
 	needUUIDs = needUUIDs && t.converter.IDKind == ""
 	widths := map[int]int{}
 	var otherID string
+	var rows, beyond int
 	for sample := preview(t.rows.ahead, t.rows.separator); ; {
 		cells, err := sample.next()
 		if errors.Is(err, io.EOF) {
@@ -63,6 +65,9 @@ func (t *table) survey() error {
 		if widths[len(cells)]++; widths[len(cells)] > widths[t.width] {
 			t.width = len(cells)
 		}
+		if rows++; len(cells) > t.header.named() && !isEmpty(cells[t.header.named():]) {
+			beyond++
+		}
 		if needUUIDs && idColumn < len(cells) {
 			if _, err := parseUUID(cells[idColumn]); err == nil {
 				needUUIDs = false
@@ -71,6 +76,7 @@ func (t *table) survey() error {
 			}
 		}
 	}
+	t.unnamed = 2*beyond > rows
 	if needUUIDs && otherID != "" {
 		return badFile(fieldID, "the column holds %s, which is not a UUID; for other ids use --id-kind, such as --id-kind imo", quote(otherID))
 	}
@@ -143,6 +149,9 @@ func (t *table) checkWidth(cells []string) error {
 		return badRow("row", "ends after cell %d, but the header has %d", n, t.header.named())
 	case n > want && (n != t.width || !isEmpty(cells[want:])):
 		return badRow("row", "%d cells, but the header has %d; a cell that holds %q needs quotes", n, want, t.rows.separator)
+	case !t.unnamed && !isEmpty(cells[t.header.named():]):
+		// A spreadsheet pads the header to the width of a row that has slid.
+		return badRow("row", "has a cell after the last named column; a cell that holds %q needs quotes", t.rows.separator)
 	}
 	return nil
 }

@@ -65,8 +65,8 @@ func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, r
 			err = p.storeLetters(ctx, k, r.letters)
 		}
 		if err != nil {
-			p.abandoned++
 			m.Abandoned.Inc()
+			p.abandoned++
 			return err
 		}
 		m.RoundVessels.Observe(float64(len(r.vessels)))

@@ -125,6 +125,7 @@ func (r *runner) join(ctx context.Context) (err error) {
 		r.Log.Info("projecting", "topic", r.Kafka.Topic, "keyspace", k.Name, "group", group, "partitions", share.Partitions)
 		defer func() {
 			r.monitor.watch(nil, nil)
+			r.abandoned = 0 // a rebalance is no sign of trouble
 			r.Metrics.Health.Moving(writing)
 			r.Metrics.Health.Moving(storing)
 			r.Metrics.Health.Waiting(joining, nil)

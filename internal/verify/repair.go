@@ -47,6 +47,11 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 		}
 		var still []verdict
 		for i, x := range open {
+			for looks := 1; after[i].busy && looks < maxLooks; looks++ {
+				if after[i], err = v.judgeAtRest(ctx, x.suspect); err != nil {
+					return err
+				}
+			}
 			if after[i].busy {
 				continue // it is not known to be mended, nor to need a higher stamp
 			}
@@ -63,6 +68,9 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 	}
 	return nil
 }
+
+// maxLooks bounds the attempts to catch a mended vessel at rest.
+const maxLooks = 4
 
 // maxStamp leaves room for the writes that must follow a repair.
 const maxStamp = 1 << 62

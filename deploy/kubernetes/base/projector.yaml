@@ -34,8 +34,6 @@ spec:
           args: [run, --listen, ":8080"]
           envFrom:
             - configMapRef: { name: projector }
-          env:
-            - { name: GOMEMLIMIT, value: 400MiB }
           ports:
             - { name: metrics, containerPort: 8080 }
           livenessProbe:

@@ -30,7 +30,6 @@ type bench struct {
 	dir   string // removed at the end
 	id    string // in the name of each topic and keyspace
 	names int
-	loads map[int][]step // by number of vessels
 }
 
 func run(ctx context.Context, o options) error {
@@ -40,7 +39,7 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	b := &bench{options: o, peer: peer{o.bento}, dir: dir, id: strconv.FormatInt(began.UnixMilli(), 36), loads: map[int][]step{}}
+	b := &bench{options: o, peer: peer{o.bento}, dir: dir, id: strconv.FormatInt(began.UnixMilli(), 36)}
 	if err := b.findPrograms(ctx); err != nil {
 		return err
 	}
@@ -70,10 +69,11 @@ func run(ctx context.Context, o options) error {
 		workloads []string
 		run       func(context.Context) error
 	}{
+		// First, as their two large loads finish warming Cassandra up.
+		{[]string{"reads", "search"}, b.readsAndSearch},
 		{[]string{"history"}, b.history},
 		{[]string{"distinct", "steady"}, b.distinctAndSteady},
 		{[]string{"latency"}, b.latency},
-		{[]string{"reads", "search"}, b.readsAndSearch},
 		{[]string{"growth"}, b.growth},
 	} {
 		if !b.wants(stage.workloads...) {

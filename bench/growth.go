@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 )
 
 const growthFactor = 10
@@ -58,13 +59,13 @@ func growthRow(workload string, small, large step) []string {
 	}
 }
 
-// registerSteps loads n vessels, unless the reads have done so.
-func (b *bench) registerSteps(ctx context.Context, n int) ([]step, error) {
-	if steps, ok := b.loads[n]; ok {
-		return steps, nil
-	}
-	err := b.withRegister(ctx, n, func(site, *fleet) error { return nil })
-	return b.loads[n], err
+func (b *bench) registerSteps(ctx context.Context, n int) (steps []step, err error) {
+	err = b.withRegister(ctx, n, func(s site, _ *fleet, load []step) error {
+		verified, err := s.timed(ctx, "verify")
+		steps = slices.Concat(load, []step{{"verify", n, verified}})
+		return err
+	})
+	return steps, err
 }
 
 func (b *bench) historySteps(ctx context.Context, vessels int) (steps []step, err error) {

@@ -104,7 +104,7 @@ func (p *process) await(done func() (bool, error)) error {
 		select {
 		case <-p.done:
 			return fmt.Errorf("ended before its work was done (%s)", p.cmd.ProcessState)
-		case <-time.After(max(time.Since(began)/100, 10*time.Millisecond)):
+		case <-time.After(max(time.Since(began)/100, 25*time.Millisecond)):
 		}
 	}
 	return fmt.Errorf("not done after %s", patience)

@@ -26,7 +26,7 @@ const (
 func (b *bench) readsAndSearch(ctx context.Context) error {
 	n := b.scaled(registerVessels)
 	log.Printf("  loading %s vessels", count(n))
-	return b.withRegister(ctx, n, func(s site, f *fleet) error {
+	return b.withRegister(ctx, n, func(s site, f *fleet, _ []step) error {
 		// Q5 needs departures. A tenth of the fleet fills each port's first page.
 		if _, err := s.publish(ctx, product{}, f.departures(n/10)); err != nil {
 			return err

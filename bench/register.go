@@ -18,9 +18,8 @@ type step struct {
 }
 
 // withRegister lends use a site that holds n vessels of all categories, loaded
-// by `import` and `run`. With -growth it also times `verify`, and records the
-// three commands, so that the reads and the growth figures share one load.
-func (b *bench) withRegister(ctx context.Context, n int, use func(site, *fleet) error) error {
+// by `import` and `run`, and what those two took.
+func (b *bench) withRegister(ctx context.Context, n int, use func(site, *fleet, []step) error) error {
 	f := newFleet(b.seed)
 	for range n {
 		f.create(pick(f.rand, categories))
@@ -38,14 +37,7 @@ func (b *bench) withRegister(ctx context.Context, n int, use func(site, *fleet) 
 		if err != nil {
 			return err
 		}
-		if b.wants("growth") {
-			verified, err := s.timed(ctx, "verify")
-			if err != nil {
-				return err
-			}
-			b.loads[n] = []step{{"import", n, imported}, {"run", n, ran}, {"verify", n, verified}}
-		}
-		return use(s, f)
+		return use(s, f, []step{{"import", n, imported}, {"run", n, ran}})
 	})
 }
 

@@ -58,6 +58,10 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer b.kafka.Close()
+	if b.ownServers {
+		// Ctrl-C takes the broker away, and a record in flight would wait for it for ever.
+		defer context.AfterFunc(ctx, b.kafka.Close)()
+	}
 	if err := b.printSetting(ctx); err != nil {
 		return err
 	}

@@ -150,3 +150,50 @@ func TestWhatSchemaPrintsIsAMigration(t *testing.T) {
 	s.OK("query", "list", "--center", "oslo")
 	s.OK("migrate").Says("up to date")
 }
+
+func TestStalenessGrowsOnlyWithoutAProjector(t *testing.T) {
+	s := harness.New(t).Create(2)
+	db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	currentSince := func(moment time.Time) func() error {
+		return func() error {
+			since := time.Since(moment)
+			age, err := db.Staleness(t.Context())
+			if err == nil && age > since {
+				err = fmt.Errorf("%s stale", age)
+			}
+			return err
+		}
+	}
+	projector := s.Project()
+	s.Eventually("an idle projector keeps the tables current", currentSince(time.Now()))
+	projector.Terminate()
+	stopped := time.Now()
+	s.Topic.Send(s.Traffic.Cargo("Unseen", "all_centers"))
+	if currentSince(stopped)() == nil {
+		t.Error("the tables are called current with no projector")
+	}
+	s.Project()
+	s.Eventually("the next projector catches up", currentSince(stopped))
+}
+
+// Neither a tombstone nor a name row has a write time that a repair could read.
+func TestRepairOutranksWritesFromTheFutureInSeveralPasses(t *testing.T) {
+	s := harness.New(t).Create(1)
+	ada := s.Traffic.Cargo("Ada", "all_centers")
+	s.Topic.Send(append(s.Traffic.Fleet(40), ada)...)
+	s.OK("replay")
+	ahead := time.Now().Add(3 * time.Hour).UnixMicro()
+	s.CQL(`DELETE FROM %s.vessels_by_uuid USING TIMESTAMP ? WHERE uuid = ?`, ahead, ada.Vessel.String())
+	s.CQL(`INSERT INTO %s.vessels_by_name (scope, initial, suffix, uuid) VALUES ('_ALL', 'x', 'zoe', ?) USING TIMESTAMP ?`, ada.Vessel.String(), ahead)
+	s.Run("verify", "--max-vessels", "12").Exits(1).Says("2 wrong")
+	s.OK("verify", "--max-vessels", "12", "--repair")
+	s.Check()
+
+	s.Topic.Send(s.Traffic.Hide(ada))
+	s.Project()
+	s.Converge()
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alecthomas/kong"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
@@ -79,6 +80,14 @@ func TestMistakesInFlagsAreNamedInOneLine(t *testing.T) {
 		if code, _, errOut := offline(t, "", strings.Fields(args)...); code != 2 || strings.Count(errOut, "\n") != 1 || !strings.Contains(errOut, want) {
 			t.Errorf("%s: exit %d: %s", args, code, errOut)
 		}
+	}
+}
+
+func TestVersion(t *testing.T) {
+	var out strings.Builder
+	_, _ = newParser(new(cli), kong.Writers(&out, &out), kong.Exit(func(int) {})).Parse([]string{"--version"})
+	if want := "projector " + release() + "\n"; out.String() != want || release() == "" {
+		t.Errorf("got %q", out.String())
 	}
 }
 

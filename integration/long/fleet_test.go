@@ -90,6 +90,7 @@ func TestFullSize(t *testing.T) {
 			result.Exits(2).Says("tombstones", "replay")
 		}
 	}
+	rebuilt.OK("verify").Says("too many tombstones to scan")
 	wantNoWarning(t, servers, "exceeding specified threshold", "Unlogged batch covering")
 }
 

@@ -241,3 +241,19 @@ func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestTheLastRowOfAVesselWins(t *testing.T) {
+	renamed := strings.Replace(first, "Belle", "Bonne", 1)
+	got := readClean(t, header+first+first+renamed+first, vesselOptions())
+	if len(got) != 3 || got[2] != got[0] {
+		t.Errorf("want the name, the rename and the name again; got %v", got)
+	}
+}
+
+func TestARowThatSlidUnderAPaddedHeader(t *testing.T) {
+	const padded = "imo,name,ship_type,\n1,A,Tug,\n2,B,Tug,\n3,Star, The,Tug\n0000000,C,Tug,\n"
+	got := read(t, strings.NewReader(padded), vesselOptions())
+	if len(got.events) != 2 || len(got.bad) != 2 || !strings.Contains(got.bad[0], "needs quotes") || !strings.Contains(got.bad[1], "missing id") {
+		t.Errorf("got %v, %q", got.events, got.bad)
+	}
+}

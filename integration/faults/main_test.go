@@ -3,7 +3,7 @@
 // Package faults_test drives traffic through each fault, heals it, and demands
 // that the tables equal the model with no projector restarted by hand.
 //
-//	go test -tags faults -p 1 -timeout 40m ./integration/faults/
+//	go test -tags faults -timeout 40m ./integration/faults/
 //
 // Each top-level test has its own servers, and only one runs at a time.
 package faults_test

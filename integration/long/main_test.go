@@ -3,7 +3,7 @@
 // Package long_test runs the projector at full size: memory, time and
 // tombstones. It reads peak memory from Linux's /proc.
 //
-//	go test -tags long -v -timeout 60m ./integration/long/
+//	go test -tags long -v -timeout 40m ./integration/long/
 package long_test
 
 import (

@@ -52,12 +52,15 @@ func (c *Client) Consume(ctx context.Context, name string, own func(context.Cont
 		return fault.Permanent("consumer group %q: %v", name, err)
 	}
 	defer leave(group)
-	for {
+	for began := time.Now(); ; {
 		generation, err := group.Next(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case errors.Is(err, kafkago.RebalanceInProgress), errors.Is(err, kafkago.UnknownMemberId), errors.Is(err, kafkago.IllegalGeneration):
+			continue
+		// A cluster's first group waits a moment for its coordinator to be made.
+		case time.Since(began) < dialTimeout && (errors.Is(err, kafkago.GroupCoordinatorNotAvailable) || errors.Is(err, kafkago.GroupLoadInProgress)):
 			continue
 		case err != nil:
 			return c.translate(err)

@@ -35,6 +35,9 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if ttl := target.DepartureTTL; ttl != 0 && (home.DepartureTTL == 0 || ttl < home.DepartureTTL) {
+		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", target.Name, home.Name, ttl)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
 	bar := a.progress()

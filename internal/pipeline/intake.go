@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -121,36 +120,6 @@ func (in *intake) addLetter(ctx context.Context, letter cassandra.RefusedRecord)
 		size += headerBytes(h)
 	}
 	return in.add(ctx, func(r *round) { r.letters, r.bytes = append(r.letters, letter), r.bytes+size })
-}
-
-func headerBytes(h events.Header) int { return 40 + len(h.Key) + len(h.Value) }
-
-// refuse copies a record into a dead letter. Its key, its headers and its value
-// are each kept up to the limit of a value.
-func refuse(record *kafka.Record, subject uuid.UUID, reason error) cassandra.RefusedRecord {
-	letter := cassandra.RefusedRecord{
-		DeadLetter: cassandra.DeadLetter{
-			LetterID: cassandra.LetterID{Partition: record.Partition, Offset: record.Offset},
-			Reason:   reason.Error(), Subject: subject,
-		},
-		Record: events.Record{Timestamp: record.Timestamp},
-		Cut:    record.Cut,
-	}
-	keep := func(b []byte) []byte {
-		letter.Cut = letter.Cut || len(b) > events.MaxValueBytes
-		return bytes.Clone(b[:min(len(b), events.MaxValueBytes)])
-	}
-	letter.Key, letter.Record.Value = keep(record.Key), keep(record.Value)
-	room := events.MaxValueBytes
-	for _, h := range record.Headers {
-		if headerBytes(h) > room {
-			letter.Cut = true
-			continue
-		}
-		room -= headerBytes(h)
-		letter.Record.Headers = append(letter.Record.Headers, events.Header{Key: h.Key, Value: keep(h.Value)})
-	}
-	return letter
 }
 
 // advance records that a partition's records are in, up to a position.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/model"
@@ -85,6 +86,8 @@ func topicRecreated(_ *testing.T, s *harness.Site) {
 
 	// Frozen, it sees neither the topic's absence nor a short topic.
 	projector.Signal(syscall.SIGSTOP)
+	// This answers its waiting fetch, which the deletion would otherwise fail.
+	s.Topic.Producer().SendRaw(&kgo.Record{Value: []byte(`{"type":"berth.booked"}`)})
 	before := len(s.Topic.Records())
 	s.Topic.Delete()
 	s.CreateTopic(1)

@@ -33,6 +33,8 @@ const Forever = math.MaxInt64
 const (
 	fetchBudget = 12 << 20 // bytes, over all the partitions being read
 	fetchWait   = 500 * time.Millisecond
+	// blindSpot is less than it takes to replace a topic and fill it.
+	blindSpot = 25 * time.Millisecond
 )
 
 // Reading is one pass over one partition.
@@ -97,11 +99,21 @@ func (c *Client) read(ctx context.Context, r *Reading) (err error) {
 	d := decoder{record: Record{Partition: r.Partition}}
 	size := max(64<<10, min(1<<20, fetchBudget/max(1, r.Beside)))
 	var f fetched
+	heard, doubt := time.Now(), false
 	// The first fetch does not wait, so that the caller soon knows the end.
 	for wait := time.Duration(0); ; wait = fetchWait {
 		asked := time.Now()
 		if f, err = c.fetch(ctx, r.Partition, r.From.Next, size, wait, f.buffer); err != nil {
 			return err
+		}
+		// Fetches go by the topic's name. One that is deleted, made again and
+		// filled past this offset while no reply comes causes no error.
+		doubt, heard = doubt || time.Since(heard) > blindSpot, time.Now()
+		if doubt && len(f.batches) > 0 {
+			if err := c.checkFingerprint(ctx, r.Partition, r.From); err != nil {
+				return err
+			}
+			doubt = false
 		}
 		lastOffset, lastSum := int64(-1), uint32(0)
 		next, err := d.walk(f, func(record *Record, last bool) error {

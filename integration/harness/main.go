@@ -18,6 +18,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -79,6 +81,21 @@ func build(dir string) error {
 	}
 	return nil
 }
+
+// touchSources makes go test's cache depend on the binary's sources. The cache
+// knows only the files that a test imports or looks at while it runs.
+var touchSources = sync.OnceValue(func() error {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return err
+	}
+	return filepath.Walk(filepath.Dir(strings.TrimSpace(string(module))), func(_ string, file os.FileInfo, err error) error {
+		if err == nil && file.Name() == ".git" && file.IsDir() {
+			return filepath.SkipDir
+		}
+		return err
+	})
+})
 
 func fail(err error) int {
 	fmt.Fprintf(os.Stderr, "%v\nThese tests need real servers; go test -short leaves them out.\n", err)

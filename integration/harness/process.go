@@ -41,6 +41,7 @@ func (s *Site) Project(flags ...string) *Process {
 
 func (s *Site) start(input string, args []string) *Process {
 	s.t.Helper()
+	s.must(touchSources())
 	connection := []string{"--topic", s.Topic.Name, "--keyspace", s.Keyspace}
 	// A server that the test has not started gets a dead address, never the default.
 	for flag, addresses := range map[string][]string{"--brokers": s.Brokers, "--cassandra": s.Hosts} {

@@ -183,6 +183,7 @@ func TestFaultsOfTheWholeFile(t *testing.T) {
 		{"imo|name|ship_type\n", "the separator must be"},
 		{"imo,name,ship_type,name\n", "f.csv:1: name: columns 2 and 4"},
 		{first + header + second, "f.csv:1: row: looks like data"},
+		{second + "imo,name,ship_type,\n" + second, "f.csv:1: row: looks like data"},
 		{fleet + "3,B\xd8MLO,Tug,\n", "f.csv:4: file: not UTF-8; name its encoding with --encoding"},
 		{header + strings.Repeat(first, 300) + "3,B\xd8MLO,Tug,\n", "f.csv:302: file: not UTF-8"},
 		{"i\x00m\x00o\x00\n\x00", "--encoding"},

@@ -29,6 +29,7 @@ func (t *table) open() error {
 		return err
 	}
 	titles := r.ahead[:at]
+	t.unnamed = true // until the survey, so that no data passes for a title
 	r.ahead, r.line, r.separator = r.ahead[at:], at, separator
 	names, err := r.next()
 	if err != nil {
@@ -151,7 +152,7 @@ func (t *table) checkWidth(cells []string) error {
 		return badRow("row", "%d cells, but the header has %d; a cell that holds %q needs quotes", n, want, t.rows.separator)
 	case !t.unnamed && !isEmpty(cells[t.header.named():]):
 		// A spreadsheet pads the header to the width of a row that has slid.
-		return badRow("row", "has a cell after the last named column; a cell that holds %q needs quotes", t.rows.separator)
+		return badRow("row", "has a cell after the last named column; give that column a name, or else a cell that holds %q needs quotes", t.rows.separator)
 	}
 	return nil
 }

@@ -5,50 +5,81 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/fetch"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-const (
-	fetchVersion = 11
-	// A reply exceeds the size asked for only by a single batch that does.
-	maxReplyBytes = 256 << 20
-)
+// Both came with Kafka 3.1.
+const metadataVersion, fetchVersion = 12, 13
 
-// rawFetch leaves routing, pooling, TLS and SASL to the transport, and takes
-// the reply undecoded: the driver would drop the batch headers that tell
-// aborted records from committed ones.
-type rawFetch struct {
-	*fetch.Request
-	buffer []byte
+// source is a partition of one topic, and not of whichever has its name: once
+// that topic is deleted, every fetch fails, however soon it is made again.
+type source struct {
+	*Client
+	topicID   uuid.UUID
+	partition int
 }
 
-type rawReply []byte
-
-func (rawReply) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive // the driver's spelling
-
-func (rawFetch) Required(map[protocol.ApiKey]int16) bool { return true }
-
-func (r rawFetch) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
-	if err := protocol.WriteRequest(conn, fetchVersion, 0, clientID, r.Request); err != nil {
-		return nil, err
+// source asks the partition's leader which topic has the name now.
+func (c *Client) source(ctx context.Context, partition int) (source, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	const no = 0
+	body := slices.Concat(
+		[]byte{oneItem}, uuid.Nil[:], binary.AppendUvarint(nil, uint64(len(c.Topic)+1)), []byte(c.Topic), []byte{noTags},
+		[]byte{no, no, noTags}, // neither create it nor list its ACLs
+	)
+	reply, err := c.exchange(ctx, partition, rawRequest{key: protocol.Metadata, version: metadataVersion, body: body})
+	if err != nil {
+		return source{}, err
 	}
-	var size uint32
-	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
-		return nil, err
+
+	r := openReply(reply)
+	r.take(4) // throttle time
+	for brokers := r.length(); brokers > 0 && !r.short; brokers-- {
+		r.take(4)              // id
+		r.take(r.length() + 4) // host, port
+		r.take(r.length())     // rack
+		r.skipTags()
 	}
-	if size > maxReplyBytes {
-		return nil, fmt.Errorf("a fetch reply of %d bytes is above the limit of %d", size, maxReplyBytes)
+	r.take(r.length() + 4) // cluster, controller
+	r.length()             // the one topic
+	if code := r.int(2); code != 0 {
+		return source{}, c.translate(kafkago.Error(code))
 	}
-	reply := rawReply(slices.Grow(r.buffer[:0], int(size))[:size])
-	_, err := io.ReadFull(conn, reply)
-	return reply, err
+	r.take(r.length()) // name
+	id, err := uuid.FromBytes(r.take(len(uuid.Nil)))
+	if err != nil {
+		return source{}, c.translate(errCutOff)
+	}
+	return source{c, id, partition}, nil
+}
+
+var errCutOff = errors.New("a reply is cut off")
+
+// fetchRequest is a fetch of one partition, as it goes on the wire.
+type fetchRequest struct {
+	ReplicaID, MaxWaitMillis, MinBytes, MaxBytes int32
+	Isolation                                    int8
+	SessionID, SessionEpoch                      int32
+
+	Topics     byte
+	TopicID    uuid.UUID
+	Partitions byte
+
+	Partition, LeaderEpoch int32
+	Offset                 int64
+	LastFetchedEpoch       int32
+	LogStart               int64
+	PartitionMaxBytes      int32
+
+	PartitionTags, TopicTags, Forgotten, Rack, Tags byte
 }
 
 // fetched is one partition's part of a fetch reply.
@@ -61,94 +92,62 @@ type fetched struct {
 
 type transaction struct{ producer, firstOffset int64 }
 
-func (c *Client) fetch(ctx context.Context, partition int, offset int64, maxBytes int, wait time.Duration, buffer []byte) (fetched, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
-	defer cancel()
-	reply, err := c.transport.RoundTrip(ctx, c.api.Addr, rawFetch{&fetch.Request{
-		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafkago.ReadCommitted),
-		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: int32(maxBytes),
-		Topics: []fetch.RequestTopic{{Topic: c.Topic, Partitions: []fetch.RequestPartition{{
-			Partition: int32(partition), FetchOffset: offset, PartitionMaxBytes: int32(maxBytes),
-			CurrentLeaderEpoch: -1, LogStartOffset: -1,
-		}}}},
-	}, buffer})
-	var f fetched
-	if err == nil {
-		f, err = parseReply(reply.(rawReply), c.Topic)
-	}
-	if errors.Is(err, protocol.ErrNoTopic) {
-		err = kafkago.UnknownTopicOrPartition
-	}
+func (s source) fetch(ctx context.Context, offset int64, maxBytes int, wait time.Duration, buffer []byte) (fetched, error) {
+	const none = -1
+	body, err := binary.Append(nil, binary.BigEndian, fetchRequest{
+		ReplicaID: none, MaxWaitMillis: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: int32(maxBytes),
+		Isolation: int8(kafkago.ReadCommitted), SessionEpoch: none,
+		Topics: oneItem, TopicID: s.topicID, Partitions: oneItem,
+		Partition: int32(s.partition), LeaderEpoch: none, Offset: offset, LastFetchedEpoch: none, LogStart: none,
+		PartitionMaxBytes: int32(maxBytes), Forgotten: empty, Rack: empty,
+	})
 	if err != nil {
-		return f, c.translate(err)
+		return fetched{}, err
 	}
-	return f, nil
+	for {
+		asking, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+		reply, err := s.exchange(asking, s.partition, rawRequest{key: protocol.Fetch, version: fetchVersion, body: body, buffer: buffer})
+		if cancel(); err != nil {
+			return fetched{}, err
+		}
+		f, throttle, err := parseFetch(reply)
+		if err != nil {
+			return f, s.translate(err)
+		}
+		if throttle == 0 {
+			return f, nil
+		}
+		if err := fault.Sleep(ctx, throttle); err != nil {
+			return f, err
+		}
+	}
 }
 
-func parseReply(reply []byte, topic string) (fetched, error) {
-	r := cursor{rest: reply}
-	r.take(8) // correlation id, throttle time
+// parseFetch returns the partition's part or, from a broker that enforces a
+// quota, how long to wait before asking again.
+func parseFetch(reply []byte) (f fetched, throttle time.Duration, err error) {
+	r := openReply(reply)
+	throttle = time.Duration(r.int(4)) * time.Millisecond
 	if code := r.int(2); code != 0 {
-		return fetched{}, kafkago.Error(code)
+		return f, 0, kafkago.Error(code)
 	}
-	r.take(4 + 4 + 2 + len(topic) + 4 + 4) // session id; the one topic and partition
+	r.take(4) // session id
+	if topics := r.length(); topics == 0 && throttle > 0 {
+		return f, throttle, nil
+	}
+	r.take(len(uuid.Nil) + 1 + 4) // the topic's id, its one partition
 	if code := r.int(2); code != 0 {
-		return fetched{}, kafkago.Error(code)
+		return f, 0, kafkago.Error(code)
 	}
-	f := fetched{buffer: reply, Bounds: Bounds{High: r.int(8), End: r.int(8), Start: r.int(8)}}
-	for n := r.int(4); n > 0 && !r.short; n-- {
+	f = fetched{buffer: reply, Bounds: Bounds{High: r.int(8), End: r.int(8), Start: r.int(8)}}
+	for n := r.length(); n > 0 && !r.short; n-- {
 		f.aborted = append(f.aborted, transaction{producer: r.int(8), firstOffset: r.int(8)})
+		r.skipTags()
 	}
 	slices.SortFunc(f.aborted, func(a, b transaction) int { return cmp.Compare(a.firstOffset, b.firstOffset) })
-	r.take(8) // preferred replica, size
-	if f.batches = r.rest; r.short {
-		return fetched{}, errors.New("a fetch reply is cut off")
+	r.take(4) // preferred replica
+	if f.batches = r.take(r.length()); r.short {
+		return fetched{}, 0, errCutOff
 	}
-	return f, nil
-}
-
-// cursor reads Kafka's encodings. Past the end it gives zeros, and sets short.
-type cursor struct {
-	rest  []byte
-	short bool
-}
-
-// take returns the next n bytes, or as many as are left.
-func (c *cursor) take(n int) []byte {
-	if n > len(c.rest) {
-		n, c.short = len(c.rest), true
-	}
-	b := c.rest[:n:n]
-	c.rest = c.rest[n:]
-	return b
-}
-
-// int reads a signed big-endian integer of that many bytes.
-func (c *cursor) int(size int) int64 {
-	var v int64
-	for _, b := range c.take(size) {
-		v = v<<8 | int64(b)
-	}
-	if c.short {
-		return 0
-	}
-	return v << (64 - 8*size) >> (64 - 8*size)
-}
-
-func (c *cursor) varint() int64 {
-	v, n := binary.Varint(c.rest)
-	if n <= 0 {
-		c.rest, c.short = nil, true
-		return 0
-	}
-	c.rest = c.rest[n:]
-	return v
-}
-
-// bytes reads a length and then that many bytes; a negative length is null.
-func (c *cursor) bytes() []byte {
-	if n := c.varint(); n >= 0 {
-		return c.take(int(n))
-	}
-	return nil
+	return f, 0, nil
 }

@@ -7,18 +7,8 @@ import (
 	"math"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
-
-// Position is a place in a partition, and proof of which partition that was.
-type Position struct {
-	Next        int64  // the offset to read, past markers and aborted records
-	Fingerprint string // of the last record before it; empty if there is none
-}
-
-const fingerprintFormat = "%d:%08x"
 
 // Progress is where a reading stands after a fetch.
 type Progress struct {
@@ -33,8 +23,6 @@ const Forever = math.MaxInt64
 const (
 	fetchBudget = 12 << 20 // bytes, over all the partitions being read
 	fetchWait   = 500 * time.Millisecond
-	// blindSpot is less than it takes to replace a topic and fill it.
-	blindSpot = 25 * time.Millisecond
 )
 
 // Reading is one pass over one partition.
@@ -92,28 +80,23 @@ func (c *Client) Read(ctx context.Context, r Reading) error {
 	}
 }
 
-func (c *Client) read(ctx context.Context, r *Reading) (err error) {
-	if r.From, err = c.Resume(ctx, r.Partition, r.From, r.MayResume); err != nil {
+func (c *Client) read(ctx context.Context, r *Reading) error {
+	// What resume finds holds for as long as the source answers.
+	s, err := c.source(ctx, r.Partition)
+	if err != nil {
+		return err
+	}
+	if r.From, err = s.resume(ctx, r.From, r.MayResume); err != nil {
 		return err
 	}
 	d := decoder{record: Record{Partition: r.Partition}}
 	size := max(64<<10, min(1<<20, fetchBudget/max(1, r.Beside)))
 	var f fetched
-	heard, doubt := time.Now(), false
 	// The first fetch does not wait, so that the caller soon knows the end.
 	for wait := time.Duration(0); ; wait = fetchWait {
 		asked := time.Now()
-		if f, err = c.fetch(ctx, r.Partition, r.From.Next, size, wait, f.buffer); err != nil {
+		if f, err = s.fetch(ctx, r.From.Next, size, wait, f.buffer); err != nil {
 			return err
-		}
-		// Fetches go by the topic's name. One that is deleted, made again and
-		// filled past this offset while no reply comes causes no error.
-		doubt, heard = doubt || time.Since(heard) > blindSpot, time.Now()
-		if doubt && len(f.batches) > 0 {
-			if err := c.checkFingerprint(ctx, r.Partition, r.From); err != nil {
-				return err
-			}
-			doubt = false
 		}
 		lastOffset, lastSum := int64(-1), uint32(0)
 		next, err := d.walk(f, func(record *Record, last bool) error {
@@ -141,78 +124,4 @@ func (c *Client) read(ctx context.Context, r *Reading) (err error) {
 			return nil
 		}
 	}
-}
-
-// Resume returns where reading goes on from a stored position. It fails for
-// good if the partition is not the one that was read, or if records after the
-// position are gone and mayResume does not allow that.
-func (c *Client) Resume(ctx context.Context, partition int, from Position, mayResume func(start int64) bool) (Position, error) {
-	_, err := c.fetch(ctx, partition, from.Next, 1, 0, nil)
-	if !errors.Is(err, kafkago.OffsetOutOfRange) {
-		if err != nil {
-			return from, err
-		}
-		return from, c.checkFingerprint(ctx, partition, from)
-	}
-	start, err := c.offset(ctx, kafkago.FirstOffsetOf(partition), kafkago.ReadCommitted)
-	switch {
-	case err != nil:
-		return from, err
-	case from.Next >= start:
-		return from, c.replaced(fmt.Sprintf("partition %d ends before the checkpoint at offset %d", partition, from.Next))
-	case mayResume(start):
-		return Position{Next: start}, nil
-	}
-	return from, fault.Permanent(`retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected; `+
-		`if another keyspace has them, run "projector replay --from-keyspace THAT"; to go on without them, pass --accept-gap %[1]d:%[3]d`,
-		partition, c.Topic, start, from.Next, start-1)
-}
-
-func (c *Client) checkFingerprint(ctx context.Context, partition int, at Position) error {
-	var offset int64
-	var sum uint32
-	if n, _ := fmt.Sscanf(at.Fingerprint, fingerprintFormat, &offset, &sum); n != 2 {
-		return nil
-	}
-	f, err := c.fetch(ctx, partition, offset, 1, 0, nil)
-	switch {
-	case errors.Is(err, kafkago.OffsetOutOfRange):
-		return nil // retention took it
-	case err != nil:
-		return err
-	case f.End <= offset:
-		return fmt.Errorf("partition %d of topic %q does not show offset %d yet", partition, c.Topic, offset)
-	}
-	same := false
-	_, err = new(decoder).walk(f, func(r *Record, _ bool) error {
-		same = same || r.Offset == offset && r.checksum() == sum
-		return nil
-	})
-	if err != nil || same {
-		return err
-	}
-	return c.replaced(fmt.Sprintf("offset %d of partition %d is not the record that was projected", offset, partition))
-}
-
-// CheckPartition fails for good if a partition that has a checkpoint does not
-// exist, since a topic never loses one.
-func (c *Client) CheckPartition(ctx context.Context, partition int) error {
-	// It may be newer than the cached metadata.
-	for deadline := time.Now().Add(2 * metadataTTL); ; {
-		n, err := c.Partitions(ctx)
-		if err != nil || partition < n {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return c.replaced(fmt.Sprintf("it has %d partitions, and partition %d has a checkpoint", n, partition))
-		}
-		if err := fault.Sleep(ctx, metadataTTL/10); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *Client) replaced(evidence string) error {
-	return fault.Permanent(`topic %q was re-created or truncated, or is on another cluster: %s; check --brokers, `+
-		`or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`, c.Topic, evidence)
 }

@@ -1,0 +1,102 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+// Position is a place in a partition, and proof of which partition that was.
+type Position struct {
+	Next        int64  // the offset to read, past markers and aborted records
+	Fingerprint string // of the last record before it; empty if there is none
+}
+
+const fingerprintFormat = "%d:%08x"
+
+// Resume returns where reading goes on from a stored position. It fails for
+// good if the partition is not the one that was read, or if records after the
+// position are gone and mayResume does not allow that.
+func (c *Client) Resume(ctx context.Context, partition int, from Position, mayResume func(start int64) bool) (Position, error) {
+	s, err := c.source(ctx, partition)
+	if err != nil {
+		return from, err
+	}
+	return s.resume(ctx, from, mayResume)
+}
+
+func (s source) resume(ctx context.Context, from Position, mayResume func(start int64) bool) (Position, error) {
+	_, err := s.fetch(ctx, from.Next, 1, 0, nil)
+	if !errors.Is(err, kafkago.OffsetOutOfRange) {
+		if err != nil {
+			return from, err
+		}
+		return from, s.checkFingerprint(ctx, from)
+	}
+	start, err := s.offset(ctx, kafkago.FirstOffsetOf(s.partition), kafkago.ReadCommitted)
+	switch {
+	case err != nil:
+		return from, err
+	case from.Next >= start:
+		return from, s.replaced(fmt.Sprintf("partition %d ends before the checkpoint at offset %d", s.partition, from.Next))
+	case mayResume(start):
+		return Position{Next: start}, nil
+	}
+	return from, fault.Permanent(`retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected; `+
+		`if another keyspace has them, run "projector replay --from-keyspace THAT"; to go on without them, pass --accept-gap %[1]d:%[3]d`,
+		s.partition, s.Topic, start, from.Next, start-1)
+}
+
+func (s source) checkFingerprint(ctx context.Context, at Position) error {
+	var offset int64
+	var sum uint32
+	if n, _ := fmt.Sscanf(at.Fingerprint, fingerprintFormat, &offset, &sum); n != 2 {
+		return nil
+	}
+	f, err := s.fetch(ctx, offset, 1, 0, nil)
+	switch {
+	case errors.Is(err, kafkago.OffsetOutOfRange):
+		return nil // retention took it
+	case err != nil:
+		return err
+	case f.End <= offset:
+		return fmt.Errorf("partition %d of topic %q does not show offset %d yet", s.partition, s.Topic, offset)
+	}
+	same := false
+	_, err = new(decoder).walk(f, func(r *Record, _ bool) error {
+		same = same || r.Offset == offset && r.checksum() == sum
+		return nil
+	})
+	if err != nil || same {
+		return err
+	}
+	return s.replaced(fmt.Sprintf("offset %d of partition %d is not the record that was projected", offset, s.partition))
+}
+
+// CheckPartition fails for good if a partition that has a checkpoint does not
+// exist, since a topic never loses one.
+func (c *Client) CheckPartition(ctx context.Context, partition int) error {
+	// It may be newer than the cached metadata.
+	for deadline := time.Now().Add(2 * metadataTTL); ; {
+		n, err := c.Partitions(ctx)
+		if err != nil || partition < n {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return c.replaced(fmt.Sprintf("it has %d partitions, and partition %d has a checkpoint", n, partition))
+		}
+		if err := fault.Sleep(ctx, metadataTTL/10); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) replaced(evidence string) error {
+	return fault.Permanent(`topic %q was re-created or truncated, or is on another cluster: %s; check --brokers, `+
+		`or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`, c.Topic, evidence)
+}

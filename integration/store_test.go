@@ -45,7 +45,6 @@ func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
 		t.Fatalf("with no topic: %v", err)
 	}
 	s.Topic.Create(7, map[string]string{"max.message.bytes": "4000"}) // so that batches must be split
-	s.Eventually("the topic shows", func() error { return checkTopic(t, s) })
 	publisher := openPublisher(t, s)
 	var batch []events.Event
 	for range 300 {
@@ -74,14 +73,6 @@ func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
 			}
 		}
 	}
-}
-
-func checkTopic(t *testing.T, s *harness.Site) error {
-	publisher, err := publish.Open(t.Context(), publish.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
-	if err == nil {
-		publisher.Close()
-	}
-	return err
 }
 
 func TestWaitForGivesADeadLettersReason(t *testing.T) {

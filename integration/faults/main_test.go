@@ -42,6 +42,7 @@ func TestStockServers(t *testing.T) {
 			})
 		}
 	})
+	t.Run("fetches under a quota", func(t *testing.T) { fetchesUnderQuota(t, servers.Site(t)) })
 	t.Run("Kafka killed", func(t *testing.T) { kafkaKilled(t, servers) })
 	t.Run("Cassandra killed", func(t *testing.T) { cassandraKilled(t, servers) })
 }

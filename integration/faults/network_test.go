@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
@@ -25,6 +26,15 @@ func proxied(t *testing.T, s *harness.Site) (*harness.Site, *toxiproxy.Proxy) {
 	behind := *s
 	behind.Hosts = []string{proxy.Listen}
 	return &behind, proxy
+}
+
+// delay holds back what passes the proxy, "upstream" or "downstream".
+func delay(t *testing.T, proxy *toxiproxy.Proxy, stream string, by time.Duration) {
+	t.Helper()
+	toxic := fmt.Sprintf(`{"name":"late","type":"latency","stream":%q,"attributes":{"latency":%d}}`, stream, by.Milliseconds())
+	if _, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func connectionsCut(t *testing.T, s *harness.Site) {
@@ -56,10 +66,7 @@ func batchesLandLate(t *testing.T, s *harness.Site) {
 	retries := 0.0
 	for _, stream := range []string{"upstream", "downstream"} {
 		s.AwaitProgress()
-		toxic := fmt.Sprintf(`{"name":"late","type":"latency","stream":%q,"attributes":{"latency":7000}}`, stream)
-		if _, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic)); err != nil {
-			t.Fatal(err)
-		}
+		delay(t, proxy, stream, 7*time.Second)
 		before := retries
 		s.AwaitMetric(address, `projector_retries_total{kind="request"}`, func(got float64) bool {
 			retries = got

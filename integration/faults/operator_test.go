@@ -4,6 +4,8 @@ package faults_test
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -14,14 +16,10 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
-func partitionsAdded(t *testing.T, s *harness.Site) {
+func partitionsAdded(_ *testing.T, s *harness.Site) {
 	_, converge := busy(s)
 	s.Topic.AddPartitions(3)
-	s.AwaitTraffic(300)
 	converge()
-	if ends := s.Topic.Ends(); len(ends) != 7 || ends[6] == 0 {
-		t.Errorf("the new partitions got no traffic: %v", ends)
-	}
 }
 
 // Kafka lets only an empty group's offsets be changed, so each change falls
@@ -47,6 +45,7 @@ func groupOffsetsChanged(t *testing.T, s *harness.Site) {
 		for _, projector := range projectors {
 			projector.Terminate()
 		}
+		s.Topic.AwaitMembers(s.Keyspace, 0)
 		s.AwaitTraffic(100) // which a projector that trusted the group would skip
 		if err := change(); err != nil {
 			t.Fatal(err)
@@ -96,6 +95,35 @@ func topicRecreated(_ *testing.T, s *harness.Site) {
 	projector.Wait().Exits(2).Says("re-created", "--new-topic")
 
 	s.Topic.Forget(func(model.Record) bool { before--; return before < 0 })
+	s.Check()
+}
+
+// A broker answers a client that is above its quota with nothing but a time to
+// wait. The quota is for every projector, so this test runs alone.
+func fetchesUnderQuota(t *testing.T, s *harness.Site) {
+	alter := func(op kadm.AlterClientQuotaOp) {
+		op.Key = "consumer_byte_rate"
+		altered, err := s.Topic.Admin().AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
+			Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: new("vessel-projector")}}, Ops: []kadm.AlterClientQuotaOp{op},
+		}})
+		if err != nil || altered[0].Err != nil {
+			t.Fatal(err, altered)
+		}
+	}
+	const rate, window = 20_000, 10 // bytes a second, and the seconds over which they are averaged
+	alter(kadm.AlterClientQuotaOp{Value: rate})
+	defer alter(kadm.AlterClientQuotaOp{Remove: true})
+	s.Create(1)
+	s.Topic.Send(s.Traffic.Fleet(20)...)
+	plain := s.Topic.NewProducer(kgo.ProducerBatchCompression(kgo.NoCompression()))
+	for range window + 1 {
+		plain.SendRaw(&kgo.Record{Value: fmt.Appendf(nil, `{"type":"berth.booked","data":"%*s"}`, rate, "")})
+	}
+	s.Topic.Send(s.Traffic.Fleet(20)...)
+
+	if replay := s.OK("replay"); strings.Contains(replay.Stderr, "waiting for Kafka") {
+		t.Errorf("a quota was taken for a fault by %s", replay)
+	}
 	s.Check()
 }
 

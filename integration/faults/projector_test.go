@@ -5,6 +5,7 @@ package faults_test
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
@@ -49,7 +50,10 @@ func replayAndRepairBesideTraffic(_ *testing.T, s *harness.Site) {
 func replayKilled(t *testing.T, s *harness.Site) {
 	s.Create(4)
 	s.Topic.Send(s.Traffic.Fleet(3000)...)
-	replay := s.Start("replay", "--concurrency", "1")
+	// A slow link keeps the replay from finishing first, however fast the machine.
+	slow, proxy := proxied(t, s)
+	delay(t, proxy, "downstream", 50*time.Millisecond)
+	replay := slow.Start("replay", "--concurrency", "1")
 	s.Eventually("the replay writes", func() error {
 		var id string
 		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.vessels_by_uuid LIMIT 1`).Scan(&id)

@@ -8,17 +8,27 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
-// FreeAddress returns a loopback address on which nothing listens. Its port is
-// below those of outgoing connections, and of local servers.
+// Ports are taken in turn, from below those of outgoing connections and of local servers.
+const firstPort, portCount = 10000, 9000
+
+var (
+	portOffset = rand.Int32N(portCount)
+	portsTaken atomic.Int32
+)
+
+// FreeAddress returns a loopback address on which nothing listens, and which
+// no other test is given.
 func (s *Site) FreeAddress() string {
 	s.t.Helper()
 	var err error
 	for range 100 {
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 10000+rand.IntN(9000))); err == nil {
+		port := firstPort + (portOffset+portsTaken.Add(1))%portCount
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			s.must(listener.Close())
 			return listener.Addr().String()
 		}

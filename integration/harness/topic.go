@@ -74,11 +74,11 @@ func (t *Topic) Ends() map[int32]int64 {
 	t.site.t.Helper()
 	ends := map[int32]int64{}
 	t.site.Eventually("Kafka lists the topic's ends", func() error {
+		clear(ends)
 		listed, err := t.Admin().ListEndOffsets(t.site.t.Context(), t.Name)
 		listed.Each(func(o kadm.ListedOffset) { ends[o.Partition] = o.Offset })
 		return cmp.Or(err, listed.Error())
 	})
-	delete(ends, -1) // kadm's entry for a topic that was not there yet
 	return ends
 }
 
@@ -100,7 +100,12 @@ func (t *Topic) Create(partitions int32, settings map[string]string) {
 	}
 	_, err := t.Admin().CreateTopic(t.site.t.Context(), partitions, 1, configs, t.Name)
 	t.site.must(err)
-	t.Ends()
+	t.site.Eventually("the broker serves the topic", func() error {
+		if served := len(t.Ends()); served != int(partitions) {
+			return fmt.Errorf("%d partitions of %d", served, partitions)
+		}
+		return nil
+	})
 }
 
 // Delete removes the topic. The events sent to it stay in Records.
@@ -117,12 +122,25 @@ func (t *Topic) Delete() {
 	})
 }
 
-// AddPartitions grows the topic; its plain producer soon uses the new ones.
+// AddPartitions grows the topic, and waits until a running stream has reached
+// every partition.
 func (t *Topic) AddPartitions(count int) {
 	t.site.t.Helper()
+	total := len(t.Ends()) + count
 	responses, err := t.Admin().CreatePartitions(t.site.t.Context(), count, t.Name)
 	t.site.must(cmp.Or(err, responses.Error()))
-	t.Producer().client.ForceMetadataRefresh()
+	t.site.Eventually("the new partitions get traffic", func() error {
+		// The controller answers before the broker knows, so one refresh can be too early.
+		t.Producer().client.ForceMetadataRefresh()
+		used := map[int32]bool{}
+		for _, r := range t.Records() {
+			used[r.Partition] = true
+		}
+		if len(used) < total {
+			return fmt.Errorf("%d partitions of %d have some", len(used), total)
+		}
+		return nil
+	})
 }
 
 // Trim removes a partition's records before offset, as retention would.

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -95,8 +96,8 @@ func visibility(v, fallback Visibility) (Visibility, error) {
 // quote makes a producer's text short and inert enough for a log line.
 func quote(s string) string {
 	const most = 80
-	if len(s) > most {
-		return strconv.Quote(s[:most]) + "…"
+	if utf8.RuneCountInString(s) > most {
+		return fmt.Sprintf("%.*q…", most, s)
 	}
 	return strconv.Quote(s)
 }

@@ -63,6 +63,7 @@ func TestMetricsAndProbes(t *testing.T) {
 	s.Topic.Send(tooEarly)
 	s.Converge()
 	projector.AwaitLog(created.Vessel.String())
+	projector.AwaitLog(" event_time=" + tooEarly.Time.UTC().Format(time.RFC3339Nano))
 
 	for series, want := range map[string]float64{
 		`projector_records_total`:                        4,

@@ -16,7 +16,9 @@ func (r *runner) observe(id uuid.UUID, w *waiting, state projection.Facts) {
 	}
 	warn := func(event string, loser, winner projection.Mark) {
 		r.Log.Warn("a "+event+" lost to an event with a later time; is its producer's clock slow?", "vessel", id,
-			"partition", loser.Partition, "offset", loser.Offset, "time", loser.When(), "later", winner.When())
+			"partition", loser.Partition, "offset", loser.Offset,
+			// As text, since the log would cut a time to milliseconds.
+			"event_time", loser.When().Format(time.RFC3339Nano), "later_time", winner.When().Format(time.RFC3339Nano))
 	}
 	if state.Exists() && state.Public() && w.hide != nil {
 		for _, winner := range [][2]projection.Mark{{state.Revealed, w.facts.Revealed}, {state.Created.Mark, w.facts.Created.Mark}} {

@@ -20,7 +20,7 @@ const (
 type Checkpoint struct {
 	Partition   int
 	Next        int64  // every record before this offset is in the tables
-	Fingerprint string // of the last of those records
+	Fingerprint string // of the last of those records, or of the topic if none was read
 	// SeenAt is when a running projector last owned the partition. A replay
 	// leaves it alone.
 	SeenAt time.Time

@@ -1,10 +1,13 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
@@ -52,4 +55,51 @@ func TestRetentionGapStopsUntilAccepted(t *testing.T) {
 	s.Run("run", "--accept-gap", gap).Exits(2).Says("--accept-gap " + next)
 	s.OK("replay", "--accept-gap", next)
 	s.Check()
+}
+
+// Past an accepted gap, a checkpoint has no record to know its topic by.
+func TestTopicRecreatedAfterAGap(t *testing.T) {
+	s := harness.New(t).Create(1)
+	s.Topic.Send(s.Traffic.Fleet(5)...)
+	start := s.Topic.Length()
+	s.Topic.Trim(0, start)
+	projector := s.Project("--accept-gap", fmt.Sprint("0:", start))
+	s.CatchUp()
+	projector.Terminate()
+
+	s.Topic.Delete()
+	s.CreateTopic(1)
+	s.Topic.Send(s.Traffic.Fleet(100)...)
+	for _, command := range []string{"status", "verify", "replay", "run"} {
+		s.Run(command).Exits(2).Says("re-created", "--new-topic")
+	}
+}
+
+// A replay or a verify takes the bounds first, and reaches some partitions much later.
+func TestTopicRecreatedDuringAPass(t *testing.T) {
+	s := harness.New(t)
+	s.CreateTopic(1)
+	s.Topic.Send(s.Traffic.Fleet(5)...)
+	client, err := kafka.New(kafka.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	bounds, err := client.Bounds(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	s.Topic.Delete()
+	s.CreateTopic(1)
+	s.Topic.Send(s.Traffic.Fleet(100)...)
+	err = client.Read(t.Context(), kafka.Reading{
+		Until:   bounds[0].End,
+		Record:  func(*kafka.Record) error { return errors.New("a record of the new topic was read") },
+		Fetched: func(kafka.Progress) error { return nil },
+		Failed:  func(error) {},
+	})
+	if !errors.Is(err, fault.ErrPermanent) {
+		t.Errorf("the pass ended with: %v", err)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -112,12 +113,16 @@ func fetchesUnderQuota(t *testing.T, s *harness.Site) {
 	}
 	const rate, window = 20_000, 10 // bytes a second, and the seconds over which they are averaged
 	alter(kadm.AlterClientQuotaOp{Value: rate})
-	defer alter(kadm.AlterClientQuotaOp{Remove: true})
+	lift := sync.OnceFunc(func() { alter(kadm.AlterClientQuotaOp{Remove: true}) })
+	defer lift()
 	s.Create(1)
 	s.Topic.Send(s.Traffic.Fleet(20)...)
 	plain := s.Topic.NewProducer(kgo.ProducerBatchCompression(kgo.NoCompression()))
+	pad := func(seconds int) {
+		plain.SendRaw(&kgo.Record{Value: fmt.Appendf(nil, `{"type":"berth.booked","data":"%*s"}`, seconds*rate, "")})
+	}
 	for range window + 1 {
-		plain.SendRaw(&kgo.Record{Value: fmt.Appendf(nil, `{"type":"berth.booked","data":"%*s"}`, rate, "")})
+		pad(1)
 	}
 	s.Topic.Send(s.Traffic.Fleet(20)...)
 
@@ -125,6 +130,13 @@ func fetchesUnderQuota(t *testing.T, s *harness.Site) {
 		t.Errorf("a quota was taken for a fault by %s", replay)
 	}
 	s.Check()
+
+	// A batch larger than the window never gets through, and that must be said.
+	pad(4 * window)
+	s.Topic.Send(s.Traffic.Fleet(20)...)
+	s.Project().AwaitLog("consumer_byte_rate")
+	lift()
+	s.Converge()
 }
 
 func nativeIsOff(t *testing.T, s *harness.Site) {

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
@@ -45,6 +47,7 @@ type Client struct {
 	config    Config
 	transport *kafkago.Transport
 	api       *kafkago.Client
+	firstID   atomic.Pointer[uuid.UUID] // of the topic
 }
 
 // New checks the configuration. It does not connect.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,53 +15,9 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// Both came with Kafka 3.1.
-const metadataVersion, fetchVersion = 12, 13
-
-// source is a partition of one topic, and not of whichever has its name: once
-// that topic is deleted, every fetch fails, however soon it is made again.
-type source struct {
-	*Client
-	topicID   uuid.UUID
-	partition int
-}
-
-// source asks the partition's leader which topic has the name now.
-func (c *Client) source(ctx context.Context, partition int) (source, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	const no = 0
-	body := slices.Concat(
-		[]byte{oneItem}, uuid.Nil[:], binary.AppendUvarint(nil, uint64(len(c.Topic)+1)), []byte(c.Topic), []byte{noTags},
-		[]byte{no, no, noTags}, // neither create it nor list its ACLs
-	)
-	reply, err := c.exchange(ctx, partition, rawRequest{key: protocol.Metadata, version: metadataVersion, body: body})
-	if err != nil {
-		return source{}, err
-	}
-
-	r := openReply(reply)
-	r.take(4) // throttle time
-	for brokers := r.length(); brokers > 0 && !r.short; brokers-- {
-		r.take(4)              // id
-		r.take(r.length() + 4) // host, port
-		r.take(r.length())     // rack
-		r.skipTags()
-	}
-	r.take(r.length() + 4) // cluster, controller
-	r.length()             // the one topic
-	if code := r.int(2); code != 0 {
-		return source{}, c.translate(kafkago.Error(code))
-	}
-	r.take(r.length()) // name
-	id, err := uuid.FromBytes(r.take(len(uuid.Nil)))
-	if err != nil {
-		return source{}, c.translate(errCutOff)
-	}
-	return source{c, id, partition}, nil
-}
-
-var errCutOff = errors.New("a reply is cut off")
+// maxThrottle is how long a fetch may be held back before that counts as a
+// fault. It is twice the window over which a stock broker averages a quota.
+const maxThrottle = 22 * time.Second
 
 // fetchRequest is a fetch of one partition, as it goes on the wire.
 type fetchRequest struct {
@@ -93,6 +49,24 @@ type fetched struct {
 type transaction struct{ producer, firstOffset int64 }
 
 func (s source) fetch(ctx context.Context, offset int64, maxBytes int, wait time.Duration, buffer []byte) (fetched, error) {
+	for held := time.Duration(0); ; {
+		f, throttle, err := s.fetchOnce(ctx, offset, maxBytes, wait, buffer)
+		if err != nil || throttle == 0 {
+			return f, err
+		}
+		if held += throttle; held > maxThrottle {
+			return f, fmt.Errorf("a quota in Kafka holds back partition %d of topic %q at offset %d; raise consumer_byte_rate for this user or for client %q",
+				s.partition, s.Topic, offset, clientID)
+		}
+		if err := fault.Sleep(ctx, throttle); err != nil {
+			return f, err
+		}
+		// A large fetch could wait for ever, while small ones use up the quota.
+		maxBytes = max(1, maxBytes/4)
+	}
+}
+
+func (s source) fetchOnce(ctx context.Context, offset int64, maxBytes int, wait time.Duration, buffer []byte) (fetched, time.Duration, error) {
 	const none = -1
 	body, err := binary.Append(nil, binary.BigEndian, fetchRequest{
 		ReplicaID: none, MaxWaitMillis: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: int32(maxBytes),
@@ -102,25 +76,19 @@ func (s source) fetch(ctx context.Context, offset int64, maxBytes int, wait time
 		PartitionMaxBytes: int32(maxBytes), Forgotten: empty, Rack: empty,
 	})
 	if err != nil {
-		return fetched{}, err
+		return fetched{}, 0, err
 	}
-	for {
-		asking, cancel := context.WithTimeout(ctx, wait+requestTimeout)
-		reply, err := s.exchange(asking, s.partition, rawRequest{key: protocol.Fetch, version: fetchVersion, body: body, buffer: buffer})
-		if cancel(); err != nil {
-			return fetched{}, err
-		}
-		f, throttle, err := parseFetch(reply)
-		if err != nil {
-			return f, s.translate(err)
-		}
-		if throttle == 0 {
-			return f, nil
-		}
-		if err := fault.Sleep(ctx, throttle); err != nil {
-			return f, err
-		}
+	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+	defer cancel()
+	reply, err := s.exchange(ctx, s.partition, rawRequest{key: protocol.Fetch, version: fetchVersion, body: body, buffer: buffer})
+	if err != nil {
+		return fetched{}, 0, err
 	}
+	f, throttle, err := parseFetch(reply)
+	if err != nil {
+		return f, 0, s.translate(err)
+	}
+	return f, throttle, nil
 }
 
 // parseFetch returns the partition's part or, from a broker that enforces a

@@ -115,7 +115,7 @@ func (c *Client) read(ctx context.Context, r *Reading) error {
 			return err
 		}
 		if r.From.Next = max(r.From.Next, min(next, r.Until)); lastOffset >= 0 {
-			r.From.Fingerprint = fmt.Sprintf(fingerprintFormat, lastOffset, lastSum)
+			r.From.Fingerprint = fmt.Sprintf(recordFingerprint, lastOffset, lastSum)
 		}
 		if err := r.Fetched(Progress{r.From, f.Bounds, asked}); err != nil {
 			return stop{err}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -14,10 +15,16 @@ import (
 // Position is a place in a partition, and proof of which partition that was.
 type Position struct {
 	Next        int64  // the offset to read, past markers and aborted records
-	Fingerprint string // of the last record before it; empty if there is none
+	Fingerprint string // of the last record before it or, if none was read, of the topic
 }
 
-const fingerprintFormat = "%d:%08x"
+// A record's fingerprint is preferred, since it also holds on a copy of the
+// topic that keeps its offsets.
+const recordFingerprint, topicFingerprint = "%d:%08x", "topic:"
+
+func (s source) unread(offset int64) Position {
+	return Position{offset, topicFingerprint + s.topicID.String()}
+}
 
 // Resume returns where reading goes on from a stored position. It fails for
 // good if the partition is not the one that was read, or if records after the
@@ -31,6 +38,12 @@ func (c *Client) Resume(ctx context.Context, partition int, from Position, mayRe
 }
 
 func (s source) resume(ctx context.Context, from Position, mayResume func(start int64) bool) (Position, error) {
+	if from.Next == 0 || from.Fingerprint == "" {
+		from = s.unread(from.Next)
+	}
+	if strings.HasPrefix(from.Fingerprint, topicFingerprint) && from != s.unread(from.Next) {
+		return from, s.replaced(fmt.Sprintf("its id is not the one in the checkpoint of partition %d", s.partition))
+	}
 	_, err := s.fetch(ctx, from.Next, 1, 0, nil)
 	if !errors.Is(err, kafkago.OffsetOutOfRange) {
 		if err != nil {
@@ -45,7 +58,7 @@ func (s source) resume(ctx context.Context, from Position, mayResume func(start 
 	case from.Next >= start:
 		return from, s.replaced(fmt.Sprintf("partition %d ends before the checkpoint at offset %d", s.partition, from.Next))
 	case mayResume(start):
-		return Position{Next: start}, nil
+		return s.unread(start), nil
 	}
 	return from, fault.Permanent(`retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected; `+
 		`if another keyspace has them, run "projector replay --from-keyspace THAT"; to go on without them, pass --accept-gap %[1]d:%[3]d`,
@@ -55,7 +68,7 @@ func (s source) resume(ctx context.Context, from Position, mayResume func(start 
 func (s source) checkFingerprint(ctx context.Context, at Position) error {
 	var offset int64
 	var sum uint32
-	if n, _ := fmt.Sscanf(at.Fingerprint, fingerprintFormat, &offset, &sum); n != 2 {
+	if n, _ := fmt.Sscanf(at.Fingerprint, recordFingerprint, &offset, &sum); n != 2 {
 		return nil
 	}
 	f, err := s.fetch(ctx, offset, 1, 0, nil)

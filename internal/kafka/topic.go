@@ -32,9 +32,13 @@ type Bounds struct {
 	High  int64 // of all records
 }
 
-// Bounds returns every partition's bounds, by partition.
+// Bounds returns every partition's bounds, by partition. Later readings are of
+// the same topic, or fail.
 func (c *Client) Bounds(ctx context.Context) ([]Bounds, error) {
 	n, err := c.Partitions(ctx)
+	if err == nil {
+		_, err = c.source(ctx, 0)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +136,7 @@ func (c *Client) Create(ctx context.Context, partitions, replication int) (creat
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for wait := fault.Backoff(metadataTTL / 10); ; {
-		if _, err := c.Bounds(ctx); err == nil || fault.Sleep(ctx, wait.NextBackOff()) != nil {
+		if _, err := c.Bounds(ctx); err == nil || errors.Is(err, fault.ErrPermanent) || fault.Sleep(ctx, wait.NextBackOff()) != nil {
 			return true, err
 		}
 	}

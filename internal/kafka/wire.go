@@ -15,6 +15,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
+// Both came with Kafka 3.1.
+const metadataVersion, fetchVersion = 12, 13
+
+var (
+	errCutOff     = errors.New("a reply is cut off")
+	errNoTopicIDs = fault.Permanent("this Kafka cannot fetch by topic id, which tells a topic from one re-created under its name; " +
+		"upgrade it, and its inter.broker.protocol.version if that is set, to 3.1 or later")
+)
+
 // A reply exceeds the size asked for only by a single batch that does.
 const maxReplyBytes = 256 << 20
 
@@ -70,7 +79,7 @@ func (c *Client) exchange(ctx context.Context, partition int, r rawRequest) ([]b
 	case errors.Is(err, protocol.ErrNoTopic):
 		err = kafkago.UnknownTopicOrPartition
 	case errors.Is(err, io.EOF) && c.lacks(ctx, r.key, r.version): // it just hangs up
-		return nil, fault.Permanent("this Kafka cannot fetch by topic id, which tells a topic from one re-created under its name; upgrade it to 3.1 or later")
+		return nil, errNoTopicIDs
 	}
 	return nil, c.translate(err)
 }

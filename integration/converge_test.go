@@ -81,7 +81,7 @@ func TestOpenTransactionHoldsBackLaterRecords(t *testing.T) {
 	s.Converge()
 
 	behind := s.Traffic.Cargo("Behind", model.Public)
-	transactional := s.Topic.NewProducer(kgo.TransactionalID(s.Keyspace))
+	transactional := s.Topic.NewProducer(kgo.TransactionalID(s.Keyspace), kgo.TransactionTimeout(harness.Patience))
 	transactional.Transact(kgo.TryAbort, []model.Event{s.Traffic.Hide(first)}, func() {
 		s.Topic.Send(behind)
 		// A replay ends at the last committed record, and does not wait for the rest.

@@ -63,15 +63,13 @@ func batchesLandLate(t *testing.T, s *harness.Site) {
 	s.Topic.AwaitMembers(s.Keyspace, 2)
 	stop := s.Stream()
 
-	retries := 0.0
+	const retries = `projector_retries_total{kind="request"}`
 	for _, stream := range []string{"upstream", "downstream"} {
-		s.AwaitProgress()
+		s.CatchUp()
+		var before float64
+		s.AwaitMetric(address, retries, func(got float64) bool { before = got; return true })
 		delay(t, proxy, stream, 7*time.Second)
-		before := retries
-		s.AwaitMetric(address, `projector_retries_total{kind="request"}`, func(got float64) bool {
-			retries = got
-			return got > before
-		})
+		s.AwaitMetric(address, retries, func(got float64) bool { return got > before })
 		s.AwaitTraffic(300)
 		s.AwaitStatus(address, "/livez", http.StatusOK)
 		if err := proxy.Toxics.RemoveToxic(t.Context(), "late"); err != nil {

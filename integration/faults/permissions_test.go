@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -70,6 +71,14 @@ func TestLeastPermissions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		// The controller answers before the broker knows.
+		site.Eventually("the broker has the ACL", func() error {
+			described, err := kadm.NewClient(client).DescribeACLs(t.Context(), acl.AllowHosts())
+			if err == nil && slices.ContainsFunc(described, func(r kadm.DescribeACLsResult) bool { return len(r.Described) == 0 }) {
+				err = errors.New("it is not listed")
+			}
+			return err
+		})
 	}
 	as("setup", c.CassandraUser, c.CassandraPassword).Create(2)
 

@@ -39,7 +39,7 @@ func cassandraKilled(t *testing.T, servers *harness.Servers) {
 	address := s.FreeAddress()
 	s.Project("--group", s.Keyspace, "--listen", address)
 	s.Topic.AwaitMembers(s.Keyspace, 3)
-	s.AwaitTraffic(2500) // long enough for the migration itself to be synced
+	s.AwaitTraffic(5000) // over 20 s, so that the migration itself is synced
 
 	node.Kill()
 	servers.Disconnect()

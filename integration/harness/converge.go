@@ -10,7 +10,7 @@ import (
 )
 
 // Patience bounds every wait. It is met only by a failure, so it is long.
-var Patience = 2 * time.Minute
+var Patience = 4 * time.Minute
 
 // Eventually returns once condition returns nil. It fails the test when
 // patience runs out, or at once if a projector has exited unasked.

@@ -44,7 +44,7 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	green.Layout.Native = true
 	green.Migrate()
 	green.OK("replay")
-	blue.Run("switch", green.Keyspace, "--timeout", "2s").Exits(2).Says("no live projector")
+	blue.Run("switch", green.Keyspace).Exits(2).Says("no live projector")
 	greenProjector := green.Project()
 	blue.OK("switch", green.Keyspace)
 	blueProjector.Terminate()

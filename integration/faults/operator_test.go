@@ -93,7 +93,8 @@ func topicRecreated(_ *testing.T, s *harness.Site) {
 	s.CreateTopic(1)
 	s.Topic.Send(s.Traffic.Fleet(100)...)
 	projector.Signal(syscall.SIGCONT)
-	projector.Wait().Exits(2).Says("re-created", "--new-topic")
+	projector.Wait().Exits(2).Says("re-created", "start it again")
+	s.Run("run").Exits(2).Says("re-created", "--new-topic")
 
 	s.Topic.Forget(func(model.Record) bool { before--; return before < 0 })
 	s.Check()

@@ -19,6 +19,13 @@ import (
 // fault. It is twice the window over which a stock broker averages a quota.
 const maxThrottle = 22 * time.Second
 
+// throttled is that fault. The broker ignores the connection for the whole
+// wait, so an earlier try would look like an outage.
+type throttled struct {
+	error
+	wait time.Duration
+}
+
 // fetchRequest is a fetch of one partition, as it goes on the wire.
 type fetchRequest struct {
 	ReplicaID, MaxWaitMillis, MinBytes, MaxBytes int32
@@ -55,8 +62,8 @@ func (s source) fetch(ctx context.Context, offset int64, maxBytes int, wait time
 			return f, err
 		}
 		if held += throttle; held > maxThrottle {
-			return f, fmt.Errorf("a quota in Kafka holds back partition %d of topic %q at offset %d; raise consumer_byte_rate for this user or for client %q",
-				s.partition, s.Topic, offset, clientID)
+			return f, throttled{wait: throttle, error: fmt.Errorf("a quota in Kafka holds back partition %d of topic %q at offset %d; "+
+				"raise consumer_byte_rate for this user or for client %q", s.partition, s.Topic, offset, clientID)}
 		}
 		if err := fault.Sleep(ctx, throttle); err != nil {
 			return f, err

@@ -74,7 +74,8 @@ func (c *Client) Read(ctx context.Context, r Reading) error {
 			return err
 		}
 		r.Failed(err)
-		if err := fault.Sleep(ctx, wait.NextBackOff()); err != nil {
+		quota, _ := errors.AsType[throttled](err)
+		if err := fault.Sleep(ctx, max(wait.NextBackOff(), quota.wait)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 // source is a partition of one topic, and not of whichever has its name: once
@@ -55,7 +57,8 @@ func (c *Client) source(ctx context.Context, partition int) (source, error) {
 	case id == uuid.Nil:
 		return source{}, errNoTopicIDs
 	case !c.firstID.CompareAndSwap(nil, &id) && *c.firstID.Load() != id:
-		return source{}, c.replaced("its id has changed since this command began")
+		return source{}, fault.Permanent("topic %q was re-created, or is on another cluster, since this command began; "+
+			"start it again, and it will check the topic against the checkpoints", c.Topic)
 	}
 	return source{c, id, partition}, nil
 }

@@ -27,7 +27,7 @@ func Switch(ctx context.Context, home, target *cassandra.Keyspace, client *kafka
 	for {
 		checkpoints, err := target.Checkpoints(ctx, client.Topic)
 		if err != nil {
-			return err
+			return fmt.Errorf("not switched to keyspace %q: %w", target.Name, err)
 		}
 		var left, total int64
 		// A heartbeat must be seen to arrive: a fresh one may be a dead projector's last.

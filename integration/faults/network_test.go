@@ -43,9 +43,7 @@ func connectionsCut(t *testing.T, s *harness.Site) {
 	for range 4 {
 		proxy.Stop()
 		s.AwaitTraffic(100)
-		if err := proxy.Start(); err != nil {
-			t.Fatal(err)
-		}
+		s.Eventually("the proxy has its port back", proxy.Start)
 		s.AwaitProgress()
 	}
 	projectors[0].AwaitLog(proxy.Listen)

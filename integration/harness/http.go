@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
 // Ports are taken in turn, from below those of outgoing connections and of local servers.
@@ -26,11 +27,9 @@ func (s *Site) FreeAddress() string {
 	s.t.Helper()
 	var err error
 	for range 100 {
-		var listener net.Listener
-		port := firstPort + (portOffset+portsTaken.Add(1))%portCount
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			s.must(listener.Close())
-			return listener.Addr().String()
+		address := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTaken.Add(1))%portCount)
+		if err = local.CheckFree(address); err == nil {
+			return address
 		}
 	}
 	s.t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 )
 
 const maxNodes = 9
@@ -36,15 +37,38 @@ func choosePorts(nodes int) (ports, error) {
 
 func tryPort(nodes, port int) error {
 	for node := range nodes {
-		listener, err := net.Listen("tcp", address(node, port))
-		if err != nil {
-			return err
-		}
-		if err := listener.Close(); err != nil {
+		if err := CheckFree(address(node, port)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// CheckFree returns nil if the caller can now listen on a loopback address.
+func CheckFree(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	if err := listener.Close(); err != nil {
+		return err
+	}
+	// A child that another goroutine forked meanwhile keeps the listener open
+	// until it executes its program.
+	stillListening := func() bool {
+		conn, err := net.DialTimeout("tcp", address, time.Second)
+		if err == nil {
+			_ = conn.Close() // nothing was sent
+		}
+		return err == nil
+	}
+	for range 100 {
+		if !stillListening() {
+			return nil
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return fmt.Errorf("%s is still in use", address)
 }
 
 func loopback(node int) string { return "127.0.0." + strconv.Itoa(node+1) }

@@ -75,6 +75,16 @@ func TestTopicRecreatedAfterAGap(t *testing.T) {
 	}
 }
 
+func TestTopicRecreatedWithFewerPartitions(t *testing.T) {
+	s := harness.New(t).Create(3)
+	s.Topic.Send(s.Traffic.Fleet(100)...)
+	s.OK("replay")
+
+	s.Topic.Delete()
+	s.CreateTopic(2)
+	s.Run("run").Exits(2).Says("re-created", "it has 2 partitions, and partition 2 has a checkpoint", "--new-topic")
+}
+
 // A replay or a verify takes the bounds first, and reaches some partitions much later.
 func TestTopicRecreatedDuringAPass(t *testing.T) {
 	s := harness.New(t)

@@ -3,11 +3,14 @@
 package faults_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
@@ -21,8 +24,22 @@ func restart(t *testing.T, server *local.Server) {
 func kafkaKilled(t *testing.T, servers *harness.Servers) {
 	s := servers.Site(t)
 	projectors, converge := busy(s)
+	client, err := kafka.New(kafka.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	added, err := client.Partitions(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+
 	servers.Local.Kafka.Kill()
 	projectors[0].AwaitLog(servers.Brokers[0])
+	// A partition added just before the outage is missing from cached metadata.
+	if err := client.CheckPartition(t.Context(), added); err == nil || errors.Is(err, fault.ErrPermanent) {
+		t.Errorf("an unknown partition during an outage gave %v, want an error to wait out", err)
+	}
 	newcomer := s.Project("--group", s.Keyspace)
 	newcomer.AwaitLog(servers.Brokers[0])
 	restart(t, servers.Local.Kafka)

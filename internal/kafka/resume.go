@@ -95,18 +95,20 @@ func (s source) checkFingerprint(ctx context.Context, at Position) error {
 // exist, since a topic never loses one.
 func (c *Client) CheckPartition(ctx context.Context, partition int) error {
 	// It may be newer than the cached metadata.
-	for deadline := time.Now().Add(2 * metadataTTL); ; {
-		n, err := c.Partitions(ctx)
-		if err != nil || partition < n {
+	for deadline := time.Now().Add(2 * metadataTTL); time.Now().Before(deadline); {
+		if n, err := c.Partitions(ctx); err != nil || partition < n {
 			return err
-		}
-		if time.Now().After(deadline) {
-			return c.replaced(fmt.Sprintf("it has %d partitions, and partition %d has a checkpoint", n, partition))
 		}
 		if err := fault.Sleep(ctx, metadataTTL/10); err != nil {
 			return err
 		}
 	}
+	// The cache outlives an outage, so only a broker's own word is proof.
+	s, err := c.source(ctx, 0)
+	if err != nil || partition < s.partitions {
+		return err
+	}
+	return c.replaced(fmt.Sprintf("it has %d partitions, and partition %d has a checkpoint", s.partitions, partition))
 }
 
 func (c *Client) replaced(evidence string) error {

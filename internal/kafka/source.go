@@ -16,8 +16,9 @@ import (
 // that topic is deleted, every fetch fails, however soon it is made again.
 type source struct {
 	*Client
-	topicID   uuid.UUID
-	partition int
+	topicID    uuid.UUID
+	partition  int
+	partitions int // of the topic, when the leader was asked
 }
 
 // source asks the partition's leader which topic has the name now. It fails for
@@ -51,8 +52,10 @@ func (c *Client) source(ctx context.Context, partition int) (source, error) {
 	}
 	r.take(r.length()) // name
 	id, err := uuid.FromBytes(r.take(len(uuid.Nil)))
+	r.take(1) // whether it is internal
+	partitions := r.length()
 	switch {
-	case err != nil:
+	case err != nil || r.short:
 		return source{}, c.translate(errCutOff)
 	case id == uuid.Nil:
 		return source{}, errNoTopicIDs
@@ -60,5 +63,5 @@ func (c *Client) source(ctx context.Context, partition int) (source, error) {
 		return source{}, fault.Permanent("topic %q was re-created, or is on another cluster, since this command began; "+
 			"start it again, and it will check the topic against the checkpoints", c.Topic)
 	}
-	return source{c, id, partition}, nil
+	return source{c, id, partition, partitions}, nil
 }

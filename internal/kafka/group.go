@@ -80,7 +80,11 @@ func (c *Client) Consume(ctx context.Context, name string, own func(context.Cont
 			err := own(owning, share)
 			release(err)
 			<-watched
-			done <- context.Cause(owning)
+			cause := context.Cause(owning)
+			done <- cause
+			if !errors.Is(cause, errRebalance) {
+				<-lease.Done() // returning sooner has the driver rejoin before it leaves
+			}
 		})
 		if err := <-done; !errors.Is(err, errRebalance) {
 			return err

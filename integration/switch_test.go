@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -44,9 +45,16 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	green.Layout.Native = true
 	green.Migrate()
 	green.OK("replay")
+	blue.Run("switch", green.Keyspace, "--timeout", "1s").Exits(2).Says("not switched")
 	blue.Run("switch", green.Keyspace).Exits(2).Says("no live projector")
 	greenProjector := green.Project()
-	blue.OK("switch", green.Keyspace)
+	// It allows a projector eight seconds to start, which a busy machine can overrun.
+	if first := blue.Run("switch", green.Keyspace); first.Code != 0 {
+		if first.Says("no live projector"); first.Took < 8*time.Second {
+			t.Errorf("no wait for a starting projector by %s", first)
+		}
+		blue.OK("switch", green.Keyspace)
+	}
 	blueProjector.Terminate()
 	readsFrom(green)
 

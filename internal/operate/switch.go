@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -19,15 +20,18 @@ func Switch(ctx context.Context, home, target *cassandra.Keyspace, client *kafka
 	if err := target.Whole(); err != nil {
 		return err
 	}
+	notSwitched := func(err error) error {
+		return fmt.Errorf("not switched to keyspace %q: %w", target.Name, cmp.Or(context.Cause(ctx), err))
+	}
 	began := time.Now()
 	goals, err := Partitions(ctx, target, client)
 	if err != nil {
-		return err
+		return notSwitched(err)
 	}
 	for {
 		checkpoints, err := target.Checkpoints(ctx, client.Topic)
 		if err != nil {
-			return fmt.Errorf("not switched to keyspace %q: %w", target.Name, err)
+			return notSwitched(err)
 		}
 		var left, total int64
 		// A heartbeat must be seen to arrive: a fresh one may be a dead projector's last.

@@ -81,21 +81,6 @@ func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib st
 	return s.awaitRing(ctx, p)
 }
 
-// awaitRing returns once every node counts every other as a live replica.
-func (s *Servers) awaitRing(ctx context.Context, p ports) error {
-	for n, node := range s.Cassandra {
-		for peer := range s.Cassandra {
-			if peer == n {
-				continue
-			}
-			if err := node.await(ctx, address(peer, p.gossip)+" is now UP"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func cassandraYAML(opts Options, n int, p ports, c *Credentials) string {
 	// Evenly spaced tokens spare the nodes a bootstrap.
 	token := math.MinInt64 + int64(uint64(n)*(math.MaxUint64/uint64(opts.Nodes)))
@@ -153,7 +138,6 @@ func cassandraArgs(heap, lib, home, yaml, logging string) ([]string, error) {
 		"-Dcassandra.config=" + config.String(),
 		"-Dcassandra.storagedir=" + home,
 		// These pauses are for real networks.
-		"-Dcassandra.ring_delay_ms=1000",
 		"-Dcassandra.skip_wait_for_gossip_to_settle=0",
 		"-Dcassandra.superuser_setup_delay_ms=100",
 		"-Dcassandra.shutdown_announce_in_ms=0",

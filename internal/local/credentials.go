@@ -16,7 +16,7 @@ import (
 )
 
 // ServerName is the one DNS name in the servers' certificate, which also
-// lists the nodes' loopback addresses.
+// lists their loopback address.
 const ServerName = "localhost"
 
 // Credentials is what a client of secured servers needs.
@@ -43,16 +43,12 @@ func NewCredentials(dir string) (*Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	var addresses []net.IP
-	for node := range maxNodes {
-		addresses = append(addresses, net.ParseIP(loopback(node)))
-	}
 	server, err := issue(ca, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "server"},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		DNSNames:    []string{ServerName},
-		IPAddresses: addresses,
+		IPAddresses: []net.IP{net.ParseIP(loopback(0))},
 	})
 	if err != nil {
 		return nil, err

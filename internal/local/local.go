@@ -43,7 +43,8 @@ type Options struct {
 	// NoKafka and NoCassandra leave that server out.
 	NoKafka     bool
 	NoCassandra bool
-	// Secure demands TLS and a password on both; see [Servers.Credentials].
+	// Secure demands TLS and a password on both, with one node; see
+	// [Servers.Credentials].
 	Secure bool
 	// ClientCertificates demands a client certificate too. It needs Secure.
 	ClientCertificates bool
@@ -170,6 +171,8 @@ func (o Options) check() error {
 		return errors.New("NoKafka and NoCassandra leave nothing to start")
 	case o.ClientCertificates && !o.Secure:
 		return errors.New("ClientCertificates needs Secure")
+	case o.Secure && o.Nodes > 1:
+		return errors.New("secured servers have one node")
 	case o.Nodes < 0 || o.Nodes > maxNodes:
 		return fmt.Errorf("a local cluster has 1 to %d nodes, not %d", maxNodes, o.Nodes)
 	}

@@ -1,0 +1,54 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/gocql/gocql"
+)
+
+// awaitRing returns once every node counts every other as a live replica.
+func (s *Servers) awaitRing(ctx context.Context, p ports) error {
+	if len(s.Cassandra) == 1 {
+		return nil
+	}
+	for n, node := range s.Cassandra {
+		for peer := range s.Cassandra {
+			if peer == n {
+				continue
+			}
+			if err := node.await(ctx, address(peer, p.gossip)+" is now UP"); err != nil {
+				return err
+			}
+		}
+		// A peer is up before it has tokens, and no log line marks those.
+		wait := backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(startLimit))
+		if err := backoff.Retry(func() error { return s.checkPeers(ctx, n, p) }, backoff.WithContext(wait, ctx)); err != nil {
+			return fmt.Errorf("%s does not know the whole ring: %w", node.name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Servers) checkPeers(ctx context.Context, n int, p ports) error {
+	config := gocql.NewCluster(loopback(n))
+	config.Port, config.ProtoVersion = p.cql, 4
+	config.HostFilter = gocql.WhiteListHostFilter(loopback(n))
+	config.Logger = log.New(io.Discard, "", 0)
+	session, err := config.CreateSession()
+	if err != nil {
+		return err
+	}
+	defer func() { go session.Close() }() // it can hang while the ring changes
+
+	var withTokens, withDataCenter int
+	err = session.Query(`SELECT COUNT(tokens), COUNT(data_center) FROM system.peers`).WithContext(ctx).Scan(&withTokens, &withDataCenter)
+	if known, want := min(withTokens, withDataCenter), len(s.Cassandra)-1; err == nil && known < want {
+		return fmt.Errorf("it lists %d of %d peers", known, want)
+	}
+	return err
+}

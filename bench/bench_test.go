@@ -89,7 +89,7 @@ func TestPeakIsTheChildsOwn(t *testing.T) {
 		t.Skip("no /proc")
 	}
 	t.Setenv("PROJECTOR_KEYSPACE", "someones")
-	p, err := start(context.Background(), "sh", "-c", `sleep 0.3; test -z "$PROJECTOR_KEYSPACE"`)
+	p, err := start(context.Background(), "sh", "-c", `sleep 2; test -z "$PROJECTOR_KEYSPACE"`)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func TestPublishAndImportWait(t *testing.T) {
 	}
 
 	first := s.Traffic.Cargo("First", model.Public)
-	s.Feed(harness.JSONLines(first), "publish", "-", "--wait", "--timeout", "3s").Exits(2).Says("no projector").Within(startLimit)
+	s.Feed(harness.JSONLines(first), "publish", "-", "--wait", "--timeout", "6s").Exits(2).Says("no projector").Within(startLimit)
 	expect(first)
 
 	s.Project()

@@ -122,7 +122,9 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 
 func TestWhatSchemaPrintsIsAMigration(t *testing.T) {
 	s := harness.New(t)
-	statements := regexp.MustCompile(`;\n+`).Split(strings.TrimSpace(s.OK("schema", "--replication", "1", "--departure-ttl", "2d").Stdout), -1)
+	statementsFor := func(s *harness.Site) []string {
+		return regexp.MustCompile(`;\n+`).Split(strings.TrimSpace(s.OK("schema", "--replication", "1", "--departure-ttl", "2d").Stdout), -1)
+	}
 	apply := func(statements []string) {
 		for _, cql := range statements {
 			if err := s.Session().Query(cql).Exec(); err != nil {
@@ -131,13 +133,13 @@ func TestWhatSchemaPrintsIsAMigration(t *testing.T) {
 		}
 	}
 	// Stopping halfway is also what a crash of migrate leaves.
-	apply(statements[:5])
+	apply(statementsFor(s)[:5])
 	s.Run("query", "list", "--center", "oslo").Exits(2).Says("projector migrate")
 	s.Run("migrate", "--indexing", "native").Exits(2).Says("cannot change in place")
 	s.OK("migrate").Says("created", strconv.Itoa(2*86400))
 
-	s.CQL(`DROP KEYSPACE %s`)
-	apply(statements)
+	s = s.Sibling()
+	apply(statementsFor(s))
 	s.OK("query", "list", "--center", "oslo")
 	s.OK("migrate").Says("up to date")
 }

@@ -80,7 +80,7 @@ func TestLeastPermissions(t *testing.T) {
 			return err
 		})
 	}
-	as("setup", c.CassandraUser, c.CassandraPassword).Create(2)
+	createOnColdServers(as("setup", c.CassandraUser, c.CassandraPassword))
 
 	config := gocql.NewCluster(site.Hosts...)
 	config.Port, config.ProtoVersion, config.Timeout = int(netip.MustParseAddrPort(site.Hosts[0]).Port()), 4, time.Minute

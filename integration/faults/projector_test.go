@@ -43,6 +43,8 @@ func replayAndRepairBesideTraffic(_ *testing.T, s *harness.Site) {
 		replay.Wait().Exits(0)
 	}
 	s.CQL(`DELETE FROM %s.vessels WHERE scope = '_ALL'`)
+	// A write in flight may land under that deletion, and verify takes it for lag.
+	s.CatchUp()
 	s.OK("verify", "--repair")
 	converge()
 }

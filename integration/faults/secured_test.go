@@ -35,6 +35,16 @@ func with(s *harness.Site, base, changes settings) *harness.Site {
 	return &changed
 }
 
+// createOnColdServers allows for a first handshake that outlasts the dial
+// timeout, as Java loads its TLS and password code only then.
+func createOnColdServers(s *harness.Site) {
+	for _, command := range [][]string{{"create-topic", "--partitions", "2"}, {"migrate"}} {
+		if s.Run(command...).Code != 0 {
+			s.OK(command...)
+		}
+	}
+}
+
 func TestSecuredServers(t *testing.T) {
 	servers := harness.StartLocal(t, local.Options{Secure: true, ClientCertificates: true})
 	c := servers.Local.Credentials
@@ -49,7 +59,8 @@ func TestSecuredServers(t *testing.T) {
 		"--cassandra-user": c.CassandraUser, "--cassandra-password-file": passwordFile, "--cassandra-dc": "datacenter1",
 	}
 	site := servers.Site(t)
-	s := with(site, right, nil).Create(2)
+	s := with(site, right, nil)
+	createOnColdServers(s)
 
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		s := with(site, right, settings{"--kafka-sasl": mechanism})

@@ -72,11 +72,17 @@ func (s *Site) CatchUp() {
 func (s *Site) Vessels() []model.Vessel { return model.Vessels(s.Topic.Records()) }
 
 // Drift returns a line for each row in which the tables and the model differ.
-func (s *Site) Drift() []string {
+func (s *Site) Drift() (drift []string) {
 	s.t.Helper()
-	got, err := s.Layout.Read(s.t.Context(), s.Session(), s.Keyspace)
-	s.must(err)
-	return model.Diff(s.Traffic.Seed, s.Layout.Rows(s.Vessels(), time.Now()), got)
+	// A node that has just restarted may time out. The first whole reading counts.
+	s.Eventually("the tables can be read", func() error {
+		got, err := s.Layout.Read(s.t.Context(), s.Session(), s.Keyspace)
+		if err == nil {
+			drift = model.Diff(s.Traffic.Seed, s.Layout.Rows(s.Vessels(), time.Now()), got)
+		}
+		return err
+	})
+	return drift
 }
 
 // Check fails the test unless the tables equal the model, row for row.
@@ -101,8 +107,11 @@ func (s *Site) Converge() {
 // AwaitProgress waits until every partition's checkpoint has moved.
 func (s *Site) AwaitProgress() {
 	s.t.Helper()
-	before, err := s.Checkpoints()
-	s.must(err)
+	var before map[int32]int64
+	s.Eventually("the checkpoints can be read", func() (err error) {
+		before, err = s.Checkpoints()
+		return err
+	})
 	s.Eventually("every checkpoint moves", func() error {
 		now, err := s.Checkpoints()
 		for partition := range s.Topic.Ends() {

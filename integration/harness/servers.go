@@ -85,7 +85,7 @@ func (s *Servers) Disconnect() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.session != nil {
-		s.session.Close()
+		go s.session.Close() // it can hang while the driver reconnects
 		s.session = nil
 	}
 }

@@ -45,7 +45,7 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	green.Layout.Native = true
 	green.Migrate()
 	green.OK("replay")
-	blue.Run("switch", green.Keyspace, "--timeout", "1s").Exits(2).Says("not switched")
+	blue.Run("switch", green.Keyspace, "--timeout", "4s").Exits(2).Says("not switched", "--timeout 4s")
 	blue.Run("switch", green.Keyspace).Exits(2).Says("no live projector")
 	greenProjector := green.Project()
 	// It allows a projector eight seconds to start, which a busy machine can overrun.

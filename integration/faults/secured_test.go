@@ -39,9 +39,11 @@ func with(s *harness.Site, base, changes settings) *harness.Site {
 // timeout, as Java loads its TLS and password code only then.
 func createOnColdServers(s *harness.Site) {
 	for _, command := range [][]string{{"create-topic", "--partitions", "2"}, {"migrate"}} {
-		if s.Run(command...).Code != 0 {
-			s.OK(command...)
+		result := s.Run(command...)
+		if result.Code != 0 && strings.Contains(result.Stderr, "cannot reach") {
+			result = s.Run(command...)
 		}
+		result.Exits(0)
 	}
 }
 

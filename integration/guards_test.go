@@ -90,11 +90,7 @@ func TestTopicRecreatedDuringAPass(t *testing.T) {
 	s := harness.New(t)
 	s.CreateTopic(1)
 	s.Topic.Send(s.Traffic.Fleet(5)...)
-	client, err := kafka.New(kafka.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
+	client := s.Topic.Client()
 	bounds, err := client.Bounds(t.Context())
 	if err != nil {
 		t.Fatal(err)

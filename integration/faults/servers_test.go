@@ -10,7 +10,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
@@ -24,11 +23,7 @@ func restart(t *testing.T, server *local.Server) {
 func kafkaKilled(t *testing.T, servers *harness.Servers) {
 	s := servers.Site(t)
 	projectors, converge := busy(s)
-	client, err := kafka.New(kafka.Config{Brokers: s.Brokers, Topic: s.Topic.Name})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
+	client := s.Topic.Client()
 	added, err := client.Partitions(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
@@ -59,6 +60,15 @@ func (t *Topic) Send(events ...model.Event) {
 func (t *Topic) Admin() *kadm.Client {
 	t.site.t.Helper()
 	return kadm.NewClient(t.Producer().client)
+}
+
+// Client returns a new one of the product's own, which ends with the test.
+func (t *Topic) Client() *kafka.Client {
+	t.site.t.Helper()
+	client, err := kafka.New(kafka.Config{Brokers: t.site.Brokers, Topic: t.Name})
+	t.site.must(err)
+	t.site.t.Cleanup(client.Close)
+	return client
 }
 
 // Exists asks the broker.

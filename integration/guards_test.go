@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/kafka"
-	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
 func TestCompactedTopicIsRefused(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 func TestMigrateAndDepartureTTL(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 func saveAs(t *testing.T, name, content string) string {

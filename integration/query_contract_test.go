@@ -7,8 +7,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
+	"github.com/vesselprojector/vessel-projector/integration/contract"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/contract"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 const startLimit = 15 * time.Second

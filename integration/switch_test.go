@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/local"
-	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
 // settings is flags and their values. An empty value leaves the flag out.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 // Patience bounds every wait. It is met only by a failure, so it is long.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vesselprojector/vessel-projector/internal/model"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 // Producer writes to a topic with franz-go, which shares nothing with the

@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/kafka"
-	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
 // Topic is a Kafka topic, and the valid events that the harness has committed to it.

@@ -12,8 +12,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/local"
-	"github.com/vesselprojector/vessel-projector/internal/model"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/contract"
+	"github.com/vesselprojector/vessel-projector/integration/contract"
 	"github.com/vesselprojector/vessel-projector/query"
 	"github.com/vesselprojector/vessel-projector/query/querytest"
 )

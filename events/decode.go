@@ -13,6 +13,18 @@ import (
 // else's event on a shared topic, not a faulty one.
 var ErrForeign = errors.New("not a vessel event")
 
+// ForeignError is an [ErrForeign] that knows the record's type.
+type ForeignError struct {
+	Type string // the producer's text, of any length
+}
+
+func (e *ForeignError) Error() string {
+	return fmt.Sprintf("type: %s is %v", quote(e.Type), ErrForeign)
+}
+
+// Unwrap returns [ErrForeign].
+func (e *ForeignError) Unwrap() error { return ErrForeign }
+
 // Record is the part of a Kafka record that holds an event.
 type Record struct {
 	Value     []byte // nil is Kafka's null
@@ -47,7 +59,7 @@ var emptyEnvelope = envelope{
 
 // Decode returns the normalized event in r, and keeps no reference to r.
 //
-// The error is [ErrForeign] or a [*FieldError]. Beside an error, only the
+// The error is a [*ForeignError] or a [*FieldError]. Beside an error, only the
 // event's Subject is of use: it is set if it could be read.
 func Decode(r Record) (Event, error) {
 	var env envelope
@@ -58,7 +70,7 @@ func Decode(r Record) (Event, error) {
 	var f fields
 	kind := Type(strings.TrimSpace(f.text(&env[attrType])))
 	if f.err == nil && kind != "" && !strings.Contains(strings.ToLower(string(kind)), "vessel") {
-		return Event{}, fmt.Errorf("type: %s is %w", quote(string(kind)), ErrForeign)
+		return Event{}, &ForeignError{Type: string(kind)}
 	}
 	subject, subjectErr := ParseSubject(f.text(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))

@@ -175,7 +175,8 @@ func TestARefusalKeepsTheSubject(t *testing.T) {
 func TestOtherTypesAreForeignWhateverElseTheyLack(t *testing.T) {
 	for _, r := range []events.Record{{Value: []byte(`{"type":"berth.booked","time":7,"subject":[]}`)}, binary("berth.booked", make([]byte, 1<<17)),
 		structured(with{"type": `"berth.booked"`, "pad": quoted(strings.Repeat("x", 1<<17))})} {
-		if _, err := events.Decode(r); !errors.Is(err, events.ErrForeign) {
+		_, err := events.Decode(r)
+		if foreign, ok := errors.AsType[*events.ForeignError](err); !ok || foreign.Type != "berth.booked" || !errors.Is(err, events.ErrForeign) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Limits on an event.
@@ -21,27 +23,34 @@ const (
 // center's name.
 const PublicScope = "_ALL"
 
-// Name normalizes a vessel's name.
-func Name(s string) (string, error) { return text("name", s, MaxNameLength, nil) }
+// Name normalizes a vessel's name, which keeps its case and its width.
+func Name(s string) (string, error) { return nameRule.normalize(s) }
 
 // Category normalizes a category, to lower case.
-func Category(s string) (string, error) {
-	return text("category", s, MaxTextLength, strings.ToLower)
-}
+func Category(s string) (string, error) { return categoryRule.normalize(s) }
 
 // Port normalizes a port, to upper case.
-func Port(s string) (string, error) { return text("port", s, MaxTextLength, strings.ToUpper) }
+func Port(s string) (string, error) { return portRule.normalize(s) }
 
 // Center normalizes a center, which keeps its case.
-func Center(s string) (string, error) {
-	s, err := text("creation_center", s, MaxTextLength, nil)
-	if s == PublicScope {
-		return "", refuse("creation_center", "%s is the scope of public vessels, not a center", PublicScope)
-	}
-	return s, err
-}
+func Center(s string) (string, error) { return centerRule.normalize(s) }
+
+// LookupName is [Name] for reads. A keyspace may hold text that events may no
+// longer have, such as a control character: the Lookup functions return that
+// as it was stored, and any other text as an event's.
+func LookupName(s string) (string, error) { return nameRule.lookup(s) }
+
+// LookupCategory is [Category] for reads; see [LookupName].
+func LookupCategory(s string) (string, error) { return categoryRule.lookup(s) }
+
+// LookupPort is [Port] for reads; see [LookupName].
+func LookupPort(s string) (string, error) { return portRule.lookup(s) }
+
+// LookupCenter is [Center] for reads; see [LookupName].
+func LookupCenter(s string) (string, error) { return centerRule.lookup(s) }
 
 // ParseSubject reads a vessel's UUID, in either case, with or without dashes.
+// The zero UUID, which no event may have, is read too: a keyspace may hold it.
 func ParseSubject(s string) (uuid.UUID, error) {
 	if s = strings.TrimSpace(s); s == "" {
 		return uuid.Nil, refuse("subject", "missing; it is the vessel's UUID")
@@ -54,18 +63,83 @@ func ParseSubject(s string) (uuid.UUID, error) {
 	return id, nil
 }
 
-func text(field, s string, limit int, recase func(string) string) (string, error) {
-	if err := required(field, s); err != nil {
+// textRule is how one field's text is normalized.
+type textRule struct {
+	field     string
+	limit     int
+	recase    func(string) string
+	keepWidth bool
+	isScope   bool
+}
+
+var (
+	nameRule     = textRule{field: "name", limit: MaxNameLength, keepWidth: true}
+	categoryRule = textRule{field: "category", limit: MaxTextLength, recase: strings.ToLower}
+	portRule     = textRule{field: "port", limit: MaxTextLength, recase: strings.ToUpper}
+	centerRule   = textRule{field: "creation_center", limit: MaxTextLength, isScope: true}
+)
+
+// normalize narrows text that is already tidy, so an event gives the same
+// result as the text that was once stored for it.
+func (r *textRule) normalize(s string) (string, error) {
+	s, err := r.tidy(s)
+	switch {
+	case err != nil || isPrintableASCII(s):
+		return s, err
+	case strings.ContainsFunc(s, unicode.IsControl):
+		return "", refuse(r.field, "%s holds a control character", quote(s))
+	case r.keepWidth:
+		return s, nil
+	}
+	return r.tidy(Narrow(s))
+}
+
+func (r *textRule) lookup(s string) (string, error) {
+	if normal, err := r.normalize(s); err == nil {
+		return normal, nil
+	}
+	return r.tidy(s)
+}
+
+// tidy is the part of the rule that all stored text has been through.
+func (r *textRule) tidy(s string) (string, error) {
+	if err := required(r.field, s); err != nil {
 		return "", err
 	}
 	s = norm.NFC.String(strings.TrimSpace(s))
-	if recase != nil {
-		s = norm.NFC.String(recase(s))
+	if r.recase != nil {
+		s = norm.NFC.String(r.recase(s))
 	}
-	if n := utf8.RuneCountInString(s); n > limit {
-		return "", refuse(field, "%d characters, and the limit is %d", n, limit)
+	if n := utf8.RuneCountInString(s); n > r.limit {
+		return "", refuse(r.field, "%d characters, and the limit is %d", n, r.limit)
+	}
+	if r.isScope && s == PublicScope {
+		return "", refuse(r.field, "%s is the scope of public vessels, not a center", PublicScope)
 	}
 	return s, nil
+}
+
+// Narrow turns full-width letters, digits, punctuation and spaces into ASCII.
+// It leaves the scripts that are wide by nature.
+func Narrow(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return r
+		}
+		if narrow := width.LookupRune(r).Folded(); narrow != 0 && narrow < utf8.RuneSelf {
+			return narrow
+		}
+		return r
+	}, s)
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func required(field, s string) error {

@@ -43,6 +43,15 @@ type Creation struct {
 	Public                 bool // the event said all_centers
 }
 
+// beats prefers the lesser text where both hold the same event. That is the
+// narrowed text, if the other was stored in full-width letters.
+func (c Creation) beats(o Creation) bool {
+	if c.Mark != o.Mark {
+		return c.Mark.beats(o.Mark)
+	}
+	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center)) < 0
+}
+
 // Departure is the register of the latest departure.
 type Departure struct {
 	Mark
@@ -53,6 +62,9 @@ type Departure struct {
 func (d Departure) beats(o Departure) bool {
 	if d.Set() && o.Set() && d.At != o.At {
 		return d.At > o.At
+	}
+	if d.Mark == o.Mark {
+		return d.Set() && d.Port < o.Port // as for a Creation
 	}
 	return d.Mark.beats(o.Mark)
 }
@@ -88,10 +100,29 @@ func FactsOf(e events.Event, partition int, offset int64) Facts {
 	return f
 }
 
+// Normalize returns stored facts with the text that their events decode to
+// today. Text that an event may no longer hold stays as it is. Merging the
+// result with f gives the result.
+func (f Facts) Normalize() Facts {
+	renew := func(text *string, normalize func(string) (string, error)) {
+		if normal, err := normalize(*text); err == nil {
+			*text = normal
+		}
+	}
+	if f.Created.Set() {
+		renew(&f.Created.Category, events.Category)
+		renew(&f.Created.Center, events.Center)
+	}
+	if f.Departure.Set() {
+		renew(&f.Departure.Port, events.Port)
+	}
+	return f
+}
+
 // Merge returns the facts of both sets of events. It is commutative,
 // associative and idempotent, which is why order and repetition cannot matter.
 func (f Facts) Merge(o Facts) Facts {
-	if o.Created.beats(f.Created.Mark) {
+	if o.Created.beats(f.Created) {
 		f.Created = o.Created
 	}
 	if o.Deleted.beats(f.Deleted) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"pgregory.net/rapid"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -102,6 +103,39 @@ func TestADeletionErasesTheCreatedFromTheJournal(t *testing.T) {
 	if facts := mergeAll(at(1, 0, 0, created("Ada", "")), at(2, 0, 1, events.Deleted{})); facts.Created != (Creation{}) {
 		t.Errorf("still there: %+v", facts.Created)
 	}
+}
+
+func storedFacts(category, center, port string) Facts {
+	return at(1, 0, 0, events.Created{Name: "Ａda", Category: category, CreationCenter: center}).
+		Merge(at(2, 0, 1, events.DepartureRecorded{Port: port, DepartedAt: time.Unix(9, 0)}))
+}
+
+func TestNormalizeNarrowsStoredTextUnlessAnEventCouldNotHoldIt(t *testing.T) {
+	for stored, want := range map[Facts]Facts{
+		{}: {},
+		storedFacts("ｃａｒｇｏ", "Ｋｏｂｅ\u3000２", "ＪＰ神戸"): storedFacts("cargo", "Kobe 2", "JP神戸"),
+		storedFacts("ｔｕｇ\x00", "＿ＡＬＬ", "ＪＰＵＫＢ"):     storedFacts("ｔｕｇ\x00", "＿ＡＬＬ", "JPUKB"),
+	} {
+		if got := stored.Normalize(); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestNarrowedTextWinsInAnyOrder(t *testing.T) {
+	text := rapid.Map(rapid.StringOfN(rapid.RuneFrom([]rune("1１-－=＝\u0338神ｱ\x00")), 1, 3, -1), norm.NFC.String)
+	stored := rapid.Custom(func(t *rapid.T) Facts {
+		return storedFacts(text.Draw(t, "category"), text.Draw(t, "center"), text.Draw(t, "port"))
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		a, b, c := stored.Draw(t, "a"), stored.Draw(t, "b"), stored.Draw(t, "c")
+		if a.Merge(b) != b.Merge(a) || a.Merge(b).Merge(c) != a.Merge(b.Merge(c)) || a.Merge(a) != a {
+			t.Fatal("order matters")
+		}
+		if narrowed := a.Normalize(); a.Merge(narrowed) != narrowed || narrowed.Normalize() != narrowed {
+			t.Fatalf("%+v does not settle at %+v", a, narrowed)
+		}
+	})
 }
 
 func TestOrigin(t *testing.T) {

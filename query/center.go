@@ -38,7 +38,7 @@ type Center struct{ viewer }
 // not valid, each read fails with [ErrInvalid].
 func (db *DB) Center(name string) Center {
 	v := viewer{db: db}
-	v.center = v.text("center", events.Center, name)
+	v.center = v.text("center", events.LookupCenter, name)
 	return Center{v}
 }
 
@@ -75,7 +75,7 @@ func (c Center) List() List { return List{viewer: c.viewer, table: projection.Ve
 // ByName is Q3: the vessels whose name holds fragment, whatever its case,
 // accents and repeated spaces. The order is stable, but not alphabetical.
 func (c Center) ByName(fragment string) List {
-	folded := projection.Fold(c.text("name fragment", events.Name, fragment))
+	folded := projection.Fold(c.text("name fragment", events.LookupName, fragment))
 	if c.err == nil && folded == "" {
 		c.err = invalid("name fragment: only accents")
 	}
@@ -84,7 +84,7 @@ func (c Center) ByName(fragment string) List {
 
 // ByCategory is Q4: the vessels of a category, in the order of [Center.List].
 func (c Center) ByCategory(category string) List {
-	category = c.text("category", events.Category, category)
+	category = c.text("category", events.LookupCategory, category)
 	return List{viewer: c.viewer, table: projection.ByCategory, text: category}
 }
 
@@ -92,6 +92,6 @@ func (c Center) ByCategory(category string) List {
 // newest first. It looks 20 hours back, or as far as departures are kept if
 // that is less.
 func (v viewer) Departures(port string) Departures {
-	port = v.text("port", events.Port, port)
+	port = v.text("port", events.LookupPort, port)
 	return Departures{List{viewer: v, table: projection.ByDeparturePort, text: port}}
 }

@@ -50,7 +50,7 @@ func TestTablesConvergeAfterSIGKILL(t *testing.T) {
 			}
 
 			s.Converge()
-			if letters := deadLetters(s); len(letters) != parts {
+			if letters := s.DeadLetters(); len(letters) != parts {
 				t.Errorf("%d dead letters for %d pieces of garbage: %v", len(letters), parts, letters)
 			}
 			s.OK("verify")
@@ -63,13 +63,10 @@ func TestTablesConvergeAfterSIGKILL(t *testing.T) {
 func awaitUnsettledWrite(s *harness.Site, producer *harness.Producer) {
 	s.Eventually("a write is under way", func() error {
 		producer.Send(s.Traffic.Fleet(30)...)
-		iter := s.Session().Query(`SELECT pending FROM ` + s.Keyspace + `.journal`).PageSize(400).Iter()
-		for pending := map[string][]byte{}; iter.Scan(&pending); {
-			if len(pending) > 0 {
-				return iter.Close()
-			}
+		if s.Unsettled() == 0 {
+			return errors.New("all have settled")
 		}
-		return errors.Join(errors.New("all have settled"), iter.Close())
+		return nil
 	})
 }
 

@@ -13,17 +13,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
-type deadLetter struct {
-	Partition int32
-	Offset    int64
-	Reason    string
-	Subject   string
-}
-
-func deadLetters(s *harness.Site, flags ...string) []deadLetter {
-	return harness.Lines[deadLetter](s.OK(append([]string{"dead-letters", "list", "--output", "json"}, flags...)...))
-}
-
 func TestDeadLetters(t *testing.T) {
 	s := harness.New(t).Create(1)
 	good := s.Traffic.Cargo("Good", model.Public)
@@ -53,7 +42,7 @@ func TestDeadLetters(t *testing.T) {
 	s.Converge()
 	projector.Terminate()
 
-	letters := deadLetters(s)
+	letters := s.DeadLetters()
 	if len(letters) != len(refused) {
 		t.Fatalf("want %d dead letters, and none for another service's event; got %+v", len(refused), letters)
 	}
@@ -78,10 +67,10 @@ func TestDeadLetters(t *testing.T) {
 
 	s.OK("dead-letters", "dismiss", "0", first)
 	s.OK("replay")
-	if open := deadLetters(s); len(open) != len(refused)-1 || open[0] != letters[1] {
+	if open := s.DeadLetters(); len(open) != len(refused)-1 || open[0] != letters[1] {
 		t.Errorf("after a dismissal and a replay, the open letters are %+v", open)
 	}
-	if all := deadLetters(s, "--all"); len(all) != len(refused) {
+	if all := s.DeadLetters("--all"); len(all) != len(refused) {
 		t.Errorf("--all lists %+v", all)
 	}
 
@@ -89,7 +78,7 @@ func TestDeadLetters(t *testing.T) {
 	s.CQL(`INSERT INTO %s.dead_letters (era, partition, offset, reason, headers, value) VALUES (0, 0, ?, 'not understood', '[]', ?)`,
 		s.Topic.Records()[0].Offset, harness.Structured(good).Value)
 	s.OK("replay")
-	if open := deadLetters(s); len(open) != len(refused)-1 {
+	if open := s.DeadLetters(); len(open) != len(refused)-1 {
 		t.Errorf("a replay did not clear the letter of a record that it applied: %+v", open)
 	}
 	s.Check()

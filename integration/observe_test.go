@@ -37,7 +37,7 @@ func TestStatusAndInspect(t *testing.T) {
 		t.Error("status:", diff)
 	}
 
-	s.OK("inspect", created.Vessel.String()).Says("Belle Étoile", "hidden", "vessels_by_uuid", deadLetters(s)[0].Reason)
+	s.OK("inspect", created.Vessel.String()).Says("Belle Étoile", "hidden", "vessels_by_uuid", s.DeadLetters()[0].Reason)
 	s.OK("inspect", gone.Vessel.String()).Says("deleted")
 	s.Run("inspect", s.Traffic.NewVessel().String()).Exits(1)
 	s.Run("inspect", "no-uuid").Exits(2)

@@ -69,7 +69,7 @@ func TestReplayOfATopicWhoseStartIsGone(t *testing.T) {
 	rebuilt.Check()
 	wantCheckpointsAtEnd(t, rebuilt)
 	rebuilt.OK("verify")
-	if letters := deadLetters(rebuilt); len(letters) != 1 {
+	if letters := rebuilt.DeadLetters(); len(letters) != 1 {
 		t.Errorf("want the old keyspace's one dead letter, got %+v", letters)
 	}
 }

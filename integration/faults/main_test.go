@@ -23,7 +23,7 @@ func TestStockServers(t *testing.T) {
 	servers := harness.StartLocal(t, local.Options{Heap: "2g"})
 
 	t.Run("servers stay up", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T, *harness.Site){
+		inParallel(t, servers, tests{
 			"projectors killed again and again": projectorsKilled,
 			"projector frozen past its session": projectorFrozen,
 			"connections cut":                   connectionsCut,
@@ -35,16 +35,31 @@ func TestStockServers(t *testing.T) {
 			"keyspace dropped":                  keyspaceDropped,
 			"topic re-created":                  topicRecreated,
 			"native indexing is off":            nativeIsOff,
-		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, servers.Site(t))
-			})
-		}
+		})
 	})
 	t.Run("fetches under a quota", func(t *testing.T) { fetchesUnderQuota(t, servers.Site(t)) })
 	t.Run("Kafka killed", func(t *testing.T) { kafkaKilled(t, servers) })
 	t.Run("Cassandra killed", func(t *testing.T) { cassandraKilled(t, servers) })
+}
+
+// tests are scenarios by name. Each is given a site that is yet to be created.
+type tests map[string]func(*testing.T, *harness.Site)
+
+func inParallel(t *testing.T, servers *harness.Servers, all tests) {
+	for name, test := range all {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, servers.Site(t))
+		})
+	}
+}
+
+// native returns the scenario with native indexing.
+func native(test func(*testing.T, *harness.Site)) func(*testing.T, *harness.Site) {
+	return func(t *testing.T, s *harness.Site) {
+		s.Layout.Native = true
+		test(t, s)
+	}
 }
 
 // busy creates the site, and starts two projectors and a stream of traffic.

@@ -122,3 +122,14 @@ func (s *Site) AwaitProgress() {
 		return nil
 	})
 }
+
+// Unsettled counts the journal's writes that are recorded and have not settled.
+func (s *Site) Unsettled() (writes int) {
+	s.t.Helper()
+	iter := s.Session().Query(`SELECT pending FROM ` + s.Keyspace + `.journal`).PageSize(400).Iter()
+	for pending := map[string][]byte{}; iter.Scan(&pending); {
+		writes += len(pending)
+	}
+	s.must(iter.Close())
+	return writes
+}

@@ -8,6 +8,8 @@
 // VESSEL_TEST_SEED repeats the traffic of a failed run. While developing,
 // VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA may name servers that are
 // already running on loopback; the tests leave their topics and keyspaces there.
+// VESSEL_TEST_RELEASE=1 tests the released binary in place of today's, to show
+// that a new test fails without its fix.
 package harness
 
 import (
@@ -15,10 +17,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"sync"
 	"testing"
 
@@ -29,7 +28,7 @@ import (
 const parallelTests = "6"
 
 var (
-	program string
+	scratch string // holds the binaries
 	shared  *Servers
 )
 
@@ -52,9 +51,13 @@ func run(m *testing.M, withServers bool) int {
 		return fail(err)
 	}
 	defer os.RemoveAll(dir)
+	scratch = dir
 
 	var g errgroup.Group
-	g.Go(func() error { return build(dir) })
+	g.Go(func() error {
+		_, err := testedProgram()
+		return err
+	})
 	if withServers {
 		g.Go(func() (err error) {
 			shared, err = startShared(context.Background())
@@ -71,25 +74,14 @@ func run(m *testing.M, withServers bool) int {
 	return m.Run()
 }
 
-func build(dir string) error {
-	if program = filepath.Join(dir, "projector"); runtime.GOOS == "windows" {
-		program += ".exe"
-	}
-	out, err := exec.Command("go", "build", "-o", program, "github.com/vesselprojector/vessel-projector/cmd/projector").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("building the projector: %w\n%s", err, out)
-	}
-	return nil
-}
-
 // touchSources makes go test's cache depend on the binary's sources. The cache
 // knows only the files that a test imports or looks at while it runs.
 var touchSources = sync.OnceValue(func() error {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
+	root, err := moduleRoot()
 	if err != nil {
 		return err
 	}
-	return filepath.Walk(filepath.Dir(strings.TrimSpace(string(module))), func(_ string, file os.FileInfo, err error) error {
+	return filepath.Walk(root, func(_ string, file os.FileInfo, err error) error {
 		if err == nil && file.Name() == ".git" && file.IsDir() {
 			return filepath.SkipDir
 		}

@@ -50,7 +50,7 @@ func (s *Site) start(input string, args []string) *Process {
 		}
 		connection = append(connection, flag, strings.Join(addresses, ","))
 	}
-	p := &Process{site: s, args: args, cmd: exec.Command(program, slices.Concat(args, connection, s.Flags)...), started: time.Now()}
+	p := &Process{site: s, args: args, cmd: exec.Command(s.program, slices.Concat(args, connection, s.Flags)...), started: time.Now()}
 	p.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), s.Env...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(input), &p.stdout, &p.stderr
 

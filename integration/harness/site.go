@@ -26,6 +26,7 @@ type Site struct {
 	Flags, Env []string
 
 	t         *testing.T
+	program   string
 	servers   *Servers
 	processes *[]*Process
 }
@@ -42,12 +43,17 @@ func New(t *testing.T) *Site {
 // Site returns a site whose topic and keyspace do not exist yet.
 func (s *Servers) Site(t *testing.T) *Site {
 	t.Helper()
+	skipIfShort(t)
 	seed := rand.Uint64N(1_000_000)
 	if text := os.Getenv("VESSEL_TEST_SEED"); text != "" {
 		var err error
 		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {
 			t.Fatal("VESSEL_TEST_SEED:", err)
 		}
+	}
+	program, err := testedProgram()
+	if err != nil {
+		t.Fatal(err)
 	}
 	site := &Site{
 		Brokers:   s.Brokers,
@@ -56,6 +62,7 @@ func (s *Servers) Site(t *testing.T) *Site {
 		Layout:    model.Keyspace{DepartureTTL: model.DefaultTTL},
 		Traffic:   NewTraffic(seed),
 		t:         t,
+		program:   program,
 		servers:   s,
 		processes: new([]*Process),
 	}

@@ -46,6 +46,18 @@ groups:
           summary: "Open dead letters: {{ $value }}."
           description: Run "projector dead-letters list". A refused record may have been meant to hide or delete a vessel.
 
+      # increase() misses what a new projector counted before its first scrape.
+      - alert: ProjectorOverruled
+        expr: |
+          count by (namespace, job, event) (
+            increase(projector_overruled_total[1h]) > 0
+            or (projector_overruled_total > 0 unless projector_overruled_total offset 1h)
+          )
+        labels: { severity: critical }
+        annotations:
+          summary: A {{ $labels.event }} was overruled in the last hour, so its vessel still shows.
+          description: The projector's log names the vessel and both events. Check both producers' clocks, and publish it again.
+
       # From kube-state-metrics: the last run is over, and no success came after its start.
       - alert: ProjectorDrift
         expr: |

@@ -71,6 +71,32 @@ tests:
               description: Run "projector dead-letters list". A refused record may have been meant to hide or delete a vessel.
       - { eval_time: 2m, alertname: ProjectorDeadLetters }
 
+  - name: an overruled event alerts for an hour, also if it came before the first scrape
+    interval: 1m
+    input_series:
+      - { series: 'projector_overruled_total{instance="a",event="hide"}', values: 0x69 1x140 }
+      - { series: 'projector_overruled_total{instance="a",event="deletion"}', values: 0x210 }
+      - { series: 'projector_overruled_total{instance="b",event="deletion"}', values: _x140 1x70 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: ProjectorOverruled }
+      - { eval_time: 69m, alertname: ProjectorOverruled }
+      - eval_time: 70m
+        alertname: ProjectorOverruled
+        exp_alerts:
+          - exp_labels: { severity: critical, event: hide }
+            exp_annotations:
+              summary: A hide was overruled in the last hour, so its vessel still shows.
+              description: &overruled The projector's log names the vessel and both events. Check both producers' clocks, and publish it again.
+      - { eval_time: 135m, alertname: ProjectorOverruled }
+      - eval_time: 140m
+        alertname: ProjectorOverruled
+        exp_alerts:
+          - exp_labels: { severity: critical, event: deletion }
+            exp_annotations:
+              summary: A deletion was overruled in the last hour, so its vessel still shows.
+              description: *overruled
+      - { eval_time: 205m, alertname: ProjectorOverruled }
+
   - name: a failed verify alerts, also if none ever passed
     interval: 1m
     input_series:

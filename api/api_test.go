@@ -111,6 +111,7 @@ func TestTheSchemaAndTheDecoderAgree(t *testing.T) {
 		letters(events.MaxTextLength), letters(events.MaxTextLength + 1), letters(events.MaxNameLength), letters(events.MaxNameLength + 1),
 		"2026-03-01T08:00:00.123456+05:30", "2026-03-01T08:00:00", "2026-02-30T08:00:00Z", "0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z",
 		string(events.TypeCreated), string(events.TypeDeleted), string(events.TypeVisibilityChanged), "VesselDeleted",
+		"a\x00", "a\u0085b", "＿ＡＬＬ", "00000000-0000-0000-0000-000000000000", "2100-12-31T00:00:00Z", "2101-01-01T00:00:00Z", "3026-03-01T08:00:00Z",
 	}
 	// The decoder takes these in some fields, though a publisher should not write them.
 	loose := []any{nil, "", " ", 1772352000, "ALL_CENTERS", "2026-03-01 08:00+0100", "0B5E7C1E8F4A4F0E9D573C1F6F0A2B11"}

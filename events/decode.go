@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -38,102 +39,55 @@ type Header struct {
 	Value []byte `json:"value"`
 }
 
-// The envelope's members. Those before attrData also come as ce_ headers.
-const (
-	attrSpecVersion = iota
-	attrType
-	attrID
-	attrSource
-	attrSubject
-	attrTime
-	attrData
-	attrDataBase64
-)
-
-type envelope [8]member
-
-var emptyEnvelope = envelope{
-	{name: "specversion"}, {name: "type"}, {name: "id"}, {name: "source"},
-	{name: "subject"}, {name: "time"}, {name: "data"}, {name: "data_base64"},
-}
-
 // Decode returns the normalized event in r, and keeps no reference to r.
 //
 // The error is a [*ForeignError] or a [*FieldError]. Beside an error, only the
 // event's Subject is of use: it is set if it could be read.
 func Decode(r Record) (Event, error) {
 	var env envelope
-	err := env.open(r)
-	if err != nil {
-		return Event{}, err
+	if err := env.open(r); err != nil {
+		return Event{}, env.diagnose(r, err)
 	}
 	var f fields
 	kind := Type(strings.TrimSpace(f.text(&env[attrType])))
-	if f.err == nil && kind != "" && !strings.Contains(strings.ToLower(string(kind)), "vessel") {
-		return Event{}, &ForeignError{Type: string(kind)}
+	if f.err == nil && kind != "" && !mentionsVessel(string(kind)) {
+		return env.foreign(r, string(kind))
 	}
 	subject, subjectErr := ParseSubject(f.text(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
 	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject, Time: f.time(&env[attrTime])}
+	var err error
 	switch {
 	case f.err != nil:
-		return e, f.err
+		err = f.err
 	case len(r.Value) > MaxValueBytes:
 		return e, errTooLarge
 	case string(version) != "1.0":
-		return e, refuse("specversion", `%s is not "1.0"; the record must be a CloudEvent`, quote(string(version)))
-	case subjectErr != nil:
-		return e, subjectErr
+		err = refuse("specversion", `%s is not "1.0"; the record must be a CloudEvent`, quote(string(version)))
+	case kind == "":
+		err = required("type", "")
+	default:
+		err = cmp.Or(subjectErr, e.normalizeEnvelope())
 	}
-	if e.Data, err = decodeData(kind, &env); err != nil {
-		return e, err
+	if err != nil {
+		return e, env.diagnose(r, err)
 	}
-	if e, err = e.Normalize(); err != nil || r.Timestamp.IsZero() {
-		return e, err
-	}
-	return e, e.CheckClock(r.Timestamp)
-}
-
-// maxScanBytes is how large a value is still searched for its type, since the
-// limit on size does not bind someone else's events.
-const maxScanBytes = 1 << 20
-
-var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueBytes>>10)
-
-// open finds the envelope: in the headers if they have a ce_specversion, else
-// in the value.
-func (env *envelope) open(r Record) error {
-	*env = emptyEnvelope
-	for _, h := range r.Headers {
-		name, ok := strings.CutPrefix(h.Key, "ce_")
-		for i := 0; ok && i < attrData; i++ {
-			if env[i].name == name {
-				env[i].header = true
-				env[i].set(h.Value)
-			}
+	if kind == TypeDeleted {
+		// The other types fail for want of their data.
+		if inner, found := env.contradicted(r, kind, subject); found {
+			return inner.refuse(string(kind))
 		}
 	}
-	if env[attrSpecVersion].header {
-		env[attrData].raw = bytes.TrimSpace(r.Value)
-		return nil
-	}
-	if len(r.Headers) > 0 {
-		*env = emptyEnvelope
+	if e.Data, err = decodeData(kind, &env); err == nil {
+		e.Data, err = e.Data.normalize()
 	}
 	switch {
-	case r.Value == nil:
-		return refuse("value", "null; to delete a vessel, publish a %s event", TypeDeleted)
-	case len(r.Value) > maxScanBytes:
-		return errTooLarge
+	case err != nil:
+		return e, env.diagnoseData(r, err)
+	case r.Timestamp.IsZero():
+		return e, nil
 	}
-	switch err := scanObject(r.Value, env[:]); {
-	case err == nil:
-		return nil
-	case len(r.Value) > MaxValueBytes:
-		return errTooLarge
-	default:
-		return refuse("value", "%v", err)
-	}
+	return e, e.CheckClock(r.Timestamp)
 }
 
 func decodeData(kind Type, env *envelope) (Data, error) {
@@ -161,10 +115,22 @@ func decodeData(kind Type, env *envelope) (Data, error) {
 	return data, f.err
 }
 
-// data unwraps the payload, from base64 or a JSON string, and finds members in it.
+// data finds members in the payload.
 func (f *fields) data(env *envelope, members []member) {
-	data, encoded := &env[attrData], &env[attrDataBase64]
-	if f.given(encoded) {
+	doc, from := f.payload(env)
+	if f.err != nil {
+		return
+	}
+	if err := scanFramed(doc, members); err != nil {
+		f.fail(from, err.Error())
+	}
+}
+
+// payload unwraps the data, from base64 or a JSON string, and returns it with
+// the member that it came from.
+func (f *fields) payload(env *envelope) ([]byte, *member) {
+	data := &env[attrData]
+	if encoded := &env[attrDataBase64]; f.given(encoded) {
 		raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(f.text(encoded), "="))
 		if f.given(data) {
 			f.fail(encoded, "given together with data")
@@ -175,13 +141,10 @@ func (f *fields) data(env *envelope, members []member) {
 	}
 	if !f.given(data) {
 		f.fail(data, "missing, or not a JSON object")
-		return
+		return nil, data
 	}
-	doc := data.raw
-	if doc[0] == '"' {
-		doc = f.view(data)
+	if doc, _ := unframe(data.raw); len(doc) > 1 && doc[0] == '"' && doc[len(doc)-1] == '"' {
+		return f.view(&member{name: data.name, raw: doc}), data
 	}
-	if err := scanObject(doc, members); err != nil {
-		f.fail(data, err.Error())
-	}
+	return data.raw, data
 }

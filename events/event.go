@@ -103,14 +103,8 @@ func refuse(field, format string, args ...any) error {
 // in its canonical case, defaults filled in, times cut and in UTC. An invalid
 // event gives a [*FieldError].
 func (e Event) Normalize() (Event, error) {
-	if err := required("id", e.ID); err != nil {
-		return e, err
-	}
-	if err := required("source", e.Source); err != nil {
-		return e, err
-	}
-	var err error
-	if e.Time, err = instant("time", e.Time, time.Microsecond); err != nil {
+	err := e.normalizeEnvelope()
+	if err != nil {
 		return e, err
 	}
 	if e.Data == nil {
@@ -118,6 +112,20 @@ func (e Event) Normalize() (Event, error) {
 	}
 	e.Data, err = e.Data.normalize()
 	return e, err
+}
+
+func (e *Event) normalizeEnvelope() (err error) {
+	if err := required("id", e.ID); err != nil {
+		return err
+	}
+	if err := required("source", e.Source); err != nil {
+		return err
+	}
+	if e.Subject == uuid.Nil {
+		return refuse("subject", "the zero UUID; give the vessel's own")
+	}
+	e.Time, err = instant("time", e.Time, time.Microsecond)
+	return err
 }
 
 // CheckClock refuses an event whose times lie more than

@@ -123,17 +123,22 @@ var scanners = sync.Pool{New: func() any { return new(scanner) }}
 // Only the known members are held to these two rules, as the rest are ignored.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
+// newScanner returns one at the start of doc, to be put back in scanners.
+func newScanner(doc []byte) *scanner {
+	s := scanners.Get().(*scanner)
+	s.input = *bytes.NewBuffer(doc)
+	s.decoder.Reset(&s.input, lenient...)
+	return s
+}
+
 // scanObject checks that doc is one JSON object, and points each of members at
 // its value inside doc.
 func scanObject(doc []byte, members []member) error {
-	s := scanners.Get().(*scanner)
+	s := newScanner(doc)
 	defer scanners.Put(s)
-	s.input = *bytes.NewBuffer(doc)
 	d := &s.decoder
-	d.Reset(&s.input, lenient...)
-
 	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
-		return errors.New("not a JSON object")
+		return notAnObject(open.Kind(), doc)
 	}
 	for d.PeekKind() != '}' {
 		name, err := d.ReadValue()
@@ -160,6 +165,27 @@ func scanObject(doc []byte, members []member) error {
 		return errors.New("text follows the JSON object")
 	}
 	return nil
+}
+
+func notAnObject(kind jsontext.Kind, doc []byte) error {
+	switch {
+	case kind == '"':
+		return errors.New("a JSON string, not a JSON object; it may have been serialized twice")
+	case kind == '[':
+		return errors.New("a JSON array, not a JSON object")
+	case bytes.HasPrefix(doc, []byte("\xff\xfe")), bytes.HasPrefix(doc, []byte("\xfe\xff")):
+		return errors.New("starts with the byte-order mark of UTF-16; JSON must be UTF-8")
+	case bytes.HasPrefix(doc, []byte("\x1f\x8b")):
+		return errors.New("gzip, not a JSON object; leave compression to the Kafka client")
+	case startsLikeBase64(doc):
+		return errors.New("base64, not a JSON object")
+	}
+	return errors.New("not a JSON object")
+}
+
+// startsLikeBase64 reports whether doc could be a JSON object in base64.
+func startsLikeBase64(doc []byte) bool {
+	return bytes.HasPrefix(doc, []byte("ey")) || bytes.HasPrefix(doc, []byte("ew"))
 }
 
 // syntaxError leaves out the library's path to the fault, which can be as long

@@ -9,6 +9,13 @@ import (
 	"time"
 )
 
+const (
+	// A smaller number is more likely a count of days, or a date such as 20260301.
+	firstEpochYear = 2001
+	// lastYear bounds the time of a record that has no timestamp to hold it to.
+	lastYear = 2100
+)
+
 var (
 	looseTime = regexp.MustCompile(
 		`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([Zz])| ?([+-]\d\d)(?::?(\d\d))?)?(?:\[[^\]]+\])?$`)
@@ -52,10 +59,12 @@ func parseEpoch(s string) (time.Time, error) {
 		}
 		n.Mul(n, big.NewRat(microsPerUnit, 1))
 		if micros := new(big.Int).Quo(n.Num(), n.Denom()); micros.IsInt64() {
-			return time.UnixMicro(micros.Int64()), nil
+			if t := time.UnixMicro(micros.Int64()).UTC(); firstEpochYear <= t.Year() && t.Year() <= lastYear {
+				return t, nil
+			}
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s is not seconds or milliseconds since 1970", quote(s))
+	return time.Time{}, fmt.Errorf("%s is no time from %d to %d in seconds or milliseconds since 1970", quote(s), firstEpochYear, lastYear)
 }
 
 // instant cuts t to unit, and refuses what an unset variable looks like.
@@ -64,8 +73,8 @@ func instant(field string, t time.Time, unit time.Duration) (time.Time, error) {
 	switch year := t.Year(); {
 	case year <= 1 || t.Equal(time.Unix(0, 0)):
 		return t, refuse(field, "missing or zero")
-	case year > 9999:
-		return t, refuse(field, "after the year 9999; an epoch number counts seconds or milliseconds")
+	case year > lastYear:
+		return t, refuse(field, "%s is after the year %d", t.Format(time.RFC3339), lastYear)
 	}
 	return t, nil
 }

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -82,9 +81,6 @@ func encode(e events.Event) ([]byte, error) {
 	value, err := e.MarshalJSON()
 	if err != nil {
 		return nil, err
-	}
-	if e.Subject == uuid.Nil {
-		return nil, &events.FieldError{Field: "subject", Cause: "the zero UUID; give the vessel's own"}
 	}
 	return value, e.CheckClock(time.Now())
 }

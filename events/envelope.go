@@ -1,0 +1,122 @@
+package events
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+)
+
+const structuredContentType = "application/cloudevents+json"
+
+// The envelope's members. Those before attrData also come as ce_ headers.
+const (
+	attrSpecVersion = iota
+	attrType
+	attrID
+	attrSource
+	attrSubject
+	attrTime
+	attrData
+	attrDataBase64
+)
+
+type envelope [8]member
+
+var emptyEnvelope = envelope{
+	{name: "specversion"}, {name: "type"}, {name: "id"}, {name: "source"},
+	{name: "subject"}, {name: "time"}, {name: "data"}, {name: "data_base64"},
+}
+
+// maxScanBytes is how large a value is still searched for its type, since the
+// limit on size does not bind someone else's events.
+const maxScanBytes = 1 << 20
+
+var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueBytes>>10)
+
+// open finds the envelope: in the headers if they have a ce_specversion and the
+// content type does not overrule them, else in the value.
+func (env *envelope) open(r Record) error {
+	if len(r.Headers) > 0 && !saysStructured(r.Headers) {
+		env.readHeaders(r.Headers)
+		if env.binary() {
+			env[attrData].raw = bytes.TrimSpace(r.Value)
+			return nil
+		}
+	}
+	return env.readValue(r.Value)
+}
+
+func (env *envelope) binary() bool { return env[attrSpecVersion].header }
+
+func saysStructured(headers []Header) bool {
+	for _, h := range headers {
+		if strings.EqualFold(h.Key, "content-type") {
+			mediaType, _, _ := bytes.Cut(h.Value, []byte(";"))
+			if bytes.EqualFold(bytes.Trim(mediaType, " \t\""), []byte(structuredContentType)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (env *envelope) readHeaders(headers []Header) {
+	*env = emptyEnvelope
+	for _, h := range headers {
+		name, ok := strings.CutPrefix(h.Key, "ce_")
+		for i := 0; ok && i < attrData; i++ {
+			if env[i].name == name {
+				env[i].header = true
+				env[i].set(h.Value)
+			}
+		}
+	}
+}
+
+func (env *envelope) readValue(value []byte) error {
+	*env = emptyEnvelope
+	switch {
+	case value == nil:
+		return refuse("value", "null; to delete a vessel, publish a %s event", TypeDeleted)
+	case len(value) > maxScanBytes:
+		return errTooLarge
+	}
+	switch err := scanFramed(value, env[:]); {
+	case err == nil:
+		return nil
+	case len(value) > MaxValueBytes:
+		return errTooLarge
+	default:
+		return refuse("value", "%v", err)
+	}
+}
+
+// The prefixes of schema registries: the first byte, and the whole length.
+const (
+	confluentMagic, confluentBytes = 0, 5
+	glueMagic, glueBytes           = 3, 18
+)
+
+// unframe returns doc without what serializers put before their JSON: a schema
+// registry's prefix, and a byte-order mark.
+func unframe(doc []byte) (rest []byte, registry bool) {
+	switch {
+	case len(doc) >= confluentBytes && doc[0] == confluentMagic:
+		doc, registry = doc[confluentBytes:], true
+	case len(doc) >= glueBytes && doc[0] == glueMagic:
+		doc, registry = doc[glueBytes:], true
+	}
+	return bytes.TrimPrefix(doc, []byte("\ufeff")), registry
+}
+
+var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object; Avro, Protobuf and compressed values are not read")
+
+// scanFramed is [scanObject] for what may have a prefix.
+func scanFramed(doc []byte, members []member) error {
+	doc, registry := unframe(doc)
+	err := scanObject(doc, members)
+	if err != nil && registry {
+		return errBehindRegistry
+	}
+	return err
+}

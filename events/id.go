@@ -1,0 +1,57 @@
+package events
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+	"golang.org/x/text/unicode/norm"
+)
+
+// placeholders are what people write for no id, without spaces or punctuation.
+var placeholders = []string{"NA", "NAN", "NIL", "NONE", "NULL", "NOTAVAILABLE", "TBA", "TBD", "UNDEFINED", "UNKNOWN"}
+
+// VesselID returns the UUID of the vessel that has an id of another kind, such
+// as an IMO number or a call sign. It is version 5 of "kind:VALUE" in the URL
+// namespace: the kind in lower case, and the value in upper case, with no
+// spaces and no leading kind. So "IMO 9074729" and "9074729" are one vessel.
+//
+// A value that stands for a missing id, such as "0000000" or "n/a", would make
+// one vessel of many, and is refused. The error is a [*FieldError] for "kind"
+// or "id".
+func VesselID(kind, value string) (uuid.UUID, error) {
+	if err := required("kind", kind); err != nil {
+		return uuid.Nil, err
+	}
+	kind = strings.ToLower(norm.NFC.String(Narrow(strings.TrimSpace(kind))))
+	if err := required("id", value); err != nil {
+		return uuid.Nil, err
+	}
+	id := compact(value)
+	if rest, ok := strings.CutPrefix(id, compact(kind)); ok {
+		id = strings.TrimLeft(rest, ":-#.")
+	}
+	switch {
+	case strings.ContainsFunc(id, unicode.IsControl):
+		return uuid.Nil, refuse("id", "%s holds a control character", quote(value))
+	case isPlaceholder(id):
+		return uuid.Nil, refuse("id", "%s stands for a missing id", quote(value))
+	}
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), nil
+}
+
+// compact returns s in upper case, without spaces and invisible marks.
+func compact(s string) string {
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToUpper(r)
+	}, norm.NFC.String(Narrow(s))))
+}
+
+func isPlaceholder(id string) bool {
+	word := strings.ToUpper(foldName(id))
+	return strings.Trim(word, "0") == "" || slices.Contains(placeholders, word) || id == `\N`
+}

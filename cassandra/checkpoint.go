@@ -32,7 +32,7 @@ type Checkpoint struct {
 }
 
 // Alive reports whether a projector owned the partition a moment ago.
-func (c Checkpoint) Alive(now time.Time) bool { return now.Sub(c.SeenAt) < DeadAfter }
+func (c Checkpoint) Alive(now time.Time) bool { return now.Sub(c.SeenAt).Abs() < DeadAfter }
 
 // Checkpoints returns the topic's checkpoints by partition. A partition with
 // none reads as the zero Checkpoint: offset 0.
@@ -47,6 +47,9 @@ func (k *Keyspace) Checkpoints(ctx context.Context, topic string) (map[int]Check
 	}
 	checkpoints := make(map[int]Checkpoint, len(rows))
 	for _, c := range rows {
+		if c.CurrentAt.Sub(k.Now()) > Heartbeat {
+			c.CurrentAt = time.Time{} // a wrong clock's word is worth nothing
+		}
 		checkpoints[c.Partition] = c
 	}
 	return checkpoints, nil
@@ -55,13 +58,13 @@ func (k *Keyspace) Checkpoints(ctx context.Context, topic string) (map[int]Check
 // StoreCheckpoints writes checkpoints, each a changed copy of one just read.
 // They are stamped above what was read, whoever's clock wrote that.
 func (k *Keyspace) StoreCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
-	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return max(time.Now().UnixMicro(), c.written+1) })
+	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return max(k.Now().UnixMicro(), c.written+1) })
 }
 
 // OfferCheckpoints is StoreCheckpoints for one who does not own the partitions.
 // It stamps only just above what was read, so an owner's later write stands.
 func (k *Keyspace) OfferCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
-	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return cmp.Or(c.written, time.Now().UnixMicro()) + 1 })
+	return k.storeCheckpoints(ctx, checkpoints, func(c Checkpoint) int64 { return cmp.Or(c.written, k.Now().UnixMicro()) + 1 })
 }
 
 // ReserveCheckpoints shows readers that partitions exist, before any of them

@@ -51,6 +51,7 @@ type Cluster struct {
 	dialer  *dialer // nil if the session is borrowed
 	session atomic.Pointer[gocql.Session]
 
+	clock     atomic.Pointer[clockReading]
 	downSince atomic.Int64 // nanoseconds since 1970; 0 while up
 
 	mu         sync.Mutex
@@ -144,6 +145,7 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	config.ReconnectInterval = time.Second
 	config.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
 	config.WriteCoalesceWaitTime = 0
+	config.MaxWaitSchemaAgreement = 0 // the driver would wait for nodes that are down
 	config.NumConns = 1
 	config.Events.DisableSchemaEvents = true
 	config.Logger = log.New(io.Discard, "", 0)

@@ -13,7 +13,7 @@ var (
 	tableName    = regexp.MustCompile(`CREATE (TABLE|MATERIALIZED VIEW) IF NOT EXISTS \S+\.(\w+)`)
 	indexTarget  = regexp.MustCompile(`INDEX .* ON \S+\.(\w+) \((\w+)\)`)
 	viewSource   = regexp.MustCompile(`SELECT (.*)\n\s*FROM \S+\.(\w+)`)
-	columnLine   = regexp.MustCompile(`(?m)^  (\w+) (\w+),$`)
+	columnLine   = regexp.MustCompile(`(?m)^  (\w+) (\w+|map<.*>),$`)
 	primaryKey   = regexp.MustCompile(`PRIMARY KEY \(\((.*?)\)(?:, (.*?))?\)`)
 )
 

@@ -16,6 +16,9 @@ import (
 var (
 	// ErrNoKeyspace marks a keyspace that is missing or not fully migrated.
 	ErrNoKeyspace = errors.New("no migrated keyspace")
+	// ErrRejected marks a request that the schema or a guardrail forbids. That
+	// can pass, while a schema change spreads; if it lasts, it needs an operator.
+	ErrRejected = errors.New("rejected")
 	// ErrTombstones marks a read that Cassandra gave up on.
 	ErrTombstones = errors.New("too many deleted rows")
 )
@@ -69,8 +72,9 @@ func (c *Cluster) translate(err error) error {
 	case errorCode(err) == gocql.ErrCodeUnauthorized && !undecided(err):
 		return denied("Cassandra refused: %v; grant that permission", err)
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
-		return fmt.Errorf("%w: Cassandra gave up on a long run of tombstones; they go with the first compaction "+
-			`after gc_grace_seconds, or "projector replay" into a new keyspace and "projector switch" to it`, ErrTombstones)
+		return fault.Mark(ErrTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
+	case errorCode(err) == gocql.ErrCodeInvalid:
+		return fault.Mark(ErrRejected, "Cassandra refused: %w", err)
 	}
 	return fmt.Errorf("from Cassandra: %w", err)
 }

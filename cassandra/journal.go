@@ -12,17 +12,17 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-const selectJournal = `SELECT uuid, state, stamp, pending FROM ks.journal`
+const journalColumns = `uuid, state, stamp, pending`
 
 type journalRow struct {
 	id      gocql.UUID
-	state   []byte
+	state   string
 	stamp   int64
-	pending map[string][]byte
+	pending map[string]string
 }
 
-func scanJournal(iter *gocql.Iter) (r journalRow, ok bool) {
-	ok = iter.Scan(&r.id, &r.state, &r.stamp, &r.pending)
+var scanJournal rowFunc[journalRow] = func(iter *gocql.Iter, more ...any) (r journalRow, ok bool) {
+	ok = iter.Scan(append([]any{&r.id, &r.state, &r.stamp, &r.pending}, more...)...)
 	return r, ok
 }
 
@@ -51,7 +51,7 @@ func (r journalRow) decode() (projection.Journal, error) {
 // Journals reads the journal rows of a few vessels. A vessel with no row is
 // left out, which a lookup reads as the empty journal.
 func (k *Keyspace) Journals(ctx context.Context, ids ...uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
-	rows, err := fetch(ctx, k.requester, k.bind(selectJournal+` WHERE uuid IN ?`, driverIDs(ids)), scanJournal)
+	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+journalColumns+` FROM ks.journal WHERE uuid IN ?`, driverIDs(ids)), scanJournal.alone)
 	if err != nil {
 		return nil, fmt.Errorf("reading the journal: %w", err)
 	}
@@ -66,7 +66,8 @@ func (k *Keyspace) Journals(ctx context.Context, ids ...uuid.UUID) (map[uuid.UUI
 
 // ScanJournal visits every vessel's journal row, in token order.
 func (k *Keyspace) ScanJournal(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
-	return eachPage(ctx, k.requester, k.bind(selectJournal), PageRows, scanJournal, func(rows []journalRow) error {
+	s := tableScan[journalRow]{table: "journal", columns: journalColumns, partition: []string{"uuid"}, page: PageRows, read: scanJournal}
+	return s.run(ctx, k, func(rows []journalRow) error {
 		for _, row := range rows {
 			j, err := row.decode()
 			if err == nil {

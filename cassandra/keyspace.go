@@ -1,7 +1,9 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,8 +16,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Format numbers the schema, the journal's encoding and the folding of names.
-const Format = 1
+// The read format is all that package query uses. The write format is the rest.
+const (
+	Format      = 1
+	WriteFormat = 2
+)
 
 // Record is what a keyspace says of itself.
 type Record struct {
@@ -98,40 +103,67 @@ func (k *Keyspace) bind(s string, args ...any) statement { return bind(k.cql(s),
 
 // load reads the record. A keyspace that has none is left at format 0.
 func (k *Keyspace) load(ctx context.Context) error {
-	// Every column, so that a later format is named whatever it has changed.
-	rows, err := fetch(ctx, k.requester, k.bind(`SELECT * FROM ks.keyspace_record WHERE singleton = true`),
-		func(iter *gocql.Iter) (map[string]any, bool) {
-			row := map[string]any{}
-			return row, iter.MapScan(row)
-		})
-	if errorCode(err) == gocql.ErrCodeInvalid {
+	var r Record
+	var ttl int
+	var now time.Time
+	sent := time.Now()
+	// By name, as the driver decodes by the columns that a statement had when prepared.
+	s := k.bind(`SELECT format, id, indexing, departure_ttl, topic, data_center, readers_keyspace, copying_from, toTimestamp(now()) ` +
+		`FROM ks.keyspace_record WHERE singleton = true`)
+	rows, err := fetch(ctx, k.requester, s, func(iter *gocql.Iter) (struct{}, bool) {
+		return struct{}{}, iter.Scan(&r.Format, (*gocql.UUID)(&r.ID), &r.Indexing, &ttl, &r.Topic, &r.DataCenter, &r.Readers, &r.CopyingFrom, &now)
+	})
+	r.DepartureTTL = time.Duration(ttl) * time.Second
+	k.Record = r
+	switch {
+	case errors.Is(err, ErrRejected) && strings.Contains(err.Error(), "Undefined column"):
+		return fmt.Errorf("the record of keyspace %q is damaged, or of a later release: %w", k.Name, err)
+	case errors.Is(err, ErrRejected):
 		return fault.Mark(ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.Name)
-	}
-	if k.Record = (Record{}); err != nil || len(rows) == 0 {
+	case err != nil || len(rows) == 0:
 		return err
-	}
-	row := rows[0]
-	k.Record = Record{
-		Format: column[int](row, "format"),
-		ID:     uuid.UUID(column[gocql.UUID](row, "id")),
-		Layout: projection.Layout{
-			Indexing:     projection.Indexing(column[string](row, "indexing")),
-			DepartureTTL: time.Duration(column[int](row, "departure_ttl")) * time.Second,
-		},
-		Topic:       column[string](row, "topic"),
-		DataCenter:  column[string](row, "data_center"),
-		Readers:     column[string](row, "readers_keyspace"),
-		CopyingFrom: column[string](row, "copying_from"),
-	}
-	if k.Format > Format {
+	case k.Format > Format:
 		return denied("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.Name, k.Format, Format)
 	}
+	k.cluster.setClock(sent, now)
 	return nil
 }
 
-func column[T any](row map[string]any, name string) T {
-	value, _ := row[name].(T)
-	return value
+// writeFormat is 1 for a keyspace that records none, unless nothing has ever
+// been projected into it.
+func (k *Keyspace) writeFormat(ctx context.Context) (int, error) {
+	rows, err := fetch(ctx, k.requester, k.bind(`SELECT format FROM ks.write_format WHERE singleton = true`), func(iter *gocql.Iter) (format int, ok bool) {
+		ok = iter.Scan(&format)
+		return format, ok
+	})
+	switch {
+	case errors.Is(err, ErrRejected):
+		return 1, nil
+	case err != nil:
+		return 0, err
+	case len(rows) == 0 && k.Topic == "":
+		return WriteFormat, nil
+	case len(rows) == 0:
+		return 1, nil
+	case rows[0] > WriteFormat:
+		return 0, denied("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", k.Name, rows[0], WriteFormat)
+	}
+	return rows[0], nil
+}
+
+// CheckWriteFormat refuses a keyspace of which this release can use only what
+// package query does.
+func (k *Keyspace) CheckWriteFormat(ctx context.Context) error {
+	format, err := k.writeFormat(ctx)
+	if err == nil && format < WriteFormat {
+		return fault.Mark(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, k.Name, format, WriteFormat)
+	}
+	return err
+}
+
+// RaiseWriteFormat records that the keyspace is in this release's write format.
+func (k *Keyspace) RaiseWriteFormat(ctx context.Context) error {
+	return k.exec(ctx, k.bind(`INSERT INTO ks.write_format (singleton, format) VALUES (true, ?)`, WriteFormat))
 }
 
 // Unchanged fails if the keyspace was created anew or given other settings
@@ -150,13 +182,16 @@ func (k *Keyspace) Unchanged(ctx context.Context) error {
 // Claim records the topic and the data center of the keyspace's first writer,
 // and refuses a later one that differs.
 func (k *Keyspace) Claim(ctx context.Context, topic string) error {
-	local, err := fetch(ctx, k.requester, bind(`SELECT data_center FROM system.local`), scanText)
+	local, err := k.localDataCenter(ctx)
 	if err != nil {
 		return err
 	}
 	if k.Topic == "" {
+		if err := k.RaiseWriteFormat(ctx); err != nil {
+			return err
+		}
 		claim := k.bind(`UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`,
-			topic, local[0], gocql.UUID(k.ID))
+			topic, local, gocql.UUID(k.ID))
 		if err := k.exec(ctx, claim); err != nil {
 			return err
 		}
@@ -167,9 +202,9 @@ func (k *Keyspace) Claim(ctx context.Context, topic string) error {
 			return fmt.Errorf("keyspace %q was migrated again", k.Name)
 		}
 	}
-	if k.DataCenter != local[0] {
+	if k.DataCenter != local {
 		return denied("keyspace %q is written from data center %q, and these hosts are in %q; two would lose each other's writes, "+
-			"so give --cassandra hosts in %[2]q", k.Name, k.DataCenter, local[0])
+			"so give --cassandra hosts in %[2]q", k.Name, k.DataCenter, local)
 	}
 	return k.Projects(topic)
 }
@@ -183,12 +218,41 @@ func (k *Keyspace) Projects(topic string) error {
 	return nil
 }
 
-// PointReaders sends k's readers to target, which may be k itself.
-func (k *Keyspace) PointReaders(ctx context.Context, target *Keyspace) error {
-	if target.Name == k.Name {
+// Pointers returns, for every vessel keyspace of the cluster, the one that its
+// readers use.
+func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
+	r := requester{cluster: c}
+	tables, err := fetch(ctx, r, bind(`SELECT keyspace_name, table_name FROM system_schema.tables`), func(iter *gocql.Iter) (t [2]string, ok bool) {
+		ok = iter.Scan(&t[0], &t[1])
+		return t, ok
+	})
+	if err != nil {
+		return nil, err
+	}
+	pointers := map[string]string{}
+	for _, t := range tables {
+		if t[1] != "keyspace_record" {
+			continue
+		}
+		k := Keyspace{Name: t[0]}
+		readers, err := fetch(ctx, r, k.bind(`SELECT readers_keyspace FROM ks.keyspace_record WHERE singleton = true`), scanText)
+		if err != nil && !errors.Is(err, ErrRejected) { // one that was just dropped, or is not ours
+			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point, which takes SELECT on %[1]s.keyspace_record: %w", k.Name, err)
+		}
+		if len(readers) > 0 {
+			pointers[k.Name] = cmp.Or(readers[0], k.Name)
+		}
+	}
+	return pointers, nil
+}
+
+// PointReaders sends the readers of one keyspace to target, which may be itself.
+func (c *Cluster) PointReaders(ctx context.Context, keyspace, target string) error {
+	k := Keyspace{Name: keyspace, requester: requester{cluster: c}}
+	if target == keyspace {
 		return k.set(ctx, "readers_keyspace", nil)
 	}
-	return k.set(ctx, "readers_keyspace", target.Name)
+	return k.set(ctx, "readers_keyspace", target)
 }
 
 // SetCopyingFrom marks k as lacking the past that source holds; "" clears it.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gocql/gocql"
+	"github.com/cenkalti/backoff/v4"
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -28,6 +28,7 @@ type Migration struct {
 type Migrated struct {
 	*Keyspace
 	Created    bool
+	Outdated   bool // it has the present tables, but its data has yet to be upgraded
 	TTLChanged bool // rows already written keep their old expiry until a replay
 }
 
@@ -72,6 +73,12 @@ func (c *Cluster) Migrate(ctx context.Context, m Migration) (Migrated, error) {
 		if err := k.create(ctx, schema, statements); err != nil {
 			return Migrated{}, err
 		}
+	}
+	if done.Outdated, err = k.addTables(ctx, statements); err != nil {
+		return Migrated{}, err
+	}
+	if err := k.CheckSchema(ctx); err != nil {
+		return Migrated{}, err
 	}
 	if k.DepartureTTL != schema.DepartureTTL {
 		done.TTLChanged = !done.Created
@@ -133,13 +140,50 @@ func (k *Keyspace) create(ctx context.Context, schema Schema, statements []strin
 	return nil
 }
 
-func (k *Keyspace) define(ctx context.Context, cql string) error {
-	return k.do(ctx, func(session *gocql.Session) error {
-		if err := bind(cql).query(ctx, session).Exec(); err != nil {
-			return err
+// addTables gives a keyspace of write format 1 the tables that it lacks.
+func (k *Keyspace) addTables(ctx context.Context, statements []string) (outdated bool, err error) {
+	format, err := k.writeFormat(ctx)
+	if err != nil || format == WriteFormat {
+		return false, err
+	}
+	for _, s := range statements {
+		if name := tableName.FindStringSubmatch(s); name != nil && slices.Contains([]string{"dead_letters_by_subject", "dead_letter_offsets", "write_format"}, name[2]) {
+			if err := k.define(ctx, s); err != nil {
+				return false, err
+			}
 		}
-		return session.AwaitSchemaAgreement(ctx)
-	})
+	}
+	return true, nil
+}
+
+// define changes the schema, and waits until the nodes that are up agree on it.
+// The others fetch it when they come back.
+func (k *Keyspace) define(ctx context.Context, cql string) error {
+	if err := k.exec(ctx, bind(cql)); err != nil {
+		return err
+	}
+	nodes, err := k.countNodes(ctx)
+	if err != nil {
+		return err
+	}
+	return backoff.Retry(func() error {
+		versions := map[string]bool{}
+		// Nodes take turns to answer, and those that are down have none.
+		for _, n := range nodes {
+			for range n {
+				version, err := fetch(ctx, k.requester, bind(`SELECT schema_version FROM system.local`), scanText)
+				if err != nil {
+					return err
+				}
+				versions[version[0]] = true
+			}
+		}
+		if len(versions) > 1 {
+			return errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
+		}
+		return nil
+	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond),
+		backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(time.Minute)), ctx))
 }
 
 func (k *Keyspace) checkNative(ctx context.Context) error {
@@ -155,15 +199,11 @@ func (k *Keyspace) checkNative(ctx context.Context) error {
 // checkReplication reports whether the keyspace exists, and refuses to pretend
 // that its replication could be changed.
 func (k *Keyspace) checkReplication(ctx context.Context, asked int) (exists bool, err error) {
-	rows, err := fetch(ctx, k.requester, bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.Name),
-		func(iter *gocql.Iter) (options map[string]string, ok bool) {
-			ok = iter.Scan(&options)
-			return options, ok
-		})
-	if err != nil || len(rows) == 0 {
+	options, err := k.replicationOptions(ctx)
+	if err != nil || options == nil {
 		return false, err
 	}
-	for option, replicas := range rows[0] {
+	for option, replicas := range options {
 		if asked != 0 && option != "class" && replicas != strconv.Itoa(asked) {
 			return true, denied("keyspace %q already has replication %s, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
 				k.Name, replicas, asked)
@@ -173,27 +213,9 @@ func (k *Keyspace) checkReplication(ctx context.Context, asked int) (exists bool
 }
 
 func (k *Keyspace) replication(ctx context.Context, asked int) (map[string]int, error) {
-	nodes := map[string]int{}
-	// Nodes take turns to answer, so count each by its id, whoever names it.
-	seen := map[gocql.UUID]bool{}
-	type node struct {
-		id         gocql.UUID
-		dataCenter string
-	}
-	for _, table := range []string{"local", "peers", "peers"} {
-		rows, err := fetch(ctx, k.requester, bind(`SELECT host_id, data_center FROM system.`+table), func(iter *gocql.Iter) (n node, ok bool) {
-			ok = iter.Scan(&n.id, &n.dataCenter)
-			return n, ok
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range rows {
-			if !seen[n.id] && n.dataCenter != "" {
-				seen[n.id] = true
-				nodes[n.dataCenter]++
-			}
-		}
+	nodes, err := k.countNodes(ctx)
+	if err != nil {
+		return nil, err
 	}
 	replicas := map[string]int{}
 	for dataCenter, n := range nodes {

@@ -2,6 +2,9 @@ package cassandra
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -20,6 +23,16 @@ func (k *Keyspace) Vessel(ctx context.Context, id uuid.UUID) (v projection.Vesse
 	return rows[0], true, nil
 }
 
+// Vessels is Q2 for up to 100 vessels. Those that have no row are left out.
+func (k *Keyspace) Vessels(ctx context.Context, ids ...uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+vesselColumns+` FROM ks.vessels_by_uuid WHERE uuid IN ?`, driverIDs(ids)), scanVessel)
+	vessels := make(map[uuid.UUID]projection.Vessel, len(rows))
+	for _, v := range rows {
+		vessels[v.UUID] = v
+	}
+	return vessels, err
+}
+
 // Select reads up to limit rows of a selection, from after that position, or
 // from the start if it is nil.
 func (k *Keyspace) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
@@ -31,7 +44,14 @@ func (k *Keyspace) Select(ctx context.Context, sel projection.Selection, after *
 	case sel.Table == projection.ByName:
 		return k.selectBySuffix(ctx, sel, after, limit)
 	}
-	vessels, err := readPartition(ctx, k, sel, vesselColumns, after, limit, scanVessel)
+	partition := k.shape(sel.Table).partition
+	key := appendKey(nil, uuid.Nil, projection.Key{Table: sel.Table, Scope: sel.Scope, Text: sel.Text})[:len(partition)]
+	from := k.bind(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, vesselColumns, sel.Table, matching(partition)), key...)
+	rows := wholeSlice(sel.Table)
+	if sel.Table == projection.ByDeparturePort {
+		rows = timeSlice{sel.Until, sel.Since}
+	}
+	vessels, err := readSlice(ctx, k, from, rows, after, limit, scanVessel)
 	if err != nil {
 		return projection.Chunk{}, err
 	}
@@ -45,6 +65,29 @@ func (k *Keyspace) Select(ctx context.Context, sel projection.Selection, after *
 		return k.loadHits(ctx, sel.Scope, positions, limit, func(h projection.Hit) bool { return h.Vessel.Category == sel.Text })
 	}
 	return projection.Chunk{Hits: hits, Next: next(positions, limit)}, nil
+}
+
+// readSlice reads up to limit rows of the partition that from names, and fewer
+// only at the slice's end.
+func readSlice[T any](ctx context.Context, k *Keyspace, from statement, whole slice, after *projection.Position, limit int, scan scanFunc[T]) ([]T, error) {
+	left := []slice{whole}
+	if after != nil {
+		left = whole.after(*after)
+	}
+	var rows []T
+	for len(left) > 0 && len(rows) < limit {
+		where, args := left[0].where()
+		more, err := fetch(ctx, k.requester, bind(from.cql+where+` LIMIT ?`, slices.Concat(from.args, args, []any{limit - len(rows)})...), scan)
+		var parts []slice
+		if errors.Is(err, ErrTombstones) {
+			parts = left[0].split()
+		}
+		if err != nil && parts == nil {
+			return nil, err
+		}
+		rows, left = append(rows, more...), append(parts, left[1:]...)
+	}
+	return rows, nil
 }
 
 func positionOf(t projection.Table, v projection.Vessel) projection.Position {
@@ -62,17 +105,13 @@ func next(positions []projection.Position, limit int) *projection.Position {
 }
 
 // pastSuffixes sorts after whatever can follow a fragment in a suffix.
-var pastSuffixes = strings.Repeat(string(unicode.MaxRune), projection.SuffixLength)
+var pastSuffixes = strings.Repeat(string(unicode.MaxRune), projection.SuffixLength+1)
 
 func (k *Keyspace) selectBySuffix(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
 	prefix := projection.Clip(sel.Text)
-	const from = `SELECT suffix, uuid FROM ks.vessels_by_name WHERE scope = ? AND initial = ? AND `
-	s := k.bind(from+`suffix >= ? AND suffix <= ? LIMIT ?`, sel.Scope, projection.Initial(prefix), prefix, prefix+pastSuffixes, limit)
-	if after != nil {
-		s = k.bind(from+`(suffix, uuid) > (?, ?) AND (suffix) <= (?) LIMIT ?`,
-			sel.Scope, projection.Initial(prefix), after.Suffix, gocql.UUID(after.UUID), prefix+pastSuffixes, limit)
-	}
-	positions, err := fetch(ctx, k.requester, s, func(iter *gocql.Iter) (p projection.Position, ok bool) {
+	from := k.bind(`SELECT suffix, uuid FROM ks.vessels_by_name WHERE scope = ? AND initial = ?`, sel.Scope, projection.Initial(prefix))
+	suffixes := suffixSlice{from: prefix, to: prefix + pastSuffixes}
+	positions, err := readSlice(ctx, k, from, suffixes, after, limit, func(iter *gocql.Iter) (p projection.Position, ok bool) {
 		ok = iter.Scan(&p.Suffix, (*gocql.UUID)(&p.UUID))
 		return p, ok
 	})
@@ -86,13 +125,8 @@ func (k *Keyspace) selectBySuffix(ctx context.Context, sel projection.Selection,
 }
 
 func (k *Keyspace) selectByIndex(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
-	const from = `SELECT uuid FROM ks.vessels WHERE scope = ? AND folded_name LIKE ? `
-	pattern := "%" + sel.Text + "%"
-	s := k.bind(from+`LIMIT ?`, sel.Scope, pattern, limit)
-	if after != nil {
-		s = k.bind(from+`AND uuid > ? LIMIT ?`, sel.Scope, pattern, gocql.UUID(after.UUID), limit)
-	}
-	positions, err := fetch(ctx, k.requester, s, func(iter *gocql.Iter) (p projection.Position, ok bool) {
+	from := k.bind(`SELECT uuid FROM ks.vessels WHERE scope = ? AND folded_name LIKE ?`, sel.Scope, "%"+sel.Text+"%")
+	positions, err := readSlice(ctx, k, from, wholeSlice(projection.Vessels), after, limit, func(iter *gocql.Iter) (p projection.Position, ok bool) {
 		ok = iter.Scan((*gocql.UUID)(&p.UUID))
 		return p, ok
 	})

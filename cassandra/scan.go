@@ -2,116 +2,124 @@ package cassandra
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/gocql/gocql"
-	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Row is a row as it is stored, right or wrong.
-type Row struct {
-	Key     projection.Key
-	Vessel  projection.Vessel // only the UUID, in a name row
-	Folded  string            // the folded_name column, where there is one
-	TTL     int               // seconds left; 0 for no expiry
-	Written int64             // the latest write time of its cells, if read by key and it has any
+// rowFunc reads the next row, and then further columns.
+type rowFunc[T any] func(iter *gocql.Iter, more ...any) (T, bool)
+
+func (read rowFunc[T]) alone(iter *gocql.Iter) (T, bool) { return read(iter) }
+
+// tableScan reads a whole table by token range.
+type tableScan[T any] struct {
+	table, columns string
+	partition      []string
+	page           int
+	read           rowFunc[T]
+	// Both are nil for a table with no clustering.
+	rows     slice
+	position func(T) projection.Position
 }
 
-// rowReader returns the columns that make a Row of table t, and their reader.
-func (k *Keyspace) rowReader(t projection.Table, writeTimes bool) (string, scanFunc[Row]) {
-	if t == projection.ByName {
-		return "scope, initial, suffix, uuid", func(iter *gocql.Iter) (Row, bool) {
-			r := Row{Key: projection.Key{Table: t}}
-			ok := iter.Scan(&r.Key.Scope, &r.Key.Misfiled, &r.Key.Text, (*gocql.UUID)(&r.Vessel.UUID))
-			if r.Key.Misfiled == projection.Initial(r.Key.Text) {
-				r.Key.Misfiled = ""
-			}
-			return r, ok
+// region is the same slice of every partition in a range of tokens. Splitting
+// it both ways gets past tombstones in partitions whose keys nobody knows.
+type region struct {
+	first, last int64
+	rows        slice
+	sliced      bool // rows is less than all
+	byRows      bool // which way to split next
+}
+
+func (r region) withRows(parts []slice) (regions []region) {
+	for _, part := range parts {
+		regions = append(regions, region{first: r.first, last: r.last, rows: part, sliced: true})
+	}
+	return regions
+}
+
+func (r region) split() []region {
+	if r.rows != nil && (r.byRows || r.first == r.last) {
+		if parts := r.rows.split(); parts != nil {
+			return r.withRows(parts)
 		}
 	}
-	s := k.shape(t)
-	var r Row
-	columns, targets := vesselColumns, []any{}
-	also := func(column string, target any) { columns, targets = columns+", "+column, append(targets, target) }
-	if s.partition[0] == "scope" {
-		also("scope", &r.Key.Scope)
+	if r.first == r.last {
+		return nil
 	}
-	if slices.Contains(s.regular, "folded_name") {
-		also("folded_name", &r.Folded)
-	}
-	if t == projection.ByDeparturePort {
-		also("TTL(name)", &r.TTL)
-	}
-	written := make([]int64, len(s.regular))
-	for i := 0; writeTimes && i < len(written); i++ {
-		also("WRITETIME("+s.regular[i]+")", &written[i])
-	}
-	return columns, func(iter *gocql.Iter) (Row, bool) {
-		v, ok := scanVesselAnd(iter, targets...)
-		r.Vessel, r.Key.Table, r.Written = v, t, slices.Max(written)
-		switch t {
-		case projection.ByCategory:
-			r.Key.Text = v.Category
-		case projection.ByDeparturePort:
-			r.Key.Text, r.Key.At = v.LastDeparturePort, positionOf(t, v).At
-			if v.LastDepartureTime.IsZero() {
-				r.Key.At = 0
-			}
-		}
-		return r, ok
-	}
+	r.byRows = true
+	low, high := r, r
+	low.last = r.first + int64(uint64(r.last-r.first)/2)
+	high.first = low.last + 1
+	return []region{low, high}
 }
 
-// ReadRow reads one row by its key.
-func (k *Keyspace) ReadRow(ctx context.Context, id uuid.UUID, key projection.Key) (row Row, found bool, err error) {
-	columns, scan := k.rowReader(key.Table, true)
-	s := k.bind(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, columns, key.Table, matching(k.shape(key.Table).key())), appendKey(nil, id, key)...)
-	rows, err := fetch(ctx, k.requester, s, scan)
-	if err != nil || len(rows) == 0 {
-		return row, false, err
+func (s tableScan[T]) run(ctx context.Context, k *Keyspace, visit func([]T) error) error {
+	partitioner, err := fetch(ctx, k.requester, bind(`SELECT partitioner FROM system.local`), scanText)
+	if err != nil {
+		return err
 	}
-	return rows[0], true, nil
-}
-
-// ScanTable visits a whole table, a page at a time, by token range. It stops
-// with [ErrTombstones] at a long enough run of deleted rows.
-func (k *Keyspace) ScanTable(ctx context.Context, t projection.Table, visit func([]Row) error) error {
-	columns, scan := k.rowReader(t, false)
-	token := "token(" + strings.Join(k.shape(t).partition, ", ") + ")"
-	cql := k.cql(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s >= ? AND %[3]s <= ?`, columns, t, token))
-	page := PageRows
-	if t == projection.ByName {
-		page *= 5 // small rows, with no nulls
+	if name := strings.Join(partitioner, ""); !strings.HasSuffix(name, ".Murmur3Partitioner") {
+		return denied("this cluster has %s, and only Murmur3Partitioner's tables can be scanned", name)
 	}
 	const ranges, span = 16, 1 << 60
+	var left []region
 	for i := range int64(ranges) {
-		low := math.MinInt64 + i*span
-		if err := eachPage(ctx, k.requester, bind(cql, low, low+(span-1)), page, scan, visit); err != nil {
-			return fmt.Errorf("scanning %s: %w", t, err)
+		first := math.MinInt64 + i*span
+		left = append(left, region{first: first, last: first + (span - 1), rows: s.rows})
+	}
+	for len(left) > 0 {
+		rest, err := s.scan(ctx, k, left[0], visit)
+		if err != nil {
+			return fmt.Errorf("scanning %s: %w", s.table, err)
 		}
+		left = append(rest, left[1:]...)
 	}
 	return nil
 }
 
-// ScanPartition visits the partition of Q1, Q4 or Q5 that holds key. Unlike
-// ScanTable it gets past any run of deleted rows.
-func (k *Keyspace) ScanPartition(ctx context.Context, key projection.Key, visit func([]Row) error) error {
-	sel := projection.Selection{Table: key.Table, Scope: key.Scope, Text: key.Text, Since: -projection.EndOfTime, Until: projection.EndOfTime}
-	columns, scan := k.rowReader(key.Table, false)
-	var after *projection.Position
-	for {
-		rows, err := readPartition(ctx, k, sel, columns, after, PageRows, scan)
-		if err == nil {
-			err = visit(rows)
-		}
-		if err != nil || len(rows) < PageRows {
-			return err
-		}
-		after = new(positionOf(key.Table, rows[len(rows)-1].Vessel))
+// scan visits a region. If tombstones stop it, it returns what is left, in parts.
+func (s tableScan[T]) scan(ctx context.Context, k *Keyspace, r region, visit func([]T) error) ([]region, error) {
+	token := "token(" + strings.Join(s.partition, ", ") + ")"
+	query := k.bind(fmt.Sprintf(`SELECT %s, %s FROM ks.%s WHERE %[2]s >= ? AND %[2]s <= ?`, s.columns, token, s.table), r.first, r.last)
+	if r.sliced {
+		// Cassandra asks for these words, but it seeks to the slice and filters nothing.
+		where, args := r.rows.where()
+		query = bind(query.cql+where+` ALLOW FILTERING`, append(query.args, args...)...)
 	}
+	var last *T
+	var scanned, lastToken int64
+	var stopped error
+	more := []any{&scanned}
+	err := eachPage(ctx, k.requester, query, s.page, func(iter *gocql.Iter) (T, bool) { return s.read(iter, more...) }, func(rows []T) error {
+		if len(rows) > 0 {
+			last, lastToken = new(rows[len(rows)-1]), scanned
+		}
+		stopped = visit(rows)
+		return stopped
+	})
+	if stopped != nil || !errors.Is(err, ErrTombstones) {
+		return nil, err
+	}
+	if last == nil {
+		if parts := r.split(); parts != nil {
+			return parts, nil
+		}
+		return nil, err
+	}
+	var rest []region
+	if r.rows != nil {
+		rest = region{first: lastToken, last: lastToken}.withRows(r.rows.after(s.position(*last)))
+	}
+	if lastToken < r.last {
+		r.first = lastToken + 1
+		rest = append(rest, r)
+	}
+	return rest, nil
 }

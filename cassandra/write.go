@@ -92,7 +92,7 @@ func (w Writer) writeGroup(ctx context.Context, group []*projection.Write) error
 func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again []*projection.Write, err error) {
 	k := w.Keyspace
 	records, ids := make([]statement, len(group)), make([]uuid.UUID, len(group))
-	now := time.Now()
+	now := k.Now()
 	for i, write := range group {
 		ids[i], records[i] = write.Vessel, k.writes.record(write.Vessel, write.Begin(now, rand.Uint64()))
 	}
@@ -108,7 +108,7 @@ func (w Writer) attempt(ctx context.Context, group []*projection.Write) (again [
 	}
 
 	plans := make([]projection.Plan, 0, len(group))
-	now = time.Now()
+	now = k.Now()
 	for _, write := range group {
 		if plan, ok := write.Decide(journals[write.Vessel], k.Layout, now); ok {
 			plans = append(plans, plan)

@@ -37,8 +37,9 @@ func (f Facts) Encode() []byte {
 
 const publicBit = 1 << 5
 
-// DecodeFacts reads what [Facts.Encode] wrote. No bytes are no facts.
-func DecodeFacts(b []byte) (Facts, error) {
+// DecodeFacts reads what [Facts.Encode] wrote. No bytes are no facts. Their
+// text points into b.
+func DecodeFacts(b string) (Facts, error) {
 	var f Facts
 	if len(b) == 0 {
 		return f, nil
@@ -62,12 +63,12 @@ func DecodeFacts(b []byte) (Facts, error) {
 }
 
 type reader struct {
-	rest  []byte
+	rest  string
 	short bool
 }
 
 func (r *reader) number() int64 {
-	v, n := binary.Varint(r.rest)
+	v, n := binary.Varint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
 	if n <= 0 {
 		r.short = true
 		return 0
@@ -82,7 +83,7 @@ func (r *reader) text() string {
 		r.short = true
 		return ""
 	}
-	s := string(r.rest[:n])
+	s := r.rest[:n]
 	r.rest = r.rest[n:]
 	return s
 }

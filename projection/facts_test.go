@@ -148,10 +148,10 @@ func TestFactsSurviveTheJournal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		facts := mergeAll(drawTopic(t)...).Retire().Merge(drawTopic(t)[0])
 		encoded := facts.Encode()
-		if got, err := DecodeFacts(encoded); err != nil || got != facts {
+		if got, err := DecodeFacts(string(encoded)); err != nil || got != facts {
 			t.Fatalf("got %+v, %v", got, err)
 		}
-		if _, err := DecodeFacts(encoded[:len(encoded)-1]); err == nil {
+		if _, err := DecodeFacts(string(encoded[:len(encoded)-1])); err == nil {
 			t.Fatal("read facts that were cut off")
 		}
 	})

@@ -33,6 +33,8 @@ var (
 	ErrInvalid = errors.New("invalid request")
 	// ErrDeadLetter is an event that the projector refused.
 	ErrDeadLetter = errors.New("dead letter")
+	// ErrOverruled is an event that was projected, and that the tables do not show.
+	ErrOverruled = errors.New("overruled")
 	// ErrNeverProjected means that the tables have no known age yet.
 	ErrNeverProjected = errors.New(`no projector has caught up with the topic yet; start "projector run"`)
 )
@@ -47,6 +49,9 @@ type Vessel = projection.Vessel
 type Config struct {
 	Hosts    []string // host or host:port, in the local data center
 	Keyspace string   // default "vessel"
+	// NoFollow reads Keyspace itself, wherever its readers were switched to.
+	// Nothing may be keeping those tables up to date.
+	NoFollow bool
 	// DataCenter is the only one read from. It defaults to that of the first
 	// host that answers.
 	DataCenter string
@@ -75,17 +80,17 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, cluster, config.Keyspace)
+	return open(ctx, cluster, config.Keyspace, !config.NoFollow)
 }
 
 // New reads through the caller's own session, at LOCAL_QUORUM whatever its
 // default. Close leaves that session open.
 func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, error) {
-	return open(ctx, cassandra.Borrow(session), keyspace)
+	return open(ctx, cassandra.Borrow(session), keyspace, true)
 }
 
-func open(ctx context.Context, cluster *cassandra.Cluster, keyspace string) (*DB, error) {
-	f := newFollower(cluster, cmp.Or(keyspace, "vessel"))
+func open(ctx context.Context, cluster *cassandra.Cluster, keyspace string, follow bool) (*DB, error) {
+	f := &follower{cluster: cluster, name: cmp.Or(keyspace, "vessel"), follow: follow}
 	if _, err := f.Current(ctx); err != nil {
 		f.Close()
 		return nil, err

@@ -24,12 +24,9 @@ const (
 type follower struct {
 	cluster    *cassandra.Cluster
 	name       string
+	follow     bool
 	last       atomic.Pointer[keyspace]
 	refreshing atomic.Bool
-}
-
-func newFollower(cluster *cassandra.Cluster, name string) *follower {
-	return &follower{cluster: cluster, name: name}
 }
 
 func (f *follower) Close() { f.cluster.Close() }
@@ -45,7 +42,7 @@ func (f *follower) Current(ctx context.Context) (store.Tables, error) {
 	}
 	opened := time.Now()
 	k, err := f.cluster.Open(ctx, f.name)
-	if err == nil {
+	if err == nil && f.follow {
 		k, err = k.Follow(ctx)
 	}
 	if err != nil && trusted {
@@ -102,5 +99,8 @@ func (k *keyspace) CurrentAt(ctx context.Context) (time.Time, error) {
 			oldest = at
 		}
 	}
-	return oldest, err
+	if oldest.IsZero() {
+		return oldest, err
+	}
+	return time.Now().Add(oldest.Sub(k.Now())), err
 }

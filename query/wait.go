@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query/internal/store"
 )
 
@@ -56,10 +58,41 @@ func refusals(ctx context.Context, tables store.Tables, receipts []events.Receip
 	return readers.Wait()
 }
 
+// Confirm waits for an event as [DB.WaitFor] does, and then says whether the
+// tables show what it said, whichever center asks.
+//
+// If they do not, the error matches [ErrOverruled]: another event decides, or
+// the departure is of a vessel that is not cargo. It matches [ErrNotFound]
+// instead if there is no vessel to hide, reveal or depart. A deletion is in
+// effect whenever there is no vessel, so Get a UUID that a person typed first.
+func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receipt) error {
+	value, err := e.MarshalJSON()
+	if err == nil {
+		err = e.UnmarshalJSON(value) // as the projector saw it
+	}
+	if err != nil {
+		return invalid("event: %w", err)
+	}
+	if err := db.WaitFor(ctx, receipt); err != nil {
+		return err
+	}
+	v, err := db.Unrestricted().Get(ctx, e.Subject)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	switch projection.FactsOf(e, receipt.Partition, receipt.Offset).Outcome(v, err == nil) {
+	case projection.Overruled:
+		return fmt.Errorf("the %s at %s is %w: the tables show otherwise of vessel %s", e.Data.Type(), receipt, ErrOverruled, e.Subject)
+	case projection.NoVessel:
+		return err
+	}
+	return nil
+}
+
 // Staleness returns how far the tables may be behind: everything published
 // longer ago than this is in them. It is a few seconds at most while the
-// projectors keep up, and grows when one lags or stops. It compares the
-// projectors' clocks with the caller's.
+// projectors keep up, and grows when one lags or stops. It goes by Cassandra's
+// clock alone.
 func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
 	tables, err := db.store.Current(ctx)
 	if err != nil {

@@ -130,4 +130,30 @@ CREATE TABLE IF NOT EXISTS {{.Keyspace}}.dead_letters (
   PRIMARY KEY ((era, partition, offset))
 );
 
+-- The dead letters of each vessel.
+CREATE TABLE IF NOT EXISTS {{.Keyspace}}.dead_letters_by_subject (
+  subject uuid,
+  era int,
+  partition int,
+  offset bigint,
+  PRIMARY KEY ((subject), era, partition, offset)
+);
+
+-- Bitmaps of the offsets that were refused, and of those since dealt with.
+CREATE TABLE IF NOT EXISTS {{.Keyspace}}.dead_letter_offsets (
+  era int,
+  partition int,
+  block bigint,
+  closed boolean,
+  offsets blob,
+  PRIMARY KEY ((era, partition), block, closed, offsets)
+);
+
+-- The format of the tables that only the projector uses.
+CREATE TABLE IF NOT EXISTS {{.Keyspace}}.write_format (
+  singleton boolean,
+  format int,
+  PRIMARY KEY ((singleton))
+);
+
 UPDATE {{.Keyspace}}.keyspace_record SET format = 1 WHERE singleton = true IF format = 0;

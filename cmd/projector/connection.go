@@ -24,6 +24,7 @@ type connection struct {
 	Topic     string   `help:"The topic of events." default:"vessel-events" group:"Connection"`
 	Cassandra []string `help:"Cassandra nodes of the local data center." default:"localhost:9042" placeholder:"HOST:PORT" group:"Connection"`
 	Keyspace  string   `help:"The keyspace of the tables." default:"vessel" group:"Connection"`
+	NoFollow  bool     `help:"Read or judge --keyspace itself, although its readers were switched to another." group:"Connection"`
 
 	KafkaSecurity     security      `embed:"" prefix:"kafka-" group:"Kafka" set:"secret=PROJECTOR_KAFKA_PASSWORD"`
 	KafkaSASL         string        `name:"kafka-sasl" help:"plain, scram-sha-256 or scram-sha-512." placeholder:"MECHANISM" group:"Kafka"`
@@ -118,26 +119,53 @@ func (c *connection) cluster(ctx context.Context) (*cassandra.Cluster, error) {
 	return cluster, err
 }
 
-// keyspace opens --keyspace itself, wherever its readers were switched to.
-func (c *connection) keyspace(ctx context.Context) (*cassandra.Keyspace, error) {
-	cluster, err := c.cluster(ctx)
+// resolve opens the keyspace that --keyspace means to a command that reads or
+// judges: the one that its readers use.
+func (a *app) resolve(ctx context.Context, cluster *cassandra.Cluster) (*cassandra.Keyspace, error) {
+	named, err := cluster.Open(ctx, a.Keyspace)
+	if err != nil || a.NoFollow {
+		return named, err
+	}
+	k, err := named.Follow(ctx)
+	if err == nil && k != named && k.Name != a.followed {
+		a.followed = k.Name
+		a.say("Using keyspace %q, to which the readers of %q were switched; --no-follow uses %[2]q itself.", k.Name, named.Name)
+	}
+	return k, err
+}
+
+// keyspace connects and resolves, for a command that needs more than readers do.
+func (a *app) keyspace(ctx context.Context) (*cassandra.Keyspace, error) {
+	cluster, err := a.cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Open(ctx, c.Keyspace)
+	k, err := a.resolve(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return k, k.CheckWriteFormat(ctx)
 }
 
-func (c *connection) db(ctx context.Context) (*query.DB, error) {
-	config, err := c.cassandraConfig()
+func (a *app) db(ctx context.Context) (*query.DB, error) {
+	config, err := a.cassandraConfig()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := a.cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k, err := a.resolve(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
 	db, err := query.Open(ctx, query.Config{
-		Hosts: config.Hosts, Keyspace: c.Keyspace, DataCenter: config.DataCenter,
+		Hosts: config.Hosts, Keyspace: k.Name, NoFollow: true, DataCenter: config.DataCenter,
 		Username: config.Username, Password: config.Password, TLS: config.TLS, Timeout: config.Timeout,
 	})
 	if err == nil {
-		c.closers = append(c.closers, db.Close)
+		a.closers = append(a.closers, db.Close)
 	}
 	return db, err
 }

@@ -3,15 +3,19 @@ package main
 import (
 	"context"
 	"errors"
+
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 )
 
 type createTopicCmd struct {
-	Partitions  int `help:"Partitions: the most projectors that can share the topic." default:"12"`
-	Replication int `help:"Replicas of each partition. By default min(3, brokers)." placeholder:"N"`
+	Partitions  int  `help:"Partitions: the most projectors that can share the topic." default:"12"`
+	Replication int  `help:"Replicas of each partition. By default min(3, brokers)." placeholder:"N"`
+	Adopt       bool `help:"Give a topic that exists the settings of a new one. Its partitions, replicas and records stay as they are."`
 }
 
 func (createTopicCmd) Help() string {
-	return "A topic that exists is left as it is.\n\n" + examples("projector create-topic --partitions 24")
+	return "The topic keeps all its history, and the broker dates its records. One that exists is only checked, unless you adopt it.\n\n" +
+		examples("projector create-topic --partitions 24", "projector create-topic --adopt")
 }
 
 func (c createTopicCmd) Run(ctx context.Context, a *app) error {
@@ -32,10 +36,23 @@ func (c createTopicCmd) Run(ctx context.Context, a *app) error {
 		if c.Partitions, err = client.Partitions(ctx); err != nil {
 			return err
 		}
-		if _, err := client.CheckPolicy(ctx); err != nil {
-			return err
-		}
 	}
-	a.out.record(field{"topic", a.Topic}, field{"partitions", c.Partitions}, field{"outcome", outcome})
+	settings, err := client.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	if !created && c.Adopt {
+		outcome = "adopted"
+		if settings.Compacted {
+			a.say("warning: the topic was compacted; have the centers publish again what that has removed.")
+		}
+		err = client.Adopt(ctx)
+	} else {
+		err = pipeline.CheckSettings(a.Topic, settings, false)
+	}
+	if err != nil {
+		return err
+	}
+	a.out.record(field{"topic", a.Topic}, field{"partitions", c.Partitions}, field{"replication", settings.Replicas}, field{"outcome", outcome})
 	return nil
 }

@@ -33,11 +33,10 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// tradeMemory lets the heap grow to near limit before much time goes into
-// collecting it, unless the environment has settings of its own.
-func tradeMemory(limit int64) {
+// tradeMemory tunes the collector, unless the environment has settings of its own.
+func tradeMemory(percent int, limit int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(percent)
 		debug.SetMemoryLimit(limit)
 	}
 }
@@ -57,12 +56,13 @@ func (f batchFlag) bytes() (int, error) {
 // pipelineFlags are those that run and replay share.
 type pipelineFlags struct {
 	batchFlag
-	Concurrency int      `help:"Requests to Cassandra in flight." default:"64"`
-	AcceptGap   []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
+	TrustProducerClocks bool     `help:"Accept a topic whose timestamps the broker does not bound. A reveal from a clock that runs ahead then beats every hide until that time."`
+	Concurrency         int      `help:"Requests to Cassandra in flight." default:"64"`
+	AcceptGap           []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
 }
 
 func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
-	config := pipeline.Config{Keyspace: a.Keyspace, AcceptGaps: map[int]int64{}, Concurrency: f.Concurrency, Log: a.log, Metrics: metrics.New()}
+	config := pipeline.Config{Keyspace: a.Keyspace, AcceptGaps: map[int]int64{}, Concurrency: f.Concurrency, TrustProducerClocks: f.TrustProducerClocks, Log: a.log, Metrics: metrics.New()}
 	if f.Concurrency < 1 || f.Concurrency > 1024 {
 		return config, errors.New("--concurrency must be from 1 to 1024")
 	}

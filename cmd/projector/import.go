@@ -10,7 +10,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -69,17 +68,26 @@ func (c importCmd) Run(ctx context.Context, a *app) (err error) {
 			}
 		},
 	})
-	if err != nil {
+	if err != nil && sent.confirmed == nil {
 		return err
 	}
 	if expired > 0 {
 		a.say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
 			`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
 	}
-	if !c.DryRun {
-		a.out.record(field{"events", sent.events}, field{"skipped_rows", sent.skipped})
+	if c.DryRun {
+		return nil
 	}
-	return nil
+	result := []field{{"events", sent.events}, {"skipped_rows", sent.skipped}}
+	if sent.confirmed != nil {
+		n := sent.confirmed.Vessels
+		result = append(result, field{"in_effect", n[projection.InEffect]}, field{"overruled", n[projection.Overruled]}, field{"no_vessel", n[projection.NoVessel]})
+		if err == nil && sent.events > 0 && n[projection.InEffect] == 0 {
+			err = no(`the import changed nothing: later events overrule it, or its ids are of no vessel; "projector inspect UUID" says which`)
+		}
+	}
+	a.out.record(result...)
+	return err
 }
 
 // keyspaceLayout is only for a warning, so it does not try for long: a
@@ -91,7 +99,7 @@ func keyspaceLayout(ctx context.Context, a *app) (projection.Layout, error) {
 	if err != nil {
 		return projection.Layout{}, err
 	}
-	k, err := operate.ForReaders(ctx, cluster, a.Keyspace)
+	k, err := a.resolve(ctx, cluster)
 	if err != nil {
 		return projection.Layout{}, err
 	}

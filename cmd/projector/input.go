@@ -16,6 +16,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
 )
 
 // maxFaults is how many bad rows are reported before giving up on a file.
@@ -31,7 +32,10 @@ type job struct {
 	published func(events.Event, events.Receipt)
 }
 
-type counts struct{ events, skipped int64 }
+type counts struct {
+	events, skipped int64
+	confirmed       *operate.Confirmed // by --wait
+}
 
 func (j job) open(ctx context.Context, a *app) (io.ReadCloser, string, error) {
 	if j.file != "-" {

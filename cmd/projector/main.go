@@ -47,6 +47,8 @@ type app struct {
 	out    *printer
 	errOut io.Writer
 	log    *slog.Logger
+
+	followed string // the keyspace last said to be in use
 }
 
 // say tells the person something that is not a result.

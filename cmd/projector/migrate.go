@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -31,13 +33,24 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	outcome := "up to date"
+	if done.Outdated {
+		outcome = "upgraded"
+		config := pipeline.Config{MaxBatchBytes: 5 << 10, Concurrency: 16, Log: a.log, Metrics: metrics.New()}
+		if err := pipeline.Upgrade(ctx, config, done.Keyspace); err != nil {
+			return err
+		}
+	}
+	replicas, _, err := done.Replication(ctx)
+	if err != nil {
+		return err
+	}
 	if done.Created {
 		outcome = "created"
 	} else if done.TTLChanged {
 		outcome = "changed"
 		a.say(`The departure TTL has changed. Departures already projected keep their old expiry until you run "projector replay".`)
 	}
-	a.out.record(append(settings(done.Keyspace), field{"outcome", outcome})...)
+	a.out.record(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if c.NewTopic && c.FromKeyspace == "" {
 		return errors.New("--new-topic needs --from-keyspace, the keyspace of the old topic")
 	}
-	tradeMemory(352 << 20)
+	tradeMemory(300, 352<<20)
 	config, err := c.config(a)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	}
 	began, bar := time.Now(), a.progress()
 	done, err := pipeline.Replay(ctx, config, cluster, pipeline.ReplayOptions{
-		From: c.FromKeyspace, NewTopic: c.NewTopic,
+		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
 		Progress: func(done, total int64) { bar.update("replaying", done, total) },
 	})
 	if bar.clear(); err != nil {

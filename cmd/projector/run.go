@@ -22,7 +22,7 @@ func (runCmd) Help() string {
 }
 
 func (c runCmd) Run(ctx context.Context, a *app) error {
-	tradeMemory(160 << 20)
+	tradeMemory(300, 160<<20)
 	config, err := c.config(a)
 	if err != nil {
 		return err

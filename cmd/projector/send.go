@@ -8,7 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 )
@@ -20,7 +19,7 @@ const sendBytes = 2 << 20
 type sendFlags struct {
 	Encoding string        `help:"The file's encoding, if it is not UTF-8 and has no byte-order mark." placeholder:"NAME"`
 	DryRun   bool          `help:"Check the file and print its events as JSON Lines. It connects to nothing." xor:"send"`
-	Wait     bool          `help:"Return only when the tables reflect the events." xor:"send"`
+	Wait     bool          `help:"Return only when the tables reflect the events, and count the vessels whose last event is in effect. Exit 1 if a hide or deletion did not take." xor:"send"`
 	Timeout  time.Duration `help:"How long --wait waits." default:"5m"`
 }
 
@@ -34,6 +33,15 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 		defer os.Remove(spool.Name())
 	}
 	defer spool.Close()
+	intents := operate.Intents{}
+	if also := j.checked; f.Wait {
+		j.checked = func(e events.Event) {
+			intents.Add(e)
+			if also != nil {
+				also(e)
+			}
+		}
+	}
 	n, err := j.check(ctx, a, f.Encoding, spool)
 	if err != nil {
 		return n, err
@@ -50,76 +58,55 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 		return n, lines.Err()
 	}
 
-	var cluster *cassandra.Cluster
-	if f.Wait { // what would spoil the wait must show before anything is published
-		if cluster, err = a.cluster(ctx); err != nil {
-			return n, err
-		}
-		k, err := operate.ForReaders(ctx, cluster, a.Keyspace)
-		if err == nil {
-			err = k.Projects(a.Topic)
-		}
-		if err != nil {
-			return n, err
-		}
+	if !f.Wait {
+		return n, j.publish(ctx, a, lines, n.events, func(events.Receipt) {})
 	}
-	published, err := j.publish(ctx, a, lines, n.events)
-	if err != nil || !f.Wait || n.events == 0 {
+	// What would spoil the wait must show before anything is published.
+	w, err := newWaiter(ctx, a, intents)
+	if err != nil {
 		return n, err
 	}
-	if err := f.wait(ctx, a, cluster, published, n.events); err != nil {
+	if err := j.publish(ctx, a, lines, n.events, w.receipts.Add); err != nil {
+		return n, err
+	}
+	confirmed, err := w.wait(ctx, f.Timeout, n.events)
+	if err != nil {
 		return n, fmt.Errorf("all %d events were published, but: %w", n.events, err)
 	}
-	return n, nil
+	n.confirmed = &confirmed
+	return n, w.report(confirmed)
 }
 
-func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total int64) (*operate.Published, error) {
+func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total int64, sent func(events.Receipt)) error {
 	publisher, err := a.publisher(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	bar, published := a.progress(), new(operate.Published)
+	bar := a.progress()
 	defer bar.clear()
 	for done := int64(0); ; {
 		var batch []events.Event
 		for size := 0; size < sendBytes && lines.Scan(); size += len(lines.Bytes()) {
 			var e events.Event
 			if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
-				return nil, err
+				return err
 			}
 			batch = append(batch, e)
 		}
 		if len(batch) == 0 {
-			return published, lines.Err()
+			return lines.Err()
 		}
 		receipts, err := publisher.Publish(ctx, batch...)
 		if err != nil {
-			return nil, fmt.Errorf("stopped after %d of %d events, and it is safe to publish them all again: %w", done, total, err)
+			return fmt.Errorf("stopped after %d of %d events, and it is safe to publish them all again: %w", done, total, err)
 		}
 		for i, r := range receipts {
-			if published.Add(r); j.published != nil {
+			sent(r)
+			if j.published != nil {
 				j.published(batch[i], r)
 			}
 		}
 		done += int64(len(batch))
 		bar.update("publishing", done, total)
 	}
-}
-
-func (f sendFlags) wait(ctx context.Context, a *app, cluster *cassandra.Cluster, published *operate.Published, total int64) error {
-	if err := a.out.flush(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, f.Timeout, fmt.Errorf("gave up waiting for the projector after --timeout %s", f.Timeout))
-	defer cancel()
-	bar, wasAlive := a.progress(), true
-	defer bar.clear()
-	return published.Await(ctx, cluster, a.Keyspace, func(left int64, alive bool) {
-		if !alive && wasAlive {
-			bar.clear()
-			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, a.Keyspace)
-		}
-		wasAlive = alive
-		bar.update("projecting", total-left, total)
-	})
 }

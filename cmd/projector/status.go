@@ -3,16 +3,21 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"time"
+	"strings"
 
+	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 )
 
-type statusCmd struct{}
+type statusCmd struct {
+	MinReplicas int `help:"Fail if the topic or the keyspace has fewer replicas than this, on a cluster with room for more." default:"3"`
+}
 
 func (statusCmd) Help() string {
-	return "It exits 1 if records are waiting on a partition that no live projector owns. As CSV it prints only the partitions.\n\n" +
+	return "It exits 1 if records are waiting on a partition that no live projector owns, or are gone unprojected; if a table or column is missing; " +
+		"or if the cluster has outgrown the replication. As CSV it prints only the partitions.\n\n" +
 		examples("projector status", "projector status --output json")
 }
 
@@ -26,7 +31,7 @@ type partitionStatus struct {
 	Alive      bool  `json:"alive"`
 }
 
-func (statusCmd) Run(ctx context.Context, a *app) error {
+func (c statusCmd) Run(ctx context.Context, a *app) error {
 	client, err := a.kafka()
 	if err != nil {
 		return err
@@ -35,14 +40,36 @@ func (statusCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := k.CheckSchema(ctx); errors.Is(err, cassandra.ErrRejected) {
+		return no("%w", err)
+	} else if err != nil {
+		return err
+	}
 	partitions, err := operate.Partitions(ctx, k, client)
 	if err != nil {
 		return err
 	}
-	now := time.Now()
+	now := k.Now()
 	letters, err := k.CountOpenLetters(ctx)
 	if err != nil {
 		return err
+	}
+	replicas, nodes, err := k.Replication(ctx)
+	if err != nil {
+		return err
+	}
+	topic, err := client.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	var faults []string
+	if replicas < min(c.MinReplicas, nodes) {
+		faults = append(faults, fmt.Sprintf("keyspace %q has replication %d on %d nodes; raise it with ALTER KEYSPACE and a full nodetool repair, or lower --min-replicas",
+			k.Name, replicas, nodes))
+	}
+	if topic.Replicas < min(c.MinReplicas, topic.Brokers) {
+		faults = append(faults, fmt.Sprintf("topic %q has replication %d on %d brokers; raise it with kafka-reassign-partitions.sh, or lower --min-replicas",
+			a.Topic, topic.Replicas, topic.Brokers))
 	}
 	var rows []partitionStatus
 	var lag, neglected int64
@@ -55,14 +82,14 @@ func (statusCmd) Run(ctx context.Context, a *app) error {
 			neglected += p.Lag()
 		}
 		if p.Next < p.Start {
-			a.say("Partition %d has a retention gap: offsets %d to %d are gone unprojected.", p.Partition, p.Next, p.Start-1)
+			faults = append(faults, fmt.Sprintf("partition %d has a retention gap: offsets %d to %d are gone unprojected", p.Partition, p.Next, p.Start-1))
 		}
 	}
 	if err := k.Whole(); err != nil {
-		a.say("%v", err)
+		faults = append(faults, err.Error())
 	}
 
-	summary := append(settings(k), field{"topic", orNull(k.Topic)}, field{"data_center", orNull(k.DataCenter)},
+	summary := append(settings(k), field{"replication", replicas}, field{"topic", orNull(k.Topic)}, field{"topic_replication", topic.Replicas}, field{"data_center", orNull(k.DataCenter)},
 		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", letters}, field{"lag", lag})
 	switch a.out.format {
 	case "json":
@@ -78,7 +105,10 @@ func (statusCmd) Run(ctx context.Context, a *app) error {
 		}
 	}
 	if neglected > 0 {
-		return no(`%d records are waiting and no projector is alive for them; start "projector run"`, neglected)
+		faults = append(faults, fmt.Sprintf(`%d records are waiting and no projector is alive for them; start "projector run"`, neglected))
+	}
+	if len(faults) > 0 {
+		return no("%s", strings.Join(faults, "; and "))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/operate"
@@ -14,7 +15,7 @@ type switchCmd struct {
 }
 
 func (switchCmd) Help() string {
-	return "The target needs a live run. Readers follow within seconds; every other command keeps to the keyspace that it is given.\n\n" +
+	return "The target needs a live run. Every reader of the old tables follows within seconds, whichever keyspace it names.\n\n" +
 		examples("projector switch vessel_2 --keyspace vessel", "projector switch vessel --keyspace vessel")
 }
 
@@ -35,15 +36,22 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if ttl := target.DepartureTTL; ttl != 0 && (home.DepartureTTL == 0 || ttl < home.DepartureTTL) {
-		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", target.Name, home.Name, ttl)
+	old, err := home.Follow(ctx)
+	if err != nil {
+		old = home // a switch is the way out of a pointer to nothing
+	}
+	if ttl := target.DepartureTTL; ttl != 0 && (old.DepartureTTL == 0 || ttl < old.DepartureTTL) {
+		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", target.Name, old.Name, ttl)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
 	bar := a.progress()
-	err = operate.Switch(ctx, home, target, client, func(done, total int64) { bar.update("waiting for "+target.Name, done, total) })
+	moved, err := operate.Switch(ctx, cluster, home, target, client, func(done, total int64) { bar.update("waiting for "+target.Name, done, total) })
 	if bar.clear(); err != nil {
 		return err
+	}
+	if len(moved) > 1 {
+		a.say("Moved the readers of keyspaces %s.", strings.Join(moved, ", "))
 	}
 	a.out.record(field{"keyspace", home.Name}, field{"readers_keyspace", target.Name})
 	return nil

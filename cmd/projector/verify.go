@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 )
@@ -10,19 +12,20 @@ import (
 type verifyCmd struct {
 	Repair     bool `help:"Mend the vessels that have drifted, and exit 0 if all is then right."`
 	Rate       int  `help:"Rows to read a second, at most; 0 for no limit." default:"100000"`
-	MaxVessels int  `help:"Vessels to hold in memory, at about 1 KiB each. More than this take several passes." default:"400000"`
+	MaxVessels int  `help:"Vessels to hold in memory, at about 250 bytes each; 0 for all. More than this take several passes." default:"0"`
 	batchFlag
 }
 
 func (verifyCmd) Help() string {
-	return "It prints each missing, stray and different row, and exits 1 if there is one. It is safe beside live projectors.\n\n" +
+	return "It prints each missing, stray and different row, and exits 1 if there is one, or 2 if it could not judge them all. It is safe beside live projectors.\n\n" +
 		examples("projector verify", "projector verify --repair")
 }
 
 func (c verifyCmd) Run(ctx context.Context, a *app) error {
-	if c.Rate < 0 || c.MaxVessels < 1 {
-		return errors.New("--rate cannot be negative, and --max-vessels must be at least 1")
+	if c.Rate < 0 || c.MaxVessels < 0 {
+		return errors.New("--rate and --max-vessels cannot be negative")
 	}
+	tradeMemory(50, math.MaxInt64)
 	bar := a.progress()
 	options := verify.Options{Repair: c.Repair, Rate: c.Rate, MaxVessels: c.MaxVessels, Log: a.log, Progress: bar.update}
 	var err error
@@ -50,15 +53,15 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.say("Compared %d rows with %d vessels: %d wrong, %d of them exposing a hidden or deleted vessel.",
 		found.Rows, found.Vessels, found.Drifted, found.Exposing)
-	if found.Busy > 0 {
-		a.say("%d vessels were written too often to be judged; verify again later.", found.Busy)
-	}
 	switch {
+	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):
+		return fmt.Errorf("not finished: %d vessels were written too often to be judged; verify again", found.Busy)
 	case found.ViewDrifted:
 		return no(`rewriting its base rows did not mend the view vessels_by_category; rebuild it: drop the view, ` +
 			`and create it again with the statement from "projector schema --indexing native"`)
 	case found.Unrepaired > 0 && c.Repair:
-		return no(`%d rows are not known to be mended; verify again, and if they stay, rebuild with "projector replay" into a new keyspace`, found.Unrepaired)
+		return no(`%d rows are not mended: they, or their tombstones, were written over %.0f hours in the future, which no repair outranks; `+
+			`rebuild with "projector replay" into a new keyspace, and "projector switch" to it`, found.Unrepaired, verify.MaxRepairLead.Hours())
 	case found.Unrepaired > 0:
 		return no(`the tables have drifted; "projector verify --repair" mends them`)
 	case found.Drifted > 0:

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"golang.org/x/sync/errgroup"
@@ -80,27 +82,84 @@ func (c *Client) offset(ctx context.Context, which kafkago.OffsetRequest, isolat
 	return max(p.FirstOffset, p.LastOffset), nil // the one not asked for is -1
 }
 
-// CheckPolicy refuses a compacted topic, and reports whether old records expire.
-func (c *Client) CheckPolicy(ctx context.Context) (expires bool, err error) {
+// Settings is what decides whether tables can be a function of the topic.
+type Settings struct {
+	Compacted, Expires bool
+	// MaxClockLead is how far ahead of the broker's clock a record's timestamp can be.
+	MaxClockLead      time.Duration
+	Replicas, Brokers int
+}
+
+// Settings asks for the topic's.
+func (c *Client) Settings(ctx context.Context) (s Settings, err error) {
+	cluster, err := c.metadata(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.Brokers, s.Replicas = len(cluster.Brokers), math.MaxInt
+	for _, p := range cluster.Topics[0].Partitions {
+		s.Replicas = min(s.Replicas, len(p.Replicas))
+	}
 	reply, err := c.api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
 		ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Topic,
-		ConfigNames: []string{"cleanup.policy", "retention.ms", "retention.bytes"},
 	}}})
 	if err == nil {
 		err = reply.Resources[0].Error
 	}
 	if err != nil {
-		return false, c.translate(err)
+		return s, c.translate(err)
 	}
+	config := map[string]string{}
 	for _, entry := range reply.Resources[0].ConfigEntries {
-		if entry.ConfigName != "cleanup.policy" {
-			expires = expires || entry.ConfigValue != "-1"
-		} else if strings.Contains(entry.ConfigValue, "compact") {
-			return false, fault.Permanent("topic %q is compacted, which keeps only a vessel's last event, and each of the others matters too; "+
-				"set cleanup.policy=delete, and publish again what compaction has removed", c.Topic)
+		config[entry.ConfigName] = entry.ConfigValue
+	}
+	s.Compacted = strings.Contains(config["cleanup.policy"], "compact")
+	s.Expires = config["retention.ms"] != "-1" || config["retention.bytes"] != "-1"
+	if config["message.timestamp.type"] != "LogAppendTime" {
+		s.MaxClockLead = math.MaxInt64
+		for _, name := range []string{"message.timestamp.after.max.ms", "message.timestamp.difference.max.ms"} {
+			if lead, err := time.ParseDuration(config[name] + "ms"); err == nil {
+				s.MaxClockLead = min(s.MaxClockLead, lead)
+			}
 		}
 	}
-	return expires, nil
+	return s, nil
+}
+
+func topicConfig(replication int) []kafkago.ConfigEntry {
+	return []kafkago.ConfigEntry{
+		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
+		{ConfigName: "retention.ms", ConfigValue: "-1"},
+		{ConfigName: "retention.bytes", ConfigValue: "-1"},
+		{ConfigName: "message.timestamp.type", ConfigValue: "LogAppendTime"},
+		{ConfigName: "min.insync.replicas", ConfigValue: strconv.Itoa(max(1, min(2, replication-1)))},
+	}
+}
+
+// Adopt gives an existing topic the settings of a new one.
+func (c *Client) Adopt(ctx context.Context) error {
+	s, err := c.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	change := kafkago.IncrementalAlterConfigsRequestResource{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Topic}
+	for _, entry := range topicConfig(s.Replicas) {
+		change.Configs = append(change.Configs, kafkago.IncrementalAlterConfigsRequestConfig{Name: entry.ConfigName, Value: entry.ConfigValue})
+	}
+	reply, err := c.api.IncrementalAlterConfigs(ctx, &kafkago.IncrementalAlterConfigsRequest{Resources: []kafkago.IncrementalAlterConfigsRequestResource{change}})
+	if err == nil {
+		err = reply.Resources[0].Error
+	}
+	if err != nil {
+		return c.translate(err)
+	}
+	// The controller answers before the brokers know.
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for err == nil && (s.Compacted || s.Expires || s.MaxClockLead > 0) {
+		s, err = c.Settings(ctx)
+	}
+	return err
 }
 
 // Create makes a topic that keeps all its history, and reports whether it had
@@ -116,13 +175,7 @@ func (c *Client) Create(ctx context.Context, partitions, replication int) (creat
 	}
 	reply, err := c.api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
 		Topic: c.Topic, NumPartitions: partitions, ReplicationFactor: replication,
-		ConfigEntries: []kafkago.ConfigEntry{
-			{ConfigName: "cleanup.policy", ConfigValue: "delete"},
-			{ConfigName: "retention.ms", ConfigValue: "-1"},
-			{ConfigName: "retention.bytes", ConfigValue: "-1"},
-			{ConfigName: "message.timestamp.type", ConfigValue: "LogAppendTime"},
-			{ConfigName: "min.insync.replicas", ConfigValue: strconv.Itoa(max(1, min(2, replication-1)))},
-		},
+		ConfigEntries: topicConfig(replication),
 	}}})
 	if err == nil {
 		err = reply.Errors[c.Topic]

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,19 +12,21 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// Published is a set of receipts, held as runs of offsets so that millions fit.
-type Published struct {
+// Receipts is a set of receipts, held as runs of offsets so that millions fit.
+type Receipts struct {
 	topic string
 	runs  map[int][]run
+	count int
 }
 
 type run struct{ first, last int64 }
 
 // Add takes each partition's receipts in order.
-func (p *Published) Add(r events.Receipt) {
+func (p *Receipts) Add(r events.Receipt) {
 	if p.runs == nil {
 		p.topic, p.runs = r.Topic, map[int][]run{}
 	}
+	p.count++
 	runs := p.runs[r.Partition]
 	if n := len(runs) - 1; n >= 0 && runs[n].last+1 == r.Offset {
 		runs[n].last++
@@ -32,52 +35,75 @@ func (p *Published) Add(r events.Receipt) {
 	}
 }
 
-// Await is the query package's WaitFor for a whole file. While it waits, it
-// tells progress how many events are left, and whether a projector is there
-// for them.
-func (p *Published) Await(ctx context.Context, cluster *cassandra.Cluster, keyspace string, progress func(left int64, alive bool)) error {
+// Await is the query package's WaitFor for a whole file, and returns the
+// keyspace that reflects it. While it waits, it tells progress how many events
+// are left, and whether a projector is there for them.
+func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*cassandra.Keyspace, error), progress func(left int64, alive bool)) (*cassandra.Keyspace, error) {
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
-		k, err := ForReaders(ctx, cluster, keyspace)
+		k, err := open(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		checkpoints, err := k.Checkpoints(ctx, p.topic)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		left, alive := int64(0), true
 		for partition, runs := range p.runs {
 			for _, r := range runs {
 				if cp := checkpoints[partition]; cp.Next <= r.last {
-					left, alive = left+r.last+1-max(r.first, cp.Next), alive && cp.Alive(time.Now())
+					left, alive = left+r.last+1-max(r.first, cp.Next), alive && cp.Alive(k.Now())
 				}
 			}
 		}
-		if progress(left, alive); left == 0 {
-			return p.refusals(ctx, k)
+		progress(left, alive)
+		if left == 0 {
+			return k, p.checkDeadLetters(ctx, k)
 		}
 		if err := fault.Sleep(ctx, wait); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }
 
-func (p *Published) refusals(ctx context.Context, k *cassandra.Keyspace) error {
-	letters, err := k.DeadLetters(ctx, func(l cassandra.DeadLetter) bool {
-		return l.Era == 0 && slices.ContainsFunc(p.runs[l.Partition], func(r run) bool { return r.first <= l.Offset && l.Offset <= r.last })
-	})
+func (p *Receipts) checkDeadLetters(ctx context.Context, k *cassandra.Keyspace) error {
+	letters, err := p.scanDeadLetters(ctx, k)
+	if errors.Is(err, errLongScan) {
+		var ids []cassandra.LetterID
+		for partition, runs := range p.runs {
+			for _, r := range runs {
+				for offset := r.first; offset <= r.last; offset++ {
+					ids = append(ids, cassandra.LetterID{Partition: partition, Offset: offset})
+				}
+			}
+		}
+		letters, err = k.DeadLettersAt(ctx, ids)
+	}
 	if err != nil || len(letters) == 0 {
 		return err
 	}
-	first := events.Receipt{Topic: p.topic, Partition: letters[0].Partition, Offset: letters[0].Offset}
-	return fmt.Errorf("%d became dead letters, the first at %s: %s", len(letters), first, letters[0].Reason)
+	one := events.Receipt{Topic: p.topic, Partition: letters[0].Partition, Offset: letters[0].Offset}
+	return fmt.Errorf("%d became dead letters, such as %s: %s", len(letters), one, letters[0].Reason)
 }
 
-// ForReaders opens the keyspace that the readers of that name use.
-func ForReaders(ctx context.Context, cluster *cassandra.Cluster, name string) (*cassandra.Keyspace, error) {
-	k, err := cluster.Open(ctx, name)
-	if err != nil {
-		return nil, err
+var errLongScan = errors.New("a scan would cost more than looking up each receipt")
+
+func (p *Receipts) scanDeadLetters(ctx context.Context, k *cassandra.Keyspace) (letters []cassandra.DeadLetter, err error) {
+	budget := p.count - 1000
+	if budget < 0 {
+		return nil, errLongScan
 	}
-	return k.Follow(ctx)
+	err = k.ScanDeadLetters(ctx, func(page []cassandra.DeadLetter) error {
+		for _, l := range page {
+			if l.Era == 0 && slices.ContainsFunc(p.runs[l.Partition], func(r run) bool { return r.first <= l.Offset && l.Offset <= r.last }) {
+				letters = append(letters, l)
+			}
+		}
+		budget -= len(page)
+		if budget < 0 {
+			return errLongScan
+		}
+		return nil
+	})
+	return letters, err
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
@@ -14,12 +16,38 @@ import (
 // startingFor is how long a projector that was just started may take to show.
 const startingFor = 8 * time.Second
 
-// Switch points the readers of home at target, once a live projector has taken
-// target past the end that the topic has now. It calls progress while it waits.
-func Switch(ctx context.Context, home, target *cassandra.Keyspace, client *kafka.Client, progress func(done, total int64)) error {
-	if err := target.Whole(); err != nil {
-		return err
+// Switch moves to target every reader of the tables that home's readers use,
+// once a live projector has taken target past the end that the topic has now.
+// It calls progress while it waits, and returns the keyspaces whose readers moved.
+func Switch(ctx context.Context, cluster *cassandra.Cluster, home, target *cassandra.Keyspace, client *kafka.Client, progress func(done, total int64)) ([]string, error) {
+	if err := cmp.Or(target.Whole(), target.CheckSchema(ctx)); err != nil {
+		return nil, err
 	}
+	if err := awaitProjector(ctx, target, client, progress); err != nil {
+		return nil, err
+	}
+	pointers, err := cluster.Pointers(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("not switched: %w", err)
+	}
+	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
+	var moved []string
+	for _, name := range slices.Sorted(maps.Keys(pointers)) {
+		if uses := pointers[name]; name != home.Name && uses != target.Name && (uses == home.Name || uses == pointers[home.Name]) {
+			moved = append(moved, name)
+		}
+	}
+	// Home goes last, so that after a failure the same command finds the others.
+	moved = append(moved, home.Name)
+	for _, name := range moved {
+		if err := cluster.PointReaders(ctx, name, target.Name); err != nil {
+			return nil, fmt.Errorf("the readers of keyspace %q are not switched, though others may be; run this again: %w", name, err)
+		}
+	}
+	return moved, nil
+}
+
+func awaitProjector(ctx context.Context, target *cassandra.Keyspace, client *kafka.Client, progress func(done, total int64)) error {
 	notSwitched := func(err error) error {
 		return fmt.Errorf("not switched to keyspace %q: %w", target.Name, cmp.Or(context.Cause(ctx), err))
 	}
@@ -39,14 +67,11 @@ func Switch(ctx context.Context, home, target *cassandra.Keyspace, client *kafka
 		for _, goal := range goals {
 			cp := checkpoints[goal.Partition]
 			left, total = left+max(0, goal.End-cp.Next), total+goal.Lag()
-			beating, alive = beating && cp.SeenAt.After(goal.SeenAt), alive && cp.Alive(time.Now())
+			beating, alive = beating && !cp.SeenAt.Equal(goal.SeenAt), alive && cp.Alive(target.Now())
 		}
 		switch {
 		case beating && left == 0:
-			if err := target.Unchanged(ctx); err != nil {
-				return err
-			}
-			return home.PointReaders(ctx, target)
+			return target.Unchanged(ctx)
 		case !alive && time.Since(began) > startingFor:
 			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; `+
 				`start "projector run --keyspace %[1]s" first`, target.Name)

@@ -99,19 +99,19 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 		return err
 	}
 	var changed []cassandra.Checkpoint
-	now, blank := time.Now(), false
+	now, blank := c.keyspace.Now(), false
 	for partition, to := range reached {
 		cp := found[partition]
 		if cp.Next != expected[partition] {
 			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, cp.Next, expected[partition])
 		}
-		if !beat && cp.Next == to.Next && now.Sub(cp.SeenAt) < cassandra.Heartbeat && now.Sub(cp.CurrentAt) < cassandra.Heartbeat {
+		if !beat && cp.Next == to.Next && now.Sub(cp.SeenAt).Abs() < cassandra.Heartbeat && now.Sub(cp.CurrentAt) < cassandra.Heartbeat {
 			continue
 		}
 		blank = blank || cp.Next == 0
 		cp.Partition, cp.Next, cp.Fingerprint, cp.SeenAt = partition, to.Next, to.Fingerprint, now
-		if to.currentAt.After(cp.CurrentAt) {
-			cp.CurrentAt = to.currentAt
+		if at := c.keyspace.Now().Add(-time.Since(to.currentAt)); !to.currentAt.IsZero() && at.After(cp.CurrentAt) {
+			cp.CurrentAt = at
 		}
 		changed = append(changed, cp)
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -82,8 +83,13 @@ func (in *intake) add(ctx context.Context, change func(*round)) error {
 
 func (in *intake) addRecord(ctx context.Context, record *kafka.Record) error {
 	e, err := record.Decode()
-	if errors.Is(err, events.ErrForeign) {
-		return in.add(ctx, func(r *round) { r.skipped++ })
+	if foreign, ok := errors.AsType[*events.ForeignError](err); ok {
+		return in.add(ctx, func(r *round) {
+			r.skipped++
+			if len(r.skippedTypes) <= maxSkippedTypes {
+				r.skippedTypes[fmt.Sprintf("%.200s", foreign.Type)] = true
+			}
+		})
 	} else if err != nil {
 		return in.addLetter(ctx, refuse(record, e.Subject, err))
 	}
@@ -95,13 +101,10 @@ func (in *intake) addRecord(ctx context.Context, record *kafka.Record) error {
 		if w.oldest == 0 && !record.Timestamp.IsZero() {
 			w.oldest = record.Timestamp.UnixMilli()
 		}
-		switch {
-		case facts.Hidden.Set():
-			w.hide = new(facts.Hidden)
-		case facts.Created.Set() && !facts.Created.Public:
-			w.hide = new(facts.Created.Mark)
-		case facts.Deleted.Set():
-			w.deletion = new(facts.Deleted)
+		if hide := facts.Restriction(); hide.Set() {
+			w.hide = &arrival{hide, record.Timestamp}
+		} else if facts.Deleted.Set() {
+			w.deletion = &arrival{facts.Deleted, record.Timestamp}
 		}
 		if r.applied++; !keyed {
 			r.unkeyed++

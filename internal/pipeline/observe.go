@@ -10,26 +10,31 @@ import (
 )
 
 // observe measures a vessel's write, which has settled at state.
-func (r *runner) observe(id uuid.UUID, w *waiting, state projection.Facts) {
+func (r *runner) observe(id uuid.UUID, w *waiting, state projection.Facts, now time.Time) {
 	if w.oldest != 0 {
-		r.Metrics.EventAge.Observe(max(0, time.Since(time.UnixMilli(w.oldest)).Seconds()))
+		r.Metrics.EventAge.Observe(max(0, now.Sub(time.UnixMilli(w.oldest)).Seconds()))
 	}
-	warn := func(event string, loser, winner projection.Mark) {
-		r.Log.Warn("a "+event+" lost to an event with a later time; is its producer's clock slow?", "vessel", id,
-			"partition", loser.Partition, "offset", loser.Offset,
+	warn := func(event string, loser arrival, winner projection.Mark) {
+		cause := "one of their producers has a wrong clock, or this one was sent late"
+		if !loser.recorded.IsZero() && winner.When().After(loser.recorded) {
+			cause = "the winner is dated in the future: its producer's clock runs ahead"
+		}
+		_, offset := winner.Origin()
+		r.Log.Warn("a "+event+" lost to an event that was published before it with a later time", "vessel", id, "cause", cause,
 			// As text, since the log would cut a time to milliseconds.
-			"event_time", loser.When().Format(time.RFC3339Nano), "later_time", winner.When().Format(time.RFC3339Nano))
+			"partition", loser.Partition, "offset", loser.Offset, "event_time", loser.When().Format(time.RFC3339Nano),
+			"winner_partition", winner.Partition, "winner_offset", offset, "later_time", winner.When().Format(time.RFC3339Nano))
 	}
 	if state.Exists() && state.Public() && w.hide != nil {
 		for _, winner := range [][2]projection.Mark{{state.Revealed, w.facts.Revealed}, {state.Created.Mark, w.facts.Created.Mark}} {
-			if overruled(*w.hide, winner[0], winner[1]) {
+			if overruled(w.hide.Mark, winner[0], winner[1]) {
 				r.Metrics.HidesLost.Inc()
 				warn("hide", *w.hide, winner[0])
 				break
 			}
 		}
 	}
-	if state.Exists() && w.deletion != nil && overruled(*w.deletion, state.Created.Mark, w.facts.Created.Mark) {
+	if state.Exists() && w.deletion != nil && overruled(w.deletion.Mark, state.Created.Mark, w.facts.Created.Mark) {
 		r.Metrics.DeletionsLost.Inc()
 		warn("deletion", *w.deletion, state.Created.Mark)
 	}
@@ -58,5 +63,18 @@ func (r *runner) logLetters(letters []cassandra.RefusedRecord) {
 	}
 	if len(letters) > 0 {
 		r.monitor.recount()
+	}
+}
+
+// maxSkippedTypes keeps a producer that makes up types from filling memory and the log.
+const maxSkippedTypes = 1000
+
+// logSkipped names each of others' types once, as it may be a misspelling of ours.
+func (p *pipeline) logSkipped(types map[string]bool) {
+	for name := range types {
+		if !p.skippedTypes[name] && len(p.skippedTypes) < maxSkippedTypes {
+			p.skippedTypes[name] = true
+			p.Log.Warn("skipping events of a type that does not mention vessels", "type", name)
+		}
 	}
 }

@@ -18,6 +18,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 )
@@ -28,11 +30,13 @@ type Config struct {
 	Keyspace string
 	// AcceptGaps gives, by partition, the one log start at which to go on
 	// although records before it were never projected.
-	AcceptGaps    map[int]int64
-	MaxBatchBytes int
-	Concurrency   int
-	Log           *slog.Logger
-	Metrics       *metrics.Metrics
+	AcceptGaps map[int]int64
+	// TrustProducerClocks accepts a topic whose timestamps the broker does not bound.
+	TrustProducerClocks bool
+	MaxBatchBytes       int
+	Concurrency         int
+	Log                 *slog.Logger
+	Metrics             *metrics.Metrics
 }
 
 // Activities, as /readyz names them.
@@ -46,14 +50,15 @@ func reading(partition int) string { return fmt.Sprintf("reading partition %d", 
 
 type pipeline struct {
 	Config
-	abandoned int // rounds, since one was finished
+	abandoned    int             // rounds, since one was finished
+	skippedTypes map[string]bool // that have been logged
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, fetchLog rate.Sometimes
 }
 
 func newPipeline(config Config) *pipeline {
 	const quiet = 5 * time.Second
-	return &pipeline{Config: config, resendLog: rate.Sometimes{Interval: quiet}, fetchLog: rate.Sometimes{Interval: quiet}}
+	return &pipeline{Config: config, skippedTypes: map[string]bool{}, resendLog: rate.Sometimes{Interval: quiet}, fetchLog: rate.Sometimes{Interval: quiet}}
 }
 
 // fence starts a stretch of writing to k.
@@ -88,9 +93,26 @@ func (p *pipeline) checkTopic(ctx context.Context, k *cassandra.Keyspace) (map[i
 	return checkpoints, p.Kafka.CheckPartition(ctx, slices.Max(slices.Collect(maps.Keys(checkpoints))))
 }
 
+// CheckSettings refuses a topic on which a vessel's events are lost, or a hide
+// can lose to an event from the future.
+func CheckSettings(topic string, s kafka.Settings, trustProducerClocks bool) error {
+	switch {
+	case s.Compacted:
+		return fault.Permanent(`topic %q is compacted, which keeps only a vessel's last event, and each of the others matters too; `+
+			`set cleanup.policy=delete, as "projector create-topic --adopt" does, and publish again what compaction has removed`, topic)
+	case s.MaxClockLead > events.MaxClockLead && !trustProducerClocks:
+		return fault.Permanent(`topic %q lets producers date their own records, so a reveal from a clock that runs ahead would beat every hide until then; `+
+			`"projector create-topic --adopt" has the broker date them, or pass --trust-producer-clocks`, topic)
+	}
+	return nil
+}
+
 func (p *pipeline) checkPolicy(ctx context.Context) error {
-	expires, err := p.Kafka.CheckPolicy(ctx)
-	if expires {
+	s, err := p.Kafka.Settings(ctx)
+	if err == nil {
+		err = CheckSettings(p.Kafka.Topic, s, p.TrustProducerClocks)
+	}
+	if err == nil && s.Expires {
 		p.Log.Warn("the topic has finite retention, so it alone cannot rebuild the tables; set retention.ms and retention.bytes to -1",
 			"topic", p.Kafka.Topic)
 	}

@@ -30,6 +30,8 @@ type ReplayOptions struct {
 	From string
 	// NewTopic says that From projected another topic, so this one is read whole.
 	NewTopic bool
+	// NoFollow takes From as it is, although its readers were switched elsewhere.
+	NoFollow bool
 	// Progress is called, concurrently, with a count of offsets and journal rows.
 	Progress func(done, total int64)
 }
@@ -75,6 +77,7 @@ type replay struct {
 	target, source *cassandra.Keyspace
 	readings       []kafka.Reading
 	understood     []cassandra.LetterID
+	onlyChanged    bool // pass over the vessels whose facts this release reads as they are stored
 
 	total, fed, written atomic.Int64
 }
@@ -83,6 +86,12 @@ type replay struct {
 func (r *replay) open(ctx context.Context, cluster *cassandra.Cluster) error {
 	opened, err := cluster.Open(ctx, r.Keyspace)
 	if err != nil {
+		return err
+	}
+	if err := opened.CheckWriteFormat(ctx); err != nil {
+		return err
+	}
+	if err := opened.CheckSchema(ctx); err != nil {
 		return err
 	}
 	r.target = r.fence(opened, writing)
@@ -130,6 +139,11 @@ func (r *replay) openSource(ctx context.Context, cluster *cassandra.Cluster) (ma
 	if err := source.Whole(); err != nil {
 		return nil, err
 	}
+	// With the topic read from the source's checkpoints, an abandoned source loses nothing.
+	if r.NewTopic && !r.NoFollow && source.Readers != "" && source.Readers != r.target.Name {
+		return nil, fault.Permanent("the readers of keyspace %q were switched to %q, so it may lack later hides and deletions; "+
+			"give that one as --from-keyspace, or pass --no-follow", source.Name, source.Readers)
+	}
 	if r.source = r.fence(source, writing); r.NewTopic {
 		return nil, nil
 	}
@@ -149,16 +163,23 @@ func (r *replay) run(ctx context.Context) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
+	if err := r.clearDeadLetters(ctx); err != nil {
+		return err
+	}
+	if err := r.raiseCheckpoints(ctx, reached); err != nil || r.source == nil {
+		return err
+	}
+	return r.target.SetCopyingFrom(ctx, "")
+}
+
+func (r *replay) clearDeadLetters(ctx context.Context) error {
 	for _, id := range r.understood {
 		if err := r.target.ClearDeadLetter(ctx, id); err != nil {
 			return err
 		}
 	}
 	r.Cleared = len(r.understood)
-	if err := r.raiseCheckpoints(ctx, reached); err != nil || r.source == nil {
-		return err
-	}
-	return r.target.SetCopyingFrom(ctx, "")
+	return nil
 }
 
 func (r *replay) feed(ctx context.Context, in *intake) error {
@@ -205,7 +226,13 @@ func (r *replay) feedKeyspace(ctx context.Context, in *intake, k *cassandra.Keys
 		r.fed.Add(1)
 		return in.addFacts(ctx, id, facts)
 	}
-	err := k.ScanJournal(ctx, func(id uuid.UUID, j projection.Journal) error { return add(id, j.Merged(), eras) })
+	err := k.ScanJournal(ctx, func(id uuid.UUID, j projection.Journal) error {
+		stored := j.Merged()
+		if facts := stored.Normalize(); facts != stored || !r.onlyChanged {
+			return add(id, facts, eras)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -281,7 +308,7 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]reach) er
 		}
 		cp.Partition, cp.Next, cp.Fingerprint = partition, to.Next, to.Fingerprint
 		if b := r.bounds[partition]; b.End >= b.High {
-			cp.CurrentAt = r.began
+			cp.CurrentAt = r.target.Now().Add(-time.Since(r.began))
 		}
 		raised = append(raised, cp)
 	}

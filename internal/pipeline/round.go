@@ -22,16 +22,25 @@ type round struct {
 	bytes   int           // roughly, in memory
 
 	applied, skipped, unkeyed int
+	skippedTypes              map[string]bool
 }
 
-func newRound() *round { return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]reach{}} }
+func newRound() *round {
+	return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]reach{}, skippedTypes: map[string]bool{}}
+}
 
 // waiting is a vessel's events in one round.
 type waiting struct {
 	facts  projection.Facts
 	oldest int64 // the first record's timestamp, in milliseconds
 	// The last of each to arrive, which merging may have dropped.
-	hide, deletion *projection.Mark
+	hide, deletion *arrival
+}
+
+// arrival is an event, and when the broker got it.
+type arrival struct {
+	projection.Mark
+	recorded time.Time
 }
 
 // waitingBytes allows for the map's entry too.
@@ -73,6 +82,7 @@ func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, r
 		m.RoundSeconds.Observe(time.Since(started).Seconds())
 	}
 	p.abandoned = 0
+	p.logSkipped(r.skippedTypes)
 	m.Health.Moving(writing)
 	m.Applied.Add(float64(r.applied))
 	m.Refused.Add(float64(len(r.letters)))
@@ -122,16 +132,21 @@ func (p *pipeline) writeVessels(ctx context.Context, k *cassandra.Keyspace, r *r
 }
 
 func (p *pipeline) storeLetters(ctx context.Context, k *cassandra.Keyspace, letters []cassandra.RefusedRecord) error {
-	workers, ctx := errgroup.WithContext(ctx)
+	workers, storing := errgroup.WithContext(ctx)
 	workers.SetLimit(p.Concurrency)
+	var stored []cassandra.DeadLetter
 	for _, letter := range letters {
+		stored = append(stored, letter.DeadLetter)
 		workers.Go(func() error {
-			err := k.StoreDeadLetter(ctx, letter)
+			err := k.StoreDeadLetter(storing, letter)
 			if err == nil {
 				p.moved()
 			}
 			return err
 		})
 	}
-	return workers.Wait()
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	return k.IndexDeadLetters(ctx, stored)
 }

@@ -23,6 +23,8 @@ const (
 	// that an abandoned round wastes.
 	runRoundBytes = 20 << 20
 	maxWait       = 5 * time.Second
+	// maxRejections in a row outlast a schema change that is still spreading.
+	maxRejections = 7
 	policyEvery   = 10 * time.Second
 )
 
@@ -67,9 +69,14 @@ func Run(ctx context.Context, config Config, connect cassandra.Config, group str
 // error is permanent or final.
 func (p *pipeline) persist(ctx context.Context, activity string, attempt func(context.Context) error, final func(error) bool) error {
 	wait := fault.Backoff(maxWait)
+	rejections := 0
 	for {
 		began := time.Now()
 		err := attempt(ctx)
+		rejections++
+		if !errors.Is(err, cassandra.ErrRejected) {
+			rejections = 0
+		}
 		switch {
 		case err == nil:
 			return nil
@@ -77,6 +84,8 @@ func (p *pipeline) persist(ctx context.Context, activity string, attempt func(co
 			return context.Cause(ctx)
 		case errors.Is(err, fault.ErrPermanent) || final(err):
 			return err
+		case rejections == maxRejections:
+			return fault.Permanent("%w", err)
 		case time.Since(began) > 2*maxWait:
 			wait.Reset()
 		}
@@ -104,6 +113,9 @@ func (r *runner) join(ctx context.Context) (err error) {
 	}
 	k, err := r.cluster.Open(ctx, r.Keyspace)
 	if err != nil {
+		return err
+	}
+	if err := k.CheckWriteFormat(ctx); err != nil {
 		return err
 	}
 	r.sawKeyspace = true
@@ -146,6 +158,9 @@ func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Shar
 	if opened.ID != keyspaceID {
 		return errNewKeyspace
 	}
+	if err := opened.CheckSchema(ctx); err != nil {
+		return err
+	}
 	if err := opened.Claim(ctx, r.Kafka.Topic); err != nil {
 		return err
 	}
@@ -186,7 +201,7 @@ func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Shar
 		}
 		return err
 	})
-	workers.Go(func() error { return r.watchPolicy(working) })
+	workers.Go(func() error { return r.watchPolicy(working, opened) })
 	// A commit takes no context, so nothing waits for it.
 	go mirror(working, share, checkpointer)
 	err = workers.Wait()
@@ -208,7 +223,7 @@ func (r *runner) writeRounds(ctx context.Context, k *cassandra.Keyspace, in *int
 		if err != nil {
 			return err
 		}
-		err = r.write(ctx, k, round, false, func(id uuid.UUID, state projection.Facts) { r.observe(id, round.vessels[id], state) })
+		err = r.write(ctx, k, round, false, func(id uuid.UUID, state projection.Facts) { r.observe(id, round.vessels[id], state, k.Now()) })
 		if err != nil {
 			return err
 		}
@@ -217,13 +232,20 @@ func (r *runner) writeRounds(ctx context.Context, k *cassandra.Keyspace, in *int
 	}
 }
 
-// watchPolicy stops the projector if its topic becomes compacted.
-func (r *runner) watchPolicy(ctx context.Context) error {
+// watchPolicy stops the projector if its topic's settings or its tables are spoilt.
+func (r *runner) watchPolicy(ctx context.Context, k *cassandra.Keyspace) error {
 	for {
 		if err := fault.Sleep(ctx, policyEvery); err != nil {
 			return err
 		}
-		if _, err := r.Kafka.CheckPolicy(ctx); errors.Is(err, fault.ErrPermanent) {
+		s, err := r.Kafka.Settings(ctx)
+		if err == nil {
+			err = CheckSettings(r.Kafka.Topic, s, r.TrustProducerClocks)
+		}
+		if errors.Is(err, fault.ErrPermanent) {
+			return err
+		}
+		if err := k.CheckSchema(ctx); errors.Is(err, cassandra.ErrRejected) {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -45,12 +44,12 @@ func Inspect(ctx context.Context, k *cassandra.Keyspace, id uuid.UUID) (Inspecti
 			return Inspection{}, err
 		}
 		row.Key, row.Vessel.UUID = key, id
-		if d, wrong := judge(k.Layout, facts, row, found, time.Now()); wrong {
+		if d, wrong := judge(k.Layout, facts, row, found, k.Now()); wrong {
 			in.Rows = append(in.Rows, InspectedRow{key, d.Kind, d.Detail})
 		} else if found {
 			in.Rows = append(in.Rows, InspectedRow{Key: key})
 		}
 	}
-	in.Letters, err = k.DeadLetters(ctx, func(l cassandra.DeadLetter) bool { return l.Subject == id })
+	in.Letters, err = k.DeadLettersOf(ctx, id)
 	return in, err
 }

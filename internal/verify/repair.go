@@ -11,7 +11,11 @@ import (
 
 // leads are how far ahead of the clock a repair is stamped, in turn, until it
 // takes. A tombstone and a name row have no write time that can be read.
-var leads = []time.Duration{0, time.Minute, time.Hour, 24 * time.Hour, 366 * 24 * time.Hour, 100 * 366 * 24 * time.Hour}
+var leads = []time.Duration{0, time.Minute, time.Hour, MaxRepairLead}
+
+// MaxRepairLead is how far ahead of the clock a repair may be stamped. Every
+// later write of that vessel must be stamped higher still.
+const MaxRepairLead = 24 * time.Hour
 
 // repair rewrites the vessels that have drifted, through the ordinary write,
 // and marks each drift that a further look finds gone.
@@ -23,15 +27,17 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 		}
 		writes, suspects := make([]projection.Write, len(open)), make([]*suspect, len(open))
 		for i, x := range open {
-			suspects[i], writes[i] = x.suspect, projection.Write{Vessel: x.id, Facts: *x.facts, Rewrite: true}
+			suspects[i], writes[i] = x.suspect, projection.Write{Vessel: x.id, Facts: x.facts, Rewrite: true}
 			if lead > 0 {
-				writes[i].Above = time.Now().Add(lead).UnixMicro()
+				writes[i].Above = v.Keyspace.Now().Add(lead).UnixMicro()
 			}
 			for _, d := range x.drifts {
 				if d.Kind == Stray {
 					writes[i].Suspects = append(writes[i].Suspects, d.key)
 				}
-				writes[i].Above = max(writes[i].Above, min(d.written, maxStamp))
+				if d.written <= v.Keyspace.Now().Add(MaxRepairLead).UnixMicro() {
+					writes[i].Above = max(writes[i].Above, d.written)
+				}
 			}
 		}
 		writer := cassandra.Writer{
@@ -47,12 +53,8 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 		}
 		var still []verdict
 		for i, x := range open {
-			for looks := 1; after[i].busy && looks < maxLooks; looks++ {
-				if after[i], err = v.judgeAtRest(ctx, x.suspect); err != nil {
-					return err
-				}
-			}
 			if after[i].busy {
+				v.Busy++
 				continue // it is not known to be mended, nor to need a higher stamp
 			}
 			remaining := after[i].drifts
@@ -68,9 +70,3 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 	}
 	return nil
 }
-
-// maxLooks bounds the attempts to catch a mended vessel at rest.
-const maxLooks = 4
-
-// maxStamp leaves room for the writes that must follow a repair.
-const maxStamp = 1 << 62

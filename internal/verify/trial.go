@@ -18,15 +18,16 @@ const (
 	// A read by key costs the cluster about as much as scanning this many rows.
 	rowsPerRead = 10
 	// A vessel is given up on if it is written during this many readings.
-	maxReadings = 8
+	maxReadings = 32
 )
 
 // suspect is a vessel that the first pass could not clear.
 type suspect struct {
-	id    uuid.UUID
-	facts *projection.Facts // what the journal must have settled
-	wrong []projection.Key
-	short [5]bool // by table: a row is missing, though which is not known
+	id      uuid.UUID
+	facts   projection.Facts // what the journal must have settled
+	wrong   []projection.Key
+	journal bool    // judge the journal row too
+	short   [5]bool // by table: a row is missing, though which is not known
 }
 
 // verdict is a suspect's second look.
@@ -38,22 +39,17 @@ type verdict struct {
 
 // try judges the suspects, mends them if asked, and reports.
 func (v *verifier) try(ctx context.Context, suspects []*suspect) error {
-	var done int64
-	for chunk := range slices.Chunk(suspects, 500) {
-		verdicts, err := v.judgeAll(ctx, chunk)
-		if err == nil && v.Repair {
-			err = v.repair(ctx, verdicts)
-		}
-		if err != nil {
+	verdicts, err := v.judgeAll(ctx, suspects)
+	if err == nil && v.Repair {
+		err = v.repair(ctx, verdicts)
+	}
+	if err != nil {
+		return err
+	}
+	for _, verdict := range verdicts {
+		if err := v.report(verdict); err != nil {
 			return err
 		}
-		for _, verdict := range verdicts {
-			if err := v.report(verdict); err != nil {
-				return err
-			}
-		}
-		done += int64(len(chunk))
-		v.Progress("reading suspects again", done, int64(len(suspects)))
 	}
 	return nil
 }
@@ -127,9 +123,9 @@ func sameWrites(a, b projection.Journal) bool {
 // judgeRows accepts a row that agrees with the settled facts, or with those of
 // any write that has not settled: that is lag, not drift.
 func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
-	settled := j.State.Merge(*s.facts)
+	settled := j.State.Merge(s.facts)
 	var drifts []Drift
-	if settled != j.State {
+	if s.journal && settled != j.State {
 		d := Drift{Kind: Different, Table: "journal", UUID: s.id, Detail: "it lacks events from before the checkpoints"}
 		if j.Stamp == 0 {
 			d.Kind = Missing
@@ -157,7 +153,7 @@ func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journ
 		if !found {
 			row = cassandra.Row{Key: key, Vessel: projection.Vessel{UUID: s.id}}
 		}
-		now := time.Now()
+		now := v.Keyspace.Now()
 		d, wrong := judge(layout, settled, row, found, now)
 		for _, e := range j.Pending {
 			_, wrongForIt := judge(layout, settled.Merge(e.Facts), row, found, now)

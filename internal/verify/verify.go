@@ -8,6 +8,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -27,7 +28,7 @@ type Options struct {
 	Kafka    *kafka.Client
 	Repair   bool
 	Rate     int // rows a second; 0 for no limit
-	// MaxVessels bounds memory. More vessels than this are verified in several
+	// MaxVessels, unless 0, bounds memory. More vessels than this are verified in several
 	// passes, each over a part of them.
 	MaxVessels    int
 	MaxBatchBytes int
@@ -88,7 +89,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if v.Rate > 0 {
 		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*cassandra.PageRows)
 	}
-	err := v.Keyspace.Whole()
+	err := cmp.Or(v.Keyspace.Whole(), v.Keyspace.CheckSchema(ctx))
 	if err != nil {
 		return Summary{}, err
 	}
@@ -120,13 +121,13 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 }
 
 func (v *verifier) verify(ctx context.Context, p part) error {
-	c := &census{verifier: v, part: p, vessels: map[uuid.UUID]*tally{}}
+	c := &census{verifier: v, part: p, vessels: map[uuid.UUID]tally{}, wrong: map[uuid.UUID][]projection.Key{}}
 	if err := c.take(ctx); err != nil {
 		return err
 	}
 	v.Vessels += c.existing
 	v.Rows += c.rows
-	return v.try(ctx, c.suspects())
+	return c.recheck(ctx, c.suspects(), true)
 }
 
 // tables returns those that the keyspace has.

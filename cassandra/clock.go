@@ -1,0 +1,27 @@
+package cassandra
+
+import "time"
+
+// clockTolerance is how far this machine's clock may be from Cassandra's and
+// still be used, which spares stamps the jitter of a measurement.
+const clockTolerance = 200 * time.Millisecond
+
+// clockReading ties Cassandra's time to this process's monotonic clock.
+type clockReading struct{ local, server time.Time }
+
+// Now returns Cassandra's time, by which rows expire, whatever this machine's
+// clock says. Each reading of a keyspace's record sets it again.
+func (k *Keyspace) Now() time.Time {
+	reading := k.cluster.clock.Load()
+	return reading.server.Add(time.Since(reading.local))
+}
+
+// setClock takes the time that Cassandra gave in reply to a request sent then.
+func (c *Cluster) setClock(sent, server time.Time) {
+	now := time.Now()
+	earliest, latest := server.Add(-clockTolerance), server.Add(now.Sub(sent)+clockTolerance)
+	if wall := now.Round(0); wall.After(earliest) && wall.Before(latest) {
+		server = wall
+	}
+	c.clock.Store(&clockReading{now, server})
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// waiter is --wait.
+type waiter struct {
+	app      *app
+	cluster  *cassandra.Cluster
+	intents  operate.Intents
+	receipts operate.Receipts
+}
+
+// newWaiter must be called before anything is published.
+func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, error) {
+	cluster, err := a.cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k, err := a.resolve(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.Projects(a.Topic); err != nil {
+		return nil, err
+	}
+	client, err := a.kafka()
+	if err != nil {
+		return nil, err
+	}
+	return &waiter{app: a, cluster: cluster, intents: intents}, intents.NoteKnown(ctx, k, client)
+}
+
+func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {
+	a := w.app
+	if err := a.out.flush(); err != nil {
+		return operate.Confirmed{}, err
+	}
+	waiting, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up waiting for the projector after --timeout %s", timeout))
+	defer cancel()
+	bar, wasAlive := a.progress(), true
+	defer bar.clear()
+	open := func(ctx context.Context) (*cassandra.Keyspace, error) { return a.resolve(ctx, w.cluster) }
+	k, err := w.receipts.Await(waiting, open, func(left int64, alive bool) {
+		if !alive && wasAlive {
+			bar.clear()
+			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, cmp.Or(a.followed, a.Keyspace))
+		}
+		wasAlive = alive
+		bar.update("projecting", total-left, total)
+	})
+	if err != nil {
+		return operate.Confirmed{}, err
+	}
+	return w.intents.Confirm(ctx, k)
+}
+
+// report gives the counts, and a negative answer if a vessel may still be showing.
+func (w *waiter) report(c operate.Confirmed) error {
+	a := w.app
+	a.say("Vessels, by their last event: %d in effect, %d overruled, %d with no vessel.",
+		c.Vessels[projection.InEffect], c.Vessels[projection.Overruled], c.Vessels[projection.NoVessel])
+	for _, f := range c.Failed[:min(len(c.Failed), maxFaults)] {
+		event, cause := "hide", "was overruled by an event with a later time, and the vessel still shows"
+		if f.Deletion {
+			event = "deletion"
+		}
+		if f.Outcome == projection.NoVessel {
+			cause = "found no vessel; check the UUID"
+		}
+		a.say("The %s of %s %s.", event, f.Vessel, cause)
+	}
+	if len(c.Failed) > 0 {
+		return no(`%d hides or deletions did not take; "projector inspect UUID" says why`, len(c.Failed))
+	}
+	return nil
+}

@@ -33,7 +33,7 @@ func VesselID(kind, value string) (uuid.UUID, error) {
 		id = strings.TrimLeft(rest, ":-#.")
 	}
 	switch {
-	case strings.ContainsFunc(id, unicode.IsControl):
+	case strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl):
 		return uuid.Nil, refuse("id", "%s holds a control character", quote(value))
 	case isPlaceholder(id):
 		return uuid.Nil, refuse("id", "%s stands for a missing id", quote(value))

@@ -24,7 +24,7 @@ func TestEverySpellingOfAnIDIsOneVessel(t *testing.T) {
 }
 
 func TestPlaceholdersAreNoIDs(t *testing.T) {
-	for _, value := range []string{"", "IMO", "IMO 0000000", "@@@@@@@", "000-000", "???", "—", "n/a", "N.A.", "(null)", "IMO unknown", `\N`, "1\x002"} {
+	for _, value := range []string{"", "IMO", "IMO 0000000", "@@@@@@@", "000-000", "???", "—", "n/a", "N.A.", "(null)", "IMO unknown", `\N`, "1\x002", "1\n2"} {
 		if got, err := events.VesselID("imo", value); err == nil {
 			t.Errorf("%q is %v", value, got)
 		}

@@ -2,29 +2,35 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 type importCmd struct {
-	Kind csvimport.Kind `arg:"" enum:"vessels,departures" help:"What the rows are: vessels (id, name, category, creation_center, visibility) or departures (id, port, departed_at)."`
+	Kind csvimport.Kind `arg:"" enum:"vessels,departures" help:"What the rows are: vessels (id, name, category, creation_center, visibility) or departures (id, port, departed_at, and departed_time for a time of day in its own column)."`
 	File string         `arg:"" help:"The CSV file; - is standard input."`
 
-	Column      []string `help:"Take a field from the column with another header. Repeats." sep:"none" placeholder:"FIELD=HEADER"`
-	Set         []string `help:"Give a field the same value in every row. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
-	IDKind      string   `name:"id-kind" help:"The id is no UUID but of this kind, such as imo: the UUID is version 5 of KIND:id." placeholder:"KIND"`
-	Cargo       string   `help:"Categories that match this anywhere, in any case, become cargo." placeholder:"REGEX"`
-	AsOf        string   `help:"The time of the Created events. The default, 2000-01-01T00:00:00Z, never undoes a live event." placeholder:"TIME"`
-	Zone        string   `help:"The zone of times that have none, such as Europe/Oslo." placeholder:"ZONE"`
-	DateOrder   string   `help:"dmy or mdy, for dates that do not start with the year." placeholder:"ORDER"`
-	SkipBadRows bool     `help:"Report bad rows and publish the others."`
+	Column         []string `help:"Take a field from the column with another header. Repeats." sep:"none" placeholder:"FIELD=HEADER"`
+	Set            []string `help:"Give a field the same value in every row. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
+	Default        []string `help:"Give a field this value where its cell is empty. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
+	Where          []string `help:"Read only the rows that have this value, in any case, under this header. Repeats: a row needs one of the values of each header." sep:"none" placeholder:"HEADER=VALUE"`
+	IDKind         string   `name:"id-kind" help:"The id is no UUID but of this kind, such as imo: the UUID is version 5 of kind:ID." placeholder:"KIND"`
+	AllowSharedIDs bool     `name:"allow-shared-ids" help:"Take an id that has three or more names in the file for one vessel, with the last."`
+	Cargo          string   `help:"Categories that match this anywhere, in any case, become cargo." placeholder:"REGEX"`
+	AsOf           string   `help:"The time of the Created events. The default, in January 2000, replaces an earlier import but never undoes a live event." placeholder:"TIME"`
+	Zone           string   `help:"The zone of times that have none, such as Europe/Oslo." placeholder:"ZONE"`
+	DateOrder      string   `help:"dmy or mdy, for dates that do not start with the year." placeholder:"ORDER"`
+	SkipBadRows    bool     `help:"Report bad rows and publish the others."`
 	sendFlags
 }
 
@@ -34,18 +40,67 @@ func (importCmd) Help() string {
 		"projector import departures calls.csv --id-kind imo --zone Europe/Oslo --date-order dmy --dry-run")
 }
 
-func (c importCmd) Run(ctx context.Context, a *app) (err error) {
-	options := csvimport.Options{Kind: c.Kind, IDKind: c.IDKind, Cargo: c.Cargo, Zone: c.Zone, DateOrder: c.DateOrder}
-	if options.Columns, err = pairs("--column", c.Column); err != nil {
-		return err
+func (c importCmd) options() (o csvimport.Options, err error) {
+	o = csvimport.Options{
+		Kind: c.Kind, IDKind: c.IDKind, Cargo: c.Cargo, Zone: c.Zone, DateOrder: c.DateOrder,
+		Where: map[string][]string{}, Check: publish.Check,
 	}
-	if options.Set, err = pairs("--set", c.Set); err != nil {
-		return err
+	if o.Columns, err = pairs("--column", c.Column); err != nil {
+		return o, err
+	}
+	if o.Set, err = pairs("--set", c.Set); err != nil {
+		return o, err
+	}
+	if o.Defaults, err = pairs("--default", c.Default); err != nil {
+		return o, err
+	}
+	for _, pair := range c.Where {
+		header, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return o, fmt.Errorf("--where %q: give it as HEADER=VALUE", pair)
+		}
+		o.Where[header] = append(o.Where[header], value)
 	}
 	if c.AsOf != "" {
-		if options.AsOf, err = events.ParseTime(c.AsOf); err != nil {
-			return fmt.Errorf("--as-of: %w", err)
+		if o.AsOf, err = events.ParseTime(c.AsOf); err != nil {
+			return o, fmt.Errorf("--as-of: %w", err)
 		}
+		if o.AsOf.IsZero() {
+			return o, errors.New("--as-of: the zero time; leave it out for the default")
+		}
+	}
+	return o, nil
+}
+
+// read yields a file's events. Vessels are read twice, as the first row of a
+// shared id is bad only for what comes after it.
+func (c importCmd) read(r io.Reader, o csvimport.Options) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		if c.Kind == csvimport.Vessels && !c.AllowSharedIDs {
+			again, err := newScratchFile()
+			if err != nil {
+				yield(events.Event{}, err)
+				return
+			}
+			defer again.Close()
+			if o.SharedIDs, err = csvimport.FindSharedIDs(io.TeeReader(r, again), o); err != nil {
+				yield(events.Event{}, withFlags(err))
+				return
+			}
+			r = io.NewSectionReader(again, 0, math.MaxInt64)
+		}
+		for e, err := range csvimport.Read(r, o) {
+			if !yield(e, withFlags(err)) {
+				return
+			}
+		}
+	}
+}
+
+func (c importCmd) Run(ctx context.Context, a *app) error {
+	options, err := c.options()
+	if err != nil {
+		return err
 	}
 	layout, whose := projection.DefaultLayout(), "the default"
 	if c.Kind == csvimport.Departures && !c.DryRun {
@@ -58,7 +113,7 @@ func (c importCmd) Run(ctx context.Context, a *app) (err error) {
 		file: c.File, skipBad: c.SkipBadRows,
 		read: func(r io.Reader, name string) iter.Seq2[events.Event, error] {
 			options.File = name
-			return csvimport.Read(r, options)
+			return c.read(r, options)
 		},
 		checked: func(e events.Event) {
 			if d, ok := e.Data.(events.DepartureRecorded); ok {
@@ -74,6 +129,9 @@ func (c importCmd) Run(ctx context.Context, a *app) (err error) {
 	if expired > 0 {
 		a.say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
 			`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
+	}
+	if sent.skipped > 0 {
+		a.say("warning: skipped %d bad rows, and kept %d events", sent.skipped, sent.events)
 	}
 	if c.DryRun {
 		return nil
@@ -116,4 +174,36 @@ func pairs(flag string, list []string) (map[string]string, error) {
 		m[name] = value
 	}
 	return m, nil
+}
+
+// importFlags has the flag of each option, and how it mends a file. FIELD in the
+// advice stands for the field at fault.
+var importFlags = map[csvimport.Option]struct{ name, advice string }{
+	csvimport.OptionColumns:   {"--column", "use --column FIELD=HEADER or --set FIELD=VALUE"},
+	csvimport.OptionSet:       {name: "--set"},
+	csvimport.OptionDefaults:  {name: "--default"},
+	csvimport.OptionWhere:     {name: "--where"},
+	csvimport.OptionIDKind:    {"--id-kind", "for other ids use --id-kind, such as --id-kind imo"},
+	csvimport.OptionSharedIDs: {"--allow-shared-ids", "if it is one vessel, add --allow-shared-ids"},
+	csvimport.OptionCargo:     {name: "--cargo"},
+	csvimport.OptionZone:      {"--zone", "name the file's with --zone, such as Europe/Oslo or UTC"},
+	csvimport.OptionDateOrder: {"--date-order", "name the file's with --date-order dmy or --date-order mdy"},
+	csvimport.OptionAsOf:      {name: "--as-of"},
+	csvimport.OptionEncoding:  {"--encoding", "name its encoding with --encoding, such as windows-1252 or utf-16le"},
+}
+
+// withFlags puts an error that refers to an option in terms of its flag.
+func withFlags(err error) error {
+	if bad, ok := errors.AsType[*csvimport.OptionError](err); ok {
+		return fmt.Errorf("%s: %s", importFlags[bad.Option].name, bad.Cause)
+	}
+	remedy, ok := errors.AsType[*csvimport.Remedy](err)
+	if !ok {
+		return err
+	}
+	advice := importFlags[remedy.Option].advice
+	if remedy.Option == csvimport.OptionColumns && remedy.Field == "id" {
+		advice = "use --column id=HEADER" // an id cannot be set
+	}
+	return fmt.Errorf("%w; %s", err, strings.ReplaceAll(advice, "FIELD", remedy.Field))
 }

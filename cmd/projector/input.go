@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -70,10 +71,14 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		return n, err
 	}
 	defer in.Close()
+	text := bufio.NewReader(in)
+	if err := refuseBinary(text); err != nil {
+		return n, fmt.Errorf("%s: %w; nothing was published", name, err)
+	}
 
 	bar, out := a.progress(), bufio.NewWriter(spool)
 	defer bar.clear()
-	for e, err := range j.read(transform.NewReader(in, unicode.BOMOverride(decoder)), name) {
+	for e, err := range j.read(transform.NewReader(text, unicode.BOMOverride(decoder)), name) {
 		if _, inRow := errors.AsType[*csvimport.RowError](err); inRow {
 			bar.clear()
 			a.say("%v", err)
@@ -104,4 +109,55 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		a.say("warning: %s holds no events", name)
 	}
 	return n, out.Flush()
+}
+
+// binaryFormats are the files that people take for text, by their first bytes.
+var binaryFormats = []struct{ magic, advice string }{
+	{"PK\x03\x04", "a workbook or a zip archive; save the sheet as CSV, or unpack the archive"},
+	{"\xd0\xcf\x11\xe0", "a workbook; save the sheet as CSV"},
+	{"\x1f\x8b", "compressed with gzip; unpack it first"},
+	{"BZh91AY", "compressed with bzip2; unpack it first"},
+	{"\xfd7zXZ", "compressed with xz; unpack it first"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
+	{"7z\xbc\xaf", "a 7z archive; unpack it first"},
+	{"%PDF-", "a PDF document; ask for the data as text"},
+	{"PAR1\x15", "a Parquet file; export it as text"},
+	{"SQLite format 3", "an SQLite database; export it as text"},
+}
+
+// refuseBinary looks at the bytes before they are decoded, since some
+// encodings can read any bytes at all.
+func refuseBinary(r *bufio.Reader) error {
+	start, err := r.Peek(16)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	for _, format := range binaryFormats {
+		if strings.HasPrefix(string(start), format.magic) {
+			return errors.New("the file is " + format.advice)
+		}
+	}
+	return nil
+}
+
+// scratchFile is a temporary file that is gone once it is closed.
+type scratchFile struct {
+	*os.File
+	removed bool
+}
+
+func newScratchFile() (scratchFile, error) {
+	file, err := os.CreateTemp("", "projector-*")
+	if err != nil {
+		return scratchFile{}, err
+	}
+	// Where an open file can be removed, even a kill leaves none behind.
+	return scratchFile{File: file, removed: os.Remove(file.Name()) == nil}, nil
+}
+
+func (f scratchFile) Close() error {
+	if !f.removed {
+		defer os.Remove(f.Name())
+	}
+	return f.File.Close()
 }

@@ -2,12 +2,11 @@ package csvimport
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // --zone must work on Windows and in a bare image
+	_ "time/tzdata" // zones must work on Windows and in a bare image
 )
 
 const (
@@ -16,11 +15,10 @@ const (
 )
 
 var (
-	spelledTime = regexp.MustCompile(`^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?` +
+	spelledDate = regexp.MustCompile(`^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?` +
 		`(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d\d?|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d{1,4})\.?` +
-		`(?:(?:t|,? +(?:at )?)(\d\d?)(?:[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)? *(?:([ap])\.?m\.?)?` +
-		` *((?:z|utc|gmt)?(?:[+-][\d:]+(?:\[[^\]]+\])?)?))?$`)
-	compactTime  = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d):?(\d\d)(?::?(\d\d))?(z|[+-][\d:]+)?)?$`)
+		`(?:([t_,-]|,? +(?:at )?| *[-–—@/|] +| *[–—@])(\d.*))?$`)
+	compactDate  = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t_ ]?(\d\d:?\d\d.*))?$`)
 	epochTime    = regexp.MustCompile(`^(?:(1\d{9})(?:\.(\d+))?|(1\d{9})(\d{3})(?:\.0+)?)$`)
 	serialNumber = regexp.MustCompile(`^\d{5}(?:[.,]\d+)?$`)
 	utcOffset    = regexp.MustCompile(`^(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?(?:\[[^\]]+\])?$`)
@@ -28,14 +26,14 @@ var (
 
 // calendar reads departure times, and knows what the file leaves open.
 type calendar struct {
-	zone  *time.Location // nil without --zone
+	zone  *time.Location // nil if none was given
 	order string
 }
 
 func newCalendar(zone, order string) (calendar, error) {
 	c := calendar{order: order}
 	if order != "" && order != dayFirst && order != monthFirst {
-		return c, fmt.Errorf("--date-order: %q is neither %s nor %s", order, dayFirst, monthFirst)
+		return c, badOption(OptionDateOrder, "%q is neither %s nor %s", order, dayFirst, monthFirst)
 	}
 	if zone == "" {
 		return c, nil
@@ -46,7 +44,7 @@ func newCalendar(zone, order string) (calendar, error) {
 	var err error
 	// "Local" would give other events on another machine.
 	if c.zone, err = time.LoadLocation(zone); err != nil || zone == "Local" {
-		return c, fmt.Errorf("--zone: %q is not a zone like Europe/Oslo, UTC or +08:00", zone)
+		return c, badOption(OptionZone, "%q is not a zone like Europe/Oslo, UTC or +08:00", zone)
 	}
 	return c, nil
 }
@@ -63,50 +61,89 @@ func fixedZone(s string) *time.Location {
 	return time.FixedZone(s, number(m[1]+"1")*(number(m[2])*3600+number(m[3])*60))
 }
 
-func (c calendar) parse(cell string) (time.Time, error) {
-	s := strings.ToLower(cell)
-	m := spelledTime.FindStringSubmatch(s)
-	if m == nil {
-		return c.parseDigits(s, cell)
-	}
-	return c.resolve(cell, m[1:4], clock{m[4], m[5], m[6], m[7], m[8]}, m[9])
+// written is a date and a time of day, as a cell has them.
+type written struct {
+	date  []string // three parts, in the cell's order
+	clock clock
 }
 
-// parseDigits reads the forms that have no separators in the date.
-func (c calendar) parseDigits(s, cell string) (time.Time, error) {
-	if m := compactTime.FindStringSubmatch(s); m != nil {
-		return c.resolve(cell, m[1:4], clock{hour: m[4], minute: m[5], second: m[6]}, m[7])
+// split reads a cell that has a date, and perhaps a time of day.
+func split(cell string) (w written, ok bool) {
+	s := strings.ToLower(cell)
+	var rest string
+	if m := spelledDate.FindStringSubmatch(s); m != nil {
+		if m[4] == "-" && len(m[1]) == 4 {
+			return w, false // in 2026-03-01-05:00 it may be an offset
+		}
+		w.date, rest = m[1:4], m[5]
+	} else if m := compactDate.FindStringSubmatch(s); m != nil {
+		w.date, rest = m[1:4], m[4]
 	}
-	switch m := epochTime.FindStringSubmatch(s); {
-	case m != nil:
+	if rest == "" {
+		return w, w.date != nil
+	}
+	w.clock, ok = parseClock(rest)
+	return w, ok
+}
+
+// isDateAlone also takes midnight for no time, as a spreadsheet writes it for none.
+func isDateAlone(cell string) bool {
+	w, ok := split(cell)
+	return ok && w.clock.sinceMidnight == 0
+}
+
+func (c calendar) parse(cell string) (time.Time, error) {
+	if w, ok := split(cell); ok {
+		return c.resolve(cell, w)
+	}
+	if m := epochTime.FindStringSubmatch(cell); m != nil {
 		return time.Unix(int64(number(m[1]+m[3])), int64(nanoseconds(m[2]+m[4]))), nil
-	case s == "":
-		return time.Time{}, badRow(fieldDepartedAt, "missing or empty")
-	case serialNumber.MatchString(s):
-		// Workbooks count from 1900 or from 1904, and the export does not say which.
-		return time.Time{}, badRow(fieldDepartedAt, "%s is a spreadsheet's serial number; format the column as a date and export it again", quote(cell))
 	}
 	return time.Time{}, notATime(cell)
 }
 
+// parseApart reads a date and a time of day that have a cell each.
+func (c calendar) parseApart(date, timeOfDay string) (time.Time, error) {
+	w, isDate := split(date)
+	at, isClock := parseClock(strings.ToLower(timeOfDay))
+	switch {
+	case !isDate:
+		return time.Time{}, notATime(date)
+	case timeOfDay == "":
+		return time.Time{}, badRow(fieldDepartedTime, "missing or empty")
+	case !isClock:
+		return time.Time{}, badRow(fieldDepartedTime, "%s is not a time of day like 08:15", quote(timeOfDay))
+	case w.clock.sinceMidnight != 0 && w.clock.sinceMidnight != at.sinceMidnight:
+		return time.Time{}, badRow(fieldDepartedAt, "%s has another time of day than %s, %s", quote(date), fieldDepartedTime, quote(timeOfDay))
+	}
+	w.clock = clock{at.sinceMidnight, cmp.Or(at.zone, w.clock.zone)}
+	return c.resolve(date+" "+timeOfDay, w)
+}
+
 func notATime(cell string) error {
+	_, isClock := parseClock(strings.ToLower(cell))
+	switch {
+	case cell == "":
+		return badRow(fieldDepartedAt, "missing or empty")
+	case serialNumber.MatchString(cell):
+		// Workbooks count from 1900 or from 1904, and the export does not say which.
+		return badRow(fieldDepartedAt, "%s is a spreadsheet's serial number; format the column as a date and export it again", quote(cell))
+	case isClock:
+		return badRow(fieldDepartedAt, "%s is a time of day with no date", quote(cell))
+	}
 	return badRow(fieldDepartedAt, "%s is not a time like 2026-03-01 08:00 or 2026-03-01T08:00:00+01:00", quote(cell))
 }
 
-func (c calendar) resolve(cell string, parts []string, at clock, offset string) (time.Time, error) {
-	sinceMidnight, ok := at.sinceMidnight()
-	zone := fixedZone(offset)
-	if !ok || zone == nil && offset != "" {
-		return time.Time{}, notATime(cell)
-	}
-	day, err := c.day(cell, parts[0], parts[1], parts[2])
+func (c calendar) resolve(cell string, w written) (time.Time, error) {
+	day, err := c.day(cell, w.date[0], w.date[1], w.date[2])
 	if err != nil {
 		return time.Time{}, err
 	}
-	if zone = cmp.Or(zone, c.zone); zone == nil {
-		return time.Time{}, badFile(fieldDepartedAt, "%s has no zone; name the file's with --zone, such as Europe/Oslo or UTC", quote(cell))
+	zone := cmp.Or(w.clock.zone, c.zone)
+	if zone == nil {
+		return time.Time{}, badFile(fieldDepartedAt, "%s has no zone", quote(cell)).needs(OptionZone)
 	}
-	return inZone(cell, day.Add(sinceMidnight), zone)
+	return inZone(cell, day.Add(w.clock.sinceMidnight), zone)
 }
 
 // day returns the date, at midnight UTC, that has these three parts.
@@ -138,13 +175,13 @@ func (c calendar) numericDay(cell, first, second, year string) (time.Time, error
 		return day, noSuchDay(cell)
 	case c.order != "" && day.IsZero():
 		// Then the dates that fit both orders have probably been misread.
-		return day, badFile(fieldDepartedAt, "%s contradicts --date-order %s", quote(cell), c.order)
+		return day, badFile(fieldDepartedAt, "%s contradicts the order %s", quote(cell), c.order).needs(OptionDateOrder)
 	case c.order != "":
 		return day, nil
 	case len(year) == 4 && (day.IsZero() || other.IsZero() || day.Equal(other)): // 25/08/17 could start with its year
 		return cmp.Or(day, other), nil
 	}
-	return day, badFile(fieldDepartedAt, "%s can be read in more than one way; add --date-order dmy or --date-order mdy", quote(cell))
+	return day, badFile(fieldDepartedAt, "%s can be read in more than one way", quote(cell)).needs(OptionDateOrder)
 }
 
 func noSuchDay(cell string) error {
@@ -168,21 +205,6 @@ func date(year, month, day string) time.Time {
 		return time.Time{}
 	}
 	return t
-}
-
-// clock is a time of day as written. All empty is midnight.
-type clock struct{ hour, minute, second, fraction, half string }
-
-func (c clock) sinceMidnight() (time.Duration, bool) {
-	h, m, s := number(c.hour), number(c.minute), number(c.second)
-	ok := h < 24 && m < 60 && s < 60 && (c.minute != "" || c.hour == "")
-	if c.half != "" {
-		ok = 1 <= h && h <= 12 && m < 60 && s < 60
-		if h %= 12; c.half == "p" {
-			h += 12
-		}
-	}
-	return time.Duration(h*3600+m*60+s)*time.Second + time.Duration(nanoseconds(c.fraction)), ok
 }
 
 // inZone returns the one instant at which zone's clocks show wall. time.Date

@@ -29,6 +29,15 @@ var spellings = []struct{ cell, order, want string }{
 	{"August 7th, 2025 at 3pm", "", "2025-08-07T13:00:00Z"},
 	{"Thu, 07 Aug 2025 15:04:05 GMT", "", "2025-08-07T15:04:05Z"},
 	{"20250807T150405Z", "", "2025-08-07T15:04:05Z"},
+	{"17/08/2025 - 15:04", "", "2025-08-17T13:04:00Z"},
+	{"17/08/2025-15:04", "", "2025-08-17T13:04:00Z"},
+	{"2025-08-17 – 15h04", "", "2025-08-17T13:04:00Z"},
+	{"17 Aug 2025 @ 3:04pm", "", "2025-08-17T13:04:00Z"},
+	{"17/08/2025 0704", "", "2025-08-17T05:04:00Z"},
+	{"17/08/2025 1504 hrs", "", "2025-08-17T13:04:00Z"},
+	{"2025-08-17 150405Z", "", "2025-08-17T15:04:05Z"},
+	{"2025-12-31 24:00", "", "2025-12-31T23:00:00Z"},
+	{"2025-03-30 2400", "", "2025-03-30T22:00:00Z"},
 	{"202508071504", "", "2025-08-07T13:04:00Z"},
 	{"1754579045.5", "", "2025-08-07T15:04:05.5Z"},
 	{"1754579045123", "", "2025-08-07T15:04:05.123Z"},
@@ -61,10 +70,10 @@ func TestTimesThatAreRefused(t *testing.T) {
 		cell, zone, order, want string
 		fatal                   bool
 	}{
-		{"2025-08-07 15:04", "", "", "--zone", true},
-		{"07/08/2025 15:04", "UTC", "", "--date-order", true},
-		{"25/08/17 15:04", "UTC", "", "--date-order", true},
-		{"08/17/2025 15:04", "UTC", "dmy", "contradicts --date-order dmy", true},
+		{"2025-08-07 15:04", "", "", "no zone", true},
+		{"07/08/2025 15:04", "UTC", "", "more than one way", true},
+		{"25/08/17 15:04", "UTC", "", "more than one way", true},
+		{"08/17/2025 15:04", "UTC", "dmy", "contradicts the order dmy", true},
 		{"2025-03-30 02:30", "Europe/Oslo", "", "never came", false},
 		{"2025-10-26 02:30", "Europe/Oslo", "", "add +02:00 or +01:00", false},
 		{"2025-04-06 01:45", "Australia/Lord_Howe", "", "came twice", false},
@@ -78,6 +87,11 @@ func TestTimesThatAreRefused(t *testing.T) {
 		{"2025-08-07 24:30", "UTC", "", "not a time", false},
 		{"2025-08-07 15", "UTC", "", "not a time", false},
 		{"2025-08-07 15:04+25:00", "UTC", "", "not a time", false},
+		{"2025-08-07 24:00:01", "UTC", "", "not a time", false},
+		{"2025-08-07 1260", "UTC", "", "not a time", false},
+		{"2025-08-07-05:00", "UTC", "", "not a time", false},
+		{"0704", "UTC", "", "no date", false},
+		{"7:04 PM", "UTC", "", "no date", false},
 		{"45876.628", "UTC", "", "serial number", false},
 		{"", "UTC", "", "missing", false},
 	} {
@@ -89,7 +103,7 @@ func TestTimesThatAreRefused(t *testing.T) {
 }
 
 // Whatever is accepted means the same when it is written out and read again,
-// and --date-order never changes a time that could be read without it.
+// and a date order never changes a time that could be read without it.
 func FuzzTime(f *testing.F) {
 	for _, s := range spellings {
 		f.Add(s.cell)

@@ -9,58 +9,45 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
-	"golang.org/x/text/unicode/norm"
-	"golang.org/x/text/width"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
 var (
 	formulaErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
-	// Taken for an id, any of these would make one vessel of many.
-	placeholders = []string{"-", "--", "?", "0", "n/a", "na", "nan", "null", "none", "unknown", `\n`}
 
-	withPoint    = regexp.MustCompile(`^(\d+)[.,]0+$`)
-	withGroups   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,' ]\d{3})+(?:[.,]0+)?$`)
+	withPoint    = regexp.MustCompile(`^(\d[\d ]*)[.,]0+$`)
+	withGroups   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,'’]\d{3})+(?:[.,]0+)?$`)
 	withExponent = regexp.MustCompile(`^(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`) // but 3E2345 is a call sign
 )
 
 // cleanCell undoes what spreadsheets do to text, and refuses what they leave
 // in place of it.
 func cleanCell(field, cell string) (string, error) {
-	// ="007" is how exports keep a spreadsheet from reading a number.
-	if inside, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(inside, `"`) {
-		cell = trim(strings.TrimSuffix(inside, `"`))
-	}
+	cell = unwrapFormula(cell)
 	switch {
 	case slices.Contains(formulaErrors, cell), strings.HasPrefix(cell, "###"):
 		return "", badRow(field, "%s is a spreadsheet's error, not a value", quote(cell))
-	case strings.ContainsFunc(cell, unicode.IsControl):
-		return "", badRow(field, "%s holds a line break or another control character", quote(cell))
 	case strings.ContainsRune(cell, utf8.RuneError):
-		return "", badRow(field, "%s has lost a character in a conversion; check --encoding", quote(cell))
+		return "", badRow(field, "%s has lost a character in a conversion", quote(cell)).needs(OptionEncoding)
 	}
 	if field != fieldName {
-		cell = narrow(cell)
+		cell = events.Narrow(cell) // before it is taken for a number, a time or cargo
 	}
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
+		if unicode.IsSpace(r) && !unicode.IsControl(r) {
 			return ' ' // no-break spaces
 		}
 		return r
 	}, cell), nil
 }
 
-// narrow returns the ASCII for a code that was typed in full-width letters.
-func narrow(s string) string {
-	beyondASCII := func(r rune) bool { return r >= utf8.RuneSelf }
-	if !strings.ContainsFunc(s, beyondASCII) {
-		return s
+// unwrapFormula reads ="007", by which exports keep a spreadsheet from seeing a number.
+func unwrapFormula(cell string) string {
+	if inside, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(inside, `"`) {
+		return trim(strings.TrimSuffix(inside, `"`))
 	}
-	if folded := width.Fold.String(s); !strings.ContainsFunc(folded, beyondASCII) {
-		return folded
-	}
-	return s
+	return cell
 }
 
 // wholeNumber turns 12.0 back into 12.
@@ -79,14 +66,17 @@ func subject(id, kind string) (uuid.UUID, error) {
 	case kind == "":
 		return parseUUID(id)
 	}
-	id, err := plainID(norm.NFC.String(id))
-	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), err
+	id, err := plainID(id)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	return events.VesselID(kind, id)
 }
 
 func parseUUID(id string) (uuid.UUID, error) {
 	u, err := events.ParseSubject(strings.Trim(id, "{}")) // Windows writes braces
 	if err != nil {
-		return u, badRow(fieldID, "%s is not a UUID; for other ids use --id-kind", quote(id))
+		return u, badRow(fieldID, "%s is not a UUID", quote(id)).needs(OptionIDKind)
 	}
 	return u, nil
 }
@@ -104,8 +94,5 @@ func plainID(id string) (string, error) {
 		}
 		id = m[1] + m[2][:exponent]
 	}
-	if id = wholeNumber(id); slices.Contains(placeholders, strings.ToLower(id)) || strings.Trim(id, "0") == "" {
-		return "", badRow(fieldID, "%s stands for a missing id", quote(id))
-	}
-	return id, nil
+	return wholeNumber(id), nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"regexp"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -16,22 +17,41 @@ const source = "/projector/import"
 // converter makes an event of a row's cells.
 type converter struct {
 	Options
-	cargo    *regexp.Regexp // nil without --cargo
+	cargo    *regexp.Regexp // nil if none was given
 	calendar calendar
 }
 
+// event converts a row. Beside an error it returns as much as it could read.
 func (c *converter) event(cells []string, columns map[string]int) (events.Event, error) {
-	e, err := c.assemble(cells, columns)
-	if err == nil {
-		e, err = e.Normalize()
+	raw, err := c.assemble(cells, columns)
+	if err != nil {
+		return raw, c.blame(err, cells, columns)
 	}
+	e, err := raw.Normalize()
 	if err == nil {
-		err = e.CheckClock(c.Now)
+		e.ID = digestOf(e).String()
+	}
+	if err == nil && c.Check != nil {
+		err = c.Check(e)
 	}
 	if err != nil {
-		return e, c.blame(err)
+		return raw, c.blame(err, cells, columns)
 	}
 	return e, nil
+}
+
+// cell returns a field's text in a row, and the option that gave it, if one did.
+func (c *converter) cell(field string, cells []string, columns map[string]int) (string, Option) {
+	i, inColumn := columns[field]
+	switch {
+	case inColumn && cells[i] != "":
+		return cells[i], ""
+	case c.Set[field] != "":
+		return trim(c.Set[field]), OptionSet
+	case c.Defaults[field] != "":
+		return trim(c.Defaults[field]), OptionDefaults
+	}
+	return "", ""
 }
 
 func (c *converter) assemble(cells []string, columns map[string]int) (events.Event, error) {
@@ -39,10 +59,7 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 	values := make(map[string]string, 5)
 	var err error
 	for _, field := range fieldsOf[c.Kind] {
-		cell := trim(c.Set[field])
-		if i, ok := columns[field]; ok {
-			cell = cells[i]
-		}
+		cell, _ := c.cell(field, cells, columns)
 		if values[field], err = cleanCell(field, cell); err != nil {
 			return e, err
 		}
@@ -50,8 +67,11 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 	if e.Subject, err = subject(values[fieldID], c.IDKind); err != nil {
 		return e, err
 	}
+	if c.SharedIDs[e.Subject] {
+		return e, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels", quote(values[fieldID])).needs(OptionSharedIDs)
+	}
 	if c.Kind == Departures {
-		e.Time, err = c.calendar.parse(values[fieldDepartedAt])
+		e.Time, err = c.departedAt(values)
 		e.Data = events.DepartureRecorded{Port: wholeNumber(values[fieldPort]), DepartedAt: e.Time}
 		return e, err
 	}
@@ -69,9 +89,16 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 	return e, nil
 }
 
-// blame names the flag if the value at fault came from one: then every row
+func (c *converter) departedAt(values map[string]string) (time.Time, error) {
+	if c.gives(fieldDepartedTime) {
+		return c.calendar.parseApart(values[fieldDepartedAt], values[fieldDepartedTime])
+	}
+	return c.calendar.parse(values[fieldDepartedAt])
+}
+
+// blame names the option if the value at fault came from one: then other rows
 // would fail alike.
-func (c *converter) blame(err error) error {
+func (c *converter) blame(err error, cells []string, columns map[string]int) error {
 	var f *fault
 	var invalid *events.FieldError
 	if errors.As(err, &invalid) {
@@ -79,14 +106,16 @@ func (c *converter) blame(err error) error {
 	} else if !errors.As(err, &f) {
 		return err
 	}
-	if f.field == "time" {
-		if c.Kind == Vessels {
-			return errors.New("--as-of: " + f.cause)
-		}
+	switch {
+	case f.field == "subject":
+		f.field = fieldID
+	case f.field == "time" && c.Kind == Vessels:
+		return badOption(OptionAsOf, "%s", f.cause)
+	case f.field == "time":
 		f.field = fieldDepartedAt
 	}
-	if _, set := c.Set[f.field]; set {
-		return errors.New("--set " + f.Error())
+	if _, option := c.cell(f.field, cells, columns); option != "" && f.remedy.Option == "" {
+		return badOption(option, "%v", f)
 	}
 	return f
 }

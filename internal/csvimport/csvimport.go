@@ -7,7 +7,6 @@ package csvimport
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 
@@ -16,54 +15,17 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// RowError is a fault in one row. The other rows are sound without it.
-type RowError struct {
-	File  string
-	Line  int
-	Field string // "row" if no one field is at fault
-	Cause string
-}
-
-func (e *RowError) Error() string {
-	return fmt.Sprintf("%s:%d: %s: %s", e.File, e.Line, e.Field, e.Cause)
-}
-
-// fault is an error that does not know its place in the file yet.
-type fault struct {
-	field, cause string
-	fatal        bool // it casts doubt on other rows too, so skipping this one is not safe
-}
-
-func (f *fault) Error() string { return f.field + ": " + f.cause }
-
-func badRow(field, format string, args ...any) error {
-	return &fault{field: field, cause: fmt.Sprintf(format, args...)}
-}
-
-func badFile(field, format string, args ...any) error {
-	return &fault{field: field, cause: fmt.Sprintf(format, args...), fatal: true}
-}
-
-func isFatal(err error) bool {
-	var f *fault
-	return err != nil && (!errors.As(err, &f) || f.fatal)
-}
-
 // Read streams the file's events, identical ones once. An event's ID depends
 // only on its content.
 //
 // A bad row yields a [*RowError], and reading goes on. Any other error is the
-// last thing yielded, and the events before it should not be used.
+// last thing yielded, and the events before it should not be used. Either
+// may be inside a [*Remedy].
 func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
-		c, err := newConverter(o)
+		t, err := openTable(r, o)
 		if err != nil {
 			yield(events.Event{}, err)
-			return
-		}
-		t := table{rows: newRows(r), converter: c}
-		if err := t.open(); err != nil {
-			yield(events.Event{}, locate(err, o.File, t.rows.start))
 			return
 		}
 		sent := history{departures: map[digest]struct{}{}, created: map[uuid.UUID]uint64{}}
@@ -73,17 +35,12 @@ func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 				return
 			}
 			if err != nil {
-				if !yield(events.Event{}, locate(err, o.File, t.rows.start)) || isFatal(err) {
+				if !yield(events.Event{}, t.locate(err)) || isFatal(err) {
 					return
 				}
 				continue
 			}
-			d := digestOf(e)
-			if sent.repeats(e, d) {
-				continue
-			}
-			e.ID = d.String()
-			if !yield(e, nil) {
+			if !sent.repeats(e) && !yield(e, nil) {
 				return
 			}
 		}
@@ -99,7 +56,8 @@ type history struct {
 // repeats notes an event, and reports whether sending it would change nothing.
 // A file's Created events all have one time, so the last decides, and one that
 // returns to an earlier row's values is no repeat.
-func (h history) repeats(e events.Event, d digest) (repeat bool) {
+func (h history) repeats(e events.Event) (repeat bool) {
+	d := digestOf(e)
 	if e.Data.Type() == events.TypeCreated {
 		short := binary.BigEndian.Uint64(d[:])
 		repeat, h.created[e.Subject] = h.created[e.Subject] == short, short
@@ -108,15 +66,4 @@ func (h history) repeats(e events.Event, d digest) (repeat bool) {
 	_, repeat = h.departures[d]
 	h.departures[d] = struct{}{}
 	return repeat
-}
-
-func locate(err error, file string, line int) error {
-	var f *fault
-	switch {
-	case !errors.As(err, &f):
-		return fmt.Errorf("%s: %w", file, err)
-	case f.fatal:
-		return fmt.Errorf("%s:%d: %w", file, line, err)
-	}
-	return &RowError{File: file, Line: line, Field: f.field, Cause: f.cause}
 }

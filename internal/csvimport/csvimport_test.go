@@ -24,9 +24,11 @@ const (
 
 var now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
+func checkClock(e events.Event) error { return e.CheckClock(now) }
+
 func vesselOptions() csvimport.Options {
 	return csvimport.Options{
-		Kind: csvimport.Vessels, File: "f.csv", IDKind: "imo", Cargo: "BULK|container", Now: now,
+		Kind: csvimport.Vessels, File: "f.csv", IDKind: "imo", Cargo: "BULK|container", AsOf: now, Check: checkClock,
 		Columns: map[string]string{"id": "imo", "category": "ship_type"},
 		Set:     map[string]string{"creation_center": "oslo"},
 	}
@@ -73,12 +75,11 @@ func TestVessels(t *testing.T) {
 	if len(got) != 2 || got[0].ID == got[1].ID {
 		t.Fatalf("want two events with IDs of their own, got %v", got)
 	}
-	asOf := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	want := []events.Event{
-		{ID: got[0].ID, Source: "/projector/import", Subject: imo("1000001"), Time: asOf, Data: events.Created{
+		{ID: got[0].ID, Source: "/projector/import", Subject: imo("1000001"), Time: now, Data: events.Created{
 			Name: "Belle Étoile", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
 		}},
-		{ID: got[1].ID, Source: "/projector/import", Subject: imo("1000002"), Time: asOf, Data: events.Created{
+		{ID: got[1].ID, Source: "/projector/import", Subject: imo("1000002"), Time: now, Data: events.Created{
 			Name: "Nord Lys", Category: "tug", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
 		}},
 	}
@@ -90,7 +91,7 @@ func TestVessels(t *testing.T) {
 func TestFieldsComeFromColumnsOfTheirName(t *testing.T) {
 	id := imo("1")
 	file := "ID,Name,Category,Creation Center,Visibility\n{" + id.String() + `},"A ""B"", C",Tug,12.0,ALL_CENTERS` + "\nx,D,Tug,oslo,\n"
-	got := read(t, strings.NewReader(file), csvimport.Options{Kind: csvimport.Vessels, AsOf: now, Now: now})
+	got := read(t, strings.NewReader(file), csvimport.Options{Kind: csvimport.Vessels, AsOf: now})
 	want := events.Created{Name: `A "B", C`, Category: "tug", CreationCenter: "12", Visibility: events.AllCenters}
 	if len(got.events) != 1 || got.events[0].Data != want || got.events[0].Subject != id || !got.events[0].Time.Equal(now) || len(got.bad) != 1 {
 		t.Errorf("got %+v", got)
@@ -101,7 +102,7 @@ func TestDepartures(t *testing.T) {
 	file := "id;port;departed_at\n3E2345;nobgo;01.02.2026 10:00\n3E2345;NOBGO;2026-02-01T09:00Z\n" +
 		"3E2345;NOOSL;01.02.2026 10:00\n3E2345;NOBGO;02.02.2026 10:00\n3E2345;NOBGO;02.03.2026 10:00\n"
 	got := read(t, strings.NewReader(file), csvimport.Options{
-		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Now: now,
+		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Check: checkClock,
 	})
 	if len(got.events) != 3 || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:6: departed_at: 2026-03-02T09:00:00Z is more than") {
 		t.Fatalf("want three events and one from the future, got %+v", got)
@@ -140,6 +141,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"remark on two lines":   with("laid up", "\"laid up,\nsince May\""),
 		"quote inside a cell":   with("laid up", `12" hose`),
 		"ids as numbers":        with("1000001", "1000001.0", "1000002", "1.000002E+06"),
+		"ids with their kind":   with("1000001", "IMO1000001", "1000002", "imo 1 000 002"),
+		"a title in brackets":   "[Fleet] <draft>\n" + fleet,
 		"ids as text":           with("1000001", `="1000001"`),
 		"full-width codes":      with("1000002", "１０００００２", "Tug", "Ｔｕｇ"),
 		"NFD, no-break space":   with("É", "E\u0301", "Nord Lys", "Nord\u00a0Lys"),
@@ -160,9 +163,9 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 		",A,Tug,":             "id: missing",
 		"N/A,A,Tug,":          `id: "N/A" stands for a missing id`,
 		"1.23457E+06,A,Tug,":  `id: "1.23457E+06" is a number that has lost digits`,
-		"9 299 408,A,Tug,":    `id: "9 299 408" looks like a number with thousands`,
+		"9.299.408,A,Tug,":    `id: "9.299.408" looks like a number with thousands`,
 		"3,#REF!,Tug,":        `name: "#REF!" is a spreadsheet's error`,
-		"3,\"A\nB\",Tug,":     `name: "A\nB" holds a line break`,
+		"3,\"A\nB\",Tug,":     `name: "A\nB" holds a control character`,
 		"3,B\ufffdMLO,Tug,":   "name: \"B\ufffdMLO\" has lost a character",
 		"3,Tug,laid up":       "row: ends after cell 3",
 		"3,Star, The,Tug,":    "row: 5 cells",
@@ -179,15 +182,19 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 func TestFaultsOfTheWholeFile(t *testing.T) {
 	for _, c := range []struct{ file, want string }{
 		{"", "f.csv: no header"},
-		{"Fleet\nimo,navn,ship_type\n1,A,Tug\n", `f.csv:2: header: no column named "name" among "imo", "navn", "ship_type"; use --column name=`},
+		{"Fleet\nimo,navn,ship_type\n1,A,Tug\n", `f.csv:2: header: no column named "name" among "imo", "navn", "ship_type"`},
 		{"imo|name|ship_type\n", "the separator must be"},
 		{"imo,name,ship_type,name\n", "f.csv:1: name: columns 2 and 4"},
 		{first + header + second, "f.csv:1: row: looks like data"},
 		{second + "imo,name,ship_type,\n" + second, "f.csv:1: row: looks like data"},
-		{fleet + "3,B\xd8MLO,Tug,\n", "f.csv:4: file: not UTF-8; name its encoding with --encoding"},
+		{fleet + "3,B\xd8MLO,Tug,\n", "f.csv:4: file: not UTF-8"},
 		{header + strings.Repeat(first, 300) + "3,B\xd8MLO,Tug,\n", "f.csv:302: file: not UTF-8"},
-		{"i\x00m\x00o\x00\n\x00", "--encoding"},
-		{"PK\x03\x04\xff", "save the sheet as CSV"},
+		{"i\x00m\x00o\x00\n\x00", "not UTF-8"},
+		{"Fleet,,,\nMarch 2026,,,\n,Hull,Ship,Built\n1,1000001,Ada,1999\n", `f.csv:3: header: no column named "imo" or "name" or "ship_type" among "", "Hull"`},
+		{"\n[\n {\"imo\": 1}\n]", "is JSON"},
+		{`{"imo":1,"name":"` + strings.Repeat("x", 1<<20), "is JSON"},
+		{"<?xml version=\"1.0\"?>\n<fleet/>", "is XML"},
+		{"<table border=1>\n<tr>", "or HTML"},
 		{header + "3,\"A,Tug,\n" + first, "f.csv:2: row: a quote is never closed"},
 		{header + "3,\"A,Tug,\n4,\"B\",Tug,\n", "f.csv:2: row: a quote is not closed, and takes in the rows up to line 3"},
 		{header + "3,A,Tug,\"old\n" + first + "4,B,Tug,12\"\n", "f.csv:2: row: a quote is not closed, and takes in the rows up to line 4"},
@@ -201,17 +208,17 @@ func TestFaultsOfTheWholeFile(t *testing.T) {
 
 func TestFaultsOfTheOptions(t *testing.T) {
 	for want, change := range map[string]func(*csvimport.Options){
-		`no field "port"`:              func(o *csvimport.Options) { o.Set["port"] = "x" },
-		"both --column and --set":      func(o *csvimport.Options) { o.Set["category"] = "tug" },
-		"nothing follows name=":        func(o *csvimport.Options) { o.Columns["name"] = "" },
-		`no column named "shown"`:      func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
-		`--set visibility: "everyone"`: func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
-		"--id-kind":                    func(o *csvimport.Options) { o.IDKind = "" },
-		"--cargo":                      func(o *csvimport.Options) { o.Cargo = "(" },
-		"--zone":                       func(o *csvimport.Options) { o.Zone = "Local" },
-		"--date-order":                 func(o *csvimport.Options) { o.DateOrder = "ymd" },
-		"--as-of: 2026-03-01T13":       func(o *csvimport.Options) { o.AsOf = now.Add(time.Hour) },
-		"--as-of is for vessels":       func(o *csvimport.Options) { *o = csvimport.Options{Kind: csvimport.Departures, AsOf: now} },
+		`set: vessels have no field "port"`: func(o *csvimport.Options) { o.Set["port"] = "x" },
+		"columns: category is also set":     func(o *csvimport.Options) { o.Set["category"] = "tug" },
+		"nothing follows name=":             func(o *csvimport.Options) { o.Columns["name"] = "" },
+		`no column named "shown"`:           func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
+		`set: visibility: "everyone"`:       func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
+		"not a UUID":                        func(o *csvimport.Options) { o.IDKind = "" },
+		"cargo: ":                           func(o *csvimport.Options) { o.Cargo = "(" },
+		"zone: ":                            func(o *csvimport.Options) { o.Zone = "Local" },
+		"date order: ":                      func(o *csvimport.Options) { o.DateOrder = "ymd" },
+		"as of: 2026-03-01T13":              func(o *csvimport.Options) { o.AsOf = now.Add(time.Hour) },
+		"as of: only for vessels":           func(o *csvimport.Options) { *o = csvimport.Options{Kind: csvimport.Departures, AsOf: now} },
 	} {
 		o := vesselOptions()
 		change(&o)
@@ -256,5 +263,24 @@ func TestARowThatSlidUnderAPaddedHeader(t *testing.T) {
 	got := read(t, strings.NewReader(padded), vesselOptions())
 	if len(got.events) != 2 || len(got.bad) != 2 || !strings.Contains(got.bad[0], "needs quotes") || !strings.Contains(got.bad[1], "missing id") {
 		t.Errorf("got %v, %q", got.events, got.bad)
+	}
+}
+
+func TestTheDefaultTimeGrowsWithinJanuary2000(t *testing.T) {
+	byHand := time.Date(2000, time.January, 2, 0, 0, 0, 0, time.UTC)
+	for _, year := range []int{2025, 2027, 2099} {
+		clock := now.AddDate(year-now.Year(), 0, 0)
+		asOf, next := csvimport.DefaultAsOf(clock), csvimport.DefaultAsOf(clock.Add(3*time.Millisecond))
+		if asOf.Format("2006-01") != "2000-01" || !asOf.After(byHand) || next.UnixMicro() <= asOf.UnixMicro() {
+			t.Errorf("in %d: %v, and then %v", year, asOf, next)
+		}
+	}
+
+	o := vesselOptions()
+	o.AsOf = time.Time{}
+	before := csvimport.DefaultAsOf(time.Now())
+	got := readClean(t, fleet, o)
+	if got[0].Time.Before(before) || got[0].Time.Year() != 2000 || !got[1].Time.Equal(got[0].Time) {
+		t.Errorf("after %v: %v", before, got)
 	}
 }

@@ -20,35 +20,48 @@ type header struct {
 	names   []string
 	columns map[string]int // by field
 	missing []string       // fields that need a column and have none
-	twice   error          // a field that two columns could mean
+	where   []condition
+	err     error // why it cannot be used, though it has every field
 }
 
 // columnName returns the header that field is read from.
 func (o Options) columnName(field string) string { return cmp.Or(trim(o.Columns[field]), field) }
 
-// matchHeader looks for the fields among names. An exact name goes before one
-// in another case, and that before one with other spacing.
+// matchHeader looks for the fields among names.
 func (o Options) matchHeader(names []string) header {
 	h := header{names: slices.Clone(names), columns: map[string]int{}}
+	h.where, h.err = o.conditions(names)
 	for _, field := range fieldsOf[o.Kind] {
-		if _, set := o.Set[field]; set {
+		if o.Set[field] != "" || field == fieldDepartedTime && !o.gives(field) {
 			continue
 		}
-		var found []int
-		for _, form := range []func(string) string{norm.NFC.String, strings.ToLower, fold} {
-			if found = indexes(names, o.columnName(field), form); len(found) > 0 {
-				h.columns[field] = found[0]
-				break
-			}
+		found := findColumn(names, o.columnName(field))
+		if len(found) > 0 {
+			h.columns[field] = found[0]
 		}
 		if len(found) > 1 {
-			h.twice = badFile(field, "columns %d and %d are both named %s; rename one", found[0]+1, found[1]+1, quote(names[found[0]]))
+			h.err = errTwins(field, names, found)
 		}
-		if len(found) == 0 && (field != fieldVisibility || o.Columns[field] != "") {
+		if len(found) == 0 && (field != fieldVisibility || o.gives(field)) {
 			h.missing = append(h.missing, field)
 		}
 	}
 	return h
+}
+
+// findColumn returns where want is among names. An exact name goes before one
+// in another case, and that before one with other spacing.
+func findColumn(names []string, want string) []int {
+	for _, form := range []func(string) string{norm.NFC.String, strings.ToLower, fold} {
+		if found := indexes(names, want, form); len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+func errTwins(field string, names []string, found []int) error {
+	return badFile(field, "columns %d and %d are both named %s; rename one", found[0]+1, found[1]+1, quote(names[found[0]]))
 }
 
 func indexes(names []string, want string, form func(string) string) (found []int) {
@@ -89,7 +102,7 @@ func (o Options) findHeader(lines []string) (at int, separator string, err error
 				continue
 			}
 			h := o.matchHeader(names)
-			if cmp.Or(cmp.Compare(len(h.columns), len(best.columns)), cmp.Compare(len(h.names), len(best.names))) > 0 {
+			if cmp.Or(cmp.Compare(len(h.columns), len(best.columns)), cmp.Compare(h.words(), best.words())) > 0 || best.names == nil {
 				best, at, separator = h, i, s
 			}
 		}
@@ -104,22 +117,40 @@ func (o Options) findHeader(lines []string) (at int, separator string, err error
 }
 
 func (o Options) missingColumns(h header) error {
-	const most = 20
-	var wanted, names []string
+	var wanted []string
 	for _, field := range h.missing {
 		wanted = append(wanted, quote(o.columnName(field)))
 	}
-	for _, name := range h.names[:min(most, len(h.names))] {
-		names = append(names, quote(name))
-	}
-	if len(h.names) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(h.names)-most))
-	}
-	hint := fmt.Sprintf("use --column %[1]s=HEADER or --set %[1]s=VALUE", h.missing[0])
+	f := badFile("header", "no column named %s among %s", strings.Join(wanted, " or "), list(h.names))
 	if len(h.names) == 1 {
-		hint = "the separator must be a comma, a semicolon or a tab"
+		f.cause += "; the separator must be a comma, a semicolon or a tab"
+		return f
 	}
-	return badFile("header", "no column named %s among %s; %s", strings.Join(wanted, " or "), strings.Join(names, ", "), hint)
+	return f.needsFor(OptionColumns, h.missing[0])
+}
+
+// list quotes the first of names, for a message.
+func list(names []string) string {
+	const most = 20
+	var quoted []string
+	for _, name := range names[:min(most, len(names))] {
+		quoted = append(quoted, quote(name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// words counts the names that hold a letter. A header has more than a title,
+// even one padded with empty cells, and no fewer than a row.
+func (h header) words() (n int) {
+	for _, name := range h.names {
+		if strings.ContainsFunc(name, unicode.IsLetter) {
+			n++
+		}
+	}
+	return n
 }
 
 // named returns the number of columns up to the last that has a name.

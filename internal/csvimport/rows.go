@@ -61,10 +61,8 @@ func (r *rows) readAhead(n int) error {
 			return fmt.Errorf("read: %w", r.input.Err())
 		case !more:
 			return nil
-		case number == 1 && strings.HasPrefix(line, "PK\x03\x04"):
-			err = badFile("file", "a workbook or a zip archive; save the sheet as CSV")
 		case !utf8.ValidString(line), number == 1 && strings.Contains(line, "\x00"):
-			err = badFile("file", "not UTF-8; name its encoding with --encoding, such as windows-1252 or utf-16le")
+			err = badFile("file", "not UTF-8").needs(OptionEncoding)
 		}
 		if err != nil {
 			r.start = number

@@ -1,8 +1,11 @@
 package csvimport
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,12 +14,46 @@ import (
 
 // table tells a file's data from its titles, headers and empty rows.
 type table struct {
-	rows      *rows
-	converter *converter
-	header    header
-	width     int  // the number of cells in most of the first rows
-	unnamed   bool // most of them have data after the last named column
+	rows          *rows
+	converter     *converter
+	header        header
+	width         int  // the number of cells in most of the first rows
+	unnamed       bool // most of them have data after the last named column
+	timed         bool // one of them has a time of day in departed_at
+	kept, dropped bool // whether any row has met the conditions, and any has not
 }
+
+// Files that are text, but no CSV. A title or a header may start with a bracket too.
+var (
+	startsJSON = regexp.MustCompile(`^\s*(?:\{\s*["}]|\[\s*[\[\]{"])`)
+	startsXML  = regexp.MustCompile(`^\s*<(?:[?!]|[\w:.-]+(?:\s[^<>]*)?>\s*<)`)
+)
+
+// openTable returns a table that is at its first row.
+func openTable(r io.Reader, o Options) (*table, error) {
+	c, err := newConverter(o)
+	if err != nil {
+		return nil, err
+	}
+	input := bufio.NewReader(r)
+	t := &table{rows: newRows(input), converter: c}
+	switch start, peekErr := input.Peek(1 << 10); {
+	case peekErr != nil && !errors.Is(peekErr, io.EOF):
+		err = fmt.Errorf("read: %w", peekErr)
+	case startsJSON.Match(start):
+		err = errors.New("the file is JSON, not CSV")
+	case startsXML.Match(start):
+		err = errors.New("the file is XML or HTML, not CSV")
+	default:
+		err = t.open()
+	}
+	if err != nil {
+		return nil, t.locate(err)
+	}
+	return t, nil
+}
+
+func (t *table) locate(err error) error { return locate(err, t.converter.File, t.rows.start) }
 
 // open reads up to and including the header.
 func (t *table) open() error {
@@ -35,8 +72,9 @@ func (t *table) open() error {
 	if err != nil {
 		return err
 	}
-	if t.header = t.converter.matchHeader(names); t.header.twice != nil {
-		return t.header.twice
+	t.header = t.converter.matchHeader(names)
+	if t.header.err != nil {
+		return t.header.err
 	}
 	if i := slices.IndexFunc(titles, t.isData); i >= 0 {
 		r.start = i + 1
@@ -69,6 +107,13 @@ func (t *table) survey() error {
 		if rows++; len(cells) > t.header.named() && !isEmpty(cells[t.header.named():]) {
 			beyond++
 		}
+		if !t.header.keeps(cells) {
+			continue
+		}
+		if i, ok := t.header.columns[fieldDepartedAt]; ok && i < len(cells) {
+			w, _ := split(events.Narrow(cells[i]))
+			t.timed = t.timed || w.clock.sinceMidnight != 0
+		}
 		if needUUIDs && idColumn < len(cells) {
 			if _, err := parseUUID(cells[idColumn]); err == nil {
 				needUUIDs = false
@@ -79,16 +124,18 @@ func (t *table) survey() error {
 	}
 	t.unnamed = 2*beyond > rows
 	if needUUIDs && otherID != "" {
-		return badFile(fieldID, "the column holds %s, which is not a UUID; for other ids use --id-kind, such as --id-kind imo", quote(otherID))
+		return badFile(fieldID, "the column holds %s, which is not a UUID", quote(otherID)).needs(OptionIDKind)
 	}
 	return nil
 }
 
-// next returns the next row's event, with no ID yet, or io.EOF.
+// next returns the next row's event, or io.EOF.
 func (t *table) next() (events.Event, error) {
 	for {
 		cells, err := t.rows.next()
 		switch {
+		case errors.Is(err, io.EOF) && t.dropped && !t.kept:
+			return events.Event{}, badOption(OptionWhere, "no row of %s matches", t.converter.File)
 		case err != nil:
 			return events.Event{}, err
 		case slices.ContainsFunc(t.rows.continued, t.isData):
@@ -98,16 +145,53 @@ func (t *table) next() (events.Event, error) {
 			continue
 		}
 		if h, ok := t.newHeader(cells); ok {
-			if t.header = h; h.twice != nil {
-				return events.Event{}, h.twice
+			if h.err != nil {
+				return events.Event{}, h.err
 			}
+			t.header = h
 			continue
 		}
 		if err := t.checkWidth(cells); err != nil {
 			return events.Event{}, err
 		}
+		if !t.header.keeps(cells) {
+			t.dropped = true
+			continue
+		}
+		t.kept = true
+		if err := t.checkTimeOfDay(cells); err != nil {
+			return events.Event{}, err
+		}
 		return t.converter.event(cells, t.header.columns)
 	}
+}
+
+// timeHeader matches the names of columns in which 0815 is a time of day.
+var timeHeader = regexp.MustCompile(`(?i)time|hour|heure|hora|zeit|tijd|tid\b|klokk|hhmm|\b(?:ora|[ae]td)\b|時|时`)
+
+// checkTimeOfDay refuses to take a date for midnight where another column
+// seems to hold its time.
+func (t *table) checkTimeOfDay(cells []string) error {
+	dates, ok := t.header.columns[fieldDepartedAt]
+	if !ok || t.timed || t.converter.gives(fieldDepartedTime) {
+		return nil
+	}
+	date, _ := cleanCell(fieldDepartedAt, cells[dates])
+	if !isDateAlone(date) {
+		return nil
+	}
+	var found []string
+	for i, name := range t.header.names[:min(len(cells), len(t.header.names))] {
+		cell, _ := cleanCell(fieldDepartedTime, cells[i])
+		at, isClock := parseClock(strings.ToLower(cell))
+		if isClock && at.sinceMidnight != 0 && (strings.ContainsAny(cell, ":hmM") || timeHeader.MatchString(name)) {
+			found = append(found, name)
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	return badFile(fieldDepartedAt, "%s has no time of day, but there are times under %s", quote(date), list(found)).needsFor(OptionColumns, fieldDepartedTime)
 }
 
 // isData reports whether line alone would be a good row.

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+)
+
+const (
+	asVessels    = "import vessels - --dry-run --id-kind imo --set creation_center=oslo "
+	asDepartures = "import departures - --dry-run --id-kind imo --zone Europe/Oslo --date-order dmy "
+	shipsHeader  = "id,name,category\n"
+	dummyRows    = "1234567,Ada,tug\n1,Bo,tug\nIMO 1234567,Cy,\n1234567,Di,tug\n"
+	callsApart   = "id,port,departed_at,Time\n1,A,01.02.2026,06:10\n2,B,01.02.2026 00:00:00,745\n3,C,01.02.2026,24:00\n"
+	movements    = "id,port,Kind of move,departed_at\n1,A,out,1.2.2026 9:00\n2,B,In,1.2.2026 9:00\n3,C,Expected,\n4,D,SHIFT ,1.2.2026 9:00\n"
+)
+
+// summarize gives each printed event as name/category or port@time.
+func summarize(t *testing.T, out string) (all []string) {
+	t.Helper()
+	for line := range strings.Lines(out) {
+		var e events.Event
+		if err := e.UnmarshalJSON([]byte(line)); err != nil {
+			t.Fatal(err)
+		}
+		switch d := e.Data.(type) {
+		case events.Created:
+			all = append(all, d.Name+"/"+d.Category)
+		case events.DepartureRecorded:
+			all = append(all, d.Port+"@"+d.DepartedAt.Format(time.TimeOnly))
+		}
+	}
+	return all
+}
+
+func TestImportGivesTheseEvents(t *testing.T) {
+	for _, c := range []struct{ args, file, want, lastSaid string }{
+		{asVessels, shipsHeader + "1,Ada,tug\n1,ADA,tug\n1,Bo,tug\n", "Ada/tug ADA/tug Bo/tug", ""},
+		{asVessels + "--skip-bad-rows", shipsHeader + dummyRows, "Bo/tug", "skipped 3 bad rows"},
+		{asVessels + "--allow-shared-ids --default category=Other", shipsHeader + dummyRows, "Ada/tug Bo/tug Cy/other Di/tug", ""},
+		{asVessels + "--where category=tug", shipsHeader + dummyRows, "Ada/tug Bo/tug Di/tug", ""},
+		{asVessels + "--where category= --default category=x", shipsHeader + dummyRows, "Cy/x", ""},
+		{asDepartures + "--column departed_time=time", callsApart, "A@05:10:00 B@06:45:00 C@23:00:00", ""},
+		{asDepartures + "--set departed_time=00:00", callsApart, "A@23:00:00 B@23:00:00 C@23:00:00", ""},
+		{asDepartures, "id,port,departed_at,Built\n1,A,01.02.2026,2004\n", "A@23:00:00", ""},
+		{asDepartures, "id,port,departed_at,Stay\n1,A,01.02.2026 00:00,2:30\n2,B,01.02.2026 09:00,2:30\n", "A@23:00:00 B@08:00:00", ""},
+		{asDepartures + "--where kind_of_move=Out --where Kind-of-move=shift", movements, "A@08:00:00 D@08:00:00", ""},
+		{asDepartures + "--where kind_of_move=Out --where kind_of_move=In --where port=b", movements, "B@08:00:00", ""},
+		{asDepartures + "--skip-bad-rows --where port=c --where port=d", movements, "D@08:00:00", "skipped 1 bad rows"},
+	} {
+		code, out, errOut := offline(t, c.file, strings.Fields(c.args)...)
+		said := strings.Split(strings.TrimSpace(errOut), "\n")
+		if code != 0 || !slices.Equal(summarize(t, out), strings.Fields(c.want)) || !strings.Contains(said[len(said)-1], c.lastSaid) {
+			t.Errorf("%s: exit %d\n%s%s", c.args, code, out, errOut)
+		}
+	}
+}
+
+func TestImportNamesTheCauseAndTheFlag(t *testing.T) {
+	const ship = shipsHeader + "1,Ada,tug\n"
+	const call = "id,port,departed_at\n1,A,01.02.2026 09:00\n"
+	for _, c := range []struct{ args, file, want string }{
+		{asVessels, shipsHeader + dummyRows, `stdin:2: id: "1234567" has three or more names in this file, so it may stand for several vessels; if it is one vessel, add --allow-shared-ids`},
+		{asVessels, ship + "IMO0000000,Bo,tug\n", `stdin:3: id: "IMO0000000" stands for a missing id`},
+		{asVessels + "--id-kind=", shipsHeader + "00000000-0000-0000-0000-000000000000,Ada,tug\n", "stdin:2: id: the zero UUID"},
+		{asVessels + "--id-kind=", ship, "use --id-kind"},
+		{asVessels + "--set id=7", ship, "--set: one id for many rows"},
+		{asVessels + "--default id=7", ship, "--default: one id for many rows"},
+		{asVessels + "--default creation_center=x", ship, "--default: creation_center is also set"},
+		{asVessels + "--default visibility=open", "id,name,category,visibility\n1,Ada,tug,\n", `--default: visibility: "open"`},
+		{asVessels + "--column name=navn", ship, "use --column name=HEADER or --set name=VALUE"},
+		{asVessels + "--column port=x", ship, `--column: vessels have no field "port"`},
+		{asVessels + "--where kind=tug", ship, `--where: no column named "kind"`},
+		{asVessels + "--where category=tog", ship, "--where: no row of stdin matches"},
+		{asVessels + "--where category", ship, "HEADER=VALUE"},
+		{asVessels + "--cargo (", ship, "--cargo: "},
+		{asVessels + "--as-of 2099-01-01T00:00Z", ship, "--as-of: 2099"},
+		{asVessels, shipsHeader + "1,B\xf8,tug\n", "not UTF-8; name its encoding with --encoding"},
+		{asVessels + "--encoding windows-1252", "\x1f\x8b\x08\x00", "gzip"},
+		{asVessels, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "a workbook; save the sheet as CSV"},
+		{asVessels, "PK\x03\x04\xff", "a workbook or a zip archive"},
+		{asVessels, "\ufeff[{\"id\":1}]", "is JSON"},
+		{"publish - --dry-run", "\x1f\x8b\x08\x00", "gzip"},
+		{asDepartures + "--skip-bad-rows", callsApart, `times under "Time"; use --column departed_time=HEADER`},
+		{asDepartures, "id,port,departed_at,Hour\n1,A,01.02.2026 00:00,0610\n", `times under "Hour"`},
+		{asDepartures + "--column departed_time=Time", callsApart + "4,D,01.02.2026,\n", "stdin:5: departed_time: missing"},
+		{asDepartures + "--set departed_time=10:00", call, "another time of day"},
+		{asDepartures + "--zone=", call, "has no zone; name the file's with --zone"},
+		{asDepartures + "--zone=Mars", call, "--zone: "},
+		{asDepartures + "--date-order=", call, "--date-order dmy"},
+	} {
+		if code, out, errOut := offline(t, c.file, strings.Fields(c.args)...); code != 2 || out != "" || !strings.Contains(errOut, c.want) {
+			t.Errorf("%s: exit %d, want %s\n%s%s", c.args, code, c.want, out, errOut)
+		}
+	}
+}

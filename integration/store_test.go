@@ -77,11 +77,7 @@ func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
 
 func TestWaitForGivesADeadLettersReason(t *testing.T) {
 	s := harness.New(t).Create(1)
-	db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := s.Reader()
 	if _, err := db.Staleness(t.Context()); !errors.Is(err, query.ErrNeverProjected) {
 		t.Errorf("before any projector: %v", err)
 	}
@@ -146,11 +142,7 @@ func TestWhatSchemaPrintsIsAMigration(t *testing.T) {
 
 func TestStalenessGrowsOnlyWithoutAProjector(t *testing.T) {
 	s := harness.New(t).Create(2)
-	db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := s.Reader()
 	currentSince := func(moment time.Time) func() error {
 		return func() error {
 			since := time.Since(moment)

@@ -20,12 +20,7 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	blueProjector := blue.Project()
 	blue.Converge()
 
-	db, err := query.Open(t.Context(), query.Config{Hosts: blue.Hosts, Keyspace: blue.Keyspace})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	oslo := db.Center("oslo")
+	oslo := blue.Reader().Center("oslo")
 	defer readInALoop(t, oslo, blue.Vessels())()
 
 	// A vessel that only one keyspace gets shows which one the reader uses.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/query"
 )
 
 // DeadLetter is a line of dead-letters list.
@@ -16,6 +17,27 @@ type DeadLetter struct {
 	Offset    int64
 	Reason    string
 	Subject   string
+}
+
+// Finding is a line of verify.
+type Finding struct {
+	Kind, Table, UUID string
+	Exposes           bool
+}
+
+// Reader opens the keyspace as a service does, with a connection of its own.
+func (s *Site) Reader() *query.DB {
+	s.t.Helper()
+	db, err := query.Open(s.t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
+	s.must(err)
+	s.t.Cleanup(db.Close)
+	return db
+}
+
+// Get runs query get for a center.
+func (s *Site) Get(center string, vessel uuid.UUID) Result {
+	s.t.Helper()
+	return s.Run("query", "get", vessel.String(), "--center", center)
 }
 
 // DeadLetters runs dead-letters list.

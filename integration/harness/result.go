@@ -56,6 +56,17 @@ func (r Result) Says(texts ...string) Result {
 	return r
 }
 
+// Notes demands each of the texts on standard error.
+func (r Result) Notes(texts ...string) Result {
+	r.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(r.Stderr, text) {
+			r.t.Errorf("want %q on standard error from %s", text, r)
+		}
+	}
+	return r
+}
+
 // OneLine demands a single line on standard error, and no result.
 func (r Result) OneLine() Result {
 	r.t.Helper()
@@ -91,4 +102,14 @@ func Lines[T any](r Result) []T {
 		all = append(all, value)
 	}
 	return all
+}
+
+// Object decodes an output that is a single line of JSON.
+func Object[T any](r Result) T {
+	r.t.Helper()
+	all := Lines[T](r)
+	if len(all) != 1 {
+		r.t.Fatalf("want one object from %s", r)
+	}
+	return all[0]
 }

@@ -106,6 +106,16 @@ func (s *Site) Sibling() *Site {
 	return &sibling
 }
 
+// Rebuild migrates a sibling, and starts a projector that has caught up there.
+func (s *Site) Rebuild() (*Site, *Process) {
+	s.t.Helper()
+	rebuilt := s.Sibling()
+	rebuilt.Migrate()
+	projector := rebuilt.Project()
+	rebuilt.CatchUp()
+	return rebuilt, projector
+}
+
 // Session returns the harness's own connection to Cassandra.
 func (s *Site) Session() *gocql.Session {
 	s.t.Helper()

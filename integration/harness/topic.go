@@ -101,10 +101,11 @@ func (t *Topic) Length() (total int64) {
 	return total
 }
 
-// Create makes the topic with Kafka's defaults and the given settings.
+// Create makes the topic with the given settings. The others are Kafka's
+// defaults, except that the broker stamps the records.
 func (t *Topic) Create(partitions int32, settings map[string]string) {
 	t.site.t.Helper()
-	configs := map[string]*string{}
+	configs := map[string]*string{"message.timestamp.type": new("LogAppendTime")}
 	for name, value := range settings {
 		configs[name] = &value
 	}
@@ -116,6 +117,33 @@ func (t *Topic) Create(partitions int32, settings map[string]string) {
 		}
 		return nil
 	})
+}
+
+// Configure changes one of the topic's settings.
+func (t *Topic) Configure(name, value string) {
+	t.site.t.Helper()
+	altered, err := t.Admin().AlterTopicConfigs(t.site.t.Context(), []kadm.AlterConfig{{Name: name, Value: &value}}, t.Name)
+	t.site.must(err)
+	t.site.must(altered[0].Err)
+	t.site.Eventually("the broker has the setting", func() error {
+		if got := t.Settings()[name]; got != value {
+			return fmt.Errorf("%s is %q", name, got)
+		}
+		return nil
+	})
+}
+
+// Settings returns the topic's configuration, defaults included.
+func (t *Topic) Settings() map[string]string {
+	t.site.t.Helper()
+	described, err := t.Admin().DescribeTopicConfigs(t.site.t.Context(), t.Name)
+	t.site.must(err)
+	t.site.must(described[0].Err)
+	settings := map[string]string{}
+	for _, c := range described[0].Configs {
+		settings[c.Key] = c.MaybeValue()
+	}
+	return settings
 }
 
 // Delete removes the topic. The events sent to it stay in Records.

@@ -235,11 +235,20 @@ func FuzzParseTime(f *testing.F) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	r := departure(`{"port":"FRLEH","departed_at":"2026-03-01T07:45:00Z"}`)
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := events.Decode(r); err != nil {
-			b.Fatal(err)
-		}
+	const data = `{"port":"FRLEH","departed_at":"2026-03-01T07:45:00Z"}`
+	for name, r := range map[string]events.Record{
+		"structured": departure(data),
+		"created":    structured(nil),
+		"binary":     binary("vessel.departure_recorded", []byte(data)),
+		"foreign":    structured(with{"type": `"berth.booked"`}),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := events.Decode(r); err != nil && !errors.Is(err, events.ErrForeign) {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

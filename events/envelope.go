@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const structuredContentType = "application/cloudevents+json"
+const (
+	contentTypeKey        = "content-type"
+	structuredContentType = "application/cloudevents+json"
+)
 
 // The envelope's members. Those before attrData also come as ce_ headers.
 const (
@@ -50,7 +53,7 @@ func (env *envelope) binary() bool { return env[attrSpecVersion].header }
 
 func saysStructured(headers []Header) bool {
 	for _, h := range headers {
-		if strings.EqualFold(h.Key, "content-type") {
+		if len(h.Key) == len(contentTypeKey) && strings.EqualFold(h.Key, contentTypeKey) {
 			mediaType, _, _ := bytes.Cut(h.Value, []byte(";"))
 			if bytes.EqualFold(bytes.Trim(mediaType, " \t\""), []byte(structuredContentType)) {
 				return true

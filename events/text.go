@@ -106,9 +106,9 @@ func (r *textRule) tidy(s string) (string, error) {
 	if err := required(r.field, s); err != nil {
 		return "", err
 	}
-	s = norm.NFC.String(strings.TrimSpace(s))
+	s = nfc(strings.TrimSpace(s))
 	if r.recase != nil {
-		s = norm.NFC.String(r.recase(s))
+		s = nfc(r.recase(s))
 	}
 	if n := utf8.RuneCountInString(s); n > r.limit {
 		return "", refuse(r.field, "%d characters, and the limit is %d", n, r.limit)
@@ -131,6 +131,13 @@ func Narrow(s string) string {
 		}
 		return r
 	}, s)
+}
+
+func nfc(s string) string {
+	if isPrintableASCII(s) {
+		return s // most text, and much quicker to tell
+	}
+	return norm.NFC.String(s)
 }
 
 func isPrintableASCII(s string) bool {

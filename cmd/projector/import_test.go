@@ -15,7 +15,7 @@ const (
 	shipsHeader  = "id,name,category\n"
 	dummyRows    = "1234567,Ada,tug\n1,Bo,tug\nIMO 1234567,Cy,\n1234567,Di,tug\n"
 	callsApart   = "id,port,departed_at,Time\n1,A,01.02.2026,06:10\n2,B,01.02.2026 00:00:00,745\n3,C,01.02.2026,24:00\n"
-	movements    = "id,port,Kind of move,departed_at\n1,A,out,1.2.2026 9:00\n2,B,In,1.2.2026 9:00\n3,C,Expected,\n4,D,SHIFT ,1.2.2026 9:00\n"
+	movements    = "id,port,Kind of move,departed_at\n1,A,out,1.2.2026 9:00\n2,B,In,1.2.2026 9:00\n3,C,Expected,\n4,D,SHIFT. ,1.2.2026 9:00\n"
 )
 
 // summarize gives each printed event as name/category or port@time.

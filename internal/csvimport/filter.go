@@ -44,8 +44,9 @@ func (h header) keeps(cells []string) bool {
 	})
 }
 
-// matchable drops the differences that saving a file can make to a cell.
+// matchable drops the differences that typing and saving make to a cell.
 func matchable(cell string) string {
 	cell = wholeNumber(events.Narrow(unwrapFormula(trim(cell))))
+	cell = strings.TrimSuffix(cell, ".")
 	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(cell), " ")))
 }

@@ -166,34 +166,6 @@ func (t *table) next() (events.Event, error) {
 	}
 }
 
-// timeHeader matches the names of columns in which 0815 is a time of day.
-var timeHeader = regexp.MustCompile(`(?i)time|hour|heure|hora|zeit|tijd|tid\b|klokk|hhmm|\b(?:ora|[ae]td)\b|時|时`)
-
-// checkTimeOfDay refuses to take a date for midnight where another column
-// seems to hold its time.
-func (t *table) checkTimeOfDay(cells []string) error {
-	dates, ok := t.header.columns[fieldDepartedAt]
-	if !ok || t.timed || t.converter.gives(fieldDepartedTime) {
-		return nil
-	}
-	date, _ := cleanCell(fieldDepartedAt, cells[dates])
-	if !isDateAlone(date) {
-		return nil
-	}
-	var found []string
-	for i, name := range t.header.names[:min(len(cells), len(t.header.names))] {
-		cell, _ := cleanCell(fieldDepartedTime, cells[i])
-		at, isClock := parseClock(strings.ToLower(cell))
-		if isClock && at.sinceMidnight != 0 && (strings.ContainsAny(cell, ":hmM") || timeHeader.MatchString(name)) {
-			found = append(found, name)
-		}
-	}
-	if found == nil {
-		return nil
-	}
-	return badFile(fieldDepartedAt, "%s has no time of day, but there are times under %s", quote(date), list(found)).needsFor(OptionColumns, fieldDepartedTime)
-}
-
 // isData reports whether line alone would be a good row.
 func (t *table) isData(line string) bool {
 	cells, err := preview([]string{line}, t.rows.separator).next()

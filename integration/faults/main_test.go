@@ -11,6 +11,7 @@ package faults_test
 import (
 	"os"
 	"testing"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/local"
@@ -34,6 +35,9 @@ func TestStockServers(t *testing.T) {
 			"group offsets reset and deleted":   groupOffsetsChanged,
 			"keyspace dropped":                  keyspaceDropped,
 			"topic re-created":                  topicRecreated,
+			"clock two days fast":               clockOffBy(48 * time.Hour),
+			"clock two days slow":               clockOffBy(-48 * time.Hour),
+			"a vessel too busy to verify":       tooBusyToVerify,
 			"native indexing is off":            nativeIsOff,
 		})
 	})

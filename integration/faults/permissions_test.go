@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,7 +25,7 @@ import (
 )
 
 // The manual's table of least permissions is enough for each role, and a
-// missing permission is named.
+// missing permission is named. So is a guardrail, which binds only such roles.
 func TestLeastPermissions(t *testing.T) {
 	const password = "for-this-test"
 	users := ""
@@ -32,7 +33,7 @@ func TestLeastPermissions(t *testing.T) {
 		users += fmt.Sprintf(" user_%s=%q", user, password)
 	}
 	servers := harness.StartLocal(t, local.Options{
-		Secure: true, CassandraYAML: "authorizer: CassandraAuthorizer",
+		Secure: true, CassandraYAML: "authorizer: CassandraAuthorizer\ncolumn_value_size_fail_threshold: 350B",
 		KafkaProperties: "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\n" +
 			"super.users=User:ANONYMOUS;User:admin\n" +
 			"listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required" + users + ";",
@@ -111,9 +112,27 @@ func TestLeastPermissions(t *testing.T) {
 	for _, command := range [][]string{{"status"}, {"replay"}, {"verify", "--repair"}, {"switch", site.Keyspace}} {
 		projector.OK(command...)
 	}
+
+	// Any keyspace may hold readers that a switch has to move.
+	other := as("setup", c.CassandraUser, c.CassandraPassword).Sibling()
+	other.Migrate()
+	projector.Run("switch", site.Keyspace).Exits(2).Says("SELECT", other.Keyspace+".keyspace_record")
+	if err := session.Query(`GRANT SELECT ON ` + other.Keyspace + `.keyspace_record TO projector`).Exec(); err != nil {
+		t.Fatal(err)
+	}
+	site.Eventually("the grant has passed Cassandra's cache", func() error {
+		if result := projector.Run("switch", site.Keyspace); result.Code != 0 {
+			return errors.New(result.String())
+		}
+		return nil
+	})
 	running.Terminate()
 
 	projector.Feed(harness.JSONLines(event), "publish", "-").Exits(2).Says("Topic Authorization Failed")
 	projector.Run("run", "--group", "another").Exits(2).Says("Group Authorization Failed")
 	as("projector", "reader", password).Run("run").Exits(2).Says("MODIFY")
+
+	large := site.Traffic.Cargo(strings.Repeat("𠀀", 100), model.Public)
+	publisher.Feed(harness.JSONLines(large), "publish", "-").Exits(0)
+	projector.Run("run").Exits(2).Says("column_value_size")
 }

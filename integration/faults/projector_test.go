@@ -3,11 +3,13 @@
 package faults_test
 
 import (
+	"errors"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
 func projectorsKilled(_ *testing.T, s *harness.Site) {
@@ -70,4 +72,35 @@ func replayKilled(t *testing.T, s *harness.Site) {
 
 	s.OK("replay")
 	s.Converge()
+}
+
+// Behind a slow link, verify finds the vessel rewritten whenever it looks twice.
+func tooBusyToVerify(t *testing.T, s *harness.Site) {
+	s.Create(1)
+	vessel := s.Traffic.Cargo("Secret", model.Restricted)
+	s.Topic.Send(vessel)
+	s.Project()
+	s.CatchUp()
+	s.CQL(`INSERT INTO %s.vessels (scope, uuid, name) VALUES ('_ALL', ?, 'Secret')`, vessel.Vessel.String())
+	slow, proxy := proxied(t, s)
+	delay(t, proxy, "downstream", 150*time.Millisecond)
+
+	latest := vessel
+	s.Eventually("verify gives up on the vessel", func() error {
+		verify := slow.Start("verify")
+		s.Eventually("verify ends", func() error {
+			latest = s.Traffic.Hide(latest)
+			s.Topic.Send(latest)
+			if !verify.Exited() {
+				return errors.New("it is running")
+			}
+			return nil
+		})
+		result := verify.Wait()
+		if result.Code == 1 {
+			return errors.New("the projector paused for long enough to let it judge")
+		}
+		result.Exits(2).Says("too often")
+		return nil
+	})
 }

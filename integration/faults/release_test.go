@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
@@ -22,8 +24,14 @@ func TestRelease(t *testing.T) {
 }
 
 var releaseTests = tests{
-	"upgrade, tables": upgrade,
-	"upgrade, native": native(upgrade),
+	"upgrade, tables":                 upgrade,
+	"upgrade, native":                 native(upgrade),
+	"before migrate":                  beforeMigrate,
+	"stored text, topic cut":          func(t *testing.T, s *harness.Site) { storedText(t, s, true) },
+	"stored text, topic whole":        func(t *testing.T, s *harness.Site) { storedText(t, s, false) },
+	"switch twice, naming the first":  func(t *testing.T, s *harness.Site) { switchTwice(t, s, 0) },
+	"switch twice, naming the second": func(t *testing.T, s *harness.Site) { switchTwice(t, s, 1) },
+	"a chain that the release left":   releasedChain,
 }
 
 func upgrade(t *testing.T, s *harness.Site) {
@@ -51,7 +59,7 @@ func upgrade(t *testing.T, s *harness.Site) {
 	cutAtCheckpoints(t, s)
 
 	s.OK("migrate")
-	old.OK("query", "get", seen.Vessel.String(), "--center", "le-havre")
+	old.Get("le-havre", seen.Vessel).Exits(0)
 	s.OK("verify")
 	s.Topic.Send(history[2*third:]...)
 	s.Project()
@@ -69,7 +77,78 @@ func upgrade(t *testing.T, s *harness.Site) {
 
 	s.Topic.Send(s.Traffic.Hide(seen))
 	s.Converge()
-	old.Run("query", "get", seen.Vessel.String(), "--center", "le-havre").Exits(1)
+	old.Get("le-havre", seen.Vessel).Exits(1)
+}
+
+// Readers and publishers may be upgraded before the keyspace is.
+func beforeMigrate(_ *testing.T, s *harness.Site) {
+	old := s.Release().Create(1)
+	projector := old.Project()
+	vessel := s.Traffic.Cargo("Belle", model.Public)
+	s.Feed(harness.JSONLines(vessel), "publish", "--wait", "-").Exits(0)
+	s.Get("le-havre", vessel.Vessel).Exits(0)
+	projector.Terminate()
+
+	s.Run("replay").Exits(2).Says("projector migrate")
+	s.Run("run").Exits(2).Says("projector migrate")
+}
+
+// The release stored text that is now narrowed, and events that are now refused.
+func storedText(t *testing.T, s *harness.Site, cut bool) {
+	old := s.Release().Create(1)
+	wide := s.Traffic.Cargo("Wide", model.Restricted)
+	wide.Category, wide.Center = "ｃａｒｇｏ", "ｏｓｌｏ"
+	departure := s.Traffic.Depart(wide, "ＮＯＯＳＬ", time.Hour)
+	zero, nul := s.Traffic.Cargo("Zero", model.Public), s.Traffic.Cargo("Nul\x00Byte", model.Public)
+	zero.Vessel = uuid.Nil
+	secret := s.Traffic.Cargo("Secret", model.Public)
+	s.Topic.Send(zero, nul, secret)
+
+	// It took this hide for a binary event, and refused it.
+	hide := s.Traffic.Hide(secret)
+	misread := harness.Structured(hide)
+	misread.Headers = []kgo.RecordHeader{
+		{Key: "content-type", Value: []byte("application/cloudevents+json")}, {Key: "ce_specversion", Value: []byte("1.0")},
+	}
+	s.Topic.Producer().SendRaw(harness.Structured(wide), harness.Structured(departure), misread)
+	old.OK("replay")
+	if letters := old.DeadLetters(); len(letters) != 1 || letters[0].Offset != misread.Offset {
+		t.Fatalf("the release has the dead letters %+v", letters)
+	}
+	if cut {
+		cutAtCheckpoints(t, s)
+	}
+
+	s.OK("migrate")
+	wide.Category, wide.Center, departure.Port = "cargo", "oslo", "NOOSL"
+	s.Topic.Expect(model.Record{Event: wide}, model.Record{Event: departure}, model.Record{Event: hide})
+	s.Check()
+	s.OK("verify")
+	if letters := s.DeadLetters(); len(letters) > 0 {
+		t.Errorf("the applied hide is still a dead letter: %+v", letters)
+	}
+	for _, c := range []struct {
+		center, read string
+		want         uuid.UUID
+	}{
+		{"oslo", "category cargo", wide.Vessel},
+		{"ｏｓｌｏ", "category ｃａｒｇｏ", wide.Vessel},
+		{"oslo", "departures NOOSL", wide.Vessel},
+		{"ｏｓｌｏ", "departures ＮＯＯＳＬ", wide.Vessel},
+		{"le-havre", "get " + zero.Vessel.String(), zero.Vessel},
+		{"le-havre", "name zero", zero.Vessel},
+		{"le-havre", "name byte", nul.Vessel},
+	} {
+		if found := s.Query(c.center, strings.Fields(c.read)...); !slices.Contains(found, c.want) {
+			t.Errorf("query %s gave %s %v, without %s", c.read, c.center, found, c.want)
+		}
+	}
+	s.OK("inspect", zero.Vessel.String()).Says("Zero")
+
+	// Reading those records again, as today's decoder does, loses no vessel.
+	s.OK("replay")
+	s.Check()
+	s.OK("verify")
 }
 
 // crashWhileWriting kills a projector between recording writes and settling them.

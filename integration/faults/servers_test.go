@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -79,6 +80,12 @@ func TestOneNodeOfThreeKilled(t *testing.T) {
 		t.Fatalf("the replication is %v (%v), want 3", replication, err)
 	}
 
+	outgrown := servers.Site(t)
+	outgrown.CreateTopic(1)
+	outgrown.OK("migrate", "--replication", "2")
+	outgrown.Run("status").Exits(1).Says("replication")
+	outgrown.OK("status", "--min-replicas", "2")
+
 	// The first node is the projectors' first contact, and the seed.
 	node := servers.Local.Cassandra[0]
 	node.Kill()
@@ -86,8 +93,18 @@ func TestOneNodeOfThreeKilled(t *testing.T) {
 	s.AwaitTraffic(300)
 	s.CatchUp()
 
+	// The driver would wait a minute for the dead node to agree on the schema.
+	rebuilt := s.Sibling()
+	migration := rebuilt.OK("migrate", "--output", "json").Within(55 * time.Second)
+	if harness.Object[struct{ Replication int }](migration).Replication != 3 {
+		t.Errorf("want a replica on the dead node too from %s", migration)
+	}
+
 	restart(t, node)
 	servers.Disconnect()
 	converge()
 	s.OK("verify")
+	s.OK("status")
+	rebuilt.OK("replay")
+	rebuilt.Check()
 }

@@ -83,3 +83,67 @@ func TestDeadLetters(t *testing.T) {
 	}
 	s.Check()
 }
+
+func TestManyDeadLettersAreNotScanned(t *testing.T) {
+	const letters = 1000
+	s := harness.New(t).Create(2)
+	vessel := s.Traffic.Cargo("Belle", model.Public)
+	nameless := vessel
+	nameless.Name = ""
+	flood := []*kgo.Record{harness.Structured(nameless)}
+	for i := range int32(letters - 1) {
+		flood = append(flood, &kgo.Record{Partition: i, Value: []byte("garbage")})
+	}
+	s.Topic.Producer().SendRaw(flood...)
+	s.Project()
+	s.CatchUp()
+
+	// Cassandra counts a table's scans, and its reads by key.
+	count := func(view string) (n int) {
+		t.Helper()
+		cql := `SELECT count FROM system_views.` + view + ` WHERE keyspace_name = ? AND table_name = 'dead_letters'`
+		if err := s.Session().Query(cql, s.Keyspace).Scan(&n); err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	scansIn := func(work func()) int {
+		t.Helper()
+		scans, reads := count("local_scan_latency"), count("local_read_latency")
+		work()
+		if reads = count("local_read_latency") - reads; reads > letters/10 {
+			t.Errorf("%d dead letters were read by key", reads)
+		}
+		return count("local_scan_latency") - scans
+	}
+	wantOpen := func(want int) {
+		t.Helper()
+		type status struct {
+			Open int `json:"open_dead_letters"`
+		}
+		if got := harness.Object[status](s.OK("status", "--output", "json")).Open; got != want {
+			t.Errorf("status counts %d open dead letters, want %d", got, want)
+		}
+	}
+	if scansIn(func() { s.CQL(`SELECT offset FROM %s.dead_letters`) }) == 0 {
+		t.Fatal("a scan is not counted, so this test would prove nothing")
+	}
+	for command, work := range map[string]func(){
+		"publish --wait": func() { s.Feed(harness.JSONLines(vessel), "publish", "--wait", "-").Exits(0) },
+		"status":         func() { wantOpen(letters) },
+		"inspect":        func() { s.OK("inspect", vessel.Vessel.String()).Says("dead_letter", "name") },
+	} {
+		if scans := scansIn(work); scans > 0 {
+			t.Errorf("%s scanned the dead letters, in %d requests", command, scans)
+		}
+	}
+
+	// Neither a repeated dismissal nor a repeated letter counts twice.
+	for range 2 {
+		s.OK("dead-letters", "dismiss", "0", fmt.Sprint(flood[0].Offset))
+		wantOpen(letters - 1)
+	}
+	s.OK("replay")
+	wantOpen(letters - 1)
+	s.OK("inspect", vessel.Vessel.String()).Says("dismissed")
+}

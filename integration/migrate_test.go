@@ -94,14 +94,7 @@ func TestCreateTopic(t *testing.T) {
 		t.Errorf("the topic has %d partitions, want 12", got)
 	}
 
-	described, err := s.Topic.Admin().DescribeTopicConfigs(t.Context(), s.Topic.Name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	settings := map[string]string{}
-	for _, c := range described[0].Configs {
-		settings[c.Key] = c.MaybeValue()
-	}
+	settings := s.Topic.Settings()
 	for name, want := range map[string]string{
 		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "message.timestamp.type": "LogAppendTime",
 	} {
@@ -109,4 +102,15 @@ func TestCreateTopic(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, settings[name], want)
 		}
 	}
+}
+
+func TestReplicationIsPrinted(t *testing.T) {
+	s := harness.New(t)
+	for _, command := range []string{"create-topic", "migrate", "create-topic", "migrate"} {
+		result := s.OK(command, "--output", "json")
+		if harness.Object[struct{ Replication int }](result).Replication != 1 {
+			t.Errorf("want a replication of 1 from %s", result)
+		}
+	}
+	s.OK("status") // one replica is all that one server can hold
 }

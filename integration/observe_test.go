@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,7 +64,7 @@ func TestMetricsAndProbes(t *testing.T) {
 	s.Topic.Send(tooEarly)
 	s.Converge()
 	projector.AwaitLog(created.Vessel.String())
-	projector.AwaitLog(" event_time=" + tooEarly.Time.UTC().Format(time.RFC3339Nano))
+	projector.AwaitLog(tooEarly.Time.UTC().Format(time.RFC3339Nano))
 
 	for series, want := range map[string]float64{
 		`projector_records_total`:                        4,
@@ -78,5 +79,25 @@ func TestMetricsAndProbes(t *testing.T) {
 	}
 	for _, histogram := range []string{"event_age_seconds", "round_seconds", "round_vessels", "batch_seconds", "batch_bytes"} {
 		s.AwaitMetric(address, "projector_"+histogram+"_count", func(got float64) bool { return got > 0 })
+	}
+}
+
+func TestASkippedTypeIsLoggedOnce(t *testing.T) {
+	s := harness.New(t).Create(2)
+	projector := s.Project()
+	types := []string{"vesel.deleted", "invoice.paid"}
+	for partition := range int32(2) {
+		for _, kind := range types {
+			record := harness.Structured(s.Traffic.Event(kind, s.Traffic.NewVessel()))
+			record.Partition = partition
+			s.Topic.Producer().SendRaw(record)
+		}
+		s.CatchUp()
+	}
+	projector.Terminate()
+	for _, kind := range types {
+		if times := strings.Count(projector.Log(), kind); times != 1 {
+			t.Errorf("%s is logged %d times:\n%s", kind, times, projector.Log())
+		}
 	}
 }

@@ -64,7 +64,8 @@ func TestPublishAndImportWait(t *testing.T) {
 
 	s.Project()
 	fleet := s.Traffic.Fleet(200)
-	s.OK("publish", "--wait", saveAs(t, "fleet.jsonl", harness.JSONLines(fleet...)))
+	// Shuffled as they are, some hides and deletions lose.
+	s.Run("publish", "--wait", saveAs(t, "fleet.jsonl", harness.JSONLines(fleet...))).Exits(1).Notes("in effect")
 	expect(fleet...)
 	s.Check()
 

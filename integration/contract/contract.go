@@ -36,6 +36,7 @@ func Run(t *testing.T, db *query.DB, publish Publish) {
 	t.Run("a vessel's life", s.life)
 	t.Run("names", s.names)
 	t.Run("departures", s.departures)
+	t.Run("confirmations", s.confirmations)
 	t.Run("invalid requests", s.invalid)
 }
 
@@ -249,6 +250,44 @@ func (s *suite) departures(t *testing.T) {
 	}
 	if err != nil || len(page.Vessels) != 1 || page.Vessels[0].Name != "yesterday" {
 		t.Errorf("a cursor should keep its window: %+v, %v", page, err)
+	}
+}
+
+func (s *suite) confirmations(t *testing.T) {
+	id, unknown := s.id(), s.id()
+	named := func(name string, visibility events.Visibility) events.Created {
+		return events.Created{Name: name, Category: " Cargo", CreationCenter: "brest", Visibility: visibility}
+	}
+	left := func(ago time.Duration) events.DepartureRecorded {
+		return events.DepartureRecorded{Port: "frcer", DepartedAt: s.now.Add(-ago)}
+	}
+	hide, reveal := events.VisibilityChanged{Visibility: events.CreationCenterOnly}, events.VisibilityChanged{Visibility: events.AllCenters}
+	for _, step := range []struct {
+		what  string
+		event events.Event
+		want  error
+	}{
+		{"a Created", s.event(id, 10, named("Sure", events.AllCenters)), nil},
+		{"a late rename", s.event(id, 9, named("Unsure", events.AllCenters)), query.ErrOverruled},
+		{"a late restricted Created", s.event(id, 9, named("Sure", "")), query.ErrOverruled},
+		{"a departure", s.event(id, 11, left(time.Hour)), nil},
+		{"an older departure", s.event(id, 12, left(2*time.Hour)), query.ErrOverruled},
+		{"a reveal", s.event(id, 20, reveal), nil},
+		{"a late hide", s.event(id, 19, hide), query.ErrOverruled},
+		{"a hide", s.event(id, 22, hide), nil},
+		{"a late reveal", s.event(id, 21, reveal), query.ErrOverruled},
+		{"a late deletion", s.event(id, 8, events.Deleted{}), query.ErrOverruled},
+		{"a deletion", s.event(id, 30, events.Deleted{}), nil},
+		{"a hide of no vessel", s.event(unknown, 1, hide), query.ErrNotFound},
+		{"a departure of no vessel", s.event(unknown, 2, left(time.Hour)), query.ErrNotFound},
+		{"a deletion of no vessel", s.event(unknown, 3, events.Deleted{}), nil},
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		err := s.db.Confirm(ctx, step.event, s.publish(t, step.event)[0])
+		cancel()
+		if !errors.Is(err, step.want) {
+			t.Errorf("%s: got %v, want %v", step.what, err, step.want)
+		}
 	}
 }
 

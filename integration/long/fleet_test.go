@@ -84,13 +84,8 @@ func TestFullSize(t *testing.T) {
 	rebuilt.CatchUp()
 	wantListed(t, rebuilt, "le-havre", slices.Concat(fleet[:keptAtEachEnd], fleet[keptAtEachEnd+hidden:]))
 	wantListed(t, rebuilt, "oslo", fleet)
-	// A search that crosses as many deleted name rows either answers or says why not.
-	for _, fragment := range []string{"a", "e"} {
-		if result := rebuilt.Run("query", "name", fragment, "--center", "le-havre"); result.Code != 0 {
-			result.Exits(2).Says("tombstones", "replay")
-		}
-	}
-	rebuilt.OK("verify").Says("too many tombstones to scan")
+	rebuilt.CheckReads("le-havre")
+	rebuilt.OK("verify")
 	wantNoWarning(t, servers, "exceeding specified threshold", "Unlogged batch covering")
 }
 

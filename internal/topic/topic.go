@@ -1,0 +1,125 @@
+// Package topic is what the projector needs of a log of records. Package kafka
+// implements it on a broker, and package memory for the simulation.
+package topic
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Log is one topic. It is safe for concurrent use, and outlives outages.
+//
+// A call rides out the loss of one broker. If it fails all the same, the caller
+// may try again, unless the error matches [fault.ErrPermanent].
+type Log interface {
+	Name() string
+	// Bounds returns the bounds of every partition, by partition.
+	Bounds(context.Context) ([]Bounds, error)
+	Settings(context.Context) (Settings, error)
+	// Check fails with [ErrReplaced] if the positions, by partition, are not of
+	// this topic. A position whose records have expired cannot tell.
+	Check(context.Context, map[int]Position) error
+	// Read checks the positions as Check does, and reads those partitions on from them.
+	Read(context.Context, map[int]Position) (Reader, error)
+	// Join makes the caller a member of a consumer group.
+	Join(ctx context.Context, group string) (Member, error)
+}
+
+// These errors are matched with [errors.Is]. Their messages give the evidence,
+// and leave the way out to the command.
+var (
+	ErrNotFound = errors.New("no such topic")
+	// ErrReplaced is permanent: the topic was re-created or truncated, or is on another cluster.
+	ErrReplaced = errors.New("the topic was replaced")
+	// ErrGap means that a reader's next record has expired.
+	ErrGap = errors.New("retention gap")
+)
+
+// Bounds is the offsets that a partition holds.
+type Bounds struct {
+	Start int64
+	End   int64 // of the committed records: an open transaction holds it back
+	High  int64 // of all records
+}
+
+// Settings is what decides whether tables can be a function of the topic.
+type Settings struct {
+	Compacted bool
+	Expires   bool // retention is finite
+	// MaxClockLead is how far ahead of the broker's clock a record's timestamp
+	// can be. It is 0 under LogAppendTime.
+	MaxClockLead    time.Duration
+	UncleanElection bool
+	// Replicas is the fewest that any partition has, on a cluster of Brokers.
+	Replicas, Brokers int
+}
+
+// Position is a place in a partition, and proof of which partition that was.
+type Position struct {
+	Next        int64  // the offset to read, past markers and aborted records
+	Fingerprint string // of the last record before it or, if none was read, of the topic; may be empty
+}
+
+// Record is a committed record.
+type Record struct {
+	Partition  int
+	Offset     int64
+	Timestamp  time.Time // zero if it has none
+	Key, Value []byte    // nil is null
+	Headers    []Header
+	Truncated  bool // it was too large to hold, and only its start is here
+}
+
+// Header is a record header.
+type Header = struct {
+	Key   string `json:"key"`
+	Value []byte `json:"value"`
+}
+
+// Reader reads the committed records of some partitions, each in order. One
+// goroutine may use it at a time.
+type Reader interface {
+	// Poll returns news of one or more partitions, valid until the next call.
+	// Each partition is reported promptly at first, and then about once a second
+	// even if it has no records, so that the caller knows where it ends.
+	//
+	// An error ends the reading: it is the context's, permanent, [ErrNotFound]
+	// or [ErrGap]. Any other fault is waited out, and shows in [Fetch.Stalled].
+	Poll(context.Context) ([]Fetch, error)
+	// Drop stops reading a partition.
+	Drop(partition int)
+	Close()
+}
+
+// Fetch is the next stretch of one partition.
+type Fetch struct {
+	Partition int
+	Records   []Record
+	Position  // after the records
+	Bounds
+	// AsOf is a moment, by this process's clock, no later than the one at which Bounds held.
+	AsOf time.Time
+	// Stalled is why the partition cannot be read for now. Beside it only Partition is set.
+	Stalled error
+}
+
+// Member is a place in a consumer group.
+type Member interface {
+	// Next gives up the last assignment and waits for the next. After an error
+	// the member is of no more use, and must be closed.
+	Next(context.Context) (Assignment, error)
+	// Close leaves the group.
+	Close()
+}
+
+// Assignment is a member's partitions, which may be none.
+type Assignment struct {
+	Partitions []int
+	// Revoked is closed once they may have gone to another member, or the topic
+	// has gained partitions or is gone.
+	Revoked <-chan struct{}
+	// Commit mirrors offsets to the group, for the usual lag tools. It does not
+	// wait, and nothing reads them back.
+	Commit func(offsets map[int]int64)
+}

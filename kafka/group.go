@@ -1,0 +1,211 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+)
+
+const (
+	sessionTimeout = 10 * time.Second
+	heartbeat      = time.Second
+	leaveTimeout   = 3 * time.Second
+)
+
+type member struct {
+	client  *Client
+	name    string
+	session time.Duration
+	group   *kafkago.ConsumerGroup // nil until Next, and after a fault
+	release context.CancelCauseFunc
+	// partitions grows only while the driver cannot be assigning, so a
+	// generation that this member leads covers at least that many.
+	partitions atomic.Int64
+}
+
+// Join implements [topic.Log]. The group hears of the member at its first Next.
+func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
+	if group == "" {
+		return nil, fault.Permanent("a consumer group needs a name")
+	}
+	return withLayout(ctx, c, func(*layout) (topic.Member, error) {
+		return &member{client: c, name: group, session: sessionTimeout, release: func(error) {}}, nil
+	})
+}
+
+func (m *member) Next(ctx context.Context) (topic.Assignment, error) {
+	// Joining asks the broker to create a missing topic, so look before letting go.
+	return withLayout(ctx, m.client, func(l *layout) (topic.Assignment, error) {
+		m.release(nil)
+		generation, err := m.join(ctx, l)
+		if err != nil {
+			return topic.Assignment{}, m.failed(ctx, l, err)
+		}
+		return m.hold(generation), nil
+	})
+}
+
+func (m *member) join(ctx context.Context, l *layout) (generation *kafkago.Generation, err error) {
+	if m.group == nil {
+		m.partitions.Store(int64(len(l.leaders)))
+		m.group, err = kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
+			ID: m.name, Brokers: []string{l.from}, Topics: []string{m.client.Name()},
+			Dialer:         &kafkago.Dialer{ClientID: clientID, Timeout: requestTimeout, TLS: m.client.config.TLS, SASLMechanism: m.client.transport.SASL},
+			GroupBalancers: []kafkago.GroupBalancer{covering{member: m}},
+			SessionTimeout: m.session, RebalanceTimeout: sessionTimeout, HeartbeatInterval: heartbeat,
+			JoinGroupBackoff: 250 * time.Millisecond,
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	// The driver can wait long, or for ever, on a broker that hangs.
+	ctx, cancel := context.WithTimeout(ctx, 3*sessionTimeout)
+	defer cancel()
+	go func() {
+		defer cancel()
+		m.client.watch(ctx, func(now *layout) bool { return len(now.brokers) < len(l.brokers) })
+	}()
+	return m.group.Next(ctx)
+}
+
+// failed readies the member for another attempt, and says why the last one failed.
+func (m *member) failed(ctx context.Context, l *layout, err error) error {
+	rebalancing := errors.Is(err, kafkago.RebalanceInProgress) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.IllegalGeneration)
+	if rebalancing || ctx.Err() != nil {
+		return m.client.translate(l.from, err)
+	}
+	m.leave(0) // the driver knows only one broker, which may be the one that is gone
+	switch {
+	case errors.Is(err, kafkago.InvalidSessionTimeout) && m.session < 5*time.Minute:
+		m.session *= 2 // the broker has a higher minimum
+	case errors.Is(err, kafkago.SASLAuthenticationFailed):
+		// The driver says so of any hang-up during a login.
+		fresh := m.client.newLinks(ctx)
+		defer fresh.close()
+		if _, err := m.client.describe(ctx, fresh); err != nil {
+			return err
+		}
+		return fmt.Errorf("the coordinator of group %q hung up during the login", m.name)
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer from the coordinator of group %q", m.name)
+	}
+	return m.client.translate(l.from, err)
+}
+
+var errLeaving = errors.New("the member is leaving")
+
+// hold keeps the driver from joining the next generation until this one is released.
+func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
+	held, release := context.WithCancelCause(context.Background())
+	m.release = release
+	owning, revoke := context.WithCancel(held)
+	generation.Start(func(lease context.Context) {
+		defer context.AfterFunc(lease, revoke)()
+		m.client.watch(owning, func(now *layout) bool {
+			grown := int64(len(now.leaders)) > m.partitions.Load()
+			if grown {
+				m.partitions.Store(int64(len(now.leaders)))
+			}
+			return grown
+		})
+		revoke()
+		<-held.Done()
+		if errors.Is(context.Cause(held), errLeaving) {
+			<-lease.Done() // returning sooner has the driver rejoin before it leaves
+		}
+	})
+	assignment := topic.Assignment{Revoked: owning.Done(), Commit: mirror(generation, m.client.Name())}
+	for _, p := range generation.Assignments[m.client.Name()] {
+		assignment.Partitions = append(assignment.Partitions, p.ID)
+	}
+	slices.Sort(assignment.Partitions)
+	return assignment
+}
+
+// watch returns when the layout has changed, the topic is gone, or ctx ends. It
+// stands in for the driver's watcher, which has the broker create a deleted topic.
+func (c *Client) watch(ctx context.Context, changed func(*layout) bool) {
+	for fault.Sleep(ctx, heartbeat) == nil {
+		is, err := withLayout(ctx, c, func(l *layout) (bool, error) { return changed(l), nil })
+		if is || hopeless(err) {
+			return
+		}
+	}
+}
+
+// mirror returns a function that commits offsets in the background, while the generation lasts.
+func mirror(generation *kafkago.Generation, name string) func(map[int]int64) {
+	var mu sync.Mutex
+	pending, wake := map[int]int64{}, make(chan struct{}, 1)
+	generation.Start(func(lease context.Context) {
+		for over := false; !over; {
+			select {
+			case <-wake:
+			case <-lease.Done():
+				over = true
+			}
+			mu.Lock()
+			offsets := pending
+			pending = map[int]int64{}
+			mu.Unlock()
+			if len(offsets) > 0 {
+				_ = generation.CommitOffsets(map[string]map[int]int64{name: offsets}) // nothing depends on them
+			}
+		}
+	})
+	return func(offsets map[int]int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(pending, offsets)
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (m *member) Close() { m.leave(leaveTimeout) }
+
+// leave does not wait long for a coordinator, which may be gone.
+func (m *member) leave(wait time.Duration) {
+	group := m.group
+	if group == nil {
+		return
+	}
+	m.group = nil
+	m.release(errLeaving)
+	left, done := context.WithTimeout(context.Background(), wait)
+	go func() {
+		defer done()
+		group.Close()
+	}()
+	<-left.Done()
+}
+
+// covering assigns ranges of all the partitions that the member knows of. The
+// driver offers only those that the coordinator knows of, which may be none yet.
+type covering struct {
+	kafkago.RangeGroupBalancer
+	member *member
+}
+
+func (c covering) AssignGroups(members []kafkago.GroupMember, offered []kafkago.Partition) kafkago.GroupMemberAssignments {
+	name := c.member.client.Name()
+	for id := range int(c.member.partitions.Load()) {
+		if !slices.ContainsFunc(offered, func(p kafkago.Partition) bool { return p.Topic == name && p.ID == id }) {
+			offered = append(offered, kafkago.Partition{Topic: name, ID: id})
+		}
+	}
+	return c.RangeGroupBalancer.AssignGroups(members, offered)
+}

@@ -9,10 +9,9 @@ const clockTolerance = 200 * time.Millisecond
 // clockReading ties Cassandra's time to this process's monotonic clock.
 type clockReading struct{ local, server time.Time }
 
-// Now returns Cassandra's time, by which rows expire, whatever this machine's
-// clock says. Each reading of a keyspace's record sets it again.
-func (k *Keyspace) Now() time.Time {
-	reading := k.cluster.clock.Load()
+// now returns Cassandra's time. Each reading of a keyspace's record sets it again.
+func (c *Cluster) now() time.Time {
+	reading := c.clock.Load()
 	return reading.server.Add(time.Since(reading.local))
 }
 

@@ -1,6 +1,5 @@
-// Package cassandra holds all of the product's CQL: migrations, the I/O of the
-// write protocol, reads, checkpoints and dead letters. What to write is decided
-// in package projection.
+// Package cassandra holds all of the product's CQL. It implements package store
+// on a cluster, and migrates keyspaces.
 //
 // Services that read vessels want package query. This package's API serves the
 // projector and may change in any release.
@@ -22,6 +21,8 @@ import (
 	"time"
 
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 // Config says how to reach a cluster.
@@ -33,6 +34,9 @@ type Config struct {
 	Username, Password string
 	TLS                *tls.Config   // nil for none
 	Timeout            time.Duration // for one request; default 5 s
+	// MaxBatchBytes is the size, as Cassandra counts it, up to which vessels
+	// share a logged batch. One vessel alone may exceed it.
+	MaxBatchBytes int
 }
 
 const (
@@ -59,22 +63,27 @@ type Cluster struct {
 	closed     bool
 }
 
-// Connect tries once to reach the cluster. An error that matches
-// [fault.ErrPermanent] will not go away by waiting.
-func Connect(ctx context.Context, config Config) (*Cluster, error) {
+// New checks the configuration. It does not connect until the first request.
+func New(config Config) (*Cluster, error) {
 	if len(config.Hosts) == 0 {
-		return nil, denied("no Cassandra hosts were given")
+		return nil, fault.Permanent("no Cassandra hosts were given")
 	}
 	if config.Username == "" && config.Password != "" {
-		return nil, denied("a Cassandra password was given with no user name")
+		return nil, fault.Permanent("a Cassandra password was given with no user name")
 	}
-	c := &Cluster{config: config, dialer: newDialer(config)}
+	return &Cluster{config: config, dialer: newDialer(config)}, nil
+}
+
+// connect returns the session. Until there is one, each call tries once.
+func (c *Cluster) connect(ctx context.Context) (*gocql.Session, error) {
+	if session := c.session.Load(); session != nil {
+		return session, nil
+	}
 	session, err := c.dial(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil && !c.session.CompareAndSwap(nil, session) {
+		closeSession(session)
 	}
-	c.session.Store(session)
-	return c, nil
+	return c.session.Load(), err
 }
 
 // Borrow wraps a session that the caller keeps, and closes.
@@ -86,7 +95,7 @@ func Borrow(session *gocql.Session) *Cluster {
 
 // Close ends the connections, unless they are borrowed.
 func (c *Cluster) Close() {
-	if c.dialer == nil {
+	if c.dialer == nil || c.session.Load() == nil {
 		return
 	}
 	c.mu.Lock()
@@ -135,7 +144,7 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	config.Port = defaultPort
 	if _, port, err := net.SplitHostPort(c.config.Hosts[0]); err == nil {
 		if config.Port, err = strconv.Atoi(port); err != nil {
-			return nil, denied("Cassandra address %q is not host:port", c.config.Hosts[0])
+			return nil, fault.Permanent("Cassandra address %q is not host:port", c.config.Hosts[0])
 		}
 	}
 	config.ProtoVersion = 4
@@ -171,8 +180,15 @@ func (c *Cluster) lost(err error) error {
 	return errors.New(c.unreachable(err).Error())
 }
 
-// noteDown starts a new session if the present one has been down too long.
-func (c *Cluster) noteDown() {
+// note takes a request's outcome, and starts a new session if the present one
+// has been down too long.
+func (c *Cluster) note(err error) {
+	if err == nil && c.downSince.Load() != 0 {
+		c.downSince.Store(0)
+	}
+	if !errors.Is(err, gocql.ErrNoConnections) {
+		return
+	}
 	now := time.Now().UnixNano()
 	if c.dialer == nil || c.downSince.CompareAndSwap(0, now) || time.Duration(now-c.downSince.Load()) < rebuildAfter {
 		return

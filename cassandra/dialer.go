@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 const dialTimeout = 3 * time.Second
@@ -58,7 +60,7 @@ func (d *dialer) Accept(host *gocql.HostInfo) bool {
 	defer d.mu.Unlock()
 	d.dataCenter = cmp.Or(d.dataCenter, host.DataCenter())
 	if host.DataCenter() != d.dataCenter {
-		d.filtered = denied("node %s is in data center %q, not %q; give hosts of the local data center",
+		d.filtered = fault.Permanent("node %s is in data center %q, not %q; give hosts of the local data center",
 			host.ConnectAddress(), host.DataCenter(), d.dataCenter)
 	}
 	return host.DataCenter() == d.dataCenter

@@ -11,28 +11,20 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-var (
-	// ErrNoKeyspace marks a keyspace that is missing or not fully migrated.
-	ErrNoKeyspace = errors.New("no migrated keyspace")
-	// ErrRejected marks a request that the schema or a guardrail forbids. That
-	// can pass, while a schema change spreads; if it lasts, it needs an operator.
-	ErrRejected = errors.New("rejected")
-	// ErrTombstones marks a read that Cassandra gave up on.
-	ErrTombstones = errors.New("too many deleted rows")
-)
-
-func denied(format string, args ...any) error { return fault.Permanent(format, args...) }
+// errTombstones marks a read that Cassandra gave up on.
+var errTombstones = errors.New("too many tombstones")
 
 func explainHandshake(err error, secure bool) error {
 	switch code, text := errorCode(err), err.Error(); {
 	case code == gocql.ErrCodeCredentials && !undecided(err):
-		return denied("wrong user name or password: %v", err)
+		return fault.Permanent("wrong user name or password: %v", err)
 	case strings.HasPrefix(text, "authentication required"):
-		return denied("authentication is required: give a user name and password")
+		return fault.Permanent("authentication is required: give a user name and password")
 	case strings.Contains(text, "TLS/SSL") || strings.Contains(text, "unsupported protocol response version"):
-		return denied("the server and this client disagree on whether to use TLS: %v", err)
+		return fault.Permanent("the server and this client disagree on whether to use TLS: %v", err)
 	}
 	return fault.Handshake(err, secure)
 }
@@ -70,11 +62,11 @@ func (c *Cluster) translate(err error) error {
 	case disconnected(err):
 		return c.lost(err)
 	case errorCode(err) == gocql.ErrCodeUnauthorized && !undecided(err):
-		return denied("Cassandra refused: %v; grant that permission", err)
+		return fault.Permanent("Cassandra refused: %v; grant that permission", err)
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
-		return fault.Mark(ErrTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
+		return fault.Mark(errTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
 	case errorCode(err) == gocql.ErrCodeInvalid:
-		return fault.Mark(ErrRejected, "Cassandra refused: %w", err)
+		return fault.Mark(store.ErrRejected, "Cassandra refused: %w", err)
 	}
 	return fmt.Errorf("from Cassandra: %w", err)
 }

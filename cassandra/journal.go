@@ -4,15 +4,55 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-const journalColumns = `uuid, state, stamp, pending`
+// journal implements [store.Journal].
+type journal struct{ *keyspace }
+
+// journalBatch is how many vessels share a write. Above ten partitions, stock
+// Cassandra logs a warning for each unlogged batch.
+const journalBatch = 10
+
+func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
+	cql := k.cql(`UPDATE ks.journal USING TIMESTAMP ? SET pending[?] = ? WHERE uuid = ?`)
+	var statements []statement
+	for _, w := range writes {
+		e := w.Entry()
+		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token)
+		statements = append(statements, statement{cql, []any{e.ID.Stamp, id, e.Facts.Encode(), gocql.UUID(w.Vessel)}})
+	}
+	return k.write(ctx, statements, journalBatch)
+}
+
+// Settle sends each vessel's two statements together, which makes them one mutation.
+func (k journal) Settle(ctx context.Context, plans []projection.Plan) error {
+	storeState := k.cql(`UPDATE ks.journal USING TIMESTAMP ? SET state = ?, stamp = ? WHERE uuid = ?`)
+	// SET pending = null would delete below the stamp, and leave my own entry.
+	clearPending := k.cql(`DELETE pending FROM ks.journal USING TIMESTAMP ? WHERE uuid = ?`)
+	var statements []statement
+	for _, p := range plans {
+		statements = append(statements,
+			statement{storeState, []any{p.Stamp, p.State.Encode(), p.Stamp, gocql.UUID(p.ID)}},
+			statement{clearPending, []any{p.Stamp, gocql.UUID(p.ID)}})
+	}
+	return k.write(ctx, statements, 2*journalBatch)
+}
+
+func (k journal) write(ctx context.Context, statements []statement, atOnce int) error {
+	for some := range slices.Chunk(statements, atOnce) {
+		if err := k.batch(ctx, gocql.UnloggedBatch, some); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 type journalRow struct {
 	id      gocql.UUID
@@ -21,64 +61,50 @@ type journalRow struct {
 	pending map[string]string
 }
 
-var scanJournal rowFunc[journalRow] = func(iter *gocql.Iter, more ...any) (r journalRow, ok bool) {
-	ok = iter.Scan(append([]any{&r.id, &r.state, &r.stamp, &r.pending}, more...)...)
-	return r, ok
-}
+func (r *journalRow) targets() []any { return []any{&r.id, &r.state, &r.stamp, &r.pending} }
 
-func encodeEntryID(id projection.EntryID) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(id.Stamp)), id.Token)
-}
-
-func (r journalRow) decode() (projection.Journal, error) {
-	state, err := projection.DecodeFacts(r.state)
-	j := projection.Journal{State: state, Stamp: r.stamp}
-	for key, value := range r.pending {
-		facts, bad := projection.DecodeFacts(value)
-		if len(key) != 16 || bad != nil {
-			err = errors.New("a pending entry is damaged")
-			break
+func decodeJournals(rows []journalRow, visit func(uuid.UUID, projection.Journal) error) error {
+	for _, r := range rows {
+		state, err := projection.DecodeFacts(r.state)
+		j := projection.Journal{State: state, Stamp: r.stamp}
+		for key, value := range r.pending {
+			facts, bad := projection.DecodeFacts(value)
+			if len(key) != 16 || bad != nil {
+				err = errors.New("a pending entry is damaged")
+				break
+			}
+			id := projection.EntryID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
+			j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
 		}
-		id := projection.EntryID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
-		j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
+		if err != nil {
+			return fault.Permanent(`the journal row of vessel %s: %v; delete that row, then have "projector verify" repair it`, r.id, err)
+		}
+		if err := visit(uuid.UUID(r.id), j); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return j, denied(`the journal row of vessel %s: %v; delete that row, then run "projector verify --repair"`, r.id, err)
-	}
-	return j, nil
+	return nil
 }
 
-// Journals reads the journal rows of a few vessels. A vessel with no row is
-// left out, which a lookup reads as the empty journal.
-func (k *Keyspace) Journals(ctx context.Context, ids ...uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
-	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+journalColumns+` FROM ks.journal WHERE uuid IN ?`, driverIDs(ids)), scanJournal.alone)
-	if err != nil {
-		return nil, fmt.Errorf("reading the journal: %w", err)
+var selectJournals = "SELECT " + journalTable.columns().String() + " FROM ks.journal WHERE uuid IN ?"
+
+func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
+	var row journalRow
+	rows := make([]journalRow, 0, len(ids))
+	if err := k.each(ctx, k.bind(selectJournals, driverIDs(ids)), row.targets(), func() { rows = append(rows, row) }); err != nil {
+		return nil, err
 	}
 	journals := make(map[uuid.UUID]projection.Journal, len(rows))
-	for _, row := range rows {
-		if journals[uuid.UUID(row.id)], err = row.decode(); err != nil {
-			return nil, err
-		}
-	}
-	return journals, nil
-}
-
-// ScanJournal visits every vessel's journal row, in token order.
-func (k *Keyspace) ScanJournal(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
-	s := tableScan[journalRow]{table: "journal", columns: journalColumns, partition: []string{"uuid"}, page: PageRows, read: scanJournal}
-	return s.run(ctx, k, func(rows []journalRow) error {
-		for _, row := range rows {
-			j, err := row.decode()
-			if err == nil {
-				err = visit(uuid.UUID(row.id), j)
-			}
-			if err != nil {
-				return err
-			}
-		}
+	return journals, decodeJournals(rows, func(id uuid.UUID, j projection.Journal) error {
+		journals[id] = j
 		return nil
 	})
+}
+
+func (k journal) Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
+	var row journalRow
+	s := tableScan[journalRow]{table: journalTable, targets: row.targets(), row: func() journalRow { return row }}
+	return s.run(ctx, k.keyspace, func(rows []journalRow) error { return decodeJournals(rows, visit) })
 }
 
 func driverIDs(ids []uuid.UUID) []gocql.UUID {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -22,207 +22,162 @@ type Migration struct {
 	Indexing     projection.Indexing
 	DepartureTTL *time.Duration
 	Replication  int // per data center; default min(3, nodes)
+	// Rejudge is the last step of an upgrade, before the write format is raised.
+	Rejudge func(context.Context) error
 }
 
 // Migrated is what a migration did.
 type Migrated struct {
-	*Keyspace
-	Created    bool
-	Outdated   bool // it has the present tables, but its data has yet to be upgraded
-	TTLChanged bool // rows already written keep their old expiry until a replay
+	*store.Keyspace
+	Created, Upgraded bool
+	TTLChanged        bool // rows already written keep their old expiry until a replay
 }
 
 // Migrate creates or upgrades a keyspace. It is safe to run twice, or again
 // after a crash, and it refuses what it cannot do before it changes anything.
-func (c *Cluster) Migrate(ctx context.Context, m Migration) (Migrated, error) {
-	k, err := c.keyspace(m.Keyspace)
+func (c *Cluster) Migrate(ctx context.Context, m Migration) (done Migrated, err error) {
+	k := &keyspace{requester: requester{cluster: c}}
+	if k.name, err = keyspaceName(m.Keyspace); err != nil {
+		return done, err
+	}
+	schema, exists, err := k.plan(ctx, m)
 	if err != nil {
-		return Migrated{}, err
+		return done, err
 	}
-	if err := k.load(ctx); err != nil && !errors.Is(err, ErrNoKeyspace) {
-		return Migrated{}, err
-	}
-	schema := Schema{Keyspace: k.Name, Layout: k.Layout}
-	if k.ID == uuid.Nil {
-		schema.Layout = projection.DefaultLayout()
-		schema.Indexing = cmp.Or(m.Indexing, schema.Indexing)
-	}
-	if m.DepartureTTL != nil {
-		schema.DepartureTTL = *m.DepartureTTL
-	}
-	if err := k.keepsIndexing(m.Indexing); err != nil {
-		return Migrated{}, err
-	}
-	exists, err := k.checkReplication(ctx, m.Replication)
-	if err != nil {
-		return Migrated{}, err
-	}
-	if schema.Replication, err = k.replication(ctx, m.Replication); err != nil {
-		return Migrated{}, err
-	}
-	statements, err := schema.statements()
-	if err != nil {
-		return Migrated{}, err
-	}
-	if exists {
-		statements = statements[1:] // its owner may lack the right to create keyspaces
-	}
-
-	done := Migrated{Created: k.Format < Format}
+	done.Created = k.Format < store.ReadFormat
 	if done.Created {
-		if err := k.create(ctx, schema, statements); err != nil {
-			return Migrated{}, err
+		if err := k.create(ctx, schema, exists); err != nil {
+			return done, err
 		}
 	}
-	if done.Outdated, err = k.addTables(ctx, statements); err != nil {
-		return Migrated{}, err
+	if done.Upgraded, err = k.upgrade(ctx, m); err != nil {
+		return done, err
 	}
 	if err := k.CheckSchema(ctx); err != nil {
-		return Migrated{}, err
+		return done, err
 	}
 	if k.DepartureTTL != schema.DepartureTTL {
 		done.TTLChanged = !done.Created
 		seconds := int(schema.DepartureTTL.Seconds())
-		alter := k.cql(`ALTER TABLE ks.vessels_by_departure_port WITH default_time_to_live = ` + strconv.Itoa(seconds))
-		if err := k.define(ctx, alter); err != nil {
-			return Migrated{}, err
+		if err := k.define(ctx, fmt.Sprintf(`ALTER TABLE ks.%s WITH default_time_to_live = %d`, projection.ByDeparturePort, seconds)); err != nil {
+			return done, err
 		}
 		if err := k.set(ctx, "departure_ttl", seconds); err != nil {
-			return Migrated{}, err
+			return done, err
 		}
 	}
-	done.Keyspace, err = c.Open(ctx, k.Name)
+	done.Keyspace, err = c.Open(ctx, k.name)
 	return done, err
 }
 
-func (k *Keyspace) keepsIndexing(asked projection.Indexing) error {
+// plan returns the schema that the keyspace is to have, and whether it exists.
+func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool, err error) {
+	if err := k.load(ctx, m.Indexing); err != nil {
+		return s, false, err
+	}
+	s = Schema{Keyspace: k.name, Layout: k.Layout, Replication: map[string]int{}}
+	if k.ID == uuid.Nil {
+		s.Layout = projection.DefaultLayout()
+		s.Indexing = cmp.Or(m.Indexing, s.Indexing)
+	}
+	if m.DepartureTTL != nil {
+		s.DepartureTTL = *m.DepartureTTL
+	}
+	options, err := k.replicationOptions(ctx)
+	if err != nil {
+		return s, false, err
+	}
+	for option, replicas := range options {
+		if m.Replication != 0 && option != "class" && replicas != strconv.Itoa(m.Replication) {
+			return s, true, fault.Mark(ErrReplication, "keyspace %q already has replication %s, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
+				k.name, replicas, m.Replication)
+		}
+	}
+	nodes, err := k.countNodes(ctx)
+	for dataCenter, n := range nodes {
+		if m.Replication > n {
+			return s, false, fault.Mark(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
+		}
+		s.Replication[dataCenter] = cmp.Or(m.Replication, min(3, n))
+	}
+	return s, options != nil, cmp.Or(err, s.check())
+}
+
+// load reads the record, if there is one, and refuses another indexing mode.
+func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err error) {
+	if k.Record, err = k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
+		return err
+	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {
-		return denied(`keyspace %q has --indexing %s, which cannot change in place; migrate a new keyspace with --indexing %s, `+
-			`then "projector replay" into it and "projector switch"`, k.Name, k.Indexing, asked)
+		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; migrate a new keyspace with indexing %s, `+
+			`then "projector replay" into it and "projector switch"`, k.name, k.Indexing, asked)
 	}
 	return nil
 }
 
-func (k *Keyspace) create(ctx context.Context, schema Schema, statements []string) error {
-	if k.ID == uuid.Nil {
-		tables, err := fetch(ctx, k.requester, bind(`SELECT table_name FROM system_schema.tables WHERE keyspace_name = ?`, k.Name), scanText)
-		if err != nil {
-			return err
-		}
-		for _, table := range tables {
-			if table != "keyspace_record" && slices.ContainsFunc(statements, func(s string) bool {
-				name := tableName.FindStringSubmatch(s)
-				return name != nil && name[2] == table
-			}) {
-				return denied("keyspace %q has a table %s but no record of a migration; choose another --keyspace, or drop this one", k.Name, table)
-			}
+func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
+	present, err := k.schema(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range allTables(s.Indexing)[1:] {
+		if k.ID == uuid.Nil && present[t.name] != nil {
+			return fault.Permanent("keyspace %q has a table %s but no record of a migration; choose another keyspace, or drop this one", k.name, t.name)
 		}
 	}
-	if schema.Indexing == projection.Native {
+	if s.Indexing == projection.Native {
 		if err := k.checkNative(ctx); err != nil {
 			return err
 		}
 	}
-	for _, s := range statements {
-		if err := k.define(ctx, s); err != nil {
+	first := s.createRecord()
+	if !exists { // its owner may lack the right to create keyspaces
+		first = append([]string{s.createKeyspace(k.name)}, first...)
+	}
+	for _, statements := range [][]string{first, s.createTables()} {
+		if err := k.define(ctx, statements...); err != nil {
 			return fmt.Errorf(`the migration stopped, and "projector migrate" will resume it: %w`, err)
 		}
 		// A migration that raced this one may have recorded the other mode.
-		if k.ID == uuid.Nil {
-			if err := k.load(ctx); err != nil && !errors.Is(err, ErrNoKeyspace) {
-				return err
-			}
-			if err := k.keepsIndexing(schema.Indexing); err != nil {
-				return err
-			}
+		if err := k.load(ctx, s.Indexing); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// addTables gives a keyspace of write format 1 the tables that it lacks.
-func (k *Keyspace) addTables(ctx context.Context, statements []string) (outdated bool, err error) {
-	format, err := k.writeFormat(ctx)
-	if err != nil || format == WriteFormat {
-		return false, err
-	}
-	for _, s := range statements {
-		if name := tableName.FindStringSubmatch(s); name != nil && slices.Contains([]string{"dead_letters_by_subject", "dead_letter_offsets", "write_format"}, name[2]) {
-			if err := k.define(ctx, s); err != nil {
-				return false, err
-			}
-		}
-	}
-	return true, nil
-}
-
-// define changes the schema, and waits until the nodes that are up agree on it.
-// The others fetch it when they come back.
-func (k *Keyspace) define(ctx context.Context, cql string) error {
-	if err := k.exec(ctx, bind(cql)); err != nil {
-		return err
-	}
-	nodes, err := k.countNodes(ctx)
-	if err != nil {
-		return err
-	}
-	return backoff.Retry(func() error {
-		versions := map[string]bool{}
-		// Nodes take turns to answer, and those that are down have none.
-		for _, n := range nodes {
-			for range n {
-				version, err := fetch(ctx, k.requester, bind(`SELECT schema_version FROM system.local`), scanText)
-				if err != nil {
-					return err
-				}
-				versions[version[0]] = true
-			}
-		}
-		if len(versions) > 1 {
-			return errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
-		}
-		return nil
-	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond),
-		backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(time.Minute)), ctx))
-}
-
-func (k *Keyspace) checkNative(ctx context.Context) error {
+func (k *keyspace) checkNative(ctx context.Context) error {
 	const sasi, views = "sasi_indexes_enabled", "materialized_views_enabled"
-	values, err := fetch(ctx, k.requester, bind(`SELECT value FROM system_views.settings WHERE name IN ?`, []string{sasi, views}), scanText)
-	if err == nil && slices.Contains(values, "false") {
-		return denied("--indexing native needs %s: true and %s: true in every node's cassandra.yaml; "+
-			"set them and restart, or use --indexing tables", sasi, views)
+	names := []string{sasi, views, "enable_sasi_indexes", "enable_materialized_views"} // those two in Cassandra 4.0
+	var value string
+	off := false
+	err := k.each(ctx, k.bind(`SELECT value FROM system_views.settings WHERE name IN ?`, names), []any{&value}, func() { off = off || value == "false" })
+	if off {
+		return fault.Mark(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use tables", sasi, views)
 	}
 	return err
 }
 
-// checkReplication reports whether the keyspace exists, and refuses to pretend
-// that its replication could be changed.
-func (k *Keyspace) checkReplication(ctx context.Context, asked int) (exists bool, err error) {
-	options, err := k.replicationOptions(ctx)
-	if err != nil || options == nil {
+// upgrade brings a keyspace of write format 1 to the present one.
+func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
+	format, err := k.writeFormat(ctx)
+	if err != nil || format == store.WriteFormat {
 		return false, err
 	}
-	for option, replicas := range options {
-		if asked != 0 && option != "class" && replicas != strconv.Itoa(asked) {
-			return true, denied("keyspace %q already has replication %s, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
-				k.Name, replicas, asked)
+	for _, t := range upgradeTables {
+		if err := k.define(ctx, t.create(0)); err != nil {
+			return false, err
 		}
 	}
-	return true, nil
-}
-
-func (k *Keyspace) replication(ctx context.Context, asked int) (map[string]int, error) {
-	nodes, err := k.countNodes(ctx)
-	if err != nil {
-		return nil, err
+	if err := k.CheckSchema(ctx); err != nil {
+		return false, err
 	}
-	replicas := map[string]int{}
-	for dataCenter, n := range nodes {
-		if asked > n {
-			return nil, denied("--replication %d is more than the %d nodes of data center %q", asked, n, dataCenter)
-		}
-		replicas[dataCenter] = cmp.Or(asked, min(3, n))
+	stored := deadLetters{k}
+	if err := stored.Scan(ctx, func(page []store.DeadLetter) error { return k.execAll(ctx, stored.index(page)) }); err != nil {
+		return false, err
 	}
-	return replicas, nil
+	if err := m.Rejudge(ctx); err != nil {
+		return false, err
+	}
+	return true, k.raiseWriteFormat(ctx)
 }

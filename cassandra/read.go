@@ -3,161 +3,106 @@ package cassandra
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/gocql/gocql"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Vessel is Q2, whoever asks.
-func (k *Keyspace) Vessel(ctx context.Context, id uuid.UUID) (v projection.Vessel, found bool, err error) {
-	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+vesselColumns+` FROM ks.vessels_by_uuid WHERE uuid = ?`, gocql.UUID(id)), scanVessel)
-	if err != nil || len(rows) == 0 {
-		return v, false, err
-	}
-	return rows[0], true, nil
+var selectVessel = "SELECT " + wholeVessel.String() + " FROM ks."
+
+func (r *rows) Vessels(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+	vessels := make(map[uuid.UUID]projection.Vessel, len(ids))
+	var c cells
+	s := r.bind(selectVessel+`vessels_by_uuid WHERE uuid IN ?`, driverIDs(ids))
+	return vessels, r.each(ctx, s, c.targets(wholeVessel), func() { vessels[uuid.UUID(c.id)] = c.vessel() })
 }
 
-// Vessels is Q2 for up to 100 vessels. Those that have no row are left out.
-func (k *Keyspace) Vessels(ctx context.Context, ids ...uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
-	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+vesselColumns+` FROM ks.vessels_by_uuid WHERE uuid IN ?`, driverIDs(ids)), scanVessel)
-	vessels := make(map[uuid.UUID]projection.Vessel, len(rows))
-	for _, v := range rows {
-		vessels[v.UUID] = v
-	}
-	return vessels, err
-}
-
-// Select reads up to limit rows of a selection, from after that position, or
-// from the start if it is nil.
-func (k *Keyspace) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
-	limit = min(limit, PageRows)
-	native := k.Indexing == projection.Native
+func (r *rows) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (chunk projection.Chunk, err error) {
+	limit = min(limit, store.PageRows)
+	t := r.tables[sel.Table]
+	key := projection.Key{Scope: sel.Scope, Text: sel.Text}
+	// An index or a view can be stale, so its hits are read again from vessels.
+	selected, matches := wholeVessel, (func(projection.Hit) bool)(nil)
+	var filter statement
+	whole := wholeSlice(t)
 	switch {
-	case sel.Table == projection.ByName && native:
-		return k.selectByIndex(ctx, sel, after, limit)
-	case sel.Table == projection.ByName:
-		return k.selectBySuffix(ctx, sel, after, limit)
+	case t.indexed != nil:
+		filter = statement{" AND " + t.indexed.name + " LIKE ?", []any{"%" + sel.Text + "%"}}
+		t, whole, selected = t.base, wholeSlice(t.base), t.base.clustering
+		matches = func(h projection.Hit) bool { return strings.Contains(projection.Fold(h.Vessel.Name), sel.Text) }
+	case t.base != nil:
+		selected = t.clustering
+		matches = func(h projection.Hit) bool { return h.Vessel.Category == sel.Text }
+	case t.keyOnly:
+		prefix := projection.Clip(sel.Text)
+		whole, selected = suffixSlice{from: prefix, to: prefix + pastSuffixes}, t.clustering
+		matches = func(h projection.Hit) bool {
+			least, ok := projection.Match(h.Vessel.Name, sel.Text)
+			return ok && least == h.Position.Suffix
+		}
+	case t.expires:
+		whole = timeSlice{sel.Until, sel.Since}
 	}
-	partition := k.shape(sel.Table).partition
-	key := appendKey(nil, uuid.Nil, projection.Key{Table: sel.Table, Scope: sel.Scope, Text: sel.Text})[:len(partition)]
-	from := k.bind(fmt.Sprintf(`SELECT %s FROM ks.%s WHERE %s`, vesselColumns, sel.Table, matching(partition)), key...)
-	rows := wholeSlice(sel.Table)
-	if sel.Table == projection.ByDeparturePort {
-		rows = timeSlice{sel.Until, sel.Since}
-	}
-	vessels, err := readSlice(ctx, k, from, rows, after, limit, scanVessel)
-	if err != nil {
-		return projection.Chunk{}, err
-	}
-	positions := make([]projection.Position, len(vessels))
-	hits := make([]projection.Hit, len(vessels))
-	for i, v := range vessels {
-		positions[i] = positionOf(sel.Table, v)
-		hits[i] = projection.Hit{Position: positions[i], Vessel: v}
-	}
-	if sel.Table == projection.ByCategory && native {
-		return k.loadHits(ctx, sel.Scope, positions, limit, func(h projection.Hit) bool { return h.Vessel.Category == sel.Text })
-	}
-	return projection.Chunk{Hits: hits, Next: next(positions, limit)}, nil
-}
+	partition := t.cellsOf(key, &projection.Vessel{})
+	from := r.bind(t.selectBy(selected.String(), t.partition), partition.values(nil, t.partition)...).and(filter.cql, filter.args...)
 
-// readSlice reads up to limit rows of the partition that from names, and fewer
-// only at the slice's end.
-func readSlice[T any](ctx context.Context, k *Keyspace, from statement, whole slice, after *projection.Position, limit int, scan scanFunc[T]) ([]T, error) {
 	left := []slice{whole}
 	if after != nil {
 		left = whole.after(*after)
 	}
-	var rows []T
-	for len(left) > 0 && len(rows) < limit {
+	var c cells
+	targets := c.targets(selected)
+	chunk.Hits = make([]projection.Hit, 0, min(limit, 64))
+	for len(left) > 0 && len(chunk.Hits) < limit {
 		where, args := left[0].where()
-		more, err := fetch(ctx, k.requester, bind(from.cql+where+` LIMIT ?`, slices.Concat(from.args, args, []any{limit - len(rows)})...), scan)
+		err := r.each(ctx, from.and(where+` LIMIT ?`, append(args, limit-len(chunk.Hits))...), targets, func() {
+			chunk.Hits = append(chunk.Hits, projection.Hit{Position: t.position(&c), Vessel: c.vessel()})
+		})
 		var parts []slice
-		if errors.Is(err, ErrTombstones) {
+		if errors.Is(err, errTombstones) {
 			parts = left[0].split()
 		}
 		if err != nil && parts == nil {
-			return nil, err
+			return projection.Chunk{}, err
 		}
-		rows, left = append(rows, more...), append(parts, left[1:]...)
+		left = append(parts, left[1:]...)
 	}
-	return rows, nil
-}
-
-func positionOf(t projection.Table, v projection.Vessel) projection.Position {
-	if t == projection.ByDeparturePort {
-		return projection.Position{At: v.LastDepartureTime.UnixMilli(), UUID: v.UUID}
+	if len(chunk.Hits) == limit {
+		chunk.Next = new(chunk.Hits[limit-1].Position)
 	}
-	return projection.Position{UUID: v.UUID}
-}
-
-func next(positions []projection.Position, limit int) *projection.Position {
-	if len(positions) < limit {
-		return nil
-	}
-	return &positions[len(positions)-1]
-}
-
-// pastSuffixes sorts after whatever can follow a fragment in a suffix.
-var pastSuffixes = strings.Repeat(string(unicode.MaxRune), projection.SuffixLength+1)
-
-func (k *Keyspace) selectBySuffix(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
-	prefix := projection.Clip(sel.Text)
-	from := k.bind(`SELECT suffix, uuid FROM ks.vessels_by_name WHERE scope = ? AND initial = ?`, sel.Scope, projection.Initial(prefix))
-	suffixes := suffixSlice{from: prefix, to: prefix + pastSuffixes}
-	positions, err := readSlice(ctx, k, from, suffixes, after, limit, func(iter *gocql.Iter) (p projection.Position, ok bool) {
-		ok = iter.Scan(&p.Suffix, (*gocql.UUID)(&p.UUID))
-		return p, ok
-	})
-	if err != nil {
-		return projection.Chunk{}, err
-	}
-	return k.loadHits(ctx, sel.Scope, positions, limit, func(h projection.Hit) bool {
-		least, ok := projection.Match(h.Vessel.Name, sel.Text)
-		return ok && least == h.Position.Suffix
-	})
-}
-
-func (k *Keyspace) selectByIndex(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
-	from := k.bind(`SELECT uuid FROM ks.vessels WHERE scope = ? AND folded_name LIKE ?`, sel.Scope, "%"+sel.Text+"%")
-	positions, err := readSlice(ctx, k, from, wholeSlice(projection.Vessels), after, limit, func(iter *gocql.Iter) (p projection.Position, ok bool) {
-		ok = iter.Scan((*gocql.UUID)(&p.UUID))
-		return p, ok
-	})
-	if err != nil {
-		return projection.Chunk{}, err
-	}
-	return k.loadHits(ctx, sel.Scope, positions, limit, func(h projection.Hit) bool {
-		return strings.Contains(projection.Fold(h.Vessel.Name), sel.Text)
-	})
-}
-
-// loadHits reads an index's hits from vessels, in the same scope, and keeps those
-// that still match. So a stale entry can never show a vessel that has moved.
-func (k *Keyspace) loadHits(ctx context.Context, scope string, positions []projection.Position, limit int, matches func(projection.Hit) bool) (projection.Chunk, error) {
-	chunk := projection.Chunk{Next: next(positions, limit)}
-	if len(positions) == 0 {
-		return chunk, nil
-	}
-	ids := make([]gocql.UUID, len(positions))
-	for i, p := range positions {
-		ids[i] = gocql.UUID(p.UUID)
-	}
-	rows, err := fetch(ctx, k.requester, k.bind(`SELECT `+vesselColumns+` FROM ks.vessels WHERE scope = ? AND uuid IN ?`, scope, ids), scanVessel)
-	vessels := make(map[uuid.UUID]projection.Vessel, len(rows))
-	for _, v := range rows {
-		vessels[v.UUID] = v
-	}
-	for _, p := range positions {
-		if v, ok := vessels[p.UUID]; ok && matches(projection.Hit{Position: p, Vessel: v}) {
-			chunk.Hits = append(chunk.Hits, projection.Hit{Position: p, Vessel: v})
-		}
+	if matches != nil {
+		chunk.Hits, err = r.loadHits(ctx, sel.Scope, chunk.Hits, matches)
 	}
 	return chunk, err
+}
+
+// loadHits reads the hits' vessels in the same scope, and keeps those that
+// still match. So a stale entry can never show a vessel that has moved.
+func (r *rows) loadHits(ctx context.Context, scope string, hits []projection.Hit, matches func(projection.Hit) bool) ([]projection.Hit, error) {
+	var readers errgroup.Group
+	for some := range slices.Chunk(hits, store.MaxKeys) {
+		readers.Go(func() error {
+			ids := make([]uuid.UUID, len(some))
+			for i, h := range some {
+				ids[i] = h.Position.UUID
+			}
+			var c cells
+			return r.each(ctx, r.bind(selectVessel+`vessels WHERE scope = ? AND uuid IN ?`, scope, driverIDs(ids)), c.targets(wholeVessel), func() {
+				for i, id := range ids {
+					if id == uuid.UUID(c.id) {
+						some[i].Vessel = c.vessel()
+					}
+				}
+			})
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(hits, func(h projection.Hit) bool { return h.Vessel.Name == "" || !matches(h) }), nil
 }

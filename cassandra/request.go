@@ -8,19 +8,14 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/gocql/gocql"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
-
-// PageRows is the most vessels fetched by one request. A vessel with no
-// departure has two tombstones, and Cassandra warns above a thousand.
-const PageRows = 400
 
 // resendFor is how long a writer sends a request again while it times out.
 const resendFor = time.Minute
-
-// errTimedOut marks a request that timed out for all of resendFor.
-var errTimedOut = errors.New("timed out")
 
 // requester sends requests, and is the one place that sends them again.
 type requester struct {
@@ -29,46 +24,46 @@ type requester struct {
 }
 
 type fence struct {
-	losses  int64
-	resends func(error)
+	losses int64
+	resent func(error)
 }
 
 // do runs attempt, which must be safe to repeat.
 func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) error {
-	var wait backoff.BackOff
-	started := time.Now()
-	for tries := 1; ; tries++ {
-		if r.fence != nil && r.fence.losses != r.cluster.dialer.losses.Load() {
-			return r.cluster.lost(errors.New("a connection was lost"))
-		}
-		err := guard(r.cluster.session.Load(), attempt)
-		switch {
-		case err == nil:
-			if r.cluster.downSince.Load() != 0 {
-				r.cluster.downSince.Store(0)
-			}
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, gocql.ErrNoConnections):
-			r.cluster.noteDown()
-		case r.fence == nil && (disconnected(err) || timedOut(err)) && tries < 3:
-			continue // the next node may be well
-		case r.fence != nil && timedOut(err):
-			if time.Since(started) > resendFor {
-				return fault.Mark(errTimedOut, "%w", r.cluster.translate(err))
-			}
-			r.fence.resends(r.cluster.translate(err))
-			if wait == nil {
-				wait = fault.Backoff(2 * time.Second)
-			}
-			if err := fault.Sleep(ctx, wait.NextBackOff()); err != nil {
-				return err
-			}
-			continue
-		}
-		return r.cluster.translate(err)
+	// A reader tries the next two nodes at once, as they may be well.
+	waits, began := backoff.WithMaxRetries(&backoff.ZeroBackOff{}, 2), time.Now()
+	if r.fence != nil {
+		waits = fault.Backoff(2 * time.Second)
 	}
+	err := backoff.Retry(func() error {
+		session, err := r.cluster.connect(ctx)
+		if err != nil {
+			return backoff.Permanent(err)
+		}
+		if r.fence != nil && r.fence.losses != r.cluster.dialer.losses.Load() {
+			return backoff.Permanent(r.cluster.lost(errors.New("a connection was lost")))
+		}
+		err = guard(session, attempt)
+		r.cluster.note(err)
+		if err == nil {
+			return nil
+		}
+		cause := r.cluster.translate(err)
+		switch {
+		case r.fence == nil && (disconnected(err) || timedOut(err)):
+			return cause
+		case r.fence == nil || !timedOut(err):
+			return backoff.Permanent(cause)
+		case time.Since(began) > resendFor:
+			return backoff.Permanent(fault.Mark(store.ErrTimeout, "%w", cause))
+		}
+		r.fence.resent(cause)
+		return cause
+	}, backoff.WithContext(waits, ctx))
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // guard keeps the panics of a borrowed session's host policy from its owner.
@@ -87,7 +82,10 @@ type statement struct {
 	args []any
 }
 
-func bind(cql string, args ...any) statement { return statement{cql, args} }
+// and returns the statement with more text and values.
+func (s statement) and(cql string, args ...any) statement {
+	return statement{s.cql + cql, append(s.args[:len(s.args):len(s.args)], args...)}
+}
 
 func (s statement) query(ctx context.Context, session *gocql.Session) *gocql.Query {
 	return session.Query(s.cql, s.args...).WithContext(ctx).Consistency(gocql.LocalQuorum)
@@ -97,7 +95,20 @@ func (r requester) exec(ctx context.Context, s statement) error {
 	return r.do(ctx, func(session *gocql.Session) error { return s.query(ctx, session).Exec() })
 }
 
+// execAll sends independent statements, some at a time.
+func (r requester) execAll(ctx context.Context, statements []statement) error {
+	senders, ctx := errgroup.WithContext(ctx)
+	senders.SetLimit(32)
+	for _, s := range statements {
+		senders.Go(func() error { return r.exec(ctx, s) })
+	}
+	return senders.Wait()
+}
+
 func (r requester) batch(ctx context.Context, kind gocql.BatchType, statements []statement) error {
+	if len(statements) == 0 {
+		return nil
+	}
 	entries := make([]gocql.BatchEntry, len(statements))
 	for i, s := range statements {
 		entries[i] = gocql.BatchEntry{Stmt: s.cql, Args: s.args}
@@ -109,42 +120,23 @@ func (r requester) batch(ctx context.Context, kind gocql.BatchType, statements [
 	})
 }
 
-// scanFunc reads the next row, and reports whether there was one.
-type scanFunc[T any] func(*gocql.Iter) (T, bool)
-
-// fetch returns all the rows of a statement that bounds them itself.
-func fetch[T any](ctx context.Context, r requester, s statement, scan scanFunc[T]) ([]T, error) {
-	rows, _, err := fetchPage(ctx, r, s, 0, nil, scan)
-	return rows, err
+// each scans into targets every row of a statement that bounds them itself,
+// and calls visit after each.
+func (r requester) each(ctx context.Context, s statement, targets []any, visit func()) error {
+	_, err := r.page(ctx, s, 0, nil, targets, visit)
+	return err
 }
 
-func fetchPage[T any](ctx context.Context, r requester, s statement, size int, state []byte, scan scanFunc[T]) (rows []T, next []byte, err error) {
+// page is each for one page, and returns where the next starts. A reply comes
+// whole or not at all, so a request that is sent again visits no row twice.
+func (r requester) page(ctx context.Context, s statement, size int, state []byte, targets []any, visit func()) (next []byte, err error) {
 	err = r.do(ctx, func(session *gocql.Session) error {
 		iter := s.query(ctx, session).PageSize(size).PageState(state).Iter()
-		rows, next = make([]T, 0, iter.NumRows()), iter.PageState()
-		for row, ok := scan(iter); ok; row, ok = scan(iter) {
-			rows = append(rows, row)
+		next = iter.PageState()
+		for iter.Scan(targets...) {
+			visit()
 		}
 		return iter.Close()
 	})
-	return rows, next, err
-}
-
-// eachPage visits a statement's rows, holding one page of them at a time.
-func eachPage[T any](ctx context.Context, r requester, s statement, size int, scan scanFunc[T], visit func([]T) error) error {
-	var state []byte
-	for {
-		rows, next, err := fetchPage(ctx, r, s, size, state, scan)
-		if err == nil {
-			err = visit(rows)
-		}
-		if state = next; err != nil || len(state) == 0 {
-			return err
-		}
-	}
-}
-
-func scanText(iter *gocql.Iter) (s string, ok bool) {
-	ok = iter.Scan(&s)
-	return s, ok
+	return next, err
 }

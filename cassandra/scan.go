@@ -1,31 +1,27 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
-	"github.com/gocql/gocql"
-
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// rowFunc reads the next row, and then further columns.
-type rowFunc[T any] func(iter *gocql.Iter, more ...any) (T, bool)
-
-func (read rowFunc[T]) alone(iter *gocql.Iter) (T, bool) { return read(iter) }
-
 // tableScan reads a whole table by token range.
 type tableScan[T any] struct {
-	table, columns string
-	partition      []string
-	page           int
-	read           rowFunc[T]
-	// Both are nil for a table with no clustering.
-	rows     slice
-	position func(T) projection.Position
+	table    *table
+	selected string // by default, every column
+	pageRows int    // by default, store.PageRows
+	targets  []any
+	row      func() T                    // takes the row from the targets
+	position func(T) projection.Position // only for a table with clustering
 }
 
 // region is the same slice of every partition in a range of tokens. Splitting
@@ -60,24 +56,24 @@ func (r region) split() []region {
 	return []region{low, high}
 }
 
-func (s tableScan[T]) run(ctx context.Context, k *Keyspace, visit func([]T) error) error {
-	partitioner, err := fetch(ctx, k.requester, bind(`SELECT partitioner FROM system.local`), scanText)
+func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) error) error {
+	partitioner, err := k.local(ctx, "partitioner")
 	if err != nil {
 		return err
 	}
-	if name := strings.Join(partitioner, ""); !strings.HasSuffix(name, ".Murmur3Partitioner") {
-		return denied("this cluster has %s, and only Murmur3Partitioner's tables can be scanned", name)
+	if !strings.HasSuffix(partitioner, ".Murmur3Partitioner") {
+		return fault.Permanent("this cluster has %s, and only Murmur3Partitioner's tables can be scanned", partitioner)
 	}
 	const ranges, span = 16, 1 << 60
 	var left []region
 	for i := range int64(ranges) {
 		first := math.MinInt64 + i*span
-		left = append(left, region{first: first, last: first + (span - 1), rows: s.rows})
+		left = append(left, region{first: first, last: first + (span - 1), rows: wholeSlice(s.table)})
 	}
 	for len(left) > 0 {
 		rest, err := s.scan(ctx, k, left[0], visit)
 		if err != nil {
-			return fmt.Errorf("scanning %s: %w", s.table, err)
+			return fmt.Errorf("scanning %s: %w", s.table.name, err)
 		}
 		left = append(rest, left[1:]...)
 	}
@@ -85,26 +81,33 @@ func (s tableScan[T]) run(ctx context.Context, k *Keyspace, visit func([]T) erro
 }
 
 // scan visits a region. If tombstones stop it, it returns what is left, in parts.
-func (s tableScan[T]) scan(ctx context.Context, k *Keyspace, r region, visit func([]T) error) ([]region, error) {
-	token := "token(" + strings.Join(s.partition, ", ") + ")"
-	query := k.bind(fmt.Sprintf(`SELECT %s, %s FROM ks.%s WHERE %[2]s >= ? AND %[2]s <= ?`, s.columns, token, s.table), r.first, r.last)
+func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, visit func([]T) error) ([]region, error) {
+	token := "token(" + s.table.partition.String() + ")"
+	query := k.bind(fmt.Sprintf(`SELECT %s, %s FROM ks.%s WHERE %[2]s >= ? AND %[2]s <= ?`,
+		cmp.Or(s.selected, s.table.columns().String()), token, s.table.name), r.first, r.last)
 	if r.sliced {
 		// Cassandra asks for these words, but it seeks to the slice and filters nothing.
 		where, args := r.rows.where()
-		query = bind(query.cql+where+` ALLOW FILTERING`, append(query.args, args...)...)
+		query = query.and(where+` ALLOW FILTERING`, args...)
 	}
 	var last *T
-	var scanned, lastToken int64
-	var stopped error
-	more := []any{&scanned}
-	err := eachPage(ctx, k.requester, query, s.page, func(iter *gocql.Iter) (T, bool) { return s.read(iter, more...) }, func(rows []T) error {
-		if len(rows) > 0 {
-			last, lastToken = new(rows[len(rows)-1]), scanned
+	var lastToken int64
+	var state []byte
+	var err error
+	pageRows, targets := cmp.Or(s.pageRows, store.PageRows), slices.Concat(s.targets, []any{&lastToken})
+	for page := []T(nil); ; page = page[:0] {
+		state, err = k.page(ctx, query, pageRows, state, targets, func() { page = append(page, s.row()) })
+		if err != nil {
+			break
 		}
-		stopped = visit(rows)
-		return stopped
-	})
-	if stopped != nil || !errors.Is(err, ErrTombstones) {
+		if len(page) > 0 {
+			last = new(page[len(page)-1])
+		}
+		if err := visit(page); err != nil || len(state) == 0 {
+			return nil, err
+		}
+	}
+	if !errors.Is(err, errTombstones) {
 		return nil, err
 	}
 	if last == nil {

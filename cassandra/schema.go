@@ -1,24 +1,27 @@
 package cassandra
 
 import (
-	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-//go:embed schema/1.cql
-var schemaSource string
-
-var schemaTemplate = template.Must(template.New("1.cql").Parse(schemaSource))
-
 // MaxDepartureTTL keeps every expiry well before 2038, which Cassandra refuses.
 const MaxDepartureTTL = 366 * 24 * time.Hour
+
+// These mark the setting that a schema or a migration cannot have.
+var (
+	ErrIndexing     = errors.New("indexing")
+	ErrDepartureTTL = errors.New("departure TTL")
+	ErrReplication  = errors.New("replication")
+)
 
 // Schema is one keyspace's CQL.
 type Schema struct {
@@ -31,35 +34,86 @@ type Schema struct {
 
 // CQL returns the statements that create the keyspace, each safe to repeat.
 func (s Schema) CQL() (string, error) {
-	name, err := KeyspaceName(s.Keyspace)
+	name, err := keyspaceName(s.Keyspace)
+	if err == nil {
+		err = s.check()
+	}
 	if err != nil {
 		return "", err
 	}
-	if s.Indexing != projection.Tables && s.Indexing != projection.Native {
-		return "", denied("--indexing is %s or %s, not %q", projection.Tables, projection.Native, s.Indexing)
-	}
-	if ttl := s.DepartureTTL; ttl < 0 || ttl > MaxDepartureTTL || ttl%time.Second != 0 {
-		return "", denied("--departure-ttl must be whole seconds up to a year, or 0 for never; %s is not", ttl)
-	}
-	var replication []string
-	for _, dataCenter := range slices.Sorted(maps.Keys(s.Replication)) {
-		if s.Replication[dataCenter] < 1 {
-			return "", denied("--replication must be at least 1")
-		}
-		replication = append(replication, fmt.Sprintf("'%s': %d", strings.ReplaceAll(dataCenter, "'", "''"), s.Replication[dataCenter]))
-	}
-	var out strings.Builder
-	err = schemaTemplate.Execute(&out, struct {
-		Keyspace, Replication string
-		Indexing              projection.Indexing
-		Native                bool
-		TTL                   int64
-	}{`"` + name + `"`, strings.Join(replication, ", "), s.Indexing, s.Indexing == projection.Native, int64(s.DepartureTTL.Seconds())})
-	return out.String(), err
+	statements := slices.Concat([]string{s.createKeyspace(name)}, s.createRecord(), s.createTables())
+	return (&keyspace{name: name}).cql(strings.Join(statements, ";\n\n") + ";\n"), nil
 }
 
-// statements returns the CQL one statement at a time, with its comment.
-func (s Schema) statements() ([]string, error) {
-	cql, err := s.CQL()
-	return strings.Split(strings.TrimSuffix(cql, ";\n"), ";\n\n"), err
+func (s Schema) check() error {
+	switch ttl := s.DepartureTTL; {
+	case vesselTables[s.Indexing] == nil:
+		return fault.Mark(ErrIndexing, "indexing is %s or %s, not %q", projection.Tables, projection.Native, s.Indexing)
+	case ttl < 0 || ttl > MaxDepartureTTL || ttl%time.Second != 0:
+		return fault.Mark(ErrDepartureTTL, "the departure TTL must be whole seconds up to a year, or 0 for never; %s is not", ttl)
+	case slices.ContainsFunc(slices.Collect(maps.Values(s.Replication)), func(n int) bool { return n < 1 }):
+		return fault.Mark(ErrReplication, "replication must be at least 1")
+	}
+	return nil
+}
+
+func (s Schema) createKeyspace(name string) string {
+	options := "'class': 'NetworkTopologyStrategy'"
+	for _, dataCenter := range slices.Sorted(maps.Keys(s.Replication)) {
+		options += fmt.Sprintf(", '%s': %d", strings.ReplaceAll(dataCenter, "'", "''"), s.Replication[dataCenter])
+	}
+	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = {%s}", name, options)
+}
+
+// createRecord comes before the tables, so that a resumed migration keeps its settings.
+func (s Schema) createRecord() []string {
+	return []string{recordTable.create(0), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
+		"  VALUES (true, 0, uuid(), '%s', %.0f) IF NOT EXISTS", s.Indexing, s.DepartureTTL.Seconds())}
+}
+
+func (s Schema) createTables() (statements []string) {
+	for _, t := range allTables(s.Indexing)[1:] {
+		statements = append(statements, t.create(s.DepartureTTL))
+	}
+	return append(statements, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", store.ReadFormat))
+}
+
+// Diagram draws the queries and their tables as a Chebotko diagram, in Mermaid.
+func (s Schema) Diagram() (string, error) {
+	var nodes, edges strings.Builder
+	tables := vesselTables[s.Indexing]
+	for _, t := range tables {
+		query, _, _ := strings.Cut(t.comment, ".")
+		if t.indexed != nil {
+			fmt.Fprintf(&edges, "  %s([%q]) --> %s\n", query, t.comment, t.base.name)
+			continue
+		}
+		fmt.Fprintf(&edges, "  %s([%q]) --> %s\n", query, t.comment, t.name)
+		fmt.Fprintf(&nodes, "  %s[\"<b>%[1]s</b>", t.name)
+		if t.base != nil {
+			nodes.WriteString(" (MV)")
+			fmt.Fprintf(&edges, "  %s -. view .-> %s\n", t.base.name, t.name)
+		}
+		for _, c := range t.columns() {
+			fmt.Fprintf(&nodes, "<br/>%s %s%s", c.name, c.kind, role(t, c, tables))
+		}
+		nodes.WriteString("\"]\n")
+	}
+	return "flowchart TB\n" + nodes.String() + edges.String(), s.check()
+}
+
+func role(t *table, c column, tables []*table) string {
+	switch {
+	case t.partition.has(c):
+		return " <b>K</b>"
+	case t.clustering.has(c) && c.descending:
+		return " <b>C↓</b>"
+	case t.clustering.has(c):
+		return " <b>C↑</b>"
+	case slices.ContainsFunc(tables, func(index *table) bool {
+		return index.base == t && index.indexed != nil && index.indexed.name == c.name
+	}):
+		return " <b>IDX</b>"
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package cassandra
 import (
 	"math"
 	"math/big"
+	"strings"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -25,13 +26,13 @@ type slice interface {
 }
 
 // wholeSlice returns all of a partition, or nil for a table with no clustering.
-func wholeSlice(t projection.Table) slice {
-	switch t {
-	case projection.ByUUID:
+func wholeSlice(t *table) slice {
+	switch {
+	case len(t.clustering) == 0:
 		return nil
-	case projection.ByName:
+	case t.clustering.has(suffix):
 		return suffixSlice{to: pastSuffixes}
-	case projection.ByDeparturePort:
+	case t.clustering.has(departedAt):
 		return timeSlice{newest: math.MaxInt64, oldest: math.MinInt64}
 	}
 	return allIDs("", nil)
@@ -119,6 +120,9 @@ func (s timeSlice) after(p projection.Position) []slice {
 	}
 	return rest
 }
+
+// pastSuffixes sorts after whatever can follow a fragment in a suffix.
+var pastSuffixes = strings.Repeat(string(unicode.MaxRune), projection.SuffixLength+1)
 
 // suffixSlice is the name rows from one suffix up to another, which is left out.
 type suffixSlice struct {

@@ -33,7 +33,7 @@ func TestSplittingIsolatesAnyRow(t *testing.T) {
 			UUID:   uuid.UUID(rapid.SliceOfN(rapid.Byte(), 16, 16).Draw(t, "id")),
 		}
 		for _, table := range []projection.Table{projection.Vessels, projection.ByName, projection.ByDeparturePort} {
-			s := wholeSlice(table)
+			s := wholeSlice(vesselTables[projection.Tables][table])
 			for depth := 0; s.split() != nil; depth++ {
 				holding := slices.DeleteFunc(s.split(), func(part slice) bool { return !holds(part, p) })
 				if len(holding) != 1 || depth > 500 {

@@ -1,86 +1,108 @@
 package cassandra
 
 import (
-	"cmp"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/gocql/gocql"
-	"github.com/google/uuid"
-
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// vesselColumns are the columns of a whole vessel, as scanVessel reads them.
-const vesselColumns = "uuid, name, category, visibility, creation_center, last_departure_port, last_departure_time"
+// The columns of the five tables.
+var (
+	scope      = textColumn("scope", func(c *cells) *string { return &c.scope })
+	initial    = textColumn("initial", func(c *cells) *string { return &c.initial })
+	suffix     = textColumn("suffix", func(c *cells) *string { return &c.suffix })
+	vesselID   = column{name: "uuid", kind: "uuid"}
+	vesselName = textColumn("name", func(c *cells) *string { return &c.name })
+	foldedName = textColumn("folded_name", func(c *cells) *string { return &c.folded })
+	category   = textColumn("category", func(c *cells) *string { return &c.category })
+	visibility = textColumn("visibility", func(c *cells) *string { return &c.visibility })
+	center     = textColumn("creation_center", func(c *cells) *string { return &c.center })
+	port       = textColumn("last_departure_port", func(c *cells) *string { return &c.port })
+	departedAt = column{name: "last_departure_time", kind: "timestamp", descending: true}
 
-// shape is a table's columns by role.
-type shape struct {
-	partition, clustering, regular []string
+	wholeVessel = columns{vesselID, vesselName, category, visibility, center, port, departedAt}
+)
+
+// vesselTables describes the tables of Q1 to Q5 in each indexing mode.
+var vesselTables = map[projection.Indexing][]*table{projection.Tables: describe(false), projection.Native: describe(true)}
+
+func describe(native bool) []*table {
+	tables := []*table{
+		projection.Vessels: {
+			comment: "Q1. Vessels visible to a center", partition: columns{scope}, clustering: columns{vesselID},
+		},
+		projection.ByUUID: {
+			comment: "Q2. One vessel", partition: columns{vesselID},
+		},
+		projection.ByName: {
+			comment: "Q3. Vessels by name fragment", partition: columns{scope, initial}, clustering: columns{suffix, vesselID},
+			keyText: suffix.text, keyOnly: true,
+		},
+		projection.ByCategory: {
+			comment: "Q4. Vessels by category", partition: columns{scope, category}, clustering: columns{vesselID},
+			keyText: category.text,
+		},
+		projection.ByDeparturePort: {
+			comment: "Q5. Recent departures from a port", partition: columns{port}, clustering: columns{departedAt, vesselID},
+			keyText: port.text, expires: true,
+		},
+	}
+	for i, t := range tables {
+		t.name = projection.Table(i).String()
+		if !t.keyOnly {
+			t.regular = slices.DeleteFunc(slices.Clone(wholeVessel), t.key().has)
+		}
+	}
+	if native {
+		base := tables[projection.Vessels]
+		base.regular = slices.Insert(base.regular, 1, foldedName)
+		tables[projection.ByName] = &table{name: "vessels_folded_name", comment: tables[projection.ByName].comment, base: base, indexed: &foldedName}
+		tables[projection.ByCategory].base = base
+	}
+	return tables
 }
 
-func (s shape) key() []string { return slices.Concat(s.partition, s.clustering) }
-
-func (k *Keyspace) shape(t projection.Table) shape {
-	var s shape
-	switch t {
-	case projection.Vessels:
-		s = shape{partition: []string{"scope"}, clustering: []string{"uuid"}}
-	case projection.ByUUID:
-		s = shape{partition: []string{"uuid"}}
-	case projection.ByName:
-		return shape{partition: []string{"scope", "initial"}, clustering: []string{"suffix", "uuid"}}
-	case projection.ByCategory:
-		s = shape{partition: []string{"scope", "category"}, clustering: []string{"uuid"}}
-	case projection.ByDeparturePort:
-		s = shape{partition: []string{"last_departure_port"}, clustering: []string{"last_departure_time", "uuid"}}
+// The tables beside those. The first three are part of the read format.
+var (
+	recordTable = &table{
+		name: "keyspace_record", comment: "The keyspace's own settings. Format 0 is a migration that has not finished.",
+		partition: plain("singleton boolean"),
+		regular: plain("format int", "id uuid", "indexing text", "departure_ttl int",
+			"topic text", "data_center text", "readers_keyspace text", "copying_from text"),
 	}
-	key := s.key()
-	s.regular = slices.DeleteFunc(strings.Split(vesselColumns, ", "), func(c string) bool { return slices.Contains(key, c) })
-	if t == projection.Vessels && k.Indexing == projection.Native {
-		s.regular = append(s.regular, "folded_name")
+	checkpointTable = &table{
+		name: "checkpoints", comment: "How far each partition has been projected.",
+		partition: plain("topic text"), clustering: plain("partition int"),
+		regular: plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp"),
 	}
-	return s
-}
-
-// appendKey binds a row's primary key, in the order of shape.key.
-func appendKey(args []any, id uuid.UUID, key projection.Key) []any {
-	switch id := gocql.UUID(id); key.Table {
-	case projection.Vessels:
-		return append(args, key.Scope, id)
-	case projection.ByName:
-		return append(args, key.Scope, initialOf(key), key.Text, id)
-	case projection.ByCategory:
-		return append(args, key.Scope, key.Text, id)
-	case projection.ByDeparturePort:
-		return append(args, key.Text, key.At, id)
-	default:
-		return append(args, id)
+	deadLetterTable = &table{
+		name: "dead_letters", comment: "Refused records. Era 0 is the present topic, 1 the topic that it replaced.",
+		partition: plain("era int", "partition int", "offset bigint"),
+		regular: plain("reason text", "subject uuid", "dismissed boolean",
+			"recorded_at timestamp", "key blob", "headers text", "value blob", "cut boolean"),
 	}
-}
-
-func initialOf(key projection.Key) string { return cmp.Or(key.Misfiled, projection.Initial(key.Text)) }
-
-// matching returns a WHERE clause's equalities on columns.
-func matching(columns []string) string { return strings.Join(columns, " = ? AND ") + " = ?" }
-
-func scanVessel(iter *gocql.Iter) (projection.Vessel, bool) { return scanVesselAnd(iter) }
-
-// scanVesselAnd reads vesselColumns, and then more.
-func scanVesselAnd(iter *gocql.Iter, more ...any) (projection.Vessel, bool) {
-	var row struct {
-		projection.Vessel
-		visibility string
-		departed   int64
+	journalTable = &table{
+		name: "journal", comment: "Each vessel's merged facts, and the writes to it that have not settled.",
+		partition: plain("uuid uuid"), regular: plain("state blob", "stamp bigint", "pending map<blob, blob>"),
 	}
-	ok := iter.Scan(append([]any{
-		(*gocql.UUID)(&row.UUID), &row.Name, &row.Category, &row.visibility, &row.CreationCenter, &row.LastDeparturePort, &row.departed,
-	}, more...)...)
-	row.Visibility = events.Visibility(row.visibility)
-	if row.departed != 0 {
-		row.LastDepartureTime = time.UnixMilli(row.departed).UTC()
+	subjectTable = &table{
+		name: "dead_letters_by_subject", comment: "The dead letters of each vessel.",
+		partition: plain("subject uuid"), clustering: deadLetterTable.partition,
 	}
-	return row.Vessel, ok
+	offsetTable = &table{
+		name: "dead_letter_offsets", comment: "Bitmaps of the offsets that were refused, and of those since dealt with.",
+		partition: plain("era int", "partition int"), clustering: plain("block bigint", "closed boolean", "offsets blob"),
+	}
+	formatTable = &table{
+		name: "write_format", comment: "The format of the tables that only the projector uses.",
+		partition: plain("singleton boolean"), regular: plain("format int"),
+	}
+
+	// upgradeTables are those that write format 1 lacks.
+	upgradeTables = []*table{subjectTable, offsetTable, formatTable}
+)
+
+// allTables returns a keyspace's tables, in the order of their creation.
+func allTables(indexing projection.Indexing) []*table {
+	return slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, deadLetterTable, journalTable}, upgradeTables)
 }

@@ -34,7 +34,7 @@ type Record struct {
 }
 
 // Header is a Kafka record header.
-type Header struct {
+type Header = struct {
 	Key   string `json:"key"`
 	Value []byte `json:"value"`
 }

@@ -52,7 +52,8 @@ func LookupCenter(s string) (string, error) { return centerRule.lookup(s) }
 // ParseSubject reads a vessel's UUID, in either case, with or without dashes.
 // The zero UUID, which no event may have, is read too: a keyspace may hold it.
 func ParseSubject(s string) (uuid.UUID, error) {
-	if s = strings.TrimSpace(s); s == "" {
+	s = strings.TrimSpace(s)
+	if s == "" {
 		return uuid.Nil, refuse("subject", "missing; it is the vessel's UUID")
 	}
 	id, err := uuid.Parse(s)

@@ -7,8 +7,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 func TestCompactedTopicIsRefused(t *testing.T) {
@@ -99,13 +98,10 @@ func TestTopicRecreatedDuringAPass(t *testing.T) {
 	s.Topic.Delete()
 	s.CreateTopic(1)
 	s.Topic.Send(s.Traffic.Fleet(100)...)
-	err = client.Read(t.Context(), kafka.Reading{
-		Until:   bounds[0].End,
-		Record:  func(*kafka.Record) error { return errors.New("a record of the new topic was read") },
-		Fetched: func(kafka.Progress) error { return nil },
-		Failed:  func(error) {},
+	err = topic.Scan(t.Context(), client, []topic.Range{{Until: bounds[0].End}}, 1, func(topic.Range, topic.Fetch) error {
+		return errors.New("the new topic was read")
 	})
-	if !errors.Is(err, fault.ErrPermanent) {
+	if !errors.Is(err, topic.ErrReplaced) {
 		t.Errorf("the pass ended with: %v", err)
 	}
 }

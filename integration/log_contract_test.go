@@ -50,7 +50,13 @@ func (b brokerTopic) client() *kafka.Client {
 
 func (b brokerTopic) Open() topic.Log { return b.client() }
 
-func (b brokerTopic) Recreate(partitions int) { b.Create(int32(partitions), nil) }
+func (b brokerTopic) Recreate(partitions int) { b.Create(int32(partitions), map[string]string{}) }
+
+// Create keeps the producer's timestamps, so that a test can choose them.
+func (b brokerTopic) Create(partitions int32, settings map[string]string) {
+	settings["message.timestamp.type"] = "CreateTime"
+	b.Topic.Create(partitions, settings)
+}
 
 func (b brokerTopic) Trim(partition int, offset int64) { b.Topic.Trim(int32(partition), offset) }
 

@@ -3,6 +3,7 @@ package integration_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,32 +12,21 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
 func ownEvent(id uuid.UUID, ago time.Duration, data events.Data) events.Event {
 	return events.Event{ID: "1", Source: "/test", Subject: id, Time: time.Now().Add(-ago), Data: data}
-}
-
-func openKeyspace(t *testing.T, s *harness.Site) *cassandra.Keyspace {
-	t.Helper()
-	cluster, err := cassandra.Connect(t.Context(), cassandra.Config{Hosts: s.Hosts})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	k, err := cluster.Open(t.Context(), s.Keyspace)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return k.Fenced(func(error) {})
 }
 
 func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
@@ -93,7 +83,7 @@ func TestWaitForGivesADeadLettersReason(t *testing.T) {
 func TestAVesselTooLargeForOneBatch(t *testing.T) {
 	s := harness.New(t)
 	s.Migrate()
-	k, id := openKeyspace(t, s), uuid.New()
+	id := uuid.New()
 	var facts projection.Facts
 	for i := range 6 {
 		name := make([]rune, events.MaxNameLength)
@@ -105,11 +95,20 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 		s.CQL(`UPDATE %s.journal USING TIMESTAMP 1 SET pending[?] = ? WHERE uuid = ?`, append(make([]byte, 15), byte(i)), facts.Encode(), id.String())
 		s.CQL(`INSERT INTO %s.vessels_by_name (scope, initial, suffix, uuid) VALUES ('_ALL', ?, ?, ?) USING TIMESTAMP 1`, string(name[99]), string(name[99]), id.String())
 	}
-	total := 0
-	writer := cassandra.Writer{Keyspace: k, MaxBatchBytes: 5 << 10, Concurrency: 1, Batched: func(bytes int, _ time.Duration) { total += bytes }}
-	if err := writer.Write(t.Context(), slices.Values([]projection.Write{{Vessel: id, Facts: facts}})); err != nil {
+	cluster, err := cassandra.New(cassandra.Config{Hosts: s.Hosts})
+	if err != nil {
 		t.Fatal(err)
 	}
+	defer cluster.Close()
+	config := pipeline.Config{Topic: s.Topic.Client(), Cluster: cluster, Keyspace: s.Keyspace, Concurrency: 1, Metrics: metrics.New(), Log: slog.Default()}
+	if err := pipeline.Write(t.Context(), config, []projection.Write{{Vessel: id, Facts: facts}}); err != nil {
+		t.Fatal(err)
+	}
+	var batches dto.Metric
+	if err := config.Metrics.BatchBytes.Write(&batches); err != nil {
+		t.Fatal(err)
+	}
+	total := int(batches.GetHistogram().GetSampleSum())
 	var rows int
 	if err := s.Session().Query(fmt.Sprintf(`SELECT COUNT(*) FROM %s.vessels_by_name`, s.Keyspace)).Scan(&rows); err != nil || rows != 100 || total < 100<<10 {
 		t.Errorf("%d name rows after %d bytes of batches: %v", rows, total, err)

@@ -114,7 +114,7 @@ func (c *Client) Create(ctx context.Context, partitions, replication int) (creat
 		}
 		replicas := cmp.Or(replication, min(3, len(l.brokers)))
 		if replicas > len(l.brokers) {
-			return fault.Permanent("replication %d is more than the %d brokers", replicas, len(l.brokers))
+			return fault.Permanent("%w: %d is more than the %d brokers", ErrReplication, replicas, len(l.brokers))
 		}
 		return c.call(ctx, l.from, func(ctx context.Context, api *kafkago.Client) error {
 			reply, err := api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
@@ -170,3 +170,6 @@ func (c *Client) Adopt(ctx context.Context) error {
 	})
 	return err
 }
+
+// ErrReplication matches a request for more replicas than there are brokers.
+var ErrReplication = errors.New("too many replicas")

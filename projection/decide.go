@@ -75,10 +75,12 @@ type Plan struct {
 
 // Begin starts an attempt. The clock need not be right: a slow one costs a
 // restamp. The token must be new.
-func (w *Write) Begin(now time.Time, token uint64) Entry {
+func (w *Write) Begin(now time.Time, token uint64) {
 	w.entry = EntryID{Stamp: max(now.UnixMicro(), w.Above+1, w.entry.Stamp+1), Token: token}
-	return Entry{ID: w.entry, Facts: w.Facts}
 }
+
+// Entry returns what the present attempt records.
+func (w *Write) Entry() Entry { return Entry{ID: w.entry, Facts: w.Facts} }
 
 // Decide returns the plan for the journal row read after the last Begin. If
 // the write must begin again instead, it has adopted all that it read.
@@ -120,12 +122,14 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 
 	var exists bool
 	var wanted []Key
-	if p.Vessel, exists = merged.Vessel(w.Vessel); exists {
+	p.Vessel, exists = merged.Vessel(w.Vessel)
+	if exists {
 		wanted = l.Keys(p.Vessel)
 	}
 	if p.Vessel.Departed() {
 		var live bool
-		if p.TTL, live = l.TTL(p.Vessel.LastDepartureTime, now); !live {
+		p.TTL, live = l.TTL(p.Vessel.LastDepartureTime, now)
+		if !live {
 			wanted = slices.DeleteFunc(wanted, func(k Key) bool { return k.Table == ByDeparturePort })
 		}
 	}

@@ -88,8 +88,8 @@ func TestDepartureTTL(t *testing.T) {
 	key := Key{Table: ByDeparturePort, Text: "NOOSL", At: departed.UnixMilli()}
 	for age, want := range map[time.Duration]int{-time.Minute: 3600, 0: 3600, 10 * time.Minute: 3000, 3599 * time.Second: 1, 3599500 * time.Millisecond: 0} {
 		write := Write{Vessel: testVessel, Rewrite: true}
-		entry := write.Begin(departed, 1)
-		p, _ := write.Decide(Journal{State: facts, Pending: []Entry{entry}}, layout, departed.Add(age))
+		write.Begin(departed, 1)
+		p, _ := write.Decide(Journal{State: facts, Pending: []Entry{write.Entry()}}, layout, departed.Add(age))
 		if live := want > 0; p.TTL != want || slices.Contains(p.Puts, key) != live || slices.Contains(p.Deletes, key) == live {
 			t.Errorf("after %s: TTL %d, puts %v, deletes %v; want TTL %d", age, p.TTL, p.Puts, p.Deletes, want)
 		}

@@ -63,7 +63,8 @@ func isSuffix(folded, s string) bool {
 func Clip(s string) string {
 	n := 0
 	for i := range s {
-		if n++; n > SuffixLength {
+		n++
+		if n > SuffixLength {
 			return s[:i]
 		}
 	}

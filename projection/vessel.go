@@ -1,7 +1,6 @@
 package projection
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,14 +13,14 @@ const cargo = "cargo"
 
 // Vessel is what a row holds. Equal vessels compare equal with ==.
 type Vessel struct {
-	UUID           uuid.UUID         `json:"uuid"`
-	Name           string            `json:"name"`
-	Category       string            `json:"category"`
-	Visibility     events.Visibility `json:"visibility"`
-	CreationCenter string            `json:"creation_center"`
+	UUID           uuid.UUID
+	Name           string
+	Category       string
+	Visibility     events.Visibility
+	CreationCenter string
 	// Both are zero unless the vessel is cargo and has departed.
-	LastDeparturePort string    `json:"last_departure_port"`
-	LastDepartureTime time.Time `json:"last_departure_time"`
+	LastDeparturePort string
+	LastDepartureTime time.Time
 }
 
 // Vessel returns the vessel that the facts describe, if it exists.
@@ -50,24 +49,5 @@ func (v Vessel) Scope() string {
 	return v.CreationCenter
 }
 
-// VisibleTo reports whether that center may see the vessel.
-func (v Vessel) VisibleTo(center string) bool {
-	return v.Visibility == events.AllCenters || v.CreationCenter == center
-}
-
 // Departed reports whether the vessel shows a departure.
 func (v Vessel) Departed() bool { return v.LastDeparturePort != "" }
-
-// MarshalJSON writes null for the departure of a vessel that shows none.
-func (v Vessel) MarshalJSON() ([]byte, error) {
-	type columns Vessel
-	out := struct {
-		columns
-		Port *string    `json:"last_departure_port"`
-		Time *time.Time `json:"last_departure_time"`
-	}{columns: columns(v)}
-	if v.Departed() {
-		out.Port, out.Time = &v.LastDeparturePort, &v.LastDepartureTime
-	}
-	return json.Marshal(out)
-}

@@ -39,7 +39,8 @@ func newWorld(indexing Indexing) *world {
 
 func (w *world) begin(write *Write, clock int64) Entry {
 	w.tokens++
-	return write.Begin(time.UnixMicro(clock), w.tokens)
+	write.Begin(time.UnixMicro(clock), w.tokens)
+	return write.Entry()
 }
 
 func (w *world) record(e Entry) {

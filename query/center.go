@@ -55,18 +55,19 @@ func (v viewer) Get(ctx context.Context, id uuid.UUID) (Vessel, error) {
 	if v.err != nil {
 		return Vessel{}, v.err
 	}
-	tables, err := v.db.store.Current(ctx)
+	tables, err := v.db.tables.current(ctx)
 	if err != nil {
 		return Vessel{}, err
 	}
-	vessel, found, err := tables.Vessel(ctx, id)
+	rows, err := tables.Rows.Vessels(ctx, []uuid.UUID{id})
 	if err != nil {
 		return Vessel{}, err
 	}
-	if !found || !v.sees(vessel) {
+	vessel, found := rows[id]
+	if !found || !v.sees(Vessel(vessel)) {
 		return Vessel{}, fmt.Errorf("%w: %s", ErrNotFound, id)
 	}
-	return vessel, nil
+	return Vessel(vessel), nil
 }
 
 // List is Q1: every vessel that the center sees, in Cassandra's order of UUIDs.

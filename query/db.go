@@ -20,8 +20,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/projection"
-	"github.com/vesselprojector/vessel-projector/query/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // Match these with [errors.Is].
@@ -41,17 +40,10 @@ var (
 
 func invalid(format string, args ...any) error { return fault.Mark(ErrInvalid, format, args...) }
 
-// Vessel is a vessel as the tables hold it. LastDeparturePort and
-// LastDepartureTime are zero, and null in JSON, unless it shows a departure.
-type Vessel = projection.Vessel
-
 // Config says how to reach the tables.
 type Config struct {
 	Hosts    []string // host or host:port, in the local data center
 	Keyspace string   // default "vessel"
-	// NoFollow reads Keyspace itself, wherever its readers were switched to.
-	// Nothing may be keeping those tables up to date.
-	NoFollow bool
 	// DataCenter is the only one read from. It defaults to that of the first
 	// host that answers.
 	DataCenter string
@@ -68,38 +60,40 @@ func (c Config) Format(f fmt.State, _ rune) {
 
 // DB reads one keyspace, or the one that "projector switch" points it to. It is
 // safe for concurrent use; a service needs only one.
-type DB struct{ store store.Store }
+type DB struct{ tables follower }
 
 // Open connects, and checks that the keyspace is migrated and not too new. The
 // DB then reconnects by itself after any outage.
 func Open(ctx context.Context, config Config) (*DB, error) {
-	cluster, err := cassandra.Connect(ctx, cassandra.Config{
+	cluster, err := cassandra.New(cassandra.Config{
 		Hosts: config.Hosts, DataCenter: config.DataCenter, Username: config.Username, Password: config.Password,
 		TLS: config.TLS, Timeout: config.Timeout,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, cluster, config.Keyspace, !config.NoFollow)
+	return open(ctx, cluster, config.Keyspace)
 }
 
 // New reads through the caller's own session, at LOCAL_QUORUM whatever its
 // default. Close leaves that session open.
 func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, error) {
-	return open(ctx, cassandra.Borrow(session), keyspace, true)
+	return open(ctx, cassandra.Borrow(session), keyspace)
 }
 
-func open(ctx context.Context, cluster *cassandra.Cluster, keyspace string, follow bool) (*DB, error) {
-	f := &follower{cluster: cluster, name: cmp.Or(keyspace, "vessel"), follow: follow}
-	if _, err := f.Current(ctx); err != nil {
-		f.Close()
+func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, error) {
+	db := On(cluster, cmp.Or(keyspace, "vessel"), true)
+	if _, err := db.tables.current(ctx); err != nil {
+		db.Close()
 		return nil, err
 	}
-	return On(f), nil
+	return db, nil
 }
 
-// On is how package querytest makes a DB. Services use [Open] or [New].
-func On(s store.Store) *DB { return &DB{s} }
+// On is how this module's other packages make a DB. Services use [Open] or [New].
+func On(cluster store.Cluster, keyspace string, follow bool) *DB {
+	return &DB{follower{cluster: cluster, name: keyspace, follow: follow}}
+}
 
 // Close ends the connections that Open made.
-func (db *DB) Close() { db.store.Close() }
+func (db *DB) Close() { db.tables.cluster.Close() }

@@ -54,9 +54,10 @@ func (w window) resolve(layout projection.Layout, now time.Time) (since, until i
 	// A caller who counted the TTL back from its own now is a moment late.
 	if ttl != 0 && (w.within > ttl || start.Before(now.Add(-ttl-time.Second))) {
 		return 0, 0, invalid("departures expire after their TTL of %s (%.0f s), so those since %s are not all here; "+
-			`ask for less, or raise "projector migrate --departure-ttl" and replay`, ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))
+			`ask for less, or have "projector migrate" raise the TTL, and replay`, ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))
 	}
-	if until = projection.EndOfTime; !w.until.IsZero() {
+	until = projection.EndOfTime
+	if !w.until.IsZero() {
 		if w.until.Before(start) {
 			return 0, 0, invalid("the window ends at %s, before it starts at %s", w.until.UTC().Format(time.RFC3339), start.UTC().Format(time.RFC3339))
 		}

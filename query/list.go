@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -34,7 +34,7 @@ type Page struct {
 // All yields every vessel of the list, fetching as it goes. An error ends it.
 func (l List) All(ctx context.Context) iter.Seq2[Vessel, error] {
 	return func(yield func(Vessel, error) bool) {
-		_, err := l.read(ctx, "", cassandra.PageRows/4, func(h projection.Hit) bool { return yield(h.Vessel, nil) })
+		_, err := l.read(ctx, "", store.PageRows/4, func(h projection.Hit) bool { return yield(Vessel(h.Vessel), nil) })
 		if err != nil {
 			yield(Vessel{}, err)
 		}
@@ -47,20 +47,22 @@ func (l List) Page(ctx context.Context, limit int, cursor string) (Page, error) 
 	if limit < 1 || limit > MaxPageSize {
 		return Page{}, invalid("limit: %d is not between 1 and %d", limit, MaxPageSize)
 	}
-	page := Page{Vessels: make([]Vessel, 0, min(limit, cassandra.PageRows))}
+	page := Page{Vessels: make([]Vessel, 0, min(limit, store.PageRows))}
 	var last projection.Position
 	more := false
 	// One row beyond the page shows whether there is another page.
 	next, err := l.read(ctx, cursor, limit+1, func(h projection.Hit) bool {
-		if more = len(page.Vessels) == limit; !more {
-			page.Vessels, last = append(page.Vessels, h.Vessel), h.Position
+		more = len(page.Vessels) == limit
+		if !more {
+			page.Vessels, last = append(page.Vessels, Vessel(h.Vessel)), h.Position
 		}
 		return !more
 	})
 	if err != nil {
 		return Page{}, err
 	}
-	if next.after = last; more {
+	if more {
+		next.after = last
 		page.Next = l.encodeCursor(next)
 	}
 	return page, nil
@@ -72,7 +74,7 @@ func (l List) read(ctx context.Context, from string, rows int, visit func(projec
 	if l.viewer.err != nil {
 		return cursor{}, l.viewer.err
 	}
-	tables, err := l.viewer.db.store.Current(ctx)
+	tables, err := l.viewer.db.tables.current(ctx)
 	if err != nil {
 		return cursor{}, err
 	}
@@ -80,10 +82,10 @@ func (l List) read(ctx context.Context, from string, rows int, visit func(projec
 	var after *projection.Position
 	switch {
 	case from != "":
-		c, err = l.decodeCursor(from, tables.Settings())
+		c, err = l.decodeCursor(from, tables.Layout)
 		after = &c.after
 	case l.table == projection.ByDeparturePort:
-		c.since, c.until, err = l.window.resolve(tables.Settings(), time.Now())
+		c.since, c.until, err = l.window.resolve(tables.Layout, time.Now())
 	}
 	if err != nil {
 		return cursor{}, err
@@ -101,14 +103,14 @@ func (l List) read(ctx context.Context, from string, rows int, visit func(projec
 	streams := make([]*stream, len(scopes))
 	for i, scope := range scopes {
 		sel := projection.Selection{Table: l.table, Scope: scope, Text: l.text, Since: c.since, Until: c.until}
-		streams[i] = &stream{tables: tables, selection: sel, after: after, rows: rows}
+		streams[i] = &stream{table: tables.Rows, selection: sel, after: after, rows: rows}
 	}
 
 	// In UUID order a repeat is adjacent. In the other orders it can be anywhere.
 	seen := map[uuid.UUID]bool{}
 	byUUID := l.table == projection.Vessels || l.table == projection.ByCategory
 	return c, merge(ctx, streams, func(h projection.Hit) bool {
-		if seen[h.Vessel.UUID] || !l.viewer.sees(h.Vessel) {
+		if seen[h.Vessel.UUID] || !l.viewer.sees(Vessel(h.Vessel)) {
 			return true
 		}
 		if byUUID {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
-	"github.com/vesselprojector/vessel-projector/query/internal/store"
 )
 
 // stream reads one selection in order.
 type stream struct {
-	tables    store.Tables
+	table     store.Rows
 	selection projection.Selection
 	after     *projection.Position
 	rows      int // in the next request
@@ -23,13 +22,13 @@ type stream struct {
 // fill fetches until the stream has a hit, or has ended.
 func (s *stream) fill(ctx context.Context) error {
 	for len(s.hits) == 0 && !s.done {
-		chunk, err := s.tables.Select(ctx, s.selection, s.after, s.rows)
+		chunk, err := s.table.Select(ctx, s.selection, s.after, s.rows)
 		if err != nil {
 			return err
 		}
 		s.hits, s.after, s.done = chunk.Hits, chunk.Next, chunk.Next == nil
 		// Having to ask again means a long list, or a filter that drops much.
-		s.rows = min(2*s.rows, cassandra.PageRows)
+		s.rows = min(2*s.rows, store.PageRows)
 	}
 	return nil
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
-	"github.com/vesselprojector/vessel-projector/query/internal/store"
 )
 
 // WaitFor returns once the tables reflect the events with these receipts. If
@@ -28,14 +27,14 @@ func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 		}
 	}
 	for wait := 5 * time.Millisecond; ; wait = min(wait*3/2, 250*time.Millisecond) {
-		tables, err := db.store.Current(ctx)
+		k, err := db.tables.current(ctx)
 		if err != nil {
 			return err
 		}
-		if passed, err := tables.Passed(ctx, receipts); err != nil {
+		if passed, err := passed(ctx, k, receipts); err != nil {
 			return err
 		} else if passed {
-			return refusals(ctx, tables, receipts)
+			return checkDeadLetters(ctx, k, receipts)
 		}
 		if err := fault.Sleep(ctx, wait); err != nil {
 			return fmt.Errorf("waiting for the projector: %w", err)
@@ -43,19 +42,28 @@ func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 	}
 }
 
-func refusals(ctx context.Context, tables store.Tables, receipts []events.Receipt) error {
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(16)
+func passed(ctx context.Context, k *store.Keyspace, receipts []events.Receipt) (bool, error) {
+	topic := receipts[0].Topic
 	for _, r := range receipts {
-		readers.Go(func() error {
-			reason, err := tables.Refusal(ctx, r)
-			if reason != "" {
-				return fmt.Errorf("%s became a %w: %s", r, ErrDeadLetter, reason)
-			}
-			return err
-		})
+		if r.Topic != topic || k.CheckTopic(r.Topic) != nil {
+			return false, invalid("receipt %s is not of the topic that keyspace %q projects, %q", r, k.Name, k.Topic)
+		}
 	}
-	return readers.Wait()
+	checkpoints, err := k.Checkpoints.Load(ctx, topic)
+	return !slices.ContainsFunc(receipts, func(r events.Receipt) bool { return checkpoints[r.Partition].Next <= r.Offset }), err
+}
+
+func checkDeadLetters(ctx context.Context, k *store.Keyspace, receipts []events.Receipt) error {
+	ids := make([]store.RecordID, len(receipts))
+	for i, r := range receipts {
+		ids[i] = store.RecordID{Partition: r.Partition, Offset: r.Offset}
+	}
+	found, err := k.DeadLetters.Get(ctx, ids)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	first := slices.MinFunc(found, store.DeadLetter.Compare)
+	return fmt.Errorf("%s became a %w: %s", events.Receipt{Topic: receipts[0].Topic, Partition: first.Partition, Offset: first.Offset}, ErrDeadLetter, first.Reason)
 }
 
 // Confirm waits for an event as [DB.WaitFor] does, and then says whether the
@@ -80,7 +88,7 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	switch projection.FactsOf(e, receipt.Partition, receipt.Offset).Outcome(v, err == nil) {
+	switch projection.FactsOf(e, receipt.Partition, receipt.Offset).Outcome(projection.Vessel(v), err == nil) {
 	case projection.Overruled:
 		return fmt.Errorf("the %s at %s is %w: the tables show otherwise of vessel %s", e.Data.Type(), receipt, ErrOverruled, e.Subject)
 	case projection.NoVessel:
@@ -94,16 +102,25 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 // projectors keep up, and grows when one lags or stops. It goes by Cassandra's
 // clock alone.
 func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
-	tables, err := db.store.Current(ctx)
+	k, err := db.tables.current(ctx)
 	if err != nil {
 		return 0, err
 	}
-	at, err := tables.CurrentAt(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if at.IsZero() {
+	if k.Topic == "" {
 		return 0, ErrNeverProjected
 	}
-	return max(0, time.Since(at)), nil
+	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
+	if err != nil {
+		return 0, err
+	}
+	var age time.Duration
+	// Partitions count from 0, so one with no checkpoint yet reads as never.
+	for partition := range max(1, len(checkpoints)) {
+		at := checkpoints[partition].Current(k.Now())
+		if at.IsZero() {
+			return 0, ErrNeverProjected
+		}
+		age = max(age, k.Now().Sub(at))
+	}
+	return age, nil
 }

@@ -13,7 +13,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
@@ -32,7 +33,10 @@ type connection struct {
 	CassandraDC       string        `name:"cassandra-dc" help:"The local data center. By default, that of the first node that answers." placeholder:"NAME" group:"Cassandra"`
 	CassandraTimeout  time.Duration `help:"Time to wait for one request." default:"5s" group:"Cassandra"`
 
-	closers []func()
+	// Each is made when first asked for.
+	clusterClient *cassandra.Cluster
+	kafkaClient   *kafka.Client
+	maxBatchBytes int
 }
 
 // security has no password flag, as any user of the machine can read a command line.
@@ -70,7 +74,8 @@ func (s security) load(server string) (config *tls.Config, password string, err 
 		if err != nil {
 			return nil, "", fmt.Errorf("--%s-ca: %w", server, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, "", fmt.Errorf("--%s-ca: %s holds no PEM certificate", server, s.CA)
 		}
 	}
@@ -92,41 +97,68 @@ func withoutPath(err error) error {
 }
 
 func (c *connection) close() {
-	for _, closer := range c.closers {
-		closer()
+	if c.clusterClient != nil {
+		c.clusterClient.Close()
+	}
+	if c.kafkaClient != nil {
+		c.kafkaClient.Close()
 	}
 }
 
 func trimmed(addresses []string) []string { return strings.Fields(strings.Join(addresses, " ")) }
 
-func (c *connection) cassandraConfig() (cassandra.Config, error) {
+func (c *connection) cluster() (*cassandra.Cluster, error) {
+	if c.clusterClient != nil {
+		return c.clusterClient, nil
+	}
 	config, password, err := c.CassandraSecurity.load("cassandra")
-	return cassandra.Config{
-		Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout,
-		Username: c.CassandraSecurity.User, Password: password, TLS: config,
-	}, err
+	if err == nil {
+		c.clusterClient, err = cassandra.New(cassandra.Config{
+			Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout, MaxBatchBytes: c.maxBatchBytes,
+			Username: c.CassandraSecurity.User, Password: password, TLS: config,
+		})
+	}
+	return c.clusterClient, err
 }
 
-func (c *connection) cluster(ctx context.Context) (*cassandra.Cluster, error) {
-	config, err := c.cassandraConfig()
+func (c *connection) kafka() (*kafka.Client, error) {
+	if c.kafkaClient != nil {
+		return c.kafkaClient, nil
+	}
+	config, password, err := c.KafkaSecurity.load("kafka")
+	if err == nil {
+		c.kafkaClient, err = kafka.New(kafka.Config{
+			Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: config,
+			Mechanism: c.KafkaSASL, Username: c.KafkaSecurity.User, Password: password,
+		})
+	}
+	return c.kafkaClient, err
+}
+
+// publisher must be closed.
+func (c *connection) publisher(ctx context.Context) (*publish.Publisher, error) {
+	config, password, err := c.KafkaSecurity.load("kafka")
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := cassandra.Connect(ctx, config)
-	if err == nil {
-		c.closers = append(c.closers, cluster.Close)
-	}
-	return cluster, err
+	return publish.Open(ctx, publish.Config{
+		Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: config,
+		SASL: publish.SASL{Mechanism: c.KafkaSASL, Username: c.KafkaSecurity.User, Password: password},
+	})
 }
 
 // resolve opens the keyspace that --keyspace means to a command that reads or
 // judges: the one that its readers use.
-func (a *app) resolve(ctx context.Context, cluster *cassandra.Cluster) (*cassandra.Keyspace, error) {
+func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
+	cluster, err := a.cluster()
+	if err != nil {
+		return nil, err
+	}
 	named, err := cluster.Open(ctx, a.Keyspace)
 	if err != nil || a.NoFollow {
 		return named, err
 	}
-	k, err := named.Follow(ctx)
+	k, err := named.Follow(ctx, cluster)
 	if err == nil && k != named && k.Name != a.followed {
 		a.followed = k.Name
 		a.say("Using keyspace %q, to which the readers of %q were switched; --no-follow uses %[2]q itself.", k.Name, named.Name)
@@ -134,68 +166,19 @@ func (a *app) resolve(ctx context.Context, cluster *cassandra.Cluster) (*cassand
 	return k, err
 }
 
-// keyspace connects and resolves, for a command that needs more than readers do.
-func (a *app) keyspace(ctx context.Context) (*cassandra.Keyspace, error) {
-	cluster, err := a.cluster(ctx)
+// keyspace is resolve for a command that needs more than readers do.
+func (a *app) keyspace(ctx context.Context) (*store.Keyspace, error) {
+	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	k, err := a.resolve(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	return k, k.CheckWriteFormat(ctx)
+	return k, k.Catalog.CheckWriteFormat(ctx)
 }
 
 func (a *app) db(ctx context.Context) (*query.DB, error) {
-	config, err := a.cassandraConfig()
+	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := a.cluster(ctx)
-	if err != nil {
-		return nil, err
-	}
-	k, err := a.resolve(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	db, err := query.Open(ctx, query.Config{
-		Hosts: config.Hosts, Keyspace: k.Name, NoFollow: true, DataCenter: config.DataCenter,
-		Username: config.Username, Password: config.Password, TLS: config.TLS, Timeout: config.Timeout,
-	})
-	if err == nil {
-		a.closers = append(a.closers, db.Close)
-	}
-	return db, err
-}
-
-func (c *connection) kafka() (*kafka.Client, error) {
-	config, password, err := c.KafkaSecurity.load("kafka")
-	if err != nil {
-		return nil, err
-	}
-	client, err := kafka.New(kafka.Config{
-		Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: config,
-		Mechanism: c.KafkaSASL, Username: c.KafkaSecurity.User, Password: password,
-	})
-	if err == nil {
-		c.closers = append(c.closers, client.Close)
-	}
-	return client, err
-}
-
-func (c *connection) publisher(ctx context.Context) (*publish.Publisher, error) {
-	config, password, err := c.KafkaSecurity.load("kafka")
-	if err != nil {
-		return nil, err
-	}
-	publisher, err := publish.Open(ctx, publish.Config{
-		Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: config,
-		SASL: publish.SASL{Mechanism: c.KafkaSASL, Username: c.KafkaSecurity.User, Password: password},
-	})
-	if err == nil {
-		c.closers = append(c.closers, publisher.Close)
-	}
-	return publisher, err
+	return query.On(a.clusterClient, k.Name, false), nil
 }

@@ -33,9 +33,11 @@ func (c createTopicCmd) Run(ctx context.Context, a *app) error {
 	outcome := "created"
 	if !created {
 		outcome = "already there, and left as it is"
-		if c.Partitions, err = client.Partitions(ctx); err != nil {
+		bounds, err := client.Bounds(ctx)
+		if err != nil {
 			return err
 		}
+		c.Partitions = len(bounds)
 	}
 	settings, err := client.Settings(ctx)
 	if err != nil {

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
+	"slices"
 	"unicode/utf8"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 type deadLettersCmd struct {
@@ -28,10 +29,20 @@ func (c listLettersCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	letters, err := k.DeadLetters(ctx, func(l cassandra.DeadLetter) bool { return c.All || !l.Dismissed })
+	var letters []store.DeadLetter
+	err = k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
+		for _, d := range page {
+			if c.All || !d.Dismissed {
+				d.Key, d.Value, d.Headers = nil, nil, nil
+				letters = append(letters, d)
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
+	slices.SortFunc(letters, store.DeadLetter.Compare)
 	a.out.begin("partition", "offset", "era", "dismissed", "subject", "reason")
 	for _, l := range letters {
 		a.out.row(l.Partition, l.Offset, l.Era, l.Dismissed, orNull(l.Subject), l.Reason)
@@ -46,15 +57,16 @@ type letterArgs struct {
 	Era       int   `help:"How many topics ago, for a letter copied by replay --new-topic." placeholder:"N"`
 }
 
-func (l letterArgs) id() cassandra.LetterID {
-	return cassandra.LetterID{Era: l.Era, Partition: l.Partition, Offset: l.Offset}
-}
-
-func (l letterArgs) explain(err error) error {
-	if errors.Is(err, cassandra.ErrNoLetter) {
-		return no("no dead letter at partition %d, offset %d%s", l.Partition, l.Offset, ofEra(l.Era))
+func (l letterArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.DeadLetter, error) {
+	k, err := a.keyspace(ctx)
+	if err != nil {
+		return nil, store.DeadLetter{}, err
 	}
-	return err
+	found, err := k.DeadLetters.Get(ctx, []store.RecordID{{Era: l.Era, Partition: l.Partition, Offset: l.Offset}})
+	if len(found) == 0 {
+		return nil, store.DeadLetter{}, cmp.Or(err, no("no dead letter at partition %d, offset %d%s", l.Partition, l.Offset, ofEra(l.Era)))
+	}
+	return k, found[0], err
 }
 
 type showLetterCmd struct{ letterArgs }
@@ -65,17 +77,13 @@ func (showLetterCmd) Help() string {
 }
 
 func (c showLetterCmd) Run(ctx context.Context, a *app) error {
-	k, err := a.keyspace(ctx)
+	_, r, err := c.find(ctx, a)
 	if err != nil {
 		return err
 	}
-	r, err := k.Refused(ctx, c.id())
-	if err != nil {
-		return c.explain(err)
-	}
 	type header map[string]any
 	headers := []header{}
-	for _, h := range r.Record.Headers {
+	for _, h := range r.Headers {
 		value := bytesField("value", h.Value)
 		headers = append(headers, header{"key": h.Key, value.name: value.value})
 	}
@@ -84,8 +92,8 @@ func (c showLetterCmd) Run(ctx context.Context, a *app) error {
 		shown = a.out.encode(headers)
 	}
 	a.out.record(field{"partition", r.Partition}, field{"offset", r.Offset}, field{"reason", r.Reason},
-		field{"subject", orNull(r.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Record.Timestamp)},
-		field{"cut", r.Cut}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Record.Value))
+		field{"subject", orNull(r.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Timestamp)},
+		field{"cut", r.Truncated}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Value))
 	return nil
 }
 
@@ -104,12 +112,12 @@ type dismissLetterCmd struct{ letterArgs }
 func (dismissLetterCmd) Help() string { return examples("projector dead-letters dismiss 3 81") }
 
 func (c dismissLetterCmd) Run(ctx context.Context, a *app) error {
-	k, err := a.keyspace(ctx)
+	k, d, err := c.find(ctx, a)
 	if err != nil {
 		return err
 	}
-	if err := k.Dismiss(ctx, c.id()); err != nil {
-		return c.explain(err)
+	if err := k.DeadLetters.Dismiss(ctx, []store.RecordID{d.ID()}); err != nil {
+		return err
 	}
 	a.out.record(field{"partition", c.Partition}, field{"offset", c.Offset}, field{"dismissed", true})
 	return nil

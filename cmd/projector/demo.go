@@ -15,10 +15,10 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
@@ -42,8 +42,7 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 
 	const topic, keyspace = "vessel-events", "vessel"
 	a.say("Creating the topic and the keyspace.")
-	connect := cassandra.Config{Hosts: servers.Hosts(), Timeout: 30 * time.Second}
-	cluster, err := cassandra.Connect(ctx, connect)
+	cluster, err := cassandra.New(cassandra.Config{Hosts: servers.Hosts(), Timeout: 30 * time.Second})
 	if err != nil {
 		return err
 	}
@@ -59,15 +58,12 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 	if _, err := client.Create(ctx, 3, 1); err != nil {
 		return err
 	}
-	t := &tour{out: newPrinter(a.out, "table"), flush: a.out.flush, cluster: cluster, kafka: client, keyspace: keyspace, log: a.log}
+	t := &tour{out: newPrinter(a.out, "table"), flush: a.out.flush, cluster: cluster, kafka: client, keyspace: keyspace}
 	if t.publisher, err = publish.Open(ctx, publish.Config{Brokers: servers.Brokers(), Topic: topic}); err != nil {
 		return err
 	}
 	defer t.publisher.Close()
-	if t.db, err = query.Open(ctx, query.Config{Hosts: servers.Hosts(), Keyspace: keyspace}); err != nil {
-		return err
-	}
-	defer t.db.Close()
+	t.db = query.On(cluster, keyspace, true)
 
 	a.say("Starting a projector.")
 	running, stop := context.WithCancel(ctx)
@@ -75,9 +71,9 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 	parts, running := errgroup.WithContext(running)
 	parts.Go(func() error {
 		return pipeline.Run(running, pipeline.Config{
-			Kafka: client, Keyspace: keyspace, MaxBatchBytes: 5 << 10, Concurrency: 8, Metrics: metrics.New(),
+			Topic: client, Cluster: cluster, Keyspace: keyspace, Concurrency: 8, Metrics: metrics.New(),
 			Log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		}, connect, "")
+		}, "")
 	})
 	parts.Go(func() error {
 		defer stop()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,8 +11,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -27,7 +26,6 @@ type tour struct {
 	publisher *publish.Publisher
 	db        *query.DB
 	keyspace  string
-	log       *slog.Logger
 	err       error
 }
 
@@ -86,7 +84,7 @@ func (t *tour) run(ctx context.Context) error {
 			return err
 		}
 		found, err := verify.Run(ctx, verify.Options{
-			Keyspace: k, Kafka: t.kafka, MaxVessels: 100_000, Log: t.log,
+			Keyspace: k, Topic: t.kafka,
 			Report: func(verify.Drift) error { return nil }, Progress: func(string, int64, int64) {},
 		})
 		if err == nil {
@@ -125,7 +123,8 @@ func (t *tour) get(ctx context.Context, title string, center query.Center, name 
 			fmt.Fprintln(t.out, "not found")
 			return nil
 		}
-		if beginVessels(t.out); err == nil {
+		beginVessels(t.out)
+		if err == nil {
 			printVessel(t.out, v)
 		}
 		return err
@@ -141,7 +140,7 @@ func (t *tour) scopes(ctx context.Context, name string) {
 		}
 		held := []string{}
 		for _, scope := range []string{events.PublicScope, "bergen", "le-havre"} {
-			_, found, err := k.ReadRow(ctx, demoID(name), projection.Key{Table: projection.Vessels, Scope: scope})
+			_, found, err := k.Rows.Row(ctx, demoID(name), projection.Key{Table: projection.Vessels, Scope: scope})
 			if err != nil {
 				return err
 			}

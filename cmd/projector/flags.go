@@ -46,11 +46,16 @@ type batchFlag struct {
 	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. Above 5, stock Cassandra logs a warning for each." default:"5"`
 }
 
-func (f batchFlag) bytes() (int, error) {
+// writer returns what it takes to write vessels, with no topic yet. It must
+// precede any other use of Cassandra.
+func (f batchFlag) writer(a *app) (config pipeline.Config, err error) {
 	if f.MaxBatchKiB < 1 || f.MaxBatchKiB > cassandra.MaxBatchBytes>>10 {
-		return 0, fmt.Errorf("--max-batch-kib must be from 1 to %d", cassandra.MaxBatchBytes>>10)
+		return config, fmt.Errorf("--max-batch-kib must be from 1 to %d", cassandra.MaxBatchBytes>>10)
 	}
-	return f.MaxBatchKiB << 10, nil
+	a.maxBatchBytes = f.MaxBatchKiB << 10
+	config = pipeline.Config{Keyspace: a.Keyspace, Concurrency: 16, Log: a.log, Metrics: metrics.New()}
+	config.Cluster, err = a.cluster()
+	return config, err
 }
 
 // pipelineFlags are those that run and replay share.
@@ -62,10 +67,14 @@ type pipelineFlags struct {
 }
 
 func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
-	config := pipeline.Config{Keyspace: a.Keyspace, AcceptGaps: map[int]int64{}, Concurrency: f.Concurrency, TrustProducerClocks: f.TrustProducerClocks, Log: a.log, Metrics: metrics.New()}
+	config, err := f.writer(a)
+	if err != nil {
+		return config, err
+	}
 	if f.Concurrency < 1 || f.Concurrency > 1024 {
 		return config, errors.New("--concurrency must be from 1 to 1024")
 	}
+	config.Concurrency, config.TrustProducerClocks, config.AcceptGaps = f.Concurrency, f.TrustProducerClocks, map[int]int64{}
 	for _, gap := range f.AcceptGap {
 		left, right, _ := strings.Cut(gap, ":")
 		partition, err1 := strconv.ParseUint(left, 10, 31)
@@ -75,10 +84,6 @@ func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
 		}
 		config.AcceptGaps[int(partition)] = int64(offset)
 	}
-	var err error
-	if config.MaxBatchBytes, err = f.bytes(); err != nil {
-		return config, err
-	}
-	config.Kafka, err = a.kafka()
+	config.Topic, err = a.kafka()
 	return config, err
 }

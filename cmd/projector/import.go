@@ -153,11 +153,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 func keyspaceLayout(ctx context.Context, a *app) (projection.Layout, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	cluster, err := a.cluster(ctx)
-	if err != nil {
-		return projection.Layout{}, err
-	}
-	k, err := a.resolve(ctx, cluster)
+	k, err := a.resolve(ctx)
 	if err != nil {
 		return projection.Layout{}, err
 	}

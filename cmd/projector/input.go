@@ -82,7 +82,8 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		if _, inRow := errors.AsType[*csvimport.RowError](err); inRow {
 			bar.clear()
 			a.say("%v", err)
-			if n.skipped++; !j.skipBad && n.skipped == maxFaults {
+			n.skipped++
+			if !j.skipBad && n.skipped == maxFaults {
 				return n, fmt.Errorf("gave up after %d bad lines; nothing was published", maxFaults)
 			}
 			continue
@@ -97,7 +98,8 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			return n, fmt.Errorf("%w; nothing was published", err)
 		}
-		if n.events++; j.checked != nil {
+		n.events++
+		if j.checked != nil {
 			j.checked(e)
 		}
 		bar.update("checking "+printable(name), n.events, 0)

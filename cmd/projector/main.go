@@ -113,7 +113,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	if err == nil {
 		return 0
 	}
-	if a.say("projector: %v", err); errors.Is(err, errNo) {
+	a.say("projector: %s", explain(err))
+	if errors.Is(err, errNo) {
 		return 1
 	}
 	return 2

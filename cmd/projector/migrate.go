@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -22,39 +22,38 @@ func (migrateCmd) Help() string {
 
 func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	a.CassandraTimeout = max(a.CassandraTimeout, 30*time.Second) // schema changes are slow
-	cluster, err := a.cluster(ctx)
+	config, err := batchFlag{MaxBatchKiB: 5}.writer(a)
 	if err != nil {
 		return err
 	}
-	done, err := cluster.Migrate(ctx, cassandra.Migration{
+	done, err := a.clusterClient.Migrate(ctx, cassandra.Migration{
 		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication,
+		Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config) },
 	})
 	if err != nil {
 		return err
 	}
-	outcome := "up to date"
-	if done.Outdated {
-		outcome = "upgraded"
-		config := pipeline.Config{MaxBatchBytes: 5 << 10, Concurrency: 16, Log: a.log, Metrics: metrics.New()}
-		if err := pipeline.Upgrade(ctx, config, done.Keyspace); err != nil {
-			return err
-		}
-	}
-	replicas, _, err := done.Replication(ctx)
+	replicas, _, err := done.Catalog.Replication(ctx)
 	if err != nil {
 		return err
 	}
-	if done.Created {
+	outcome := "up to date"
+	switch {
+	case done.Created:
 		outcome = "created"
-	} else if done.TTLChanged {
+	case done.Upgraded:
+		outcome = "upgraded"
+	case done.TTLChanged:
 		outcome = "changed"
+	}
+	if done.TTLChanged {
 		a.say(`The departure TTL has changed. Departures already projected keep their old expiry until you run "projector replay".`)
 	}
 	a.out.record(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil
 }
 
-func settings(k *cassandra.Keyspace) []field {
+func settings(k *store.Keyspace) []field {
 	return []field{
 		{"keyspace", k.Name}, {"id", k.ID}, {"format", k.Format}, {"indexing", k.Indexing},
 		{"departure_ttl_seconds", int64(k.DepartureTTL.Seconds())},

@@ -72,7 +72,8 @@ func (p *printer) row(values ...any) {
 	}
 	switch p.format {
 	case "table":
-		if fmt.Fprintln(p.table, strings.Join(cells, "\t")); p.rows%alignedRows == 0 {
+		fmt.Fprintln(p.table, strings.Join(cells, "\t"))
+		if p.rows%alignedRows == 0 {
 			p.keep(p.table.Flush())
 		}
 	case "csv":
@@ -142,7 +143,8 @@ var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
 // spelling is JSON's, so JSON stays JSON.
 func printable(s string) string {
 	steers := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
-	if s = strings.ToValidUTF8(s, "\uFFFD"); !strings.ContainsFunc(s, steers) {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if !strings.ContainsFunc(s, steers) {
 		return s
 	}
 	var b strings.Builder

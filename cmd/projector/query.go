@@ -50,7 +50,8 @@ func printList(ctx context.Context, out *printer, list query.List, limit int) er
 		if err != nil {
 			return err
 		}
-		if printVessel(out, v); out.rows == limit {
+		printVessel(out, v)
+		if out.rows == limit {
 			break
 		}
 	}
@@ -153,7 +154,8 @@ func (c departuresCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 	if c.Unrestricted {
 		departures = db.Unrestricted().Departures(c.Port)
 	}
-	if departures = departures.Since(c.Since.at).Until(c.Until.at); c.Since.back != 0 {
+	departures = departures.Since(c.Since.at).Until(c.Until.at)
+	if c.Since.back != 0 {
 		departures = departures.Within(c.Since.back)
 	}
 	return printList(ctx, a.out, departures.List, q.Limit)

@@ -28,16 +28,13 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := a.cluster(ctx)
-	if err != nil {
-		return err
-	}
 	began, bar := time.Now(), a.progress()
-	done, err := pipeline.Replay(ctx, config, cluster, pipeline.ReplayOptions{
+	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
 		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
 		Progress: func(done, total int64) { bar.update("replaying", done, total) },
 	})
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},

@@ -27,10 +27,6 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	connect, err := a.cassandraConfig()
-	if err != nil {
-		return err
-	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)
@@ -47,7 +43,7 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 		}()
 		a.log.Info("serving metrics and probes", "address", listener.Addr().String())
 	}
-	if err := pipeline.Run(ctx, config, connect, c.Group); err != nil {
+	if err := pipeline.Run(ctx, config, c.Group); err != nil {
 		return err
 	}
 	select {

@@ -82,6 +82,7 @@ func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total in
 	if err != nil {
 		return err
 	}
+	defer publisher.Close()
 	bar := a.progress()
 	defer bar.clear()
 	for done := int64(0); ; {

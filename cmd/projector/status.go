@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 type statusCmd struct {
@@ -40,7 +40,7 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := k.CheckSchema(ctx); errors.Is(err, cassandra.ErrRejected) {
+	if err := k.Catalog.CheckSchema(ctx); errors.Is(err, store.ErrRejected) {
 		return no("%w", err)
 	} else if err != nil {
 		return err
@@ -50,15 +50,15 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	now := k.Now()
-	letters, err := k.CountOpenLetters(ctx)
+	deadLetters, err := k.DeadLetters.CountOpen(ctx)
 	if err != nil {
 		return err
 	}
-	replicas, nodes, err := k.Replication(ctx)
+	replicas, nodes, err := k.Catalog.Replication(ctx)
 	if err != nil {
 		return err
 	}
-	topic, err := client.Settings(ctx)
+	topicSettings, err := client.Settings(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 		faults = append(faults, fmt.Sprintf("keyspace %q has replication %d on %d nodes; raise it with ALTER KEYSPACE and a full nodetool repair, or lower --min-replicas",
 			k.Name, replicas, nodes))
 	}
-	if topic.Replicas < min(c.MinReplicas, topic.Brokers) {
+	if topicSettings.Replicas < min(c.MinReplicas, topicSettings.Brokers) {
 		faults = append(faults, fmt.Sprintf("topic %q has replication %d on %d brokers; raise it with kafka-reassign-partitions.sh, or lower --min-replicas",
-			a.Topic, topic.Replicas, topic.Brokers))
+			a.Topic, topicSettings.Replicas, topicSettings.Brokers))
 	}
 	var rows []partitionStatus
 	var lag, neglected int64
@@ -78,19 +78,20 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 		if !p.SeenAt.IsZero() {
 			row.Age = seconds(max(0, now.Sub(p.SeenAt)))
 		}
-		if rows, lag = append(rows, row), lag+p.Lag(); p.Neglected(now) {
+		rows, lag = append(rows, row), lag+p.Lag()
+		if p.Neglected(now) {
 			neglected += p.Lag()
 		}
 		if p.Next < p.Start {
 			faults = append(faults, fmt.Sprintf("partition %d has a retention gap: offsets %d to %d are gone unprojected", p.Partition, p.Next, p.Start-1))
 		}
 	}
-	if err := k.Whole(); err != nil {
-		faults = append(faults, err.Error())
+	if err := k.CheckComplete(); err != nil {
+		faults = append(faults, explain(err))
 	}
 
-	summary := append(settings(k), field{"replication", replicas}, field{"topic", orNull(k.Topic)}, field{"topic_replication", topic.Replicas}, field{"data_center", orNull(k.DataCenter)},
-		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", letters}, field{"lag", lag})
+	summary := append(settings(k), field{"replication", replicas}, field{"topic", orNull(k.Topic)}, field{"topic_replication", topicSettings.Replicas}, field{"data_center", orNull(k.DataCenter)},
+		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", deadLetters}, field{"lag", lag})
 	switch a.out.format {
 	case "json":
 		a.out.record(append(summary, field{"partitions", rows})...)

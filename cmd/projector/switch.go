@@ -24,7 +24,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := a.cluster(ctx)
+	cluster, err := a.cluster()
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	old, err := home.Follow(ctx)
+	old, err := home.Follow(ctx, cluster)
 	if err != nil {
 		old = home // a switch is the way out of a pointer to nothing
 	}
@@ -47,7 +47,8 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	defer cancel()
 	bar := a.progress()
 	moved, err := operate.Switch(ctx, cluster, home, target, client, func(done, total int64) { bar.update("waiting for "+target.Name, done, total) })
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if len(moved) > 1 {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 type verifyCmd struct {
@@ -27,16 +29,20 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	tradeMemory(50, math.MaxInt64)
 	bar := a.progress()
-	options := verify.Options{Repair: c.Repair, Rate: c.Rate, MaxVessels: c.MaxVessels, Log: a.log, Progress: bar.update}
-	var err error
-	if options.MaxBatchBytes, err = c.bytes(); err != nil {
+	options := verify.Options{Rate: c.Rate, MaxVessels: c.MaxVessels, Progress: bar.update}
+	config, err := c.writer(a)
+	if err != nil {
 		return err
 	}
-	if options.Kafka, err = a.kafka(); err != nil {
+	if options.Topic, err = a.kafka(); err != nil {
 		return err
 	}
 	if options.Keyspace, err = a.keyspace(ctx); err != nil {
 		return err
+	}
+	if c.Repair {
+		config.Topic, config.Keyspace = options.Topic, options.Keyspace.Name
+		options.Repair = func(ctx context.Context, writes []projection.Write) error { return pipeline.Write(ctx, config, writes) }
 	}
 	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")
 	options.Report = func(d verify.Drift) error {
@@ -45,7 +51,8 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		return nil
 	}
 	found, err := verify.Run(ctx, options)
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if err := a.out.flush(); err != nil {

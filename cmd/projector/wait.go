@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -14,29 +13,24 @@ import (
 // waiter is --wait.
 type waiter struct {
 	app      *app
-	cluster  *cassandra.Cluster
 	intents  operate.Intents
 	receipts operate.Receipts
 }
 
 // newWaiter must be called before anything is published.
 func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, error) {
-	cluster, err := a.cluster(ctx)
+	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	k, err := a.resolve(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	if err := k.Projects(a.Topic); err != nil {
+	if err := k.CheckTopic(a.Topic); err != nil {
 		return nil, err
 	}
 	client, err := a.kafka()
 	if err != nil {
 		return nil, err
 	}
-	return &waiter{app: a, cluster: cluster, intents: intents}, intents.NoteKnown(ctx, k, client)
+	return &waiter{app: a, intents: intents}, intents.NoteKnown(ctx, k, client)
 }
 
 func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {
@@ -48,8 +42,7 @@ func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (
 	defer cancel()
 	bar, wasAlive := a.progress(), true
 	defer bar.clear()
-	open := func(ctx context.Context) (*cassandra.Keyspace, error) { return a.resolve(ctx, w.cluster) }
-	k, err := w.receipts.Await(waiting, open, func(left int64, alive bool) {
+	k, err := w.receipts.Await(waiting, a.resolve, func(left int64, alive bool) {
 		if !alive && wasAlive {
 			bar.clear()
 			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, cmp.Or(a.followed, a.Keyspace))

@@ -9,20 +9,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/kafka"
 )
 
 // ErrNoTopic matches the error of a topic that does not exist. A publisher
 // never creates one.
-var ErrNoTopic = kafka.ErrNoTopic
+var ErrNoTopic = topic.ErrNotFound
 
 // Config says where to publish.
 type Config struct {
@@ -60,7 +57,7 @@ func Open(ctx context.Context, config Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := client.Partitions(ctx); err != nil {
+	if err := client.Ping(ctx); err != nil {
 		client.Close()
 		return nil, err
 	}
@@ -99,76 +96,13 @@ func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]event
 		}
 		messages[i] = kafka.Message{Key: []byte(e.Subject.String()), Value: value}
 	}
-	var partitions int
-	err := p.retry(ctx, func() (err error) {
-		partitions, err = p.client.Partitions(ctx)
-		return err
-	})
+	places, err := p.client.Produce(ctx, messages, p.retryFor)
 	if err != nil {
 		return nil, err
 	}
-
-	receipts := make([]events.Receipt, len(batch))
-	queues := make([]queue, partitions)
-	partitionOf := kafka.Partitioner(partitions)
-	for i, m := range messages {
-		q := &queues[partitionOf(m.Key)]
-		q.messages, q.receipts = append(q.messages, m), append(q.receipts, &receipts[i])
-	}
-	senders, ctx := errgroup.WithContext(ctx)
-	senders.SetLimit(16)
-	for partition, q := range queues {
-		if len(q.messages) > 0 {
-			senders.Go(func() error { return p.send(ctx, partition, q) })
-		}
-	}
-	if err := senders.Wait(); err != nil {
-		return nil, err
+	receipts := make([]events.Receipt, len(places))
+	for i, at := range places {
+		receipts[i] = events.Receipt{Topic: p.client.Name(), Partition: at.Partition, Offset: at.Offset}
 	}
 	return receipts, nil
-}
-
-// queue is one partition's messages, and where their receipts go.
-type queue struct {
-	messages []kafka.Message
-	receipts []*events.Receipt
-}
-
-func (p *Publisher) send(ctx context.Context, partition int, q queue) error {
-	for limit := 512 << 10; len(q.messages) > 0; {
-		n := 0
-		for size := 0; n < len(q.messages) && size < limit; n++ {
-			size += len(q.messages[n].Key) + len(q.messages[n].Value)
-		}
-		var first int64
-		err := p.retry(ctx, func() (err error) {
-			first, err = p.client.Produce(ctx, partition, q.messages[:n])
-			return err
-		})
-		if errors.Is(err, kafka.ErrTooLarge) && n > 1 {
-			limit /= 2 // the topic's limit is below Kafka's default
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		for i, receipt := range q.receipts[:n] {
-			*receipt = events.Receipt{Topic: p.client.Topic, Partition: partition, Offset: first + int64(i)}
-		}
-		q = queue{q.messages[n:], q.receipts[n:]}
-	}
-	return nil
-}
-
-func (p *Publisher) retry(ctx context.Context, attempt func() error) error {
-	deadline, wait := time.Now().Add(p.retryFor), fault.Backoff(time.Second)
-	for {
-		err := attempt()
-		if err == nil || errors.Is(err, fault.ErrPermanent) || time.Now().After(deadline) {
-			return err
-		}
-		if ended := fault.Sleep(ctx, wait.NextBackOff()); ended != nil {
-			return fmt.Errorf("%w, after: %w", ended, err)
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 func restart(t *testing.T, server *local.Server) {
@@ -25,7 +26,7 @@ func kafkaKilled(t *testing.T, servers *harness.Servers) {
 	s := servers.Site(t)
 	projectors, converge := busy(s)
 	client := s.Topic.Client()
-	added, err := client.Partitions(t.Context())
+	bounds, err := client.Bounds(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +34,7 @@ func kafkaKilled(t *testing.T, servers *harness.Servers) {
 	servers.Local.Kafka.Kill()
 	projectors[0].AwaitLog(servers.Brokers[0])
 	// A partition added just before the outage is missing from cached metadata.
-	if err := client.CheckPartition(t.Context(), added); err == nil || errors.Is(err, fault.ErrPermanent) {
+	if err := client.Check(t.Context(), map[int]topic.Position{len(bounds): {Next: 1}}); err == nil || errors.Is(err, fault.ErrPermanent) {
 		t.Errorf("an unknown partition during an outage gave %v, want an error to wait out", err)
 	}
 	newcomer := s.Project("--group", s.Keyspace)

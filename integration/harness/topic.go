@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/kafka"
 )
 
 // Topic is a Kafka topic, and the valid events that the harness has committed to it.

@@ -38,7 +38,8 @@ func newCalendar(zone, order string) (calendar, error) {
 	if zone == "" {
 		return c, nil
 	}
-	if c.zone = fixedZone(strings.ToLower(zone)); c.zone != nil {
+	c.zone = fixedZone(strings.ToLower(zone))
+	if c.zone != nil {
 		return c, nil
 	}
 	var err error

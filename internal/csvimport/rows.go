@@ -107,7 +107,8 @@ func (r *rows) next() ([]string, error) {
 				return nil, err
 			}
 			var after string
-			if after, rest, more = strings.Cut(rest, r.separator); trim(after) != "" {
+			after, rest, more = strings.Cut(rest, r.separator)
+			if trim(after) != "" {
 				return nil, r.textAfterQuote()
 			}
 		} else {
@@ -126,7 +127,8 @@ func (r *rows) quoted(text string, room *int) (cell, rest string, err error) {
 		b.WriteString(part)
 		if found {
 			var doubled bool
-			if text, doubled = strings.CutPrefix(after, `"`); !doubled {
+			text, doubled = strings.CutPrefix(after, `"`)
+			if !doubled {
 				return b.String(), after, nil
 			}
 			b.WriteByte('"')
@@ -137,7 +139,8 @@ func (r *rows) quoted(text string, room *int) (cell, rest string, err error) {
 		} else if err != nil {
 			return "", "", err
 		}
-		if *room -= len(text) + 1; *room < 0 {
+		*room -= len(text) + 1
+		if *room < 0 {
 			return "", "", badFile("row", "a quote is not closed within the limit of %d KiB", maxRowBytes>>10)
 		}
 		r.continued = append(r.continued, text)

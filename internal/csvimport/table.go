@@ -62,7 +62,8 @@ func (t *table) open() error {
 		return err
 	}
 	at, separator, err := t.converter.findHeader(r.ahead)
-	if r.start = at + 1; err != nil {
+	r.start = at + 1
+	if err != nil {
 		return err
 	}
 	titles := r.ahead[:at]
@@ -101,10 +102,12 @@ func (t *table) survey() error {
 		if err != nil || isEmpty(cells) {
 			continue // next reports the error when it gets there
 		}
-		if widths[len(cells)]++; widths[len(cells)] > widths[t.width] {
+		widths[len(cells)]++
+		if widths[len(cells)] > widths[t.width] {
 			t.width = len(cells)
 		}
-		if rows++; len(cells) > t.header.named() && !isEmpty(cells[t.header.named():]) {
+		rows++
+		if len(cells) > t.header.named() && !isEmpty(cells[t.header.named():]) {
 			beyond++
 		}
 		if !t.header.keeps(cells) {

@@ -48,6 +48,22 @@ func (h *Health) Moving(activity string) {
 	delete(h.stalls, activity)
 }
 
+// Blame gives a cause to the activities that are waiting.
+func (h *Health) Blame(cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for activity, s := range h.stalls {
+		h.stalls[activity] = stall{s.since, cause}
+	}
+}
+
+// Reset makes an activity the only one that is waiting.
+func (h *Health) Reset(activity string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stalls = map[string]stall{activity: {since: time.Now()}}
+}
+
 func (h *Health) worst() (stalled time.Duration, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

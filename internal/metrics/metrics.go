@@ -17,7 +17,7 @@ type Metrics struct {
 	Health   *Health
 
 	Lag, HeldBack                   *prometheus.GaugeVec // by partition
-	OpenLetters                     prometheus.Gauge
+	OpenDeadLetters                 prometheus.Gauge
 	Applied, Refused, Skipped       prometheus.Counter
 	Unkeyed, Restamps               prometheus.Counter
 	HidesLost, DeletionsLost        prometheus.Counter
@@ -49,7 +49,7 @@ func New() *Metrics {
 		Health:   newHealth(),
 		Lag:      byPartition("projector_lag_records", "Offsets between the checkpoint and the committed end, on the partitions owned."),
 		HeldBack: byPartition("projector_held_back_records", "Offsets behind an open transaction, on the partitions owned."),
-		OpenLetters: add.NewGauge(prometheus.GaugeOpts{
+		OpenDeadLetters: add.NewGauge(prometheus.GaugeOpts{
 			Name: "projector_dead_letters_open", Help: "Dead letters in the keyspace that are not dismissed.",
 		}),
 		Applied:       records.WithLabelValues("applied"),

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // Receipts is a set of receipts, held as runs of offsets so that millions fit.
@@ -38,13 +38,13 @@ func (p *Receipts) Add(r events.Receipt) {
 // Await is the query package's WaitFor for a whole file, and returns the
 // keyspace that reflects it. While it waits, it tells progress how many events
 // are left, and whether a projector is there for them.
-func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*cassandra.Keyspace, error), progress func(left int64, alive bool)) (*cassandra.Keyspace, error) {
+func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*store.Keyspace, error), progress func(left int64, alive bool)) (*store.Keyspace, error) {
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
 		k, err := open(ctx)
 		if err != nil {
 			return nil, err
 		}
-		checkpoints, err := k.Checkpoints(ctx, p.topic)
+		checkpoints, err := k.Checkpoints.Load(ctx, p.topic)
 		if err != nil {
 			return nil, err
 		}
@@ -66,37 +66,37 @@ func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*cassa
 	}
 }
 
-func (p *Receipts) checkDeadLetters(ctx context.Context, k *cassandra.Keyspace) error {
-	letters, err := p.scanDeadLetters(ctx, k)
+func (p *Receipts) checkDeadLetters(ctx context.Context, k *store.Keyspace) error {
+	refused, err := p.scanDeadLetters(ctx, k)
 	if errors.Is(err, errLongScan) {
-		var ids []cassandra.LetterID
+		var ids []store.RecordID
 		for partition, runs := range p.runs {
 			for _, r := range runs {
 				for offset := r.first; offset <= r.last; offset++ {
-					ids = append(ids, cassandra.LetterID{Partition: partition, Offset: offset})
+					ids = append(ids, store.RecordID{Partition: partition, Offset: offset})
 				}
 			}
 		}
-		letters, err = k.DeadLettersAt(ctx, ids)
+		refused, err = k.DeadLetters.Get(ctx, ids)
 	}
-	if err != nil || len(letters) == 0 {
+	if err != nil || len(refused) == 0 {
 		return err
 	}
-	one := events.Receipt{Topic: p.topic, Partition: letters[0].Partition, Offset: letters[0].Offset}
-	return fmt.Errorf("%d became dead letters, such as %s: %s", len(letters), one, letters[0].Reason)
+	one := events.Receipt{Topic: p.topic, Partition: refused[0].Partition, Offset: refused[0].Offset}
+	return fmt.Errorf("%d became dead letters, such as %s: %s", len(refused), one, refused[0].Reason)
 }
 
 var errLongScan = errors.New("a scan would cost more than looking up each receipt")
 
-func (p *Receipts) scanDeadLetters(ctx context.Context, k *cassandra.Keyspace) (letters []cassandra.DeadLetter, err error) {
+func (p *Receipts) scanDeadLetters(ctx context.Context, k *store.Keyspace) (refused []store.DeadLetter, err error) {
 	budget := p.count - 1000
 	if budget < 0 {
 		return nil, errLongScan
 	}
-	err = k.ScanDeadLetters(ctx, func(page []cassandra.DeadLetter) error {
+	err = k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
 		for _, l := range page {
 			if l.Era == 0 && slices.ContainsFunc(p.runs[l.Partition], func(r run) bool { return r.first <= l.Offset && l.Offset <= r.last }) {
-				letters = append(letters, l)
+				refused = append(refused, l)
 			}
 		}
 		budget -= len(page)
@@ -105,5 +105,5 @@ func (p *Receipts) scanDeadLetters(ctx context.Context, k *cassandra.Keyspace) (
 		}
 		return nil
 	})
-	return letters, err
+	return refused, err
 }

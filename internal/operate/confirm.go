@@ -10,10 +10,10 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -47,17 +47,17 @@ const lagAllowance = 5 * time.Second
 
 // NoteKnown must precede publishing: afterwards, the deletion of a mistyped
 // UUID looks like any other.
-func (all Intents) NoteKnown(ctx context.Context, k *cassandra.Keyspace, client *kafka.Client) error {
+func (all Intents) NoteKnown(ctx context.Context, k *store.Keyspace, log topic.Log) error {
 	unknown, err := all.lookUpDeleted(ctx, k)
 	if err != nil || unknown == 0 {
 		return err
 	}
-	bounds, err := client.Bounds(ctx)
+	bounds, err := log.Bounds(ctx)
 	if err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(lagAllowance); time.Now().Before(deadline); {
-		checkpoints, err := k.Checkpoints(ctx, client.Topic)
+		checkpoints, err := k.Checkpoints.Load(ctx, log.Name())
 		if err != nil {
 			return err
 		}
@@ -76,15 +76,15 @@ func (all Intents) NoteKnown(ctx context.Context, k *cassandra.Keyspace, client 
 	return err
 }
 
-func (all Intents) lookUpDeleted(ctx context.Context, k *cassandra.Keyspace) (unknown int, err error) {
+func (all Intents) lookUpDeleted(ctx context.Context, k *store.Keyspace) (unknown int, err error) {
 	var ids []uuid.UUID
 	for id, in := range all {
 		if in.gone && !in.known {
 			ids = append(ids, id)
 		}
 	}
-	for some := range slices.Chunk(ids, 100) {
-		journals, err := k.Journals(ctx, some...)
+	for some := range slices.Chunk(ids, store.MaxKeys) {
+		journals, err := k.Journal.Read(ctx, some)
 		if err != nil {
 			return 0, err
 		}
@@ -116,14 +116,14 @@ type Failure struct {
 }
 
 // Confirm is the query package's Confirm for a whole file, once it is projected.
-func (all Intents) Confirm(ctx context.Context, k *cassandra.Keyspace) (Confirmed, error) {
+func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, error) {
 	var c Confirmed
 	var mu sync.Mutex
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(8)
-	for ids := range slices.Chunk(slices.Collect(maps.Keys(all)), 100) {
+	for ids := range slices.Chunk(slices.Collect(maps.Keys(all)), store.MaxKeys) {
 		readers.Go(func() error {
-			vessels, err := k.Vessels(ctx, ids...)
+			vessels, err := k.Rows.Vessels(ctx, ids)
 			if err != nil {
 				return err
 			}

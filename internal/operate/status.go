@@ -6,14 +6,15 @@ import (
 	"context"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // Partition is how far one partition has been projected, and by whom.
 type Partition struct {
-	cassandra.Checkpoint
-	kafka.Bounds
+	Partition int
+	store.Checkpoint
+	topic.Bounds
 }
 
 // Lag counts the offsets of committed records that are not projected.
@@ -24,28 +25,21 @@ func (p Partition) Neglected(now time.Time) bool { return p.Lag() > 0 && !p.Aliv
 
 // Partitions returns the state of each of the topic's partitions in k. It fails
 // if the topic is not the one that k's checkpoints are of.
-func Partitions(ctx context.Context, k *cassandra.Keyspace, client *kafka.Client) ([]Partition, error) {
-	if err := k.Projects(client.Topic); err != nil {
+func Partitions(ctx context.Context, k *store.Keyspace, log topic.Log) ([]Partition, error) {
+	if err := k.CheckTopic(log.Name()); err != nil {
 		return nil, err
 	}
-	checkpoints, err := k.Checkpoints(ctx, client.Topic)
+	checkpoints, err := k.Checkpoints.Load(ctx, log.Name())
 	if err != nil {
 		return nil, err
 	}
-	for partition, cp := range checkpoints {
-		if err := client.CheckPartition(ctx, partition); err != nil {
-			return nil, err
-		}
-		at := kafka.Position{Next: cp.Next, Fingerprint: cp.Fingerprint}
-		if _, err := client.Resume(ctx, partition, at, func(int64) bool { return true }); err != nil {
-			return nil, err
-		}
+	if err := log.Check(ctx, store.Positions(checkpoints)); err != nil {
+		return nil, err
 	}
-	bounds, err := client.Bounds(ctx)
+	bounds, err := log.Bounds(ctx)
 	partitions := make([]Partition, len(bounds))
 	for i, b := range bounds {
-		partitions[i] = Partition{checkpoints[i], b}
-		partitions[i].Partition = i
+		partitions[i] = Partition{i, checkpoints[i], b}
 	}
 	return partitions, err
 }

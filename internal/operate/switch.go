@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // startingFor is how long a projector that was just started may take to show.
@@ -19,11 +19,11 @@ const startingFor = 8 * time.Second
 // Switch moves to target every reader of the tables that home's readers use,
 // once a live projector has taken target past the end that the topic has now.
 // It calls progress while it waits, and returns the keyspaces whose readers moved.
-func Switch(ctx context.Context, cluster *cassandra.Cluster, home, target *cassandra.Keyspace, client *kafka.Client, progress func(done, total int64)) ([]string, error) {
-	if err := cmp.Or(target.Whole(), target.CheckSchema(ctx)); err != nil {
+func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, progress func(done, total int64)) ([]string, error) {
+	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckSchema(ctx)); err != nil {
 		return nil, err
 	}
-	if err := awaitProjector(ctx, target, client, progress); err != nil {
+	if err := awaitProjector(ctx, target, log, progress); err != nil {
 		return nil, err
 	}
 	pointers, err := cluster.Pointers(ctx)
@@ -47,17 +47,17 @@ func Switch(ctx context.Context, cluster *cassandra.Cluster, home, target *cassa
 	return moved, nil
 }
 
-func awaitProjector(ctx context.Context, target *cassandra.Keyspace, client *kafka.Client, progress func(done, total int64)) error {
+func awaitProjector(ctx context.Context, target *store.Keyspace, log topic.Log, progress func(done, total int64)) error {
 	notSwitched := func(err error) error {
 		return fmt.Errorf("not switched to keyspace %q: %w", target.Name, cmp.Or(context.Cause(ctx), err))
 	}
 	began := time.Now()
-	goals, err := Partitions(ctx, target, client)
+	goals, err := Partitions(ctx, target, log)
 	if err != nil {
 		return notSwitched(err)
 	}
 	for {
-		checkpoints, err := target.Checkpoints(ctx, client.Topic)
+		checkpoints, err := target.Checkpoints.Load(ctx, log.Name())
 		if err != nil {
 			return notSwitched(err)
 		}
@@ -71,10 +71,9 @@ func awaitProjector(ctx context.Context, target *cassandra.Keyspace, client *kaf
 		}
 		switch {
 		case beating && left == 0:
-			return target.Unchanged(ctx)
+			return target.CheckUnchanged(ctx)
 		case !alive && time.Since(began) > startingFor:
-			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; `+
-				`start "projector run --keyspace %[1]s" first`, target.Name)
+			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)
 		}
 		progress(max(0, total-left), total)
 		if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // checkpointGap keeps a stream of small rounds from storing one each.
@@ -21,113 +19,98 @@ var errMoved = errors.New("a checkpoint was moved")
 // checkpointer stores how far finished rounds have reached, while the next
 // round is already being written.
 type checkpointer struct {
-	keyspace *cassandra.Keyspace
-	wake     chan struct{}
-
-	mu      sync.Mutex
-	stored  map[int]int64 // what this owner last read or stored
-	reached map[int]reach // of the partitions that have passed their guards
+	keyspace *store.Keyspace
+	stored   map[int]int64 // what this owner last read or stored
+	reached  map[int]progress
 }
 
-func newCheckpointer(k *cassandra.Keyspace) *checkpointer {
-	return &checkpointer{keyspace: k, wake: make(chan struct{}, 1), stored: map[int]int64{}, reached: map[int]reach{}}
-}
-
-// own starts a partition's heartbeat, from the checkpoint that it resumed at.
-func (c *checkpointer) own(partition int, from cassandra.Checkpoint) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stored[partition], c.reached[partition] = from.Next, reach{Position: position(from)}
-	c.poke()
-}
-
-// finish takes the positions of a round that has been written.
-func (c *checkpointer) finish(r *round) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for partition, now := range r.reached {
-		if was := c.reached[partition]; now.Next != was.Next || was.currentAt.IsZero() && !now.currentAt.IsZero() {
-			c.poke()
-		}
-		c.reached[partition] = now
-	}
-}
-
-func (c *checkpointer) poke() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (c *checkpointer) offsets() map[int]int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return maps.Clone(c.stored)
-}
-
-// run stores checkpoints as they move and at each heartbeat, and calls stored after each.
-func (c *checkpointer) run(ctx context.Context, stored func()) error {
-	heartbeat := time.NewTicker(cassandra.Heartbeat)
+// checkpoint runs c until ctx ends. The latest progress replaces any that
+// waits in finished, so a slow checkpoint never holds up a round.
+func (r *runner) checkpoint(ctx context.Context, c *checkpointer, finished <-chan map[int]progress) error {
+	heartbeat := time.NewTicker(store.Heartbeat)
 	defer heartbeat.Stop()
-	for {
-		beat := false
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-heartbeat.C:
-			beat = true
-		case <-c.wake:
-		}
+	var due <-chan time.Time
+	for beat := true; ; {
+		r.Metrics.Health.Waiting(storing, nil)
 		if err := c.store(ctx, beat); err != nil {
 			return err
 		}
-		stored()
-		if err := fault.Sleep(ctx, checkpointGap); err != nil {
-			return err
+		r.Metrics.Health.Moving(storing)
+		offsets := maps.Clone(c.stored)
+		r.owned.Store(&owned{c.keyspace, offsets})
+		if beat {
+			r.assignment.Commit(offsets)
+		}
+		rested := time.Now().Add(checkpointGap)
+		for waiting := true; waiting; {
+			select {
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case <-heartbeat.C:
+				beat, waiting = true, false
+			case <-due:
+				beat, waiting = false, false
+			case reached := <-finished:
+				if c.advance(reached) {
+					due = time.After(time.Until(rested))
+				}
+			}
 		}
 	}
 }
 
-func (c *checkpointer) store(ctx context.Context, beat bool) error {
-	c.mu.Lock()
-	reached, expected := maps.Clone(c.reached), maps.Clone(c.stored)
-	c.mu.Unlock()
+// advance reports whether the progress is worth storing before the next heartbeat.
+func (c *checkpointer) advance(reached map[int]progress) (news bool) {
+	for partition, now := range reached {
+		was := c.reached[partition]
+		news = news || now.Next != was.Next || was.currentAt.IsZero() && !now.currentAt.IsZero()
+		c.reached[partition] = now
+	}
+	return news
+}
 
-	found, err := c.keyspace.Checkpoints(ctx, c.keyspace.Topic)
+func (c *checkpointer) store(ctx context.Context, beat bool) error {
+	k := c.keyspace
+	found, err := k.Checkpoints.Load(ctx, k.Topic)
 	if err != nil {
 		return err
 	}
-	var changed []cassandra.Checkpoint
-	now, blank := c.keyspace.Now(), false
-	for partition, to := range reached {
-		cp := found[partition]
-		if cp.Next != expected[partition] {
-			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, cp.Next, expected[partition])
+	changed, now, blank := map[int]store.Checkpoint{}, k.Now(), false
+	for partition, to := range c.reached {
+		was := found[partition]
+		if was.Next != c.stored[partition] {
+			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, was.Next, c.stored[partition])
 		}
-		if !beat && cp.Next == to.Next && now.Sub(cp.SeenAt).Abs() < cassandra.Heartbeat && now.Sub(cp.CurrentAt) < cassandra.Heartbeat {
+		// Stamped above what was read, whoever's clock wrote that.
+		next := store.Checkpoint{Position: to.Position, SeenAt: now, CurrentAt: was.Current(now), Stamp: max(now.UnixMicro(), was.Stamp+1)}
+		if !beat && was.Next == to.Next && now.Sub(next.CurrentAt) < store.Heartbeat {
 			continue
 		}
-		blank = blank || cp.Next == 0
-		cp.Partition, cp.Next, cp.Fingerprint, cp.SeenAt = partition, to.Next, to.Fingerprint, now
-		if at := c.keyspace.Now().Add(-time.Since(to.currentAt)); !to.currentAt.IsZero() && at.After(cp.CurrentAt) {
-			cp.CurrentAt = at
+		if at := clusterTime(k, to.currentAt); at.After(next.CurrentAt) {
+			next.CurrentAt = at
 		}
-		changed = append(changed, cp)
+		changed[partition] = next
+		blank = blank || was.Next == 0
 	}
 	// Offset 0 looks the same in a keyspace that was dropped and made again.
 	if beat || blank {
-		if err := c.keyspace.Unchanged(ctx); err != nil {
+		if err := k.CheckUnchanged(ctx); err != nil {
 			return err
 		}
 	}
-	if err := c.keyspace.StoreCheckpoints(ctx, changed); err != nil {
+	if err := k.Checkpoints.Store(ctx, k.Topic, changed); err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, cp := range changed {
-		c.stored[cp.Partition] = cp.Next
+	for partition, cp := range changed {
+		c.stored[partition] = cp.Next
 	}
 	return nil
+}
+
+// clusterTime converts a moment of this process's clock.
+func clusterTime(k *store.Keyspace, local time.Time) time.Time {
+	if local.IsZero() {
+		return local
+	}
+	return k.Now().Add(-time.Since(local))
 }

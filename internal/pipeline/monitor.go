@@ -2,73 +2,75 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"strconv"
-	"sync"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
-	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
+const slowPoll = 10 * time.Second
+
+// owned is the checkpoints that this projector last stored.
+type owned struct {
+	keyspace *store.Keyspace
+	offsets  map[int]int64
+}
+
 // monitor keeps the gauges true by asking the servers itself: lag must be seen
-// to grow exactly when the rounds have stopped.
-type monitor struct {
-	mu           sync.Mutex
-	keyspace     *cassandra.Keyspace
-	checkpointer *checkpointer
-	countAt      time.Time
-}
-
-func (m *monitor) watch(k *cassandra.Keyspace, c *checkpointer) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.keyspace, m.checkpointer = k, c
-}
-
-func (m *monitor) recount() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.countAt = time.Time{}
-}
-
-func (m *monitor) run(ctx context.Context, client *kafka.Client, to *metrics.Metrics) {
+// to grow exactly when the rounds have stopped. The stages report an outage.
+func (r *runner) monitor(ctx context.Context) {
+	m := r.Metrics
 	var shown map[int]int64
-	var rested time.Time
-	for fault.Sleep(ctx, cassandra.Heartbeat) == nil {
-		m.mu.Lock()
-		k, checkpointer := m.keyspace, m.checkpointer
-		count := k != nil && time.Now().After(m.countAt) && time.Now().After(rested)
-		if count {
-			m.countAt = time.Now().Add(10 * time.Second)
-		}
-		m.mu.Unlock()
-
-		var offsets map[int]int64
-		if checkpointer != nil {
-			offsets = checkpointer.offsets()
+	var counted time.Time
+	for fault.Sleep(ctx, store.Heartbeat) == nil {
+		var now owned
+		if last := r.owned.Load(); last != nil {
+			now = *last
 		}
 		for partition := range shown {
-			if _, owned := offsets[partition]; !owned {
-				to.Lag.DeleteLabelValues(strconv.Itoa(partition))
-				to.HeldBack.DeleteLabelValues(strconv.Itoa(partition))
+			if _, still := now.offsets[partition]; !still {
+				m.Lag.DeleteLabelValues(strconv.Itoa(partition))
+				m.HeldBack.DeleteLabelValues(strconv.Itoa(partition))
 			}
 		}
-		shown = offsets
-		for partition, next := range offsets {
-			if b, err := client.BoundsOf(ctx, partition); err == nil { // the readers report an outage
-				to.Lag.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.End-next)))
-				to.HeldBack.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.High-b.End)))
+		shown = now.offsets
+		if now.keyspace == nil {
+			continue
+		}
+		bounds, _ := r.Topic.Bounds(ctx)
+		for partition, b := range bounds {
+			if next, mine := shown[partition]; mine {
+				m.Lag.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.End-next)))
+				m.HeldBack.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.High-b.End)))
 			}
 		}
-		if count {
-			began := time.Now()
-			if open, err := k.CountOpenLetters(ctx); err == nil {
-				to.OpenLetters.Set(float64(open))
-				// A flood of letters must not make counting them a load.
-				rested = time.Now().Add(20 * time.Since(began))
+		if r.refused.Swap(false) || time.Since(counted) > slowPoll {
+			counted = time.Now()
+			counting, cancel := context.WithTimeout(ctx, slowPoll)
+			if open, err := now.keyspace.DeadLetters.CountOpen(counting); err == nil {
+				m.OpenDeadLetters.Set(float64(open))
 			}
+			cancel()
 		}
 	}
+}
+
+// watchGuards stops even an idle projector if its topic's settings or its
+// tables are spoilt.
+func (r *runner) watchGuards(ctx context.Context, k *store.Keyspace) error {
+	for fault.Sleep(ctx, slowPoll) == nil {
+		settings, err := r.Topic.Settings(ctx)
+		if err == nil {
+			err = CheckSettings(r.Topic.Name(), settings, r.TrustProducerClocks)
+		}
+		if errors.Is(err, fault.ErrPermanent) {
+			return err
+		}
+		if err := k.Catalog.CheckSchema(ctx); errors.Is(err, store.ErrRejected) {
+			return err
+		}
+	}
+	return context.Cause(ctx)
 }

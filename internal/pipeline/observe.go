@@ -1,26 +1,40 @@
 package pipeline
 
 import (
+	"fmt"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// observe measures a vessel's write, which has settled at state.
-func (r *runner) observe(id uuid.UUID, w *waiting, state projection.Facts, now time.Time) {
+// observeFetch tracks the partitions that cannot be read.
+func (r *runner) observeFetch(f topic.Fetch, stalled map[int]string) {
+	if f.Stalled != nil {
+		stalled[f.Partition] = fmt.Sprint("reading partition ", f.Partition)
+		r.Metrics.FetchFaults.Inc()
+		r.Metrics.Health.Waiting(stalled[f.Partition], f.Stalled)
+		r.stallLog.Do(func() { r.Log.Warn("waiting for Kafka", "partition", f.Partition, "cause", f.Stalled) })
+	} else if activity, was := stalled[f.Partition]; was {
+		r.Metrics.Health.Moving(activity)
+		delete(stalled, f.Partition)
+	}
+}
+
+// observeWrite measures a vessel's write, which has settled.
+func (r *runner) observeWrite(plan *projection.Plan, w *waiting, now time.Time) {
+	state := &plan.State
 	if w.oldest != 0 {
 		r.Metrics.EventAge.Observe(max(0, now.Sub(time.UnixMilli(w.oldest)).Seconds()))
 	}
 	warn := func(event string, loser arrival, winner projection.Mark) {
 		cause := "one of their producers has a wrong clock, or this one was sent late"
-		if !loser.recorded.IsZero() && winner.When().After(loser.recorded) {
+		if loser.recorded != 0 && winner.When().UnixMilli() > loser.recorded {
 			cause = "the winner is dated in the future: its producer's clock runs ahead"
 		}
 		_, offset := winner.Origin()
-		r.Log.Warn("a "+event+" lost to an event that was published before it with a later time", "vessel", id, "cause", cause,
+		r.Log.Warn("a "+event+" lost to an event that was published before it with a later time", "vessel", plan.ID, "cause", cause,
 			// As text, since the log would cut a time to milliseconds.
 			"partition", loser.Partition, "offset", loser.Offset, "event_time", loser.When().Format(time.RFC3339Nano),
 			"winner_partition", winner.Partition, "winner_offset", offset, "later_time", winner.When().Format(time.RFC3339Nano))
@@ -53,7 +67,7 @@ func overruled(loser, winner, inRound projection.Mark) bool {
 	return winner != inRound
 }
 
-func (r *runner) logLetters(letters []cassandra.RefusedRecord) {
+func (r *runner) logDeadLetters(letters []store.DeadLetter) {
 	const most = 10
 	for _, l := range letters[:min(most, len(letters))] {
 		r.Log.Warn("dead letter", "partition", l.Partition, "offset", l.Offset, "reason", l.Reason)
@@ -62,7 +76,7 @@ func (r *runner) logLetters(letters []cassandra.RefusedRecord) {
 		r.Log.Warn(`more dead letters; see "projector dead-letters list"`, "count", len(letters)-most)
 	}
 	if len(letters) > 0 {
-		r.monitor.recount()
+		r.refused.Store(true)
 	}
 }
 

@@ -8,25 +8,32 @@ import (
 	"unsafe"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // round is what is written together, and then checkpointed together.
 type round struct {
-	vessels map[uuid.UUID]*waiting
-	letters []cassandra.RefusedRecord
-	reached map[int]reach // by partition
-	bytes   int           // roughly, in memory
+	vessels     map[uuid.UUID]*waiting
+	deadLetters []store.DeadLetter
+	reached     map[int]progress // by partition
+	bytes       int              // roughly, in memory
 
 	applied, skipped, unkeyed int
 	skippedTypes              map[string]bool
 }
 
+// progress is how far a round takes a partition.
+type progress struct {
+	topic.Position
+	currentAt time.Time // by this process's clock
+}
+
 func newRound() *round {
-	return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]reach{}, skippedTypes: map[string]bool{}}
+	return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, skippedTypes: map[string]bool{}}
 }
 
 // waiting is a vessel's events in one round.
@@ -37,10 +44,10 @@ type waiting struct {
 	hide, deletion *arrival
 }
 
-// arrival is an event, and when the broker got it.
+// arrival is an event, and its record's timestamp in milliseconds.
 type arrival struct {
 	projection.Mark
-	recorded time.Time
+	recorded int64
 }
 
 // waitingBytes allows for the map's entry too.
@@ -50,28 +57,58 @@ func textBytes(f *projection.Facts) int {
 	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Departure.Port)
 }
 
-func (r *round) merge(id uuid.UUID, facts projection.Facts) *waiting {
-	w := r.vessels[id]
-	if w == nil {
-		w = new(waiting)
-		r.vessels[id], r.bytes = w, r.bytes+waitingBytes
+func (r *round) add(b batch) {
+	for i := range b.verdicts {
+		switch v := &b.verdicts[i]; {
+		case v.DeadLetter != nil:
+			r.deadLetters = append(r.deadLetters, *v.DeadLetter)
+			r.bytes += ingest.Size(&v.DeadLetter.Record)
+		case v.ForeignType != "":
+			r.skipped++
+			if len(r.skippedTypes) < maxSkippedTypes {
+				r.skippedTypes[v.ForeignType] = true
+			}
+		default:
+			r.merge(v)
+			if !b.stored {
+				r.applied++
+			}
+		}
 	}
-	r.bytes -= textBytes(&w.facts)
-	w.facts = w.facts.Merge(facts)
-	r.bytes += textBytes(&w.facts)
-	return w
 }
 
-func (r *round) empty() bool { return len(r.vessels) == 0 && len(r.letters) == 0 }
+func (r *round) merge(v *ingest.Verdict) {
+	w := r.vessels[v.Vessel]
+	if w == nil {
+		w = &waiting{oldest: v.Recorded}
+		r.vessels[v.Vessel] = w
+		r.bytes += waitingBytes
+	}
+	r.bytes -= textBytes(&w.facts)
+	w.facts = w.facts.Merge(v.Facts)
+	r.bytes += textBytes(&w.facts)
+	if hide := v.Facts.Restriction(); hide.Set() {
+		w.hide = &arrival{hide, v.Recorded}
+	} else if v.Facts.Deleted.Set() {
+		w.deletion = &arrival{v.Facts.Deleted, v.Recorded}
+	}
+	if v.Unkeyed {
+		r.unkeyed++
+	}
+}
 
-// write projects a round's vessels and stores its dead letters.
-func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, rewrite bool, settled func(uuid.UUID, projection.Facts)) error {
+// writeRound projects a round's vessels and stores its dead letters. It calls
+// settled, concurrently, as groups of vessels are done.
+func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, rewrite bool, settled func([]projection.Plan)) error {
 	m, started := p.Metrics, time.Now()
-	if !r.empty() {
+	if len(r.vessels)+len(r.deadLetters) > 0 {
 		m.Health.Waiting(writing, nil)
 		err := p.writeVessels(ctx, k, r, rewrite, settled)
-		if err == nil {
-			err = p.storeLetters(ctx, k, r.letters)
+		for some := range slices.Chunk(r.deadLetters, 1000) {
+			if err == nil {
+				p.moved()
+				err = k.DeadLetters.Store(ctx, some)
+			}
 		}
 		if err != nil {
 			m.Abandoned.Inc()
@@ -82,12 +119,12 @@ func (p *pipeline) write(ctx context.Context, k *cassandra.Keyspace, r *round, r
 		m.RoundSeconds.Observe(time.Since(started).Seconds())
 	}
 	p.abandoned = 0
-	p.logSkipped(r.skippedTypes)
 	m.Health.Moving(writing)
 	m.Applied.Add(float64(r.applied))
-	m.Refused.Add(float64(len(r.letters)))
+	m.Refused.Add(float64(len(r.deadLetters)))
 	m.Skipped.Add(float64(r.skipped))
 	m.Unkeyed.Add(float64(r.unkeyed))
+	p.logSkipped(r.skippedTypes)
 	return nil
 }
 
@@ -100,53 +137,27 @@ func (p *pipeline) moved() {
 	}
 }
 
-func (p *pipeline) writeVessels(ctx context.Context, k *cassandra.Keyspace, r *round, rewrite bool, settled func(uuid.UUID, projection.Facts)) error {
-	writer := cassandra.Writer{
-		Keyspace: k, MaxBatchBytes: p.MaxBatchBytes, Concurrency: p.Concurrency,
-		Restamped: p.Metrics.Restamps.Inc,
-		Batched: func(bytes int, took time.Duration) {
-			p.Metrics.BatchBytes.Observe(float64(bytes))
-			p.Metrics.BatchSeconds.Observe(took.Seconds())
-		},
-		Settled: func(id uuid.UUID, state projection.Facts) {
-			p.moved()
-			settled(id, state)
-		},
-	}
+func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round, rewrite bool, settled func([]projection.Plan)) error {
 	type place struct {
 		affinity uint64
 		id       uuid.UUID
 	}
 	order := make([]place, 0, len(r.vessels))
 	for id, w := range r.vessels {
-		order = append(order, place{cassandra.Affinity(w.facts), id})
+		order = append(order, place{affinity(w.facts), id})
 	}
-	slices.SortFunc(order, func(a, b place) int { return cmp.Compare(a.affinity, b.affinity) })
-	return writer.Write(ctx, func(yield func(projection.Write) bool) {
+	slices.SortFunc(order, func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.affinity, b.affinity), slices.Compare(a.id[:], b.id[:]))
+	})
+	writes := func(yield func(projection.Write) bool) {
 		for _, v := range order {
 			if !yield(projection.Write{Vessel: v.id, Facts: r.vessels[v.id].facts, Rewrite: rewrite}) {
 				return
 			}
 		}
+	}
+	return p.write(ctx, k, writes, func(plans []projection.Plan) {
+		p.moved()
+		settled(plans)
 	})
-}
-
-func (p *pipeline) storeLetters(ctx context.Context, k *cassandra.Keyspace, letters []cassandra.RefusedRecord) error {
-	workers, storing := errgroup.WithContext(ctx)
-	workers.SetLimit(p.Concurrency)
-	var stored []cassandra.DeadLetter
-	for _, letter := range letters {
-		stored = append(stored, letter.DeadLetter)
-		workers.Go(func() error {
-			err := k.StoreDeadLetter(storing, letter)
-			if err == nil {
-				p.moved()
-			}
-			return err
-		})
-	}
-	if err := workers.Wait(); err != nil {
-		return err
-	}
-	return k.IndexDeadLetters(ctx, stored)
 }

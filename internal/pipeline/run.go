@@ -5,59 +5,68 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-const (
-	// runRoundBytes is about 60,000 vessels. It bounds memory, and the work
-	// that an abandoned round wastes.
-	runRoundBytes = 20 << 20
-	maxWait       = 5 * time.Second
-	// maxRejections in a row outlast a schema change that is still spreading.
-	maxRejections = 7
-	policyEvery   = 10 * time.Second
-)
+// runRoundBytes is about 60,000 vessels. It bounds memory, and the work that an
+// abandoned round wastes.
+const runRoundBytes = 20 << 20
 
 // runner is a projector.
 type runner struct {
 	*pipeline
-	connect cassandra.Config
-	group   string
+	group string
 
-	cluster *cassandra.Cluster
-	// What is missing at the start is a mistake. What goes missing later is
-	// being made again.
-	sawKeyspace, sawTopic bool
-	monitor               monitor
+	// The member outlives an outage of Cassandra, and keeps its partitions.
+	member     topic.Member
+	keyspaceID uuid.UUID // that it joined for
+	assignment *topic.Assignment
+	sawTopic   bool
+
+	owned   atomic.Pointer[owned]
+	refused atomic.Bool // there are dead letters that the monitor has not counted
 }
 
 // Run projects this member's share of the topic until ctx ends, and then
 // returns nil. It waits out every outage, and returns an error only for what
 // needs an operator. An empty group takes the keyspace's name and id.
-func Run(ctx context.Context, config Config, connect cassandra.Config, group string) error {
-	r := &runner{pipeline: newPipeline(config), connect: connect, group: group}
+func Run(ctx context.Context, config Config, group string) error {
+	r := &runner{pipeline: newPipeline(config), group: group}
+	var monitor sync.WaitGroup
+	defer monitor.Wait()
 	ctx, stop := context.WithCancel(ctx)
-	var monitoring sync.WaitGroup
-	defer func() {
-		stop()
-		if monitoring.Wait(); r.cluster != nil {
-			r.cluster.Close()
-		}
-	}()
-	monitoring.Go(func() { r.monitor.run(ctx, r.Kafka, r.Metrics) })
+	defer stop()
+	defer r.leave()
+	monitor.Go(func() { r.monitor(ctx) })
 
-	err := r.persist(ctx, joining, r.join, func(err error) bool {
-		return errors.Is(err, cassandra.ErrNoKeyspace) && !r.sawKeyspace || errors.Is(err, kafka.ErrNoTopic) && !r.sawTopic
+	r.Metrics.Health.Waiting(joining, nil)
+	err := r.retry(ctx, func(ctx context.Context) error {
+		err := errRevoked
+		for errors.Is(err, errRevoked) {
+			err = r.project(ctx)
+		}
+		if !errors.Is(err, errMoved) {
+			r.Metrics.Health.Waiting(writing, err)
+		}
+		// What is missing at the start is a mistake. What goes missing later is being made again.
+		if r.keyspaceID == uuid.Nil {
+			err = permanentIf(err, store.ErrNoKeyspace)
+		}
+		if !r.sawTopic {
+			err = permanentIf(err, topic.ErrNotFound)
+		}
+		return err
 	})
 	if ctx.Err() != nil {
 		return nil
@@ -65,149 +74,116 @@ func Run(ctx context.Context, config Config, connect cassandra.Config, group str
 	return err
 }
 
-// persist repeats attempt, with backoff, until it succeeds, ctx ends, or its
-// error is permanent or final.
-func (p *pipeline) persist(ctx context.Context, activity string, attempt func(context.Context) error, final func(error) bool) error {
-	wait := fault.Backoff(maxWait)
-	rejections := 0
-	for {
-		began := time.Now()
-		err := attempt(ctx)
-		rejections++
-		if !errors.Is(err, cassandra.ErrRejected) {
-			rejections = 0
-		}
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, fault.ErrPermanent) || final(err):
-			return err
-		case rejections == maxRejections:
-			return fault.Permanent("%w", err)
-		case time.Since(began) > 2*maxWait:
-			wait.Reset()
-		}
-		pause := wait.NextBackOff()
-		if errors.Is(err, errMoved) {
-			p.Log.Info("resuming from the stored checkpoints", "cause", err)
-		} else {
-			p.Metrics.Health.Waiting(activity, err)
-			p.Log.Warn("waiting to start again from the stored checkpoints", "wait", pause.Round(time.Millisecond), "cause", err)
-		}
-		if err := fault.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-}
+var errRevoked = errors.New("the group is rebalancing")
 
-var errNewKeyspace = errors.New("the keyspace was made anew")
-
-// join is one membership of the consumer group.
-func (r *runner) join(ctx context.Context) (err error) {
-	if r.cluster == nil {
-		if r.cluster, err = cassandra.Connect(ctx, r.connect); err != nil {
-			return err
-		}
-	}
-	k, err := r.cluster.Open(ctx, r.Keyspace)
+// project works on one assignment from its stored checkpoints, until that is
+// revoked or something fails.
+func (r *runner) project(ctx context.Context) error {
+	k, err := r.open(ctx, r.Keyspace)
 	if err != nil {
 		return err
 	}
-	if err := k.CheckWriteFormat(ctx); err != nil {
+	if k.ID != r.keyspaceID {
+		r.leave()
+		r.keyspaceID = k.ID
+	}
+	if err := cmp.Or(k.CheckTopic(r.Topic.Name()), k.Catalog.CheckSchema(ctx)); err != nil {
 		return err
 	}
-	r.sawKeyspace = true
-	if err := k.Projects(r.Kafka.Topic); err != nil {
+	if r.assignment == nil {
+		if err := r.join(ctx, k); err != nil {
+			return err
+		}
+	}
+
+	owning, release := context.WithCancelCause(ctx)
+	defer release(nil)
+	revoked := r.assignment.Revoked
+	go func() {
+		select {
+		case <-revoked:
+			release(errRevoked)
+		case <-owning.Done():
+		}
+	}()
+	err = r.own(owning, k)
+	if !errors.Is(context.Cause(owning), errRevoked) {
 		return err
 	}
-	if _, err := r.Kafka.Partitions(ctx); err != nil {
-		return err
-	}
-	r.sawTopic = true
-	if err := r.checkPolicy(ctx); err != nil {
-		return err
-	}
+	r.assignment, r.abandoned = nil, 0 // a rebalance is no sign of trouble
+	r.owned.Store(nil)
+	r.Metrics.Health.Reset(joining)
+	return errRevoked
+}
+
+func (r *runner) join(ctx context.Context, k *store.Keyspace) (err error) {
 	// With the id in its name, a keyspace never shares partitions with another
 	// of the same name, on another cluster.
 	group := cmp.Or(r.group, fmt.Sprintf("vessel-projector-%s-%s", k.Name, k.ID))
-	return r.Kafka.Consume(ctx, group, func(ctx context.Context, share kafka.Share) error {
-		r.Metrics.Health.Moving(joining)
-		r.Log.Info("projecting", "topic", r.Kafka.Topic, "keyspace", k.Name, "group", group, "partitions", share.Partitions)
-		defer func() {
-			r.monitor.watch(nil, nil)
-			r.abandoned = 0 // a rebalance is no sign of trouble
-			r.Metrics.Health.Moving(writing)
-			r.Metrics.Health.Moving(storing)
-			r.Metrics.Health.Waiting(joining, nil)
-		}()
-		// Through an outage of Cassandra, the member keeps its share.
-		return r.persist(ctx, writing,
-			func(ctx context.Context) error { return r.own(ctx, k.ID, share) },
-			func(err error) bool { return errors.Is(err, errNewKeyspace) })
-	})
+	if r.member == nil {
+		if err := r.checkSettings(ctx); err != nil {
+			return err
+		}
+		r.sawTopic = true
+		if r.member, err = r.Topic.Join(ctx, group); err != nil {
+			return err
+		}
+	}
+	assignment, err := r.member.Next(ctx)
+	if err != nil {
+		r.leave()
+		return err
+	}
+	r.assignment = &assignment
+	r.Metrics.Health.Moving(joining)
+	r.Log.Info("projecting", "topic", r.Topic.Name(), "keyspace", k.Name, "group", group, "partitions", assignment.Partitions)
+	return nil
 }
 
-// own projects a share from its stored checkpoints, until something fails.
-func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Share) error {
-	opened, err := r.cluster.Open(ctx, r.Keyspace)
+func (r *runner) leave() {
+	if r.member != nil {
+		r.member.Close()
+	}
+	r.member, r.assignment = nil, nil
+	r.owned.Store(nil)
+}
+
+// own starts the stages on the assigned partitions.
+func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
+	checkpoints, positions, err := r.startPositions(ctx, k)
 	if err != nil {
 		return err
 	}
-	if opened.ID != keyspaceID {
-		return errNewKeyspace
-	}
-	if err := opened.CheckSchema(ctx); err != nil {
-		return err
-	}
-	if err := opened.Claim(ctx, r.Kafka.Topic); err != nil {
-		return err
-	}
-	// Both fences stand before the checkpoints are read.
-	checkpointer := newCheckpointer(r.fence(opened, storing))
-	k := r.fence(opened, writing)
-	checkpoints, err := r.checkTopic(ctx, k)
+	reader, err := r.Topic.Read(ctx, positions)
 	if err != nil {
 		return err
 	}
-	unseen := slices.DeleteFunc(slices.Clone(share.Partitions), func(p int) bool { return checkpoints[p] != cassandra.Checkpoint{} })
-	if err := k.ReserveCheckpoints(ctx, unseen); err != nil {
-		return err
-	}
-	r.monitor.watch(opened, checkpointer)
+	defer reader.Close()
 	r.Metrics.Health.Started()
-	if len(share.Partitions) == 0 {
+	if len(positions) == 0 {
 		r.Metrics.Health.Moving(writing)
 	}
 
-	workers, working := errgroup.WithContext(ctx)
-	in := newIntake(working, runRoundBytes, share.Partitions)
-	for _, partition := range share.Partitions {
-		from := checkpoints[partition]
-		own := sync.OnceFunc(func() { checkpointer.own(partition, from) })
-		workers.Go(func() error {
-			return r.read(working, in, kafka.Reading{
-				Partition: partition, From: position(from), Until: kafka.Forever,
-				Beside: len(share.Partitions), MayResume: r.acceptsGap(partition),
-			}, func(kafka.Progress) { own() })
-		})
+	collector := &collector{limit: runRoundBytes, partitions: map[int]*partition{}}
+	checkpointer := &checkpointer{keyspace: k, stored: map[int]int64{}, reached: map[int]progress{}}
+	for id := range positions {
+		collector.partitions[id] = new(partition)
+		checkpointer.stored[id] = checkpoints[id].Next
+		checkpointer.reached[id] = progress{Position: checkpoints[id].Position}
 	}
-	workers.Go(func() error { return r.writeRounds(working, k, in, checkpointer) })
-	workers.Go(func() error {
-		err := checkpointer.run(working, func() { r.Metrics.Health.Moving(storing) })
-		if working.Err() == nil {
-			r.Metrics.Health.Waiting(storing, err)
-		}
-		return err
-	})
-	workers.Go(func() error { return r.watchPolicy(working, opened) })
-	// A commit takes no context, so nothing waits for it.
-	go mirror(working, share, checkpointer)
-	err = workers.Wait()
+	batches, rounds, finished := make(chan batch, 8), make(chan *round), make(chan map[int]progress, 1)
+	stages, working := errgroup.WithContext(ctx)
+	stages.Go(func() error { return r.read(working, reader, batches) })
+	stages.Go(func() error { return collector.run(working, batches, rounds) })
+	stages.Go(func() error { return r.writeRounds(working, k, rounds, finished) })
+	stages.Go(func() error { return r.checkpoint(working, checkpointer, finished) })
+	stages.Go(func() error { return r.watchGuards(working, k) })
+	err = stages.Wait()
 
 	if ctx.Err() != nil {
 		// Spare the next owner the rounds that were finished.
+		close(finished)
+		checkpointer.advance(<-finished)
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		if err := checkpointer.store(parting, false); err != nil {
@@ -217,44 +193,92 @@ func (r *runner) own(ctx context.Context, keyspaceID uuid.UUID, share kafka.Shar
 	return err
 }
 
-func (r *runner) writeRounds(ctx context.Context, k *cassandra.Keyspace, in *intake, checkpointer *checkpointer) error {
+// startPositions returns the checkpoints, and where each assigned partition goes on.
+func (r *runner) startPositions(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, map[int]topic.Position, error) {
+	if err := k.Claim(ctx, r.Topic.Name()); err != nil {
+		return nil, nil, err
+	}
+	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
+	if err != nil {
+		return nil, nil, err
+	}
+	bounds, err := r.Topic.Bounds(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Reading checks the others. A replaced topic can also look like a gap.
+	doubtful := store.Positions(checkpoints)
+	maps.DeleteFunc(doubtful, func(id int, at topic.Position) bool { return id < len(bounds) && at.Next >= bounds[id].Start })
+	if len(doubtful) > 0 {
+		if err := r.Topic.Check(ctx, doubtful); err != nil {
+			return nil, nil, err
+		}
+	}
+	positions := map[int]topic.Position{}
+	for _, id := range r.assignment.Partitions {
+		if id >= len(bounds) {
+			return nil, nil, fmt.Errorf("partition %d of topic %q is not served yet", id, k.Topic)
+		}
+		if positions[id], err = r.resume(id, checkpoints[id].Position, checkpoints[id].Next, bounds[id].Start); err != nil {
+			return nil, nil, err
+		}
+	}
+	var unseen []int
+	for id := range bounds {
+		if _, seen := checkpoints[id]; !seen {
+			unseen = append(unseen, id)
+		}
+	}
+	return checkpoints, positions, k.Checkpoints.Reserve(ctx, k.Topic, unseen)
+}
+
+func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- batch) error {
+	stalled := map[int]string{} // activities, by partition
+	defer func() {
+		for _, activity := range stalled {
+			r.Metrics.Health.Moving(activity)
+		}
+	}()
 	for {
-		round, err := in.takeCaughtUp(ctx)
+		fetches, err := reader.Poll(ctx)
 		if err != nil {
 			return err
 		}
-		err = r.write(ctx, k, round, false, func(id uuid.UUID, state projection.Facts) { r.observe(id, round.vessels[id], state, k.Now()) })
+		var judges errgroup.Group
+		judges.SetLimit(runtime.GOMAXPROCS(0))
+		for _, f := range fetches {
+			r.observeFetch(f, stalled)
+			if len(f.Records) > 100 {
+				judges.Go(func() error { return judge(ctx, f, batches) })
+			} else {
+				err = cmp.Or(err, judge(ctx, f, batches))
+			}
+		}
+		if err := cmp.Or(judges.Wait(), err); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, rounds <-chan *round, finished chan map[int]progress) error {
+	reached := map[int]progress{}
+	for round := range rounds {
+		err := r.writeRound(ctx, k, round, false, func(plans []projection.Plan) {
+			now := k.Now()
+			for i := range plans {
+				r.observeWrite(&plans[i], round.vessels[plans[i].ID], now)
+			}
+		})
 		if err != nil {
 			return err
 		}
-		checkpointer.finish(round)
-		r.logLetters(round.letters)
+		maps.Copy(reached, round.reached)
+		select {
+		case <-finished:
+		default:
+		}
+		finished <- maps.Clone(reached)
+		r.logDeadLetters(round.deadLetters)
 	}
-}
-
-// watchPolicy stops the projector if its topic's settings or its tables are spoilt.
-func (r *runner) watchPolicy(ctx context.Context, k *cassandra.Keyspace) error {
-	for {
-		if err := fault.Sleep(ctx, policyEvery); err != nil {
-			return err
-		}
-		s, err := r.Kafka.Settings(ctx)
-		if err == nil {
-			err = CheckSettings(r.Kafka.Topic, s, r.TrustProducerClocks)
-		}
-		if errors.Is(err, fault.ErrPermanent) {
-			return err
-		}
-		if err := k.CheckSchema(ctx); errors.Is(err, cassandra.ErrRejected) {
-			return err
-		}
-	}
-}
-
-// mirror copies the checkpoints to the group. A failure costs only a stale
-// figure in the lag tools, until the next one.
-func mirror(ctx context.Context, share kafka.Share, checkpointer *checkpointer) {
-	for fault.Sleep(ctx, time.Second) == nil {
-		_ = share.Mirror(checkpointer.offsets())
-	}
+	return nil
 }

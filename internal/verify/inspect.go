@@ -6,15 +6,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // Inspection is all that a keyspace holds of one vessel.
 type Inspection struct {
-	Journal projection.Journal
-	Rows    []InspectedRow
-	Letters []cassandra.DeadLetter
+	Journal     projection.Journal
+	Rows        []InspectedRow
+	DeadLetters []store.DeadLetter
 }
 
 // InspectedRow is a row that is there, or should be.
@@ -26,8 +26,8 @@ type InspectedRow struct {
 
 // Inspect reads a vessel's journal row, every row that its facts could give,
 // and its dead letters. Only a full verification finds a stray row elsewhere.
-func Inspect(ctx context.Context, k *cassandra.Keyspace, id uuid.UUID) (Inspection, error) {
-	journals, err := k.Journals(ctx, id)
+func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, error) {
+	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -39,17 +39,17 @@ func Inspect(ctx context.Context, k *cassandra.Keyspace, id uuid.UUID) (Inspecti
 		if !slices.Contains(tables(k.Layout), key.Table) {
 			continue
 		}
-		row, found, err := k.ReadRow(ctx, id, key)
+		row, found, err := k.Rows.Row(ctx, id, key)
 		if err != nil {
 			return Inspection{}, err
 		}
-		row.Key, row.Vessel.UUID = key, id
 		if d, wrong := judge(k.Layout, facts, row, found, k.Now()); wrong {
 			in.Rows = append(in.Rows, InspectedRow{key, d.Kind, d.Detail})
 		} else if found {
 			in.Rows = append(in.Rows, InspectedRow{Key: key})
 		}
 	}
-	in.Letters, err = k.DeadLettersOf(ctx, id)
+	in.DeadLetters, err = k.DeadLetters.Of(ctx, id)
+	slices.SortFunc(in.DeadLetters, store.DeadLetter.Compare)
 	return in, err
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -26,7 +26,7 @@ func lifetime(layout projection.Layout, key projection.Key, now time.Time) (must
 
 // judge compares a row, or its absence, with what facts give. An absent row
 // has only its key and UUID.
-func judge(layout projection.Layout, facts projection.Facts, row cassandra.Row, found bool, now time.Time) (d Drift, wrong bool) {
+func judge(layout projection.Layout, facts projection.Facts, row store.Row, found bool, now time.Time) (d Drift, wrong bool) {
 	want, exists := facts.Vessel(row.Vessel.UUID)
 	var must, may bool
 	if exists && want.Has(row.Key) {
@@ -40,7 +40,8 @@ func judge(layout projection.Layout, facts projection.Facts, row cassandra.Row, 
 	case !may:
 		d.Kind, d.Detail = Stray, facts.Explain()
 	default:
-		if d.Kind, d.Detail = Different, differences(layout, want, row, now); d.Detail == "" {
+		d.Kind, d.Detail = Different, differences(layout, want, row, now)
+		if d.Detail == "" {
 			return d, false
 		}
 	}
@@ -52,7 +53,7 @@ func judge(layout projection.Layout, facts projection.Facts, row cassandra.Row, 
 	return d, true
 }
 
-func differences(layout projection.Layout, want projection.Vessel, row cassandra.Row, now time.Time) string {
+func differences(layout projection.Layout, want projection.Vessel, row store.Row, now time.Time) string {
 	var list []string
 	compare := func(column, got, want string) {
 		if got != want {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -19,8 +18,8 @@ const MaxRepairLead = 24 * time.Hour
 
 // repair rewrites the vessels that have drifted, through the ordinary write,
 // and marks each drift that a further look finds gone.
-func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
-	open := slices.DeleteFunc(slices.Clone(verdicts), func(x verdict) bool { return len(x.drifts) == 0 })
+func (v *verifier) repair(ctx context.Context, findings []finding) error {
+	open := slices.DeleteFunc(slices.Clone(findings), func(x finding) bool { return len(x.drifts) == 0 })
 	for _, lead := range leads {
 		if len(open) == 0 {
 			break
@@ -40,18 +39,14 @@ func (v *verifier) repair(ctx context.Context, verdicts []verdict) error {
 				}
 			}
 		}
-		writer := cassandra.Writer{
-			Keyspace:      v.Keyspace.Fenced(func(err error) { v.Log.Warn("sending a request again", "cause", err) }),
-			MaxBatchBytes: v.MaxBatchBytes, Concurrency: trialsAtOnce,
-		}
-		if err := writer.Write(ctx, slices.Values(writes)); err != nil {
+		if err := v.Repair(ctx, writes); err != nil {
 			return err
 		}
 		after, err := v.judgeAll(ctx, suspects)
 		if err != nil {
 			return err
 		}
-		var still []verdict
+		var still []finding
 		for i, x := range open {
 			if after[i].busy {
 				v.Busy++

@@ -12,8 +12,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -31,13 +32,13 @@ func (p part) holds(id uuid.UUID) bool {
 
 var errTooMany = errors.New("too many vessels to hold in memory")
 
-// census is the first pass over one part.
-type census struct {
+// pass compares every row of one part with the facts.
+type pass struct {
 	*verifier
 	part part
 
 	mu             sync.Mutex
-	vessels        map[uuid.UUID]tally
+	vessels        map[uuid.UUID]expectation
 	wrong          map[uuid.UUID][]projection.Key // rows to read again
 	wrongRows      int
 	existing, rows int64
@@ -46,152 +47,135 @@ type census struct {
 // maxWrongRows bounds memory: that many are judged before the scan goes on.
 const maxWrongRows = 200_000
 
-// tally is what a vessel should have, and what was found of it. It is small,
+// expectation is what a vessel should have, and what was found of it. It is small,
 // so that millions fit in one pass.
-type tally struct {
+type expectation struct {
 	facts  string    // encoded
 	seen   [5]uint16 // by table: rows with a key that the facts give
 	behind bool      // the journal has not settled all of the topic's facts
 }
 
-func (t tally) decode() projection.Facts {
+func (t expectation) decode() projection.Facts {
 	facts, _ := projection.DecodeFacts(t.facts) // merge encoded them
 	return facts
 }
 
 // merge adds to a vessel's facts, and notes whether they now differ from
-// settled. The caller holds the lock.
-func (c *census) merge(id uuid.UUID, facts, settled projection.Facts) error {
-	t := c.vessels[id]
+// settled.
+func (p *pass) merge(id uuid.UUID, facts, settled projection.Facts) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.vessels[id]
 	was := t.decode()
-	if facts = was.Merge(facts); facts != was {
+	facts = was.Merge(facts)
+	if facts != was {
 		t.facts = string(facts.Encode())
 	}
 	t.behind = facts != settled
-	c.vessels[id] = t
-	if c.MaxVessels > 0 && len(c.vessels) > c.MaxVessels {
+	p.vessels[id] = t
+	if p.MaxVessels > 0 && len(p.vessels) > p.MaxVessels {
 		return errTooMany
 	}
 	return nil
 }
 
-func (c *census) take(ctx context.Context) error {
-	if err := c.readTopic(ctx); err != nil {
+func (p *pass) take(ctx context.Context) error {
+	if err := p.readTopic(ctx); err != nil {
 		return err
 	}
-	if err := c.readJournal(ctx); err != nil {
+	if err := p.readJournal(ctx); err != nil {
 		return err
 	}
 	var expected int64
-	for id, t := range c.vessels {
+	for id, t := range p.vessels {
 		if v, exists := t.decode().Vessel(id); exists {
-			c.existing++
-			expected += int64(len(keys(c.Keyspace.Layout, v)))
+			p.existing++
+			expected += int64(len(keys(p.Keyspace.Layout, v)))
 		}
 	}
 	scanners, ctx := errgroup.WithContext(ctx)
-	for _, table := range tables(c.Keyspace.Layout) {
+	for _, table := range tables(p.Keyspace.Layout) {
 		scanners.Go(func() error {
-			return c.Keyspace.ScanTable(ctx, table, func(rows []cassandra.Row) error {
-				if err := c.limiter.WaitN(ctx, len(rows)); err != nil {
+			return p.Keyspace.Rows.Scan(ctx, table, func(rows []store.Row) error {
+				if err := p.limiter.WaitN(ctx, len(rows)); err != nil {
 					return err
 				}
-				return c.addRows(ctx, rows, expected)
+				return p.addRows(ctx, rows, expected)
 			})
 		})
 	}
 	return scanners.Wait()
 }
 
-func (c *census) readTopic(ctx context.Context) error {
-	const beside = 4
+func (p *pass) readTopic(ctx context.Context) error {
+	var ranges []topic.Range
 	var total int64
 	var done atomic.Int64
-	for _, p := range c.partitions {
-		total += max(0, p.Next-p.Start)
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(beside)
-	for _, p := range c.partitions {
-		at, faults := p.Start, 0
-		readers.Go(func() error {
-			return c.Kafka.Read(ctx, kafka.Reading{
-				Partition: p.Partition, From: kafka.Position{Next: p.Start}, Until: p.Next, Beside: beside,
-				MayResume: func(int64) bool { return true }, // the journal stands for what is gone
-				Record:    c.addRecord,
-				Fetched: func(progress kafka.Progress) error {
-					c.Progress("reading the topic", done.Add(progress.Next-at), total)
-					at, faults = progress.Next, 0
-					return nil
-				},
-				Failed: func(err error) {
-					if faults++; faults > 20 {
-						fail(err)
-					}
-				},
-			})
-		})
-	}
-	return readers.Wait()
-}
-
-func (c *census) addRecord(r *kafka.Record) error {
-	e, refused := r.Decode()
-	if refused != nil || !c.part.holds(e.Subject) {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.merge(e.Subject, projection.FactsOf(e, r.Partition, r.Offset), projection.Facts{})
-}
-
-func (c *census) readJournal(ctx context.Context) error {
-	var done int64
-	return c.Keyspace.ScanJournal(ctx, func(id uuid.UUID, j projection.Journal) error {
-		if err := c.limiter.Wait(ctx); err != nil || !c.part.holds(id) {
-			return err
+	for _, at := range p.partitions {
+		// The journal stands for what has expired.
+		if at.Next > at.Start {
+			ranges = append(ranges, topic.Range{Partition: at.Partition, From: topic.Position{Next: at.Start}, Until: at.Next})
+			total += at.Next - at.Start
 		}
-		done++
-		c.Progress("reading the journal", done, int64(len(c.vessels)))
-		return c.merge(id, j.State.Normalize(), j.State)
+	}
+	return topic.Scan(ctx, p.Topic, ranges, 4, func(left topic.Range, f topic.Fetch) error {
+		for i := 0; i < len(f.Records) && f.Records[i].Offset < left.Until; i++ {
+			if v := ingest.Judge(&f.Records[i]); v.Applies() && p.part.holds(v.Vessel) {
+				if err := p.merge(v.Vessel, v.Facts, projection.Facts{}); err != nil {
+					return err
+				}
+			}
+		}
+		p.Progress("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
+		return nil
 	})
 }
 
-func (c *census) addRows(ctx context.Context, rows []cassandra.Row, expected int64) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	now := c.Keyspace.Now()
+func (p *pass) readJournal(ctx context.Context) error {
+	var done int64
+	return p.Keyspace.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
+		if err := p.limiter.Wait(ctx); err != nil || !p.part.holds(id) {
+			return err
+		}
+		done++
+		p.Progress("reading the journal", done, int64(len(p.vessels)))
+		return p.merge(id, j.State.Normalize(), j.State)
+	})
+}
+
+func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.Keyspace.Now()
 	for _, row := range rows {
 		id := row.Vessel.UUID
-		if !c.part.holds(id) {
+		if !p.part.holds(id) {
 			continue
 		}
-		c.rows++
-		t := c.vessels[id]
-		d, wrong := judge(c.Keyspace.Layout, t.decode(), row, true, now)
+		p.rows++
+		t := p.vessels[id]
+		d, wrong := judge(p.Keyspace.Layout, t.decode(), row, true, now)
 		if wrong {
-			c.wrong[id] = append(c.wrong[id], row.Key)
-			c.wrongRows++
+			p.wrong[id] = append(p.wrong[id], row.Key)
+			p.wrongRows++
 		}
 		if !wrong || d.Kind == Different {
 			t.seen[row.Key.Table]++
-			c.vessels[id] = t
+			p.vessels[id] = t
 		}
 	}
-	c.Progress("scanning the tables", c.rows, max(c.rows, expected))
-	if c.wrongRows < maxWrongRows {
+	p.Progress("scanning the tables", p.rows, max(p.rows, expected))
+	if p.wrongRows < maxWrongRows {
 		return nil
 	}
-	return c.recheck(ctx, slices.Collect(maps.Keys(c.wrong)), false)
+	return p.recheck(ctx, slices.Collect(maps.Keys(p.wrong)), false)
 }
 
 // suspects returns the vessels that need a second look, once the scan is over.
-func (c *census) suspects() []uuid.UUID {
-	ids := slices.Collect(maps.Keys(c.wrong))
-	for id, t := range c.vessels {
-		if c.wrong[id] == nil && (t.behind || c.short(id) != [5]bool{}) {
+func (p *pass) suspects() []uuid.UUID {
+	ids := slices.Collect(maps.Keys(p.wrong))
+	for id, t := range p.vessels {
+		if p.wrong[id] == nil && (t.behind || p.short(id) != [5]bool{}) {
 			ids = append(ids, id)
 		}
 	}
@@ -199,12 +183,12 @@ func (c *census) suspects() []uuid.UUID {
 }
 
 // short says, by table, whether a vessel has fewer rows than it must.
-func (c *census) short(id uuid.UUID) (short [5]bool) {
-	t, now := c.vessels[id], c.Keyspace.Now()
+func (p *pass) short(id uuid.UUID) (short [5]bool) {
+	t, now := p.vessels[id], p.Keyspace.Now()
 	var due [5]uint16
 	if v, exists := t.decode().Vessel(id); exists {
-		for _, key := range keys(c.Keyspace.Layout, v) {
-			if must, _ := lifetime(c.Keyspace.Layout, key, now); must {
+		for _, key := range keys(p.Keyspace.Layout, v) {
+			if must, _ := lifetime(p.Keyspace.Layout, key, now); must {
 				due[key.Table]++
 			}
 		}
@@ -217,24 +201,24 @@ func (c *census) short(id uuid.UUID) (short [5]bool) {
 
 // recheck gives vessels their second look. Only after the scan can it tell
 // which rows are missing.
-func (c *census) recheck(ctx context.Context, ids []uuid.UUID, scanned bool) error {
+func (p *pass) recheck(ctx context.Context, ids []uuid.UUID, scanned bool) error {
 	slices.SortFunc(ids, projection.CompareUUIDs)
 	var done int64
 	for chunk := range slices.Chunk(ids, 500) {
 		suspects := make([]*suspect, len(chunk))
 		for i, id := range chunk {
-			suspects[i] = &suspect{id: id, facts: c.vessels[id].decode(), wrong: c.wrong[id], journal: scanned}
+			suspects[i] = &suspect{id: id, facts: p.vessels[id].decode(), wrong: p.wrong[id], journal: scanned}
 			if scanned {
-				suspects[i].short = c.short(id)
+				suspects[i].short = p.short(id)
 			}
 		}
-		if err := c.try(ctx, suspects); err != nil {
+		if err := p.resolve(ctx, suspects); err != nil {
 			return err
 		}
 		done += int64(len(chunk))
-		c.Progress("reading suspects again", done, int64(len(ids)))
+		p.Progress("reading suspects again", done, int64(len(ids)))
 	}
-	clear(c.wrong)
-	c.wrongRows = 0
+	clear(p.wrong)
+	p.wrongRows = 0
 	return nil
 }

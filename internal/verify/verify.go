@@ -11,28 +11,26 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/kafka"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // Options says what to verify, and how hard to press the cluster.
 type Options struct {
-	Keyspace *cassandra.Keyspace
-	Kafka    *kafka.Client
-	Repair   bool
-	Rate     int // rows a second; 0 for no limit
+	Keyspace *store.Keyspace
+	Topic    topic.Log
+	// Repair, if set, carries out the writes that mend what has drifted.
+	Repair func(context.Context, []projection.Write) error
+	Rate   int // rows a second; 0 for no limit
 	// MaxVessels, unless 0, bounds memory. More vessels than this are verified in several
 	// passes, each over a part of them.
-	MaxVessels    int
-	MaxBatchBytes int
-	Log           *slog.Logger
+	MaxVessels int
 	// Report receives each drift, one call at a time.
 	Report func(Drift) error
 	// Progress is called, concurrently, with a stage's name and how far it is.
@@ -87,19 +85,14 @@ type verifier struct {
 func Run(ctx context.Context, options Options) (Summary, error) {
 	v := &verifier{Options: options, limiter: rate.NewLimiter(rate.Inf, 0)}
 	if v.Rate > 0 {
-		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*cassandra.PageRows)
+		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*store.PageRows)
 	}
-	err := cmp.Or(v.Keyspace.Whole(), v.Keyspace.CheckSchema(ctx))
+	err := cmp.Or(v.Keyspace.CheckComplete(), v.Keyspace.Catalog.CheckSchema(ctx))
 	if err != nil {
 		return Summary{}, err
 	}
-	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Kafka); err != nil {
+	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
 		return Summary{}, err
-	}
-	if v.Repair {
-		if err := v.Keyspace.Claim(ctx, v.Kafka.Topic); err != nil {
-			return Summary{}, err
-		}
 	}
 	// Once a part proves too large, its siblings would too.
 	bits := 0
@@ -121,7 +114,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 }
 
 func (v *verifier) verify(ctx context.Context, p part) error {
-	c := &census{verifier: v, part: p, vessels: map[uuid.UUID]tally{}, wrong: map[uuid.UUID][]projection.Key{}}
+	c := &pass{verifier: v, part: p, vessels: map[uuid.UUID]expectation{}, wrong: map[uuid.UUID][]projection.Key{}}
 	if err := c.take(ctx); err != nil {
 		return err
 	}

@@ -6,11 +6,19 @@
 package querytest
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -28,15 +36,55 @@ func New(t testing.TB, history ...events.Event) *query.DB {
 type Projector struct {
 	DB *query.DB
 
-	t      testing.TB
-	memory *memory
+	t        testing.TB
+	keyspace *store.Keyspace
+	mu       sync.Mutex
+	next     int64 // offset
 }
 
 // NewProjector returns empty tables that keep departures for departureTTL, or
 // for ever if that is 0.
 func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
-	m := newMemory(projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL})
-	return &Projector{DB: query.On(m), t: t, memory: m}
+	t.Helper()
+	cluster := memory.NewCluster()
+	cluster.Create(keyspaceName, departureTTL)
+	k, err := cluster.Connect().Open(context.Background(), keyspaceName)
+	if err == nil {
+		err = k.Claim(context.Background(), topicName)
+	}
+	if err != nil {
+		t.Fatal("querytest:", err)
+	}
+	p := &Projector{t: t, keyspace: k}
+	p.DB = query.On(live{cluster.Connect(), p}, keyspaceName, true)
+	return p
+}
+
+const topicName, keyspaceName = "vessel-events", "vessel"
+
+// live shows readers a projector that is never behind.
+type live struct {
+	store.Cluster
+	projector *Projector
+}
+
+func (l live) Open(ctx context.Context, name string) (*store.Keyspace, error) {
+	k, err := l.Cluster.Open(ctx, name)
+	if err == nil {
+		k.Checkpoints = liveCheckpoints{k.Checkpoints, l.projector}
+	}
+	return k, err
+}
+
+type liveCheckpoints struct {
+	store.Checkpoints
+	projector *Projector
+}
+
+func (l liveCheckpoints) Load(ctx context.Context, _ string) (map[int]store.Checkpoint, error) {
+	l.projector.mu.Lock()
+	defer l.projector.mu.Unlock()
+	return map[int]store.Checkpoint{0: {Position: topic.Position{Next: l.projector.next}, CurrentAt: time.Now()}}, ctx.Err()
 }
 
 // Publish projects the events at once, in a topic of one partition, and returns
@@ -45,22 +93,36 @@ func (p *Projector) Publish(batch ...events.Event) []events.Receipt {
 	p.t.Helper()
 	receipts := make([]events.Receipt, len(batch))
 	for i, e := range batch {
-		e, err := deliver(e)
-		if err != nil {
+		var err error
+		if receipts[i], err = p.project(context.Background(), e); err != nil {
 			p.t.Fatalf("querytest: event %d of %d: %v", i+1, len(batch), err)
 		}
-		receipts[i] = p.memory.apply(e)
 	}
 	return receipts
 }
 
-func deliver(e events.Event) (events.Event, error) {
+func (p *Projector) project(ctx context.Context, e events.Event) (events.Receipt, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	receipt, k := events.Receipt{Topic: topicName, Offset: p.next}, p.keyspace
 	value, err := e.MarshalJSON()
 	if err != nil {
-		return e, err
+		return receipt, err
 	}
 	if e, err = events.Decode(events.Record{Value: value, Timestamp: time.Now()}); err != nil {
-		return e, fmt.Errorf("it would be a dead letter: %w", err)
+		return receipt, fmt.Errorf("it would be a dead letter: %w", err)
 	}
-	return e, nil
+	journals, err := k.Journal.Read(ctx, []uuid.UUID{e.Subject})
+	if err != nil {
+		return receipt, err
+	}
+	// The only writer need not record its entry, and never restamps.
+	j := journals[e.Subject]
+	w := projection.Write{Vessel: e.Subject, Facts: projection.FactsOf(e, 0, p.next), Above: j.Stamp}
+	w.Begin(k.Now(), 0)
+	j.Pending = []projection.Entry{w.Entry()}
+	plan, _ := w.Decide(j, k.Layout, k.Now())
+	p.next++
+	_, err = k.Rows.Write(ctx, []projection.Plan{plan})
+	return receipt, errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
 }

@@ -8,13 +8,12 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 const (
-	trialsAtOnce = 16
+	rechecksAtOnce = 16
 	// A read by key costs the cluster about as much as scanning this many rows.
 	rowsPerRead = 10
 	// A vessel is given up on if it is written during this many readings.
@@ -30,41 +29,42 @@ type suspect struct {
 	short   [5]bool // by table: a row is missing, though which is not known
 }
 
-// verdict is a suspect's second look.
-type verdict struct {
+// finding is a suspect's second look.
+type finding struct {
 	*suspect
 	drifts []Drift
 	busy   bool
 }
 
-// try judges the suspects, mends them if asked, and reports.
-func (v *verifier) try(ctx context.Context, suspects []*suspect) error {
-	verdicts, err := v.judgeAll(ctx, suspects)
-	if err == nil && v.Repair {
-		err = v.repair(ctx, verdicts)
+// resolve judges the suspects, mends them if asked, and reports.
+func (v *verifier) resolve(ctx context.Context, suspects []*suspect) error {
+	findings, err := v.judgeAll(ctx, suspects)
+	if err == nil && v.Repair != nil {
+		err = v.repair(ctx, findings)
 	}
 	if err != nil {
 		return err
 	}
-	for _, verdict := range verdicts {
-		if err := v.report(verdict); err != nil {
+	for _, finding := range findings {
+		if err := v.report(finding); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *verifier) report(verdict verdict) error {
-	if verdict.busy {
+func (v *verifier) report(finding finding) error {
+	if finding.busy {
 		v.Busy++
 	}
-	for _, d := range verdict.drifts {
-		if v.Drifted++; d.Exposes {
+	for _, d := range finding.drifts {
+		v.Drifted++
+		if d.Exposes {
 			v.Exposing++
 		}
 		if !d.Repaired {
 			v.Unrepaired++
-			v.ViewDrifted = v.ViewDrifted || v.Repair && !v.Keyspace.Writes(d.key.Table)
+			v.ViewDrifted = v.ViewDrifted || v.Repair != nil && !v.Keyspace.Writes(d.key.Table)
 		}
 		if err := v.Report(d); err != nil {
 			return err
@@ -73,46 +73,46 @@ func (v *verifier) report(verdict verdict) error {
 	return nil
 }
 
-func (v *verifier) judgeAll(ctx context.Context, suspects []*suspect) ([]verdict, error) {
-	verdicts := make([]verdict, len(suspects))
+func (v *verifier) judgeAll(ctx context.Context, suspects []*suspect) ([]finding, error) {
+	findings := make([]finding, len(suspects))
 	judges, ctx := errgroup.WithContext(ctx)
-	judges.SetLimit(trialsAtOnce)
+	judges.SetLimit(rechecksAtOnce)
 	for i, s := range suspects {
 		judges.Go(func() (err error) {
-			verdicts[i], err = v.judgeAtRest(ctx, s)
+			findings[i], err = v.judgeAtRest(ctx, s)
 			return err
 		})
 	}
-	return verdicts, judges.Wait()
+	return findings, judges.Wait()
 }
 
 // judgeAtRest reads a suspect's rows while its journal row stands still.
-func (v *verifier) judgeAtRest(ctx context.Context, s *suspect) (verdict, error) {
-	journals, err := v.Keyspace.Journals(ctx, s.id)
+func (v *verifier) judgeAtRest(ctx context.Context, s *suspect) (finding, error) {
+	journals, err := v.Keyspace.Journal.Read(ctx, []uuid.UUID{s.id})
 	if err != nil {
-		return verdict{}, err
+		return finding{}, err
 	}
 	for reading := range maxReadings {
 		before := journals[s.id]
 		drifts, err := v.judgeRows(ctx, s, before)
 		if err != nil || len(drifts) == 0 {
-			return verdict{suspect: s}, err
+			return finding{suspect: s}, err
 		}
 		// A view's replicas are updated after the base row's write is acknowledged.
 		if slices.ContainsFunc(drifts, func(d Drift) bool { return !v.Keyspace.Writes(d.key.Table) }) && reading == 0 {
 			if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
-				return verdict{}, err
+				return finding{}, err
 			}
 			continue
 		}
-		if journals, err = v.Keyspace.Journals(ctx, s.id); err != nil {
-			return verdict{}, err
+		if journals, err = v.Keyspace.Journal.Read(ctx, []uuid.UUID{s.id}); err != nil {
+			return finding{}, err
 		}
 		if sameWrites(before, journals[s.id]) {
-			return verdict{suspect: s, drifts: drifts}, nil
+			return finding{suspect: s, drifts: drifts}, nil
 		}
 	}
-	return verdict{suspect: s, busy: true}, nil
+	return finding{suspect: s, busy: true}, nil
 }
 
 func sameWrites(a, b projection.Journal) bool {
@@ -146,12 +146,9 @@ func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journ
 		if err := v.limiter.WaitN(ctx, rowsPerRead); err != nil {
 			return nil, err
 		}
-		row, found, err := v.Keyspace.ReadRow(ctx, s.id, key)
+		row, found, err := v.Keyspace.Rows.Row(ctx, s.id, key)
 		if err != nil {
 			return nil, err
-		}
-		if !found {
-			row = cassandra.Row{Key: key, Vessel: projection.Vessel{UUID: s.id}}
 		}
 		now := v.Keyspace.Now()
 		d, wrong := judge(layout, settled, row, found, now)

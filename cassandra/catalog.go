@@ -1,0 +1,124 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Columns go by name, as the driver decodes by those that a statement had when prepared.
+var selectRecord = recordTable.selectBy(recordTable.regular.String()+", toTimestamp(now())", recordTable.partition)
+
+// Reload gives a keyspace that has no record yet the format 0.
+func (k *keyspace) Reload(ctx context.Context) (r store.Record, err error) {
+	var ttl int
+	var now time.Time
+	sent := time.Now()
+	targets := []any{&r.Format, (*gocql.UUID)(&r.ID), &r.Indexing, &ttl, &r.Topic, &r.DataCenter, &r.Readers, &r.CopyingFrom, &now}
+	err = k.each(ctx, k.bind(selectRecord, true), targets, func() { k.cluster.setClock(sent, now) })
+	r.DepartureTTL = time.Duration(ttl) * time.Second
+	switch {
+	case errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "Undefined column"):
+		return r, fmt.Errorf("the record of keyspace %q is damaged, or of a later release: %w", k.name, err)
+	case errors.Is(err, store.ErrRejected):
+		return r, fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+	case r.Format > store.ReadFormat:
+		return r, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, r.Format, store.ReadFormat)
+	case r.Format > 0 && vesselTables[r.Indexing] == nil:
+		return r, fault.Permanent("the record of keyspace %q is damaged: %q is no indexing mode", k.name, r.Indexing)
+	}
+	return r, err
+}
+
+// set uses a lightweight transaction, so that no operator's clock decides
+// which of two changes is the later.
+func (k *keyspace) set(ctx context.Context, column string, value any) error {
+	return k.exec(ctx, k.bind(`UPDATE ks.keyspace_record SET `+column+` = ? WHERE singleton = true IF EXISTS`, value))
+}
+
+func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
+	return k.set(ctx, "copying_from", source)
+}
+
+func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
+	dataCenter, err := k.local(ctx, "data_center")
+	if err != nil || k.Topic != "" {
+		return dataCenter, err
+	}
+	if err := k.raiseWriteFormat(ctx); err != nil {
+		return "", err
+	}
+	return dataCenter, k.exec(ctx, k.bind(`UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`,
+		topic, dataCenter, gocql.UUID(k.ID)))
+}
+
+// writeFormat is 1 for a keyspace that records none, unless it has the present
+// tables and nothing has ever been projected into it.
+func (k *keyspace) writeFormat(ctx context.Context) (int, error) {
+	format := 1
+	if k.Topic == "" {
+		format = store.WriteFormat
+	}
+	err := k.each(ctx, k.bind(formatTable.selectBy("format", formatTable.partition), true), []any{&format}, func() {})
+	switch {
+	case errors.Is(err, store.ErrRejected):
+		return 1, nil
+	case format > store.WriteFormat:
+		return 0, fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", k.name, format, store.WriteFormat)
+	}
+	return format, err
+}
+
+func (k *keyspace) CheckWriteFormat(ctx context.Context) error {
+	format, err := k.writeFormat(ctx)
+	if err == nil && format < store.WriteFormat {
+		return fault.Mark(store.ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, k.name, format, store.WriteFormat)
+	}
+	return err
+}
+
+func (k *keyspace) raiseWriteFormat(ctx context.Context) error {
+	return k.exec(ctx, k.bind(formatTable.insert(), true, store.WriteFormat, k.cluster.now().UnixMicro()))
+}
+
+// schema returns the columns that each table and view has, and the indexes.
+func (k *keyspace) schema(ctx context.Context) (map[string][]string, error) {
+	present := map[string][]string{}
+	var name, column string
+	add := func() { present[name] = append(present[name], column) }
+	err := k.each(ctx, k.bind(`SELECT table_name, column_name FROM system_schema.columns WHERE keyspace_name = ?`, k.name), []any{&name, &column}, add)
+	if err == nil && k.Indexing == projection.Native {
+		err = k.each(ctx, k.bind(`SELECT index_name FROM system_schema.indexes WHERE keyspace_name = ?`, k.name), []any{&name}, add)
+	}
+	return present, err
+}
+
+func (k *keyspace) CheckSchema(ctx context.Context) error {
+	present, err := k.schema(ctx)
+	var missing []string
+	for _, t := range allTables(k.Indexing) {
+		if present[t.name] == nil {
+			missing = append(missing, t.name)
+			continue
+		}
+		for _, c := range t.columns() {
+			if !slices.Contains(present[t.name], c.name) {
+				missing = append(missing, "column "+t.name+"."+c.name)
+			}
+		}
+	}
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return fault.Mark(store.ErrRejected, `keyspace %q has lost %s; migrate a new keyspace, "projector replay" into it and "projector switch", `+
+		`or restore that from "projector schema" and replay in place`, k.name, strings.Join(missing, ", "))
+}

@@ -1,0 +1,84 @@
+package cassandra
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/gocql/gocql"
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+// Dead letters are counted from bitmaps of their offsets, a block at a time.
+// Bitmaps are only ever added, so repeats and races cannot skew the count.
+const blockOffsets = 1024
+
+type bitmap [blockOffsets / 8]byte
+
+type block struct {
+	era, partition int
+	number         int64
+}
+
+// index returns what makes stored dead letters count, and be found by their subject.
+func (k deadLetters) index(all []store.DeadLetter) (statements []statement) {
+	ids, insert := map[bool][]store.RecordID{}, k.cql(subjectTable.insert())
+	for _, d := range all {
+		ids[d.Dismissed] = append(ids[d.Dismissed], d.ID())
+		if d.Subject != uuid.Nil {
+			statements = append(statements, statement{insert, []any{gocql.UUID(d.Subject), d.Era, d.Partition, d.Offset, k.cluster.now().UnixMicro()}})
+		}
+	}
+	return append(append(statements, k.bitmaps(ids[false], false)...), k.bitmaps(ids[true], true)...)
+}
+
+func (k deadLetters) bitmaps(ids []store.RecordID, closed bool) (statements []statement) {
+	blocks := map[block]bitmap{}
+	for _, id := range ids {
+		b := block{id.Era, id.Partition, id.Offset / blockOffsets}
+		offsets := blocks[b]
+		offsets[id.Offset%blockOffsets/8] |= 1 << (id.Offset % 8)
+		blocks[b] = offsets
+	}
+	for b, offsets := range blocks {
+		statements = append(statements, k.bind(offsetTable.insert(), b.era, b.partition, b.number, closed, offsets[:], k.cluster.now().UnixMicro()))
+	}
+	return statements
+}
+
+func (k deadLetters) CountOpen(ctx context.Context) (count int, err error) {
+	var b, current block
+	var closed bool
+	var offsets []byte
+	var open bitmap
+	// A block's rows come together, those that close dead letters last.
+	visit := func() {
+		if b != current {
+			current, open = b, bitmap{}
+		}
+		for i, mask := range offsets[:min(len(open), len(offsets))] {
+			count -= bits.OnesCount8(open[i])
+			open[i] |= mask
+			if closed {
+				open[i] &^= mask
+			}
+			count += bits.OnesCount8(open[i])
+		}
+	}
+	s := k.bind("SELECT " + offsetTable.columns().String() + " FROM ks." + offsetTable.name)
+	for state, more := []byte(nil), true; more && err == nil; more = len(state) > 0 {
+		state, err = k.page(ctx, s, 5000, state, []any{&b.era, &b.partition, &b.number, &closed, &offsets}, visit)
+	}
+	return count, err
+}
+
+func (k deadLetters) Of(ctx context.Context, vessel uuid.UUID) ([]store.DeadLetter, error) {
+	var id store.RecordID
+	var ids []store.RecordID
+	s := k.bind(subjectTable.selectBy(subjectTable.clustering.String(), subjectTable.partition), gocql.UUID(vessel))
+	if err := k.each(ctx, s, []any{&id.Era, &id.Partition, &id.Offset}, func() { ids = append(ids, id) }); err != nil {
+		return nil, err
+	}
+	return k.Get(ctx, ids)
+}

@@ -1,0 +1,67 @@
+package cassandra
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// rows implements [store.Rows].
+type rows struct {
+	*keyspace
+	tables []*table // by projection.Table
+	writes func() []writeCQL
+}
+
+func newRows(k *keyspace) *rows {
+	r := &rows{keyspace: k, tables: vesselTables[k.Indexing]}
+	r.writes = sync.OnceValue(r.writeCQL)
+	return r
+}
+
+// reader returns what selects a whole row of a table, where to scan that, and
+// a function that takes the row from there.
+func (r *rows) reader(which projection.Table) (selected string, targets []any, row func() store.Row) {
+	t := r.tables[which]
+	var c cells
+	var ttl int
+	selected, targets = t.columns().String(), c.targets(t.columns())
+	if t.expires {
+		selected, targets = selected+", TTL(name)", append(targets, &ttl)
+	}
+	return selected, targets, func() store.Row {
+		return store.Row{Key: t.keyOf(which, &c), Vessel: c.vessel(), Folded: c.folded, TTL: ttl}
+	}
+}
+
+func (r *rows) Row(ctx context.Context, id uuid.UUID, key projection.Key) (row store.Row, found bool, err error) {
+	t := r.tables[key.Table]
+	selected, targets, scanned := r.reader(key.Table)
+	written := make([]int64, len(t.regular)+1)
+	for i, c := range t.regular {
+		selected, targets = selected+", WRITETIME("+c.name+")", append(targets, &written[i])
+	}
+	row = store.Row{Key: key, Vessel: projection.Vessel{UUID: id}}
+	c := t.cellsOf(key, &row.Vessel)
+	err = r.each(ctx, r.bind(t.selectBy(selected, t.key()), c.values(nil, t.key())...), targets, func() {
+		row, found = scanned(), true
+		row.Written = slices.Max(written)
+	})
+	return row, found, err
+}
+
+func (r *rows) Scan(ctx context.Context, which projection.Table, visit func([]store.Row) error) error {
+	s := tableScan[store.Row]{table: r.tables[which], position: func(row store.Row) projection.Position {
+		return projection.Position{Suffix: row.Key.Text, At: row.Key.At, UUID: row.Vessel.UUID}
+	}}
+	s.selected, s.targets, s.row = r.reader(which)
+	if s.table.keyOnly {
+		s.pageRows = 5 * store.PageRows // small rows, with no nulls
+	}
+	return s.run(ctx, r.keyspace, visit)
+}

@@ -1,0 +1,88 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+// local returns a column of what the next node says of itself. Nodes take turns
+// to answer, and those that are down have none.
+func (r requester) local(ctx context.Context, column string) (value string, err error) {
+	err = r.each(ctx, statement{cql: `SELECT ` + column + ` FROM system.local`}, []any{&value}, func() {})
+	return value, err
+}
+
+// countNodes counts by data center, those that are down too.
+func (r requester) countNodes(ctx context.Context) (map[string]int, error) {
+	nodes, seen := map[string]int{}, map[gocql.UUID]bool{}
+	var id gocql.UUID
+	var dataCenter string
+	// Each goes by its id, whichever node names it.
+	for _, table := range []string{"local", "peers", "peers"} {
+		err := r.each(ctx, statement{cql: `SELECT host_id, data_center FROM system.` + table}, []any{&id, &dataCenter}, func() {
+			if !seen[id] && dataCenter != "" {
+				seen[id] = true
+				nodes[dataCenter]++
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+// replicationOptions returns nil if the keyspace does not exist.
+func (k *keyspace) replicationOptions(ctx context.Context) (options map[string]string, err error) {
+	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {})
+	return options, err
+}
+
+func (k *keyspace) Replication(ctx context.Context) (replicas, nodes int, err error) {
+	local, err := k.local(ctx, "data_center")
+	if err != nil {
+		return 0, 0, err
+	}
+	options, err := k.replicationOptions(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	all, err := k.countNodes(ctx)
+	replicas, _ = strconv.Atoi(options[local] + options["replication_factor"]) // both are absent where there are none
+	return replicas, all[local], err
+}
+
+// define changes the schema. After each statement it waits until the nodes that
+// are up agree; the others fetch the schema when they come back.
+func (k *keyspace) define(ctx context.Context, statements ...string) error {
+	nodes, err := k.countNodes(ctx)
+	agree := func() error {
+		versions := map[string]bool{}
+		for _, n := range nodes {
+			for range n {
+				version, err := k.local(ctx, "schema_version")
+				if err != nil {
+					return err
+				}
+				versions[version] = true
+			}
+		}
+		if len(versions) > 1 {
+			return errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
+		}
+		return nil
+	}
+	for i := 0; i < len(statements) && err == nil; i++ {
+		if err = k.exec(ctx, k.bind(statements[i])); err == nil {
+			err = backoff.Retry(agree, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), 60), ctx))
+		}
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/kafka"
+)
+
+// advice gives, as a format for the cause, the way out of each kind of error.
+var advice = []struct {
+	kind   error
+	format string
+}{
+	{topic.ErrNotFound, `%v; check --topic, or run "projector create-topic"`},
+	{topic.ErrReplaced, `%v; check --brokers, or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`},
+	{pipeline.ErrCompacted, `%v; set cleanup.policy=delete, as "projector create-topic --adopt" does, and publish again what compaction has removed`},
+	{pipeline.ErrProducerClocks, `%v; "projector create-topic --adopt" has the broker date them, or pass --trust-producer-clocks`},
+	{pipeline.ErrSameKeyspace, `--from-keyspace: %v; to replay in place, leave it out`},
+	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
+	{cassandra.ErrIndexing, `--indexing: %v`},
+	{cassandra.ErrDepartureTTL, `--departure-ttl: %v`},
+	{cassandra.ErrReplication, `--replication: %v`},
+	{kafka.ErrReplication, `--replication: %v`},
+}
+
+// explain adds to an error's cause the flags that get past it, which no other
+// package knows.
+func explain(err error) string {
+	if e, ok := errors.AsType[*pipeline.GapError](err); ok {
+		return fmt.Sprintf(`%v; if another keyspace has them, run "projector replay --from-keyspace THAT"; `+
+			`to go on without them, pass --accept-gap %d:%d`, err, e.Partition, e.Start)
+	}
+	if e, ok := errors.AsType[*store.TopicError](err); ok {
+		return fmt.Sprintf(`%v; pass --topic %s, or migrate a new keyspace and run "projector replay --from-keyspace %s --new-topic" on it`,
+			err, e.Recorded, e.Keyspace)
+	}
+	if e, ok := errors.AsType[*store.IncompleteError](err); ok {
+		return fmt.Sprintf(`%v; if "projector replay --from-keyspace %s" was stopped, run it again with the same flags`, err, e.Source)
+	}
+	for _, a := range advice {
+		if errors.Is(err, a.kind) {
+			return fmt.Sprintf(a.format, err)
+		}
+	}
+	return err.Error()
+}

@@ -1,0 +1,50 @@
+package integration_test
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/vesselprojector/vessel-projector/"
+
+// layers are the product's packages, top down, with what each must not link.
+var layers = []struct{ packages, forbidden string }{
+	{"cmd/projector", ""},
+	{"internal/pipeline", drivers},
+	{"internal/verify internal/operate", drivers},
+	{"internal/ingest", drivers},
+	{"internal/csvimport", drivers},
+	{"query/querytest", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
+	{"query", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
+	{"events/publish", "gocql"},
+	{"cassandra kafka internal/memory", "kong"},
+	{"internal/store", drivers},
+	{"internal/topic", drivers},
+	{"projection", drivers},
+	{"events", drivers},
+}
+
+const drivers = "gocql|kafka-go|franz-go/pkg/kgo"
+
+func TestImportsRunDownTheLayout(t *testing.T) {
+	var above []string
+	for _, layer := range layers {
+		names := strings.Fields(layer.packages)
+		above = append(above, names...)
+		for _, name := range names {
+			out, err := exec.Command("go", "list", "-deps", module+name).CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
+			for _, dependency := range strings.Fields(string(out)) {
+				own := strings.TrimPrefix(dependency, module)
+				if own != name && slices.Contains(above, own) || layer.forbidden != "" && regexp.MustCompile(layer.forbidden).MatchString(dependency) {
+					t.Errorf("%s links %s", name, dependency)
+				}
+			}
+		}
+	}
+}

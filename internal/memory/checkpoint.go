@@ -1,0 +1,50 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+// checkpoints implements [store.Checkpoints].
+type checkpoints struct{ *keyspace }
+
+type checkpointKey struct {
+	topic     string
+	partition int
+}
+
+func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
+	found := map[int]store.Checkpoint{}
+	return found, k.read(ctx, "Checkpoints.Load", func(t *tables) {
+		for key, c := range t.checkpoints {
+			if key.topic == topic {
+				found[key.partition] = c
+			}
+		}
+	})
+}
+
+func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.Checkpoint) error {
+	// They share a partition of the table, and so make one mutation.
+	return write(ctx, k.keyspace, "Checkpoints.Store", []map[int]store.Checkpoint{maps.Clone(all)}[:min(1, len(all))], func(t *tables, all map[int]store.Checkpoint) {
+		for partition, c := range all {
+			c.SeenAt, c.CurrentAt = c.SeenAt.Truncate(time.Millisecond), c.CurrentAt.Truncate(time.Millisecond)
+			if key := (checkpointKey{topic, partition}); c.Stamp > t.checkpoints[key].Stamp {
+				t.checkpoints[key] = c
+			}
+		}
+	})
+}
+
+func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
+	return write(ctx, k.keyspace, "Checkpoints.Reserve", slices.Clone(partitions), func(t *tables, partition int) {
+		key := checkpointKey{topic, partition}
+		if _, there := t.checkpoints[key]; !there {
+			t.checkpoints[key] = store.Checkpoint{}
+		}
+	})
+}

@@ -1,0 +1,222 @@
+// Package memory is the in-memory twin of the Kafka and Cassandra adapters, for
+// querytest and the simulation. One contract suite holds each to the real one.
+//
+// It blocks only on channels and timers, so it runs under testing/synctest.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Cluster is the server's side of some keyspaces. It is safe for concurrent use.
+type Cluster struct {
+	mu        sync.Mutex
+	keyspaces map[string]*tables
+	restarts  int
+}
+
+// tables is one keyspace's data. No value in its maps is ever changed in
+// place, so cloning them is a snapshot.
+type tables struct {
+	record      store.Record
+	journal     map[uuid.UUID]projection.Journal
+	rows        map[rowKey]row
+	checkpoints map[checkpointKey]store.Checkpoint
+	deadLetters map[store.RecordID]store.DeadLetter
+}
+
+// NewCluster returns one with no keyspace.
+func NewCluster() *Cluster { return &Cluster{keyspaces: map[string]*tables{}} }
+
+// Create makes an empty keyspace with [projection.Tables] indexing, in the place of any of that name.
+func (c *Cluster) Create(name string, departureTTL time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keyspaces[name] = &tables{
+		record:  store.Record{Format: store.ReadFormat, ID: uuid.New(), Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL}},
+		journal: map[uuid.UUID]projection.Journal{}, rows: map[rowKey]row{},
+		checkpoints: map[checkpointKey]store.Checkpoint{}, deadLetters: map[store.RecordID]store.DeadLetter{},
+	}
+}
+
+// Sync is a sync of the commit log. The function that it returns is a killed
+// node's restart: every later write is lost, and so is every connection.
+func (c *Cluster) Sync() (restart func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	synced := map[string]*tables{}
+	for name, t := range c.keyspaces {
+		synced[name] = &tables{t.record, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters)}
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.keyspaces = synced
+		c.restarts++
+	}
+}
+
+// Request is a read or a write on its way to a [Cluster].
+type Request struct {
+	Name  string // such as "Journal.Settle"
+	Write bool
+	// Parts are its mutations, each atomic. A write's may be run again, or late.
+	// A read has one, which must run once, before the network returns nil.
+	Parts []func()
+	// Logged says that if one part lands, the others will.
+	Logged bool
+	// Resent reports a timeout after which the request is sent again. It is nil for a reader.
+	Resent func(error)
+}
+
+// Client implements [store.Cluster].
+type Client struct {
+	cluster *Cluster
+	// Network, if set, stands between the client and the cluster, and decides
+	// what becomes of each request.
+	Network func(context.Context, Request) error
+	// Skew is how wrong the client's reading of the cluster's clock is.
+	Skew time.Duration
+}
+
+// Connect returns a new client.
+func (c *Cluster) Connect() *Client { return &Client{cluster: c} }
+
+// Close implements [store.Cluster].
+func (*Client) Close() {}
+
+// keyspace sends requests to one keyspace.
+type keyspace struct {
+	*Client
+	name     string
+	id       uuid.UUID
+	resent   func(error) // nil for a reader
+	restarts int
+}
+
+var errLost = errors.New("cannot reach Cassandra: a connection was lost")
+
+func (k *keyspace) send(ctx context.Context, r Request, parts ...func(*tables)) (err error) {
+	var refused error
+	for _, part := range parts {
+		r.Parts = append(r.Parts, func() {
+			k.cluster.mu.Lock()
+			defer k.cluster.mu.Unlock()
+			switch t := k.cluster.keyspaces[k.name]; {
+			case k.resent != nil && k.restarts != k.cluster.restarts:
+				refused = errLost
+			case t == nil:
+				refused = fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+			default:
+				part(t)
+			}
+		})
+	}
+	r.Resent = k.resent
+	switch {
+	case ctx.Err() != nil || len(parts) == 0:
+		return context.Cause(ctx)
+	case k.Network != nil:
+		err = k.Network(ctx, r)
+	default:
+		for _, part := range r.Parts {
+			part()
+		}
+	}
+	k.cluster.mu.Lock()
+	defer k.cluster.mu.Unlock()
+	return cmp.Or(err, refused)
+}
+
+func (k *keyspace) read(ctx context.Context, name string, do func(*tables)) error {
+	return k.send(ctx, Request{Name: name}, do)
+}
+
+// write makes a mutation of each item.
+func write[T any](ctx context.Context, k *keyspace, name string, items []T, apply func(*tables, T)) error {
+	parts := make([]func(*tables), len(items))
+	for i, item := range items {
+		parts[i] = func(t *tables) { apply(t, item) }
+	}
+	return k.send(ctx, Request{Name: name, Write: true, Logged: name == "Rows.Write"}, parts...)
+}
+
+// update changes the record as a lightweight transaction does: never late.
+func (k *keyspace) update(ctx context.Context, name string, change func(*store.Record)) error {
+	return k.send(ctx, Request{Name: name}, func(t *tables) { change(&t.record) })
+}
+
+// Open implements [store.Cluster].
+func (c *Client) Open(ctx context.Context, name string) (*store.Keyspace, error) {
+	return c.OpenWriter(ctx, name, nil)
+}
+
+// OpenWriter implements [store.Cluster].
+func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)) (*store.Keyspace, error) {
+	c.cluster.mu.Lock()
+	k := &keyspace{Client: c, name: name, resent: resent, restarts: c.cluster.restarts}
+	c.cluster.mu.Unlock()
+	record, err := k.Reload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k.id = record.ID
+	return &store.Keyspace{
+		Name: name, Record: record, Now: func() time.Time { return time.Now().Add(c.Skew) },
+		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k},
+	}, nil
+}
+
+// Pointers implements [store.Cluster].
+func (c *Client) Pointers(ctx context.Context) (map[string]string, error) {
+	c.cluster.mu.Lock()
+	defer c.cluster.mu.Unlock()
+	pointers := map[string]string{}
+	for name, t := range c.cluster.keyspaces {
+		pointers[name] = cmp.Or(t.record.Readers, name)
+	}
+	return pointers, context.Cause(ctx)
+}
+
+// PointReaders implements [store.Cluster].
+func (c *Client) PointReaders(ctx context.Context, name, target string) error {
+	if target == name {
+		target = ""
+	}
+	return (&keyspace{Client: c, name: name}).update(ctx, "PointReaders", func(r *store.Record) { r.Readers = target })
+}
+
+func (k *keyspace) Reload(ctx context.Context) (r store.Record, err error) {
+	err = k.read(ctx, "Catalog.Reload", func(t *tables) { r = t.record })
+	return r, err
+}
+
+func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
+	const dataCenter = "datacenter1"
+	return dataCenter, k.update(ctx, "Catalog.Claim", func(r *store.Record) {
+		if r.Topic == "" && r.ID == k.id {
+			r.Topic, r.DataCenter = topic, dataCenter
+		}
+	})
+}
+
+func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
+	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Record) { r.CopyingFrom = source })
+}
+
+func (*keyspace) CheckWriteFormat(context.Context) error { return nil }
+
+func (*keyspace) CheckSchema(context.Context) error { return nil }
+
+func (*keyspace) Replication(context.Context) (replicas, nodes int, err error) { return 1, 1, nil }

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+)
+
+// batch is what a reader hands to the collector.
+type batch struct {
+	verdicts []ingest.Verdict
+	stored   bool         // they come from a keyspace, and are no new records
+	fetched  *topic.Fetch // which they complete, without its records
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) error {
+	select {
+	case to <- value:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// judge sends on the verdicts on a fetch's records, and then the fetch.
+func judge(ctx context.Context, f topic.Fetch, to chan<- batch) error {
+	const batchRecords = 256
+	records := f.Records
+	f.Records = nil
+	for {
+		n := min(len(records), batchRecords)
+		b := batch{verdicts: make([]ingest.Verdict, n)}
+		for i := range n {
+			b.verdicts[i] = ingest.Judge(&records[i])
+		}
+		records = records[n:]
+		if len(records) == 0 {
+			b.fetched = &f
+			return send(ctx, to, b)
+		}
+		if err := send(ctx, to, b); err != nil {
+			return err
+		}
+	}
+}
+
+// collector merges batches into the round that is waiting.
+type collector struct {
+	limit int // bytes; reading pauses there
+	// partitions is nil unless it follows the topic. Otherwise a round goes
+	// only when it is full or the last.
+	partitions map[int]*partition
+	round      *round
+}
+
+// partition is what the collector knows of a partition that it follows.
+type partition struct {
+	heard, stalled bool
+	next           int64
+	// goal is the end that the round first saw. It does not move, so a busy
+	// topic cannot keep the round waiting.
+	goal int64
+
+	// Once next passes mark, all that was published before markedAt is in.
+	mark                int64
+	markedAt, currentAt time.Time
+}
+
+// run hands over a round whenever one is due and the writer is free. When
+// batches is closed, it hands over the last and closes rounds.
+func (c *collector) run(ctx context.Context, batches <-chan batch, rounds chan<- *round) error {
+	defer close(rounds)
+	for c.round = newRound(); ; {
+		in, out := batches, rounds
+		if c.round.bytes >= c.limit {
+			in = nil
+		} else if !c.caughtUp() {
+			out = nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case out <- c.round:
+			c.round = newRound()
+		case b, more := <-in:
+			if !more {
+				return send(ctx, rounds, c.round)
+			}
+			c.round.add(b)
+			if b.fetched != nil {
+				c.advance(b.fetched)
+			}
+		}
+	}
+}
+
+func (c *collector) caughtUp() bool {
+	for _, p := range c.partitions {
+		if !p.stalled && (!p.heard || p.next < p.goal) {
+			return false
+		}
+	}
+	return c.partitions != nil && len(c.round.reached) > 0
+}
+
+// advance records that a partition's records are in, up to a position.
+func (c *collector) advance(f *topic.Fetch) {
+	p := c.partitions[f.Partition]
+	if p == nil {
+		p = new(partition)
+	}
+	// One that cannot be read must not hold up the others.
+	p.stalled = f.Stalled != nil
+	if p.stalled {
+		return
+	}
+	if _, seen := c.round.reached[f.Partition]; !seen {
+		p.goal = f.End
+	}
+	p.heard, p.next = true, f.Next
+	if p.next >= p.mark {
+		p.currentAt, p.mark, p.markedAt = p.markedAt, f.High, f.AsOf
+	}
+	if p.next >= f.High {
+		p.currentAt = f.AsOf
+	}
+	c.round.reached[f.Partition] = progress{f.Position, p.currentAt}
+}

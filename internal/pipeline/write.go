@@ -1,0 +1,152 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Groups are small until every worker has one, and then large, which leaves
+// fewer logged batches half empty.
+const smallGroup, largeGroup = 10, 50
+
+// Write projects some vessels outside any round, as a repair does. After an
+// error some rows may be written; writing the same facts again completes them.
+func Write(ctx context.Context, config Config, writes []projection.Write) error {
+	p := newPipeline(config)
+	k, err := p.open(ctx, p.Keyspace)
+	if err == nil {
+		err = k.Claim(ctx, p.Topic.Name())
+	}
+	if err != nil {
+		return err
+	}
+	return p.write(ctx, k, slices.Values(writes), func([]projection.Plan) {})
+}
+
+// write takes vessels through the five steps, in groups. Each must come only once.
+func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], settled func([]projection.Plan)) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(p.Concurrency)
+	start := func(group []*projection.Write) {
+		workers.Go(func() error { return p.writeGroup(ctx, k, group, settled) })
+	}
+	var group []*projection.Write
+	started := 0
+	for w := range writes {
+		group = append(group, &w)
+		if len(group) == largeGroup || len(group) == smallGroup && started < p.Concurrency {
+			if ctx.Err() != nil {
+				break // the last group reports it
+			}
+			start(group)
+			group = nil
+			started++
+		}
+	}
+	start(group)
+	return workers.Wait()
+}
+
+func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*projection.Write, settled func([]projection.Plan)) error {
+	jitter := fault.Backoff(time.Second)
+	for attempt := 0; len(group) > 0; attempt++ {
+		if attempt > 1 {
+			// Two writers that keep outbidding each other must fall out of step.
+			if err := fault.Sleep(ctx, jitter.NextBackOff()); err != nil {
+				return err
+			}
+		}
+		plans, again, err := p.attempt(ctx, k, group)
+		if errors.Is(err, store.ErrTimeout) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		settled(plans)
+		group = again
+	}
+	return nil
+}
+
+// attempt is the five steps of [projection.Write]. It returns the plans that
+// have settled, and the writes that must begin again.
+func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*projection.Write) (plans []projection.Plan, again []*projection.Write, err error) {
+	// 1. Record.
+	ids, now := make([]uuid.UUID, len(group)), k.Now()
+	for i, w := range group {
+		ids[i] = w.Vessel
+		w.Begin(now, rand.Uint64())
+	}
+	if err := k.Journal.Record(ctx, group); err != nil {
+		return nil, nil, err
+	}
+
+	// 2. Read.
+	journals, err := k.Journal.Read(ctx, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	// 3. Restamp, unless there is a plan.
+	plans, now = make([]projection.Plan, 0, len(group)), k.Now()
+	for _, w := range group {
+		if plan, ok := w.Decide(journals[w.Vessel], k.Layout, now); ok {
+			plans = append(plans, plan)
+		} else {
+			again = append(again, w)
+		}
+	}
+	p.Metrics.Restamps.Add(float64(len(again)))
+
+	// 4. Project.
+	batches, err := k.Rows.Write(ctx, plans)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, b := range batches {
+		p.Metrics.BatchBytes.Observe(float64(b.Bytes))
+		p.Metrics.BatchSeconds.Observe(b.Took.Seconds())
+	}
+
+	// 5. Settle.
+	return plans, again, k.Journal.Settle(ctx, plans)
+}
+
+// affinity orders vessels so that neighbors write to many of the same
+// partitions: one scope, and names of much the same letters. Cassandra's cost
+// for a batch goes by its partitions more than by its rows.
+func affinity(f projection.Facts) uint64 {
+	if !f.Exists() {
+		return uint64(crc32.ChecksumIEEE([]byte(f.Departure.Port))) << 32
+	}
+	var order uint64
+	if !f.Public() {
+		order = uint64(crc32.ChecksumIEEE([]byte(f.Created.Center))) << 32
+	}
+	// First those that about half of all names have, which divide them best.
+	const letters = "lstnriocmeudhgpbakvywfzjxq"
+	name := projection.Fold(f.Created.Name)
+	bit := uint64(0)
+	for i := range len(letters) {
+		// A Gray code, so that the next vessel differs in few letters.
+		if strings.IndexByte(name, letters[i]) >= 0 {
+			bit ^= 1
+		}
+		order |= bit << (len(letters) - 1 - i)
+	}
+	return order
+}

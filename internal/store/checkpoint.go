@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+)
+
+// A partition's owner rewrites its checkpoint every Heartbeat, and is taken
+// for dead after DeadAfter, which allows for a rebalance.
+const (
+	Heartbeat = 2 * time.Second
+	DeadAfter = 15 * time.Second
+)
+
+// Checkpoints holds them by topic and partition.
+type Checkpoints interface {
+	// Load leaves out a partition with none, which a lookup reads as offset 0.
+	Load(ctx context.Context, topic string) (map[int]Checkpoint, error)
+	// Store writes each at its stamp: the greater stamp stands.
+	Store(ctx context.Context, topic string, checkpoints map[int]Checkpoint) error
+	// Reserve shows readers that partitions exist. It changes no checkpoint.
+	Reserve(ctx context.Context, topic string, partitions []int) error
+}
+
+// Checkpoint says how far one partition has been projected. Its times are the cluster's.
+type Checkpoint struct {
+	topic.Position // every record before it is in the tables
+	// SeenAt is when a running projector last owned the partition. A replay leaves it alone.
+	SeenAt time.Time
+	// CurrentAt is the latest moment at which the partition is known to have
+	// held nothing that the tables lack.
+	CurrentAt time.Time
+	Stamp     int64 // its write time, in microseconds
+}
+
+// Alive reports whether a projector owned the partition a moment ago.
+func (c Checkpoint) Alive(now time.Time) bool { return now.Sub(c.SeenAt).Abs() < DeadAfter }
+
+// Current returns CurrentAt, unless a wrong clock has put that in the future.
+func (c Checkpoint) Current(now time.Time) time.Time {
+	if c.CurrentAt.Sub(now) > Heartbeat {
+		return time.Time{}
+	}
+	return c.CurrentAt
+}
+
+// Positions returns where the checkpoints stand.
+func Positions(checkpoints map[int]Checkpoint) map[int]topic.Position {
+	positions := make(map[int]topic.Position, len(checkpoints))
+	for partition, c := range checkpoints {
+		positions[partition] = c.Position
+	}
+	return positions
+}

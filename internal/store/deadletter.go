@@ -1,0 +1,51 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+)
+
+// DeadLetters holds the refused records. It returns them in no order.
+type DeadLetters interface {
+	// Store never undoes a dismissal.
+	Store(context.Context, []DeadLetter) error
+	// Get leaves out the records that were not refused.
+	Get(context.Context, []RecordID) ([]DeadLetter, error)
+	// Of returns those whose subject is that vessel.
+	Of(context.Context, uuid.UUID) ([]DeadLetter, error)
+	Scan(ctx context.Context, visit func([]DeadLetter) error) error
+	// CountOpen counts those that are not dismissed, without reading them.
+	CountOpen(context.Context) (int, error)
+	// Dismiss marks stored dead letters as dealt with.
+	Dismiss(context.Context, []RecordID) error
+	// Remove is for those whose records have since been applied.
+	Remove(context.Context, []RecordID) error
+}
+
+// RecordID is a record's place in the topic.
+type RecordID struct {
+	Era       int // 0 for the present topic, 1 for the one that it replaced
+	Partition int
+	Offset    int64
+}
+
+// DeadLetter is a refused record, with the verdict on it.
+type DeadLetter struct {
+	topic.Record
+	Era       int
+	Reason    string
+	Subject   uuid.UUID // zero if it could not be read
+	Dismissed bool
+}
+
+// ID returns the record's place.
+func (d DeadLetter) ID() RecordID { return RecordID{d.Era, d.Partition, d.Offset} }
+
+// Compare orders dead letters as their topics did.
+func (d DeadLetter) Compare(o DeadLetter) int {
+	return cmp.Or(cmp.Compare(o.Era, d.Era), cmp.Compare(d.Partition, o.Partition), cmp.Compare(d.Offset, o.Offset))
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// The read format is all that package query uses. The write format is the rest.
+const (
+	ReadFormat  = 1
+	WriteFormat = 2
+)
+
+// Keyspace is a migrated keyspace, with its record as it was when opened.
+type Keyspace struct {
+	Name string
+	Record
+	// Now is the cluster's time, by which rows expire, whatever this machine's clock says.
+	Now func() time.Time
+
+	Catalog     Catalog
+	Journal     Journal
+	Rows        Rows
+	Checkpoints Checkpoints
+	DeadLetters DeadLetters
+}
+
+// Record is what a keyspace says of itself.
+type Record struct {
+	Format int       // the read format
+	ID     uuid.UUID // new each time that the keyspace is created
+	projection.Layout
+	Topic       string // empty until the first run or replay
+	DataCenter  string // where its writers are; empty likewise
+	Readers     string // the keyspace that its readers were switched to, if any
+	CopyingFrom string // the source of a replay that has not finished, if any
+}
+
+// Catalog is a keyspace's record and schema.
+type Catalog interface {
+	Reload(context.Context) (Record, error)
+	// Claim records the topic and this client's data center, which it returns,
+	// unless the keyspace has a topic already or has been created anew.
+	Claim(ctx context.Context, topic string) (dataCenter string, err error)
+	// SetCopyingFrom marks the keyspace as lacking the past that source holds; "" clears that.
+	SetCopyingFrom(ctx context.Context, source string) error
+	// CheckWriteFormat refuses a keyspace of which this release can use only what readers do.
+	CheckWriteFormat(context.Context) error
+	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
+	CheckSchema(context.Context) error
+	// Replication counts the replicas and the nodes in this client's data center.
+	Replication(context.Context) (replicas, nodes int, err error)
+}
+
+// Follow returns the keyspace that k's readers use: k, or the one it points to.
+// It goes one hop, as the readers of every release do.
+func (k *Keyspace) Follow(ctx context.Context, c Cluster) (*Keyspace, error) {
+	if k.Readers == "" {
+		return k, nil
+	}
+	target, err := c.Open(ctx, k.Readers)
+	if err != nil {
+		return nil, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", k.Name, k.Readers, err)
+	}
+	return target, nil
+}
+
+// CheckUnchanged fails if the keyspace was created anew or given other settings
+// since it was opened.
+func (k *Keyspace) CheckUnchanged(ctx context.Context) error {
+	now, err := k.Catalog.Reload(ctx)
+	if err == nil && (now.ID != k.ID || now.Layout != k.Layout || now.Format != k.Format || now.Topic != k.Topic) {
+		return fmt.Errorf("keyspace %q was migrated again", k.Name)
+	}
+	return err
+}
+
+// Claim records the topic and the data center of the keyspace's first writer,
+// and refuses a later one that differs.
+func (k *Keyspace) Claim(ctx context.Context, topic string) error {
+	local, err := k.Catalog.Claim(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if k.Topic == "" {
+		now, err := k.Catalog.Reload(ctx)
+		if err != nil {
+			return err
+		}
+		if now.ID != k.ID {
+			return fmt.Errorf("keyspace %q was migrated again", k.Name)
+		}
+		k.Topic, k.DataCenter = now.Topic, now.DataCenter
+	}
+	if k.DataCenter != local {
+		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; two would lose each other's writes, "+
+			"so give hosts in %[2]q", k.Name, k.DataCenter, local)
+	}
+	return k.CheckTopic(topic)
+}
+
+// TopicError means that a keyspace projects another topic than the one given.
+type TopicError struct{ Keyspace, Recorded, Given string }
+
+func (e *TopicError) Error() string {
+	return fmt.Sprintf("keyspace %q projects topic %q, not %q", e.Keyspace, e.Recorded, e.Given)
+}
+
+// CheckTopic fails with a [*TopicError] if the keyspace has recorded another topic.
+func (k *Keyspace) CheckTopic(topic string) error {
+	if k.Topic != "" && k.Topic != topic {
+		return fault.Permanent("%w", &TopicError{k.Name, k.Topic, topic})
+	}
+	return nil
+}
+
+// IncompleteError means that a replay from another keyspace began and did not finish.
+type IncompleteError struct{ Keyspace, Source string }
+
+func (e *IncompleteError) Error() string {
+	return fmt.Sprintf("keyspace %q lacks part of the past until its replay from keyspace %q has finished", e.Keyspace, e.Source)
+}
+
+// CheckComplete fails with an [*IncompleteError].
+func (k *Keyspace) CheckComplete() error {
+	if k.CopyingFrom != "" {
+		return fault.Permanent("%w", &IncompleteError{k.Name, k.CopyingFrom})
+	}
+	return nil
+}

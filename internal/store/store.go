@@ -1,0 +1,91 @@
+// Package store is what the projector and its readers need of a keyspace.
+// Package cassandra implements it on a cluster, and package memory for tests.
+//
+// Reads and writes use quorums: what one call has written, the next one reads.
+// A write that returns an error may still land, in part or later.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Match these with [errors.Is].
+var (
+	// ErrNoKeyspace is a keyspace that is missing, or needs a migration.
+	ErrNoKeyspace = errors.New("no migrated keyspace")
+	// ErrRejected is a request that the schema or a guardrail forbids. That can
+	// pass, while a schema change spreads; if it lasts, it needs an operator.
+	ErrRejected = errors.New("rejected")
+	// ErrTimeout is a writer's request that kept timing out.
+	ErrTimeout = errors.New("timed out")
+)
+
+// Limits on one request.
+const (
+	// MaxKeys is the most vessels that a read by UUID may name.
+	MaxKeys = 100
+	// PageRows is the most vessels fetched. A vessel with no departure has two
+	// tombstones, and Cassandra warns above a thousand.
+	PageRows = 400
+)
+
+// Cluster holds keyspaces. It is safe for concurrent use, and outlives outages.
+type Cluster interface {
+	// Open reads a keyspace's record, and refuses a read format that is not this release's.
+	Open(ctx context.Context, name string) (*Keyspace, error)
+	// OpenWriter is Open for a stretch of writing. Its requests are sent again while
+	// they time out, each time with a call to resent. Once any connection is lost they
+	// all fail: a killed node drops its last writes, so work must restart from what is stored.
+	OpenWriter(ctx context.Context, name string, resent func(cause error)) (*Keyspace, error)
+	// Pointers returns, for every vessel keyspace, the one that its readers use.
+	Pointers(context.Context) (map[string]string, error)
+	// PointReaders sends the readers of one keyspace to target, which may be itself.
+	PointReaders(ctx context.Context, keyspace, target string) error
+	Close()
+}
+
+// Journal holds a row for each vessel; [projection.Write] says how it is used.
+type Journal interface {
+	// Record adds each write's entry to its vessel's pending ones, at its stamp.
+	Record(context.Context, []*projection.Write) error
+	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
+	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
+	// Settle stores each plan's state and clears the entries up to its stamp, at once.
+	Settle(context.Context, []projection.Plan) error
+	Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error
+}
+
+// Rows is the five tables. Reads and scans get past any number of tombstones.
+type Rows interface {
+	// Write applies each plan in a logged batch, which it may share, at its stamp.
+	Write(context.Context, []projection.Plan) ([]Batch, error)
+	// Vessels is Q2, whoever asks. It leaves out those that have no row.
+	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
+	// Select reads up to limit rows from after a position, or from the start if that is nil.
+	Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error)
+	// Row reads one row by its key, with its write time. An absent row has only its key and UUID.
+	Row(context.Context, uuid.UUID, projection.Key) (row Row, found bool, err error)
+	// Scan visits a whole table, a page at a time. A page is valid only during its visit.
+	Scan(ctx context.Context, t projection.Table, visit func([]Row) error) error
+}
+
+// Batch is a logged batch that was acknowledged.
+type Batch struct {
+	Bytes int // as Cassandra counts them
+	Took  time.Duration
+}
+
+// Row is a row as it is stored, right or wrong.
+type Row struct {
+	Key     projection.Key
+	Vessel  projection.Vessel // only the UUID, in a name row
+	Folded  string            // the folded_name column, where there is one
+	TTL     int               // seconds left; 0 for no expiry
+	Written int64             // the latest write time of its cells, if it has any
+}

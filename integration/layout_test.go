@@ -20,7 +20,9 @@ var layers = []struct{ packages, forbidden string }{
 	{"query/querytest", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
 	{"query", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
 	{"events/publish", "gocql"},
-	{"cassandra kafka internal/memory", "kong"},
+	{"cassandra", "kafka|franz"},
+	{"kafka", "gocql|projector/events"},
+	{"internal/memory", drivers},
 	{"internal/store", drivers},
 	{"internal/topic", drivers},
 	{"projection", drivers},
@@ -33,7 +35,6 @@ func TestImportsRunDownTheLayout(t *testing.T) {
 	var above []string
 	for _, layer := range layers {
 		names := strings.Fields(layer.packages)
-		above = append(above, names...)
 		for _, name := range names {
 			out, err := exec.Command("go", "list", "-deps", module+name).CombinedOutput()
 			if err != nil {
@@ -41,10 +42,11 @@ func TestImportsRunDownTheLayout(t *testing.T) {
 			}
 			for _, dependency := range strings.Fields(string(out)) {
 				own := strings.TrimPrefix(dependency, module)
-				if own != name && slices.Contains(above, own) || layer.forbidden != "" && regexp.MustCompile(layer.forbidden).MatchString(dependency) {
+				if slices.Contains(above, own) || layer.forbidden != "" && regexp.MustCompile(layer.forbidden).MatchString(dependency) {
 					t.Errorf("%s links %s", name, dependency)
 				}
 			}
 		}
+		above = append(above, names...)
 	}
 }

@@ -63,17 +63,19 @@ func TestEachTypeHasAnExampleThatGoWritesAlike(t *testing.T) {
 	var types []events.Type
 	for _, m := range messages(t) {
 		types = append(types, m.Name)
-		example := m.Examples[0].Payload
-		if err := compile(t, m.Payload.Ref).Validate(example); err != nil {
-			t.Error(err)
-		}
-		e, err := convert[events.Event](example)
-		if err != nil || e.Data.Type() != m.Name {
-			t.Fatalf("%s: decoded as %v, %v", m.Name, e, err)
-		}
-		written, err := convert[object](e)
-		if diff := cmp.Diff(example, written); diff != "" || err != nil {
-			t.Errorf("%s: %v\n%s", m.Name, err, diff)
+		for _, shown := range m.Examples {
+			example := shown.Payload
+			if err := compile(t, m.Payload.Ref).Validate(example); err != nil {
+				t.Error(err)
+			}
+			e, err := convert[events.Event](example)
+			if err != nil || e.Data.Type() != m.Name {
+				t.Fatalf("%s: decoded as %v, %v", m.Name, e, err)
+			}
+			written, err := convert[object](e)
+			if diff := cmp.Diff(example, written); diff != "" || err != nil {
+				t.Errorf("%s: %v\n%s", m.Name, err, diff)
+			}
 		}
 	}
 	slices.Sort(types)
@@ -107,7 +109,7 @@ func edits(example object, value any) map[string]object {
 func TestTheSchemaAndTheDecoderAgree(t *testing.T) {
 	letters := func(n int) string { return strings.Repeat("é", n) }
 	strict := []any{
-		absent{}, true, "x", "1.0", events.PublicScope, string(events.AllCenters), string(events.CreationCenterOnly),
+		absent{}, true, false, "x", "1.0", events.PublicScope, string(events.AllCenters), string(events.CreationCenterOnly),
 		letters(events.MaxTextLength), letters(events.MaxTextLength + 1), letters(events.MaxNameLength), letters(events.MaxNameLength + 1),
 		"2026-03-01T08:00:00.123456+05:30", "2026-03-01T08:00:00", "2026-02-30T08:00:00Z", "0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z",
 		string(events.TypeCreated), string(events.TypeDeleted), string(events.TypeVisibilityChanged), "VesselDeleted",
@@ -119,11 +121,13 @@ func TestTheSchemaAndTheDecoderAgree(t *testing.T) {
 	schema := compile(t, "events.schema.json")
 	for _, m := range messages(t) {
 		for i, value := range slices.Concat(strict, loose) {
-			for path, doc := range edits(m.Examples[0].Payload, value) {
-				_, refused := convert[events.Event](doc)
-				invalid := schema.Validate(doc)
-				if invalid == nil && refused != nil || invalid != nil && refused == nil && i < len(strict) {
-					t.Errorf("%s with %s = %#v:\nschema: %v\ndecoder: %v", m.Name, path, value, invalid, refused)
+			for _, example := range m.Examples {
+				for path, doc := range edits(example.Payload, value) {
+					_, refused := convert[events.Event](doc)
+					invalid := schema.Validate(doc)
+					if invalid == nil && refused != nil || invalid != nil && refused == nil && i < len(strict) {
+						t.Errorf("%s with %s = %#v:\nschema: %v\ndecoder: %v", m.Name, path, value, invalid, refused)
+					}
 				}
 			}
 		}

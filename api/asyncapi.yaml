@@ -68,7 +68,7 @@ components:
               visibility: all_centers
     departureRecorded:
       name: vessel.departure_recorded
-      summary: Reports that a vessel left a port.
+      summary: Reports that a vessel left a port, or corrects that.
       traits:
         - $ref: "#/components/messageTraits/keyed"
       payload:
@@ -84,6 +84,28 @@ components:
             data:
               port: FRLEH
               departed_at: "2026-03-01T09:00:00Z"
+        - summary: It left earlier than was reported.
+          payload:
+            specversion: "1.0"
+            id: "85"
+            source: /centers/le-havre
+            type: vessel.departure_recorded
+            subject: 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11
+            time: "2026-03-01T09:10:00Z"
+            data:
+              port: FRLEH
+              departed_at: "2026-03-01T08:30:00Z"
+              correction: true
+        - summary: It has not left at all.
+          payload:
+            specversion: "1.0"
+            id: "86"
+            source: /centers/le-havre
+            type: vessel.departure_recorded
+            subject: 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11
+            time: "2026-03-01T09:15:00Z"
+            data:
+              correction: true
     visibilityChanged:
       name: vessel.visibility_changed
       summary: Hides a vessel from other centers, or reveals it.

@@ -99,9 +99,13 @@ func decodeData(kind Type, env *envelope) (Data, error) {
 		f.data(env, m[:])
 		data = Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}
 	case TypeDepartureRecorded:
-		m := [...]member{{name: "port"}, {name: "departed_at"}}
+		m := [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
 		f.data(env, m[:])
-		data = DepartureRecorded{f.code(&m[0]), f.time(&m[1])}
+		departure := DepartureRecorded{f.code(&m[0]), f.time(&m[1]), f.flag(&m[2])}
+		if f.err == nil && departure.saysNone() {
+			f.err = env.misspelledDeparture()
+		}
+		data = departure
 	case TypeVisibilityChanged:
 		m := [...]member{{name: "visibility"}}
 		f.data(env, m[:])

@@ -90,6 +90,11 @@ var accepted = map[string]struct {
 		record: departure(`{"port":"frleh","departed_at":"2026-03-01T08:05:00.0009Z"}`),
 		data:   events.DepartureRecorded{Port: "FRLEH", DepartedAt: eight.Add(5 * time.Minute)},
 	},
+	"a correction": {
+		record: departure(`{"port":"frleh","departed_at":"2026-03-01T08:00:00Z","correction":true}`),
+		data:   events.DepartureRecorded{Port: "FRLEH", DepartedAt: eight, Correction: true},
+	},
+	"a correction to none":      {record: departure(`{"correction":true,"port":null}`), data: events.DepartureRecorded{Correction: true}},
 	"a deletion with any data":  {record: structured(with{"type": `"vessel.deleted"`, "data": "7"}), data: events.Deleted{}},
 	"a deletion with no value":  {record: binary("vessel.deleted", nil), data: events.Deleted{}},
 	"an epoch header":           {record: binary("vessel.deleted", nil, "ce_time", "1772352000"), data: events.Deleted{}},
@@ -151,8 +156,16 @@ var refused = map[string][]events.Record{
 		structured(with{"type": `"vessel.visibility_changed"`, "data": `{"visibility":null}`}),
 		structured(with{"type": `"vessel.visibility_changed"`, "data": `{"visibility":"creation_center_only","visibility":"all_centers"}`}),
 	},
-	"port":        {departure(`{"departed_at":"2026-03-01T08:00:00Z"}`)},
-	"departed_at": {departure(`{"port":"X"}`), departure(`{"port":"X","departed_at":"2026-03-01T08:05:01Z"}`), departure(`{"port":"X","departed_at":true}`)},
+	"correction": {departure(`{"port":"X","departed_at":"2026-03-01T08:00:00Z","correction":"true"}`)},
+	"port": {
+		departure(`{"departed_at":"2026-03-01T08:00:00Z"}`), departure(`{"correction":false}`),
+		departure(`{"correction":true,"departed_at":"2026-03-01T08:00:00Z"}`),
+		departure(`{"correction":true,"Port":"X","DepartedAt":"2026-03-01T08:00:00Z"}`),
+	},
+	"departed_at": {
+		departure(`{"port":"X","correction":true}`), departure(`{"port":"X","departed_at":"2026-03-01T08:05:01Z","correction":true}`),
+		departure(`{"port":"X"}`), departure(`{"port":"X","departed_at":"2026-03-01T08:05:01Z"}`), departure(`{"port":"X","departed_at":true}`),
+	},
 }
 
 func TestRefusalsNameTheField(t *testing.T) {

@@ -60,6 +60,20 @@ func (env *envelope) diagnoseData(r Record, err error) error {
 	return misspelled(err, "", names)
 }
 
+// misspelledDeparture refuses a correction that says "none" only because its
+// fields are spelled otherwise.
+func (env *envelope) misspelledDeparture() error {
+	var f fields
+	doc, _ := f.payload(env)
+	names := memberNames(doc)
+	for _, field := range []string{"port", "departed_at"} {
+		if spelling := otherSpelling(field, names); spelling != "" {
+			return errSpelling(field, field, spelling)
+		}
+	}
+	return nil
+}
+
 func isMissing(fault *FieldError) bool { return strings.HasPrefix(fault.Cause, "missing") }
 
 // wrapping recognizes the well-known envelopes by the names of their members.

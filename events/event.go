@@ -63,8 +63,11 @@ type Created struct {
 
 // DepartureRecorded reports that a vessel left a port.
 type DepartureRecorded struct {
-	Port       string    `json:"port"`
-	DepartedAt time.Time `json:"departed_at"`
+	Port       string    `json:"port,omitempty"`
+	DepartedAt time.Time `json:"departed_at,omitzero"`
+	// Correction voids the departure recorded before it, even one that left
+	// later. With neither Port nor DepartedAt it says that there was none.
+	Correction bool `json:"correction,omitempty"`
 }
 
 // VisibilityChanged hides a vessel from other centers or reveals it to them.
@@ -166,7 +169,14 @@ func (c Created) normalize() (Data, error) {
 	return c, err
 }
 
+func (d DepartureRecorded) saysNone() bool {
+	return d.Correction && d.Port == "" && d.DepartedAt.IsZero()
+}
+
 func (d DepartureRecorded) normalize() (Data, error) {
+	if d.saysNone() {
+		return DepartureRecorded{Correction: true}, nil
+	}
 	var err error
 	if d.Port, err = Port(d.Port); err != nil {
 		return nil, err

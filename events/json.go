@@ -96,6 +96,16 @@ func (f *fields) code(m *member) string {
 	return f.text(m)
 }
 
+func (f *fields) flag(m *member) bool {
+	if !f.given(m) {
+		return false
+	}
+	if m.raw[0] != 't' && m.raw[0] != 'f' {
+		f.fail(m, "neither true nor false")
+	}
+	return m.raw[0] == 't'
+}
+
 func (f *fields) time(m *member) time.Time {
 	if !f.given(m) {
 		return time.Time{}

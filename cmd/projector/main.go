@@ -24,20 +24,24 @@ type cli struct {
 	LogFormat string           `help:"Logs on standard error (${enum})." enum:"text,json" default:"text" placeholder:"FORMAT"`
 	Version   kong.VersionFlag `help:"Print the version." env:"-"`
 
-	Demo        demoCmd        `cmd:"" help:"Start real local servers and show the whole flow."`
-	Migrate     migrateCmd     `cmd:"" help:"Create or upgrade the keyspace."`
-	CreateTopic createTopicCmd `cmd:"" help:"Create a topic that keeps all its history."`
-	Run         runCmd         `cmd:"" help:"Project the topic into the tables."`
-	Publish     publishCmd     `cmd:"" help:"Publish the events of a JSON Lines file."`
-	Import      importCmd      `cmd:"" help:"Publish a CSV export as events."`
-	Query       queryCmd       `cmd:"" help:"Read vessels."`
-	Replay      replayCmd      `cmd:"" help:"Rewrite every vessel from the topic, then exit."`
-	Verify      verifyCmd      `cmd:"" help:"Compare the topic, the journal and the tables."`
-	Switch      switchCmd      `cmd:"" help:"Point the readers of --keyspace at a rebuilt keyspace."`
-	DeadLetters deadLettersCmd `cmd:"" help:"See and dismiss refused records."`
-	Status      statusCmd      `cmd:"" help:"Show lag, health and the keyspace's settings."`
-	Inspect     inspectCmd     `cmd:"" help:"Explain one vessel."`
-	Schema      schemaCmd      `cmd:"" help:"Print the CQL that migrate would run, or its diagram."`
+	Import  importCmd  `cmd:"" group:"register" help:"Publish a CSV export as events."`
+	Inspect inspectCmd `cmd:"" group:"register" help:"Explain one vessel."`
+
+	Publish publishCmd `cmd:"" group:"publishers" help:"Publish the events of a JSON Lines file."`
+
+	Query queryCmd `cmd:"" group:"readers" help:"Read vessels."`
+
+	Migrate     migrateCmd     `cmd:"" group:"operators" help:"Create or upgrade the keyspace."`
+	CreateTopic createTopicCmd `cmd:"" group:"operators" help:"Create a topic that keeps all its history."`
+	Run         runCmd         `cmd:"" group:"operators" help:"Project the topic into the tables."`
+	Status      statusCmd      `cmd:"" group:"operators" help:"Show lag, health and the keyspace's settings."`
+	Verify      verifyCmd      `cmd:"" group:"operators" help:"Compare the topic, the journal and the tables."`
+	DeadLetters deadLettersCmd `cmd:"" group:"operators" help:"See and dismiss refused records."`
+	Replay      replayCmd      `cmd:"" group:"operators" help:"Rewrite every vessel from the topic, then exit."`
+	Switch      switchCmd      `cmd:"" group:"operators" help:"Point the readers of --keyspace at a rebuilt keyspace."`
+	Schema      schemaCmd      `cmd:"" group:"operators" help:"Print the CQL that migrate would run, or its diagram."`
+
+	Demo demoCmd `cmd:"" group:"trying" help:"Start real local servers and show the whole flow."`
 }
 
 // app is what every command is given.
@@ -78,6 +82,10 @@ func newParser(c *cli, options ...kong.Option) *kong.Kong {
 			"Exit status: 0 done, 1 a negative answer (not found, drift), 2 failure."),
 		kong.DefaultEnvars("PROJECTOR"),
 		kong.Vars{"version": "projector " + release()},
+		kong.Groups{
+			"register": "For those who keep the register:", "publishers": "For publishers:", "readers": "For readers:",
+			"operators": "For operators:", "trying": "Trying it out:",
+		},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 	)...)
 }

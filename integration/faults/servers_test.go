@@ -31,7 +31,7 @@ func kafkaKilled(t *testing.T, servers *harness.Servers) {
 		t.Fatal(err)
 	}
 
-	servers.Local.Kafka.Kill()
+	servers.Local.Kafka[0].Kill()
 	projectors[0].AwaitLog(servers.Brokers[0])
 	// A partition added just before the outage is missing from cached metadata.
 	if err := client.Check(t.Context(), map[int]topic.Position{len(bounds): {Next: 1}}); err == nil || errors.Is(err, fault.ErrPermanent) {
@@ -39,7 +39,7 @@ func kafkaKilled(t *testing.T, servers *harness.Servers) {
 	}
 	newcomer := s.Project("--group", s.Keyspace)
 	newcomer.AwaitLog(servers.Brokers[0])
-	restart(t, servers.Local.Kafka)
+	restart(t, servers.Local.Kafka[0])
 	converge()
 	s.Topic.AwaitMembers(s.Keyspace, 3)
 }

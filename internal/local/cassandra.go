@@ -59,7 +59,7 @@ func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib st
 		s.Cassandra = append(s.Cassandra, node)
 	}
 
-	opts.Say(fmt.Sprintf("waiting for Cassandra %s to start on %s", CassandraVersion, strings.Join(s.Hosts(), ", ")))
+	opts.Say(fmt.Sprintf("waiting for Cassandra %s to start on %s", opts.CassandraVersion, strings.Join(s.Hosts(), ", ")))
 	seed := s.Cassandra[0]
 	fresh := !exists(seed.LogPath())
 	if err := seed.Restart(ctx); err != nil {

@@ -17,16 +17,21 @@ type jars struct {
 
 type artifact struct{ group, id, version string }
 
-var (
-	cassandraJars = jars{"Cassandra", CassandraVersion, []artifact{
-		{"org.apache.cassandra", "cassandra-all", CassandraVersion},
-	}}
-	kafkaJars = jars{"Kafka", KafkaVersion, []artifact{
-		{"org.apache.kafka", "kafka_2.13", KafkaVersion},
-		{"org.apache.kafka", "kafka-tools", KafkaVersion},
-		{"org.slf4j", "slf4j-simple", "1.7.36"},
-	}}
-)
+func cassandraJars(version string) jars {
+	return jars{"Cassandra", version, []artifact{{"org.apache.cassandra", "cassandra-all", version}}}
+}
+
+func kafkaJars(version string) jars {
+	artifacts := []artifact{{"org.apache.kafka", "kafka_2.13", version}, {"org.slf4j", "slf4j-simple", "1.7.36"}}
+	if !beforeKafka4(version) {
+		artifacts = append(artifacts, artifact{"org.apache.kafka", "kafka-tools", version})
+	}
+	return jars{"Kafka", version, artifacts}
+}
+
+func beforeKafka4(version string) bool {
+	return strings.HasPrefix(version, "2.") || strings.HasPrefix(version, "3.")
+}
 
 const copyDependencies = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 

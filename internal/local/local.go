@@ -12,12 +12,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// The releases that Start runs.
+// The releases that Start runs by default.
 const (
 	CassandraVersion = "5.0.9"
 	KafkaVersion     = "4.4.0"
@@ -32,6 +33,11 @@ type Options struct {
 	// Nodes is the number of Cassandra nodes, on 127.0.0.1, 127.0.0.2 and so
 	// on. The default is 1. On macOS the further addresses need an alias.
 	Nodes int
+	// Brokers is the number of Kafka brokers, likewise. Each is a controller too.
+	Brokers int
+	// KafkaVersion (2.8 or later) and CassandraVersion choose other releases.
+	// Kafka 2.8 has no transactions when it runs without ZooKeeper.
+	KafkaVersion, CassandraVersion string
 	// Heap is each node's Java heap, such as "2g". The default is "1g".
 	Heap string
 	// Native switches on SASI indexes and materialized views.
@@ -43,7 +49,7 @@ type Options struct {
 	// NoKafka and NoCassandra leave that server out.
 	NoKafka     bool
 	NoCassandra bool
-	// Secure demands TLS and a password on both, with one node; see
+	// Secure demands TLS and a password on both, with one server each; see
 	// [Servers.Credentials].
 	Secure bool
 	// ClientCertificates demands a client certificate too. It needs Secure.
@@ -52,10 +58,10 @@ type Options struct {
 	Say func(string)
 }
 
-// Servers is a running broker and cluster.
+// Servers is the running brokers and nodes.
 type Servers struct {
-	// Kafka is nil with [Options.NoKafka].
-	Kafka *Server
+	// Kafka has one entry per broker.
+	Kafka []*Server
 	// Cassandra has one entry per node.
 	Cassandra []*Server
 	// Credentials is nil unless [Options.Secure] is set.
@@ -73,6 +79,9 @@ func Start(ctx context.Context, opts Options) (*Servers, error) {
 		return nil, err
 	}
 	opts.Nodes = cmp.Or(opts.Nodes, 1)
+	opts.Brokers = cmp.Or(opts.Brokers, 1)
+	opts.KafkaVersion = cmp.Or(opts.KafkaVersion, KafkaVersion)
+	opts.CassandraVersion = cmp.Or(opts.CassandraVersion, CassandraVersion)
 	opts.Heap = cmp.Or(opts.Heap, "1g")
 	opts.Say = serialized(opts.Say)
 
@@ -86,31 +95,25 @@ func Start(ctx context.Context, opts Options) (*Servers, error) {
 }
 
 // Brokers returns Kafka's addresses, as host:port.
-func (s *Servers) Brokers() []string {
-	if s.Kafka == nil {
-		return nil
-	}
-	return []string{s.Kafka.Addr()}
-}
+func (s *Servers) Brokers() []string { return addresses(s.Kafka) }
 
 // Hosts returns the Cassandra nodes' addresses, as host:port.
-func (s *Servers) Hosts() []string {
-	var hosts []string
-	for _, node := range s.Cassandra {
-		hosts = append(hosts, node.Addr())
+func (s *Servers) Hosts() []string { return addresses(s.Cassandra) }
+
+func addresses(servers []*Server) []string {
+	var all []string
+	for _, server := range servers {
+		all = append(all, server.Addr())
 	}
-	return hosts
+	return all
 }
 
 // Stop kills every server for good and returns when all have exited. It may be
 // called again, and from any goroutine.
 func (s *Servers) Stop() {
 	s.stop.Do(func() {
-		if s.Kafka != nil {
-			s.Kafka.retire()
-		}
-		for _, node := range s.Cassandra {
-			node.retire()
+		for _, server := range slices.Concat(s.Kafka, s.Cassandra) {
+			server.retire()
 		}
 		if s.temporary != "" {
 			_ = os.RemoveAll(s.temporary) // the system clears what is left
@@ -141,17 +144,17 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 	// One fetch at a time: Maven's local repository has no locks.
 	var cassandraLib, kafkaLib string
 	if !opts.NoCassandra {
-		if cassandraLib, err = cassandraJars.fetch(ctx, opts.Say); err != nil {
+		if cassandraLib, err = cassandraJars(opts.CassandraVersion).fetch(ctx, opts.Say); err != nil {
 			return err
 		}
 	}
 	if !opts.NoKafka {
-		if kafkaLib, err = kafkaJars.fetch(ctx, opts.Say); err != nil {
+		if kafkaLib, err = kafkaJars(opts.KafkaVersion).fetch(ctx, opts.Say); err != nil {
 			return err
 		}
 	}
 
-	ports, err := choosePorts(opts.Nodes)
+	ports, err := choosePorts(max(opts.Nodes, opts.Brokers))
 	if err != nil {
 		return err
 	}
@@ -173,6 +176,10 @@ func (o Options) check() error {
 		return errors.New("ClientCertificates needs Secure")
 	case o.Secure && o.Nodes > 1:
 		return errors.New("secured servers have one node")
+	case o.Secure && o.Brokers > 1:
+		return errors.New("secured servers have one broker")
+	case o.Brokers < 0 || o.Brokers > maxNodes:
+		return fmt.Errorf("a local cluster has 1 to %d brokers, not %d", maxNodes, o.Brokers)
 	case o.Nodes < 0 || o.Nodes > maxNodes:
 		return fmt.Errorf("a local cluster has 1 to %d nodes, not %d", maxNodes, o.Nodes)
 	}

@@ -132,11 +132,11 @@ func TestProduceSplitsAndPlaces(t *testing.T) {
 	b.must(err)
 	stored := map[kafka.Place]string{}
 	b.readAll(func(r topic.Record) {
-		stored[kafka.Place{Partition: r.Partition, Offset: r.Offset}] = fmt.Sprint(r.Key, r.Value, r.Headers)
+		stored[kafka.Place{Partition: r.Partition, Offset: r.Offset}] = fmt.Sprintf("%q %q %q", r.Key, r.Value, r.Headers)
 	})
 	java := kgo.StickyKeyPartitioner(nil).ForTopic(b.Name)
 	for i, m := range messages {
-		if stored[places[i]] != fmt.Sprint(m.Key, m.Value, m.Headers) || places[i].Partition != java.Partition(&kgo.Record{Key: m.Key}, 3) {
+		if stored[places[i]] != fmt.Sprintf("%q %q %q", m.Key, m.Value, m.Headers) || places[i].Partition != java.Partition(&kgo.Record{Key: m.Key}, 3) {
 			t.Fatalf("message %d is not at %v, or should not be", i, places[i])
 		}
 		if i >= 20 && places[i].Offset <= places[i-20].Offset {

@@ -159,7 +159,7 @@ func (l *link) offsets(ctx context.Context, asks []*ask, which int64, isolation 
 	reply, err := request.RequestWith(ctx, l)
 	offsets, refusals := map[int]int64{}, map[int]error{}
 	if err == nil {
-		err = fmt.Errorf("Kafka at %s lists no offset for a partition of topic %q", l.address, l.client.Name())
+		err = fmt.Errorf("the broker at %s lists no offset for a partition of topic %q", l.address, l.client.Name())
 		for _, t := range reply.Topics {
 			for _, p := range t.Partitions {
 				offsets[int(p.Partition)], refusals[int(p.Partition)] = p.Offset, l.refusal(p.ErrorCode)

@@ -4,10 +4,13 @@ package faults_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -74,18 +77,12 @@ func cassandraKilled(t *testing.T, servers *harness.Servers) {
 func TestOneNodeOfThreeKilled(t *testing.T) {
 	servers := harness.StartLocal(t, local.Options{Nodes: 3})
 	s := servers.Site(t)
-	_, converge := busy(s)
+	projectors, converge := busy(s)
 	var replication map[string]string
 	err := s.Session().Query(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.Keyspace).Scan(&replication)
 	if err != nil || replication["datacenter1"] != "3" {
 		t.Fatalf("the replication is %v (%v), want 3", replication, err)
 	}
-
-	outgrown := servers.Site(t)
-	outgrown.CreateTopic(1)
-	outgrown.OK("migrate", "--replication", "2")
-	outgrown.Run("status").Exits(1).Says("replication")
-	outgrown.OK("status", "--min-replicas", "2")
 
 	// The first node is the projectors' first contact, and the seed.
 	node := servers.Local.Cassandra[0]
@@ -94,18 +91,38 @@ func TestOneNodeOfThreeKilled(t *testing.T) {
 	s.AwaitTraffic(300)
 	s.CatchUp()
 
+	restart(t, node)
+	servers.Disconnect()
+	converge()
+	s.OK("verify")
+
+	s.OK("status")
+	s.CQL(`ALTER KEYSPACE %s WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 2}`)
+	s.Run("status").Exits(1).Says("replication")
+	s.OK("status", "--min-replicas", "2")
+
+	// This comes last, as a node that has missed a schema change is slow to start.
+	for _, projector := range projectors {
+		projector.Terminate()
+	}
+	node.Kill()
+	servers.Disconnect()
+	migrateWithANodeDown(t, s)
+}
+
+func migrateWithANodeDown(t *testing.T, s *harness.Site) {
+	s.Eventually("the others know that the node is down", func() error {
+		err := s.Session().Query(`SELECT COUNT(*) FROM ` + s.Keyspace + `.keyspace_record`).Consistency(gocql.All).Exec()
+		if _, known := errors.AsType[*gocql.RequestErrUnavailable](err); !known {
+			return fmt.Errorf("a read of every replica gives %w", err)
+		}
+		return nil
+	})
 	// The driver would wait a minute for the dead node to agree on the schema.
 	rebuilt := s.Sibling()
 	migration := rebuilt.OK("migrate", "--output", "json").Within(55 * time.Second)
 	if harness.Object[struct{ Replication int }](migration).Replication != 3 {
 		t.Errorf("want a replica on the dead node too from %s", migration)
 	}
-
-	restart(t, node)
-	servers.Disconnect()
-	converge()
-	s.OK("verify")
-	s.OK("status")
-	rebuilt.OK("replay")
-	rebuilt.Check()
+	rebuilt.OK("query", "list", "--center", "oslo")
 }

@@ -71,7 +71,7 @@ func (w wrapped) isVesselEvent() bool {
 func (w wrapped) refuse(outer string) (Event, error) {
 	subject, _ := ParseSubject(w.subject) // of use, but not needed
 	return Event{Subject: subject}, refuse("data", "this %s wraps a %s event; publish that one by itself, with the content type %s",
-		quote(outer), quote(w.kind), structuredContentType)
+		quote(outer), quote(w.kind), ContentType)
 }
 
 // maxEncodings is how many strings within strings are searched. It keeps the

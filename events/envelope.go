@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-const (
-	contentTypeKey        = "content-type"
-	structuredContentType = "application/cloudevents+json"
-)
+// ContentType is the content-type header of a structured record.
+const ContentType = "application/cloudevents+json"
+
+const contentTypeKey = "content-type"
 
 // The envelope's members. Those before attrData also come as ce_ headers.
 const (
@@ -55,7 +55,7 @@ func saysStructured(headers []Header) bool {
 	for _, h := range headers {
 		if len(h.Key) == len(contentTypeKey) && strings.EqualFold(h.Key, contentTypeKey) {
 			mediaType, _, _ := bytes.Cut(h.Value, []byte(";"))
-			if bytes.EqualFold(bytes.Trim(mediaType, " \t\""), []byte(structuredContentType)) {
+			if bytes.EqualFold(bytes.Trim(mediaType, " \t\""), []byte(ContentType)) {
 				return true
 			}
 		}
@@ -112,7 +112,7 @@ func unframe(doc []byte) (rest []byte, registry bool) {
 	return bytes.TrimPrefix(doc, []byte("\ufeff")), registry
 }
 
-var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object; Avro, Protobuf and compressed values are not read")
+var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object; Avro is read only with a Confluent registry, and Protobuf and compressed values not at all")
 
 // scanFramed is [scanObject] for what may have a prefix.
 func scanFramed(doc []byte, members []member) error {

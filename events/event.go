@@ -43,6 +43,9 @@ type Event struct {
 	Subject uuid.UUID // the vessel
 	Time    time.Time // decides between events: the later one wins
 	Data    Data
+	// Extensions are published with the event, and mean nothing to the tables.
+	// [Decode] leaves them out; see [ReadExtensions].
+	Extensions Extensions
 }
 
 // Data is a [Created], [DepartureRecorded], [VisibilityChanged] or [Deleted].
@@ -112,6 +115,10 @@ func (e Event) Normalize() (Event, error) {
 	}
 	if e.Data == nil {
 		return e, refuse("data", "missing")
+	}
+	e.Extensions, err = e.Extensions.normalize()
+	if err != nil {
+		return e, err
 	}
 	e.Data, err = e.Data.normalize()
 	return e, err

@@ -41,8 +41,13 @@ func ParseTime(s string) (time.Time, error) {
 	} else if utc == "" {
 		return time.Time{}, fmt.Errorf("%s has no zone; add Z or an offset such as +01:00", quote(s))
 	}
+	// Go's times have no leap second, so it becomes the last instant before it.
+	leap := strings.HasPrefix(seconds, ":60")
+	if leap {
+		seconds = ":59.999999999"
+	}
 	t, err := time.Parse(time.RFC3339, date+"T"+clock+cmp.Or(seconds, ":00")+zone)
-	if err != nil {
+	if err != nil || leap && t.UTC().Format("15:04") != "23:59" {
 		return time.Time{}, fmt.Errorf("%s is no moment in the calendar", quote(s))
 	}
 	return t, nil

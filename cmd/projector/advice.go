@@ -6,8 +6,10 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/kafka"
 )
 
@@ -22,6 +24,8 @@ var advice = []struct {
 	{pipeline.ErrProducerClocks, `%v; "projector create-topic --adopt" has the broker date them, or pass --trust-producer-clocks`},
 	{pipeline.ErrSameKeyspace, `--from-keyspace: %v; to replay in place, leave it out`},
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
+	{registry.ErrUnavailable, `--schema-registry: %v`},
+	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
 	{cassandra.ErrIndexing, `--indexing: %v`},
 	{cassandra.ErrDepartureTTL, `--departure-ttl: %v`},
 	{cassandra.ErrReplication, `--replication: %v`},

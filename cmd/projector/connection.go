@@ -33,6 +33,9 @@ type connection struct {
 	CassandraDC       string        `name:"cassandra-dc" help:"The local data center. By default, that of the first node that answers." placeholder:"NAME" group:"Cassandra"`
 	CassandraTimeout  time.Duration `help:"Time to wait for one request." default:"5s" group:"Cassandra"`
 
+	SchemaRegistry   string   `help:"A Confluent schema registry, for events in Avro." placeholder:"URL" group:"Schema registry"`
+	RegistrySecurity security `embed:"" prefix:"schema-registry-" group:"Schema registry" set:"secret=PROJECTOR_SCHEMA_REGISTRY_PASSWORD"`
+
 	// Each is made when first asked for.
 	clusterClient *cassandra.Cluster
 	kafkaClient   *kafka.Client
@@ -50,9 +53,9 @@ type security struct {
 	PasswordFile string `help:"A file that holds the password. Or set ${secret}." placeholder:"FILE"`
 }
 
-// load reads the files and the environment. The server is "kafka" or "cassandra".
+// load reads the files and the environment. The server is the prefix of its flags.
 func (s security) load(server string) (config *tls.Config, password string, err error) {
-	variable := "PROJECTOR_" + strings.ToUpper(server) + "_PASSWORD"
+	variable := "PROJECTOR_" + strings.ToUpper(strings.ReplaceAll(server, "-", "_")) + "_PASSWORD"
 	password = os.Getenv(variable)
 	if s.PasswordFile != "" {
 		if password != "" {

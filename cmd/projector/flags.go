@@ -54,6 +54,10 @@ func (f batchFlag) writer(a *app) (config pipeline.Config, err error) {
 	}
 	a.maxBatchBytes = f.MaxBatchKiB << 10
 	config = pipeline.Config{Keyspace: a.Keyspace, Concurrency: 16, Log: a.log, Metrics: metrics.New()}
+	config.Registry, err = a.registry()
+	if err != nil {
+		return config, err
+	}
 	config.Cluster, err = a.cluster()
 	return config, err
 }

@@ -49,7 +49,8 @@ func readJSONLines(r io.Reader, name string) iter.Seq2[events.Event, error] {
 				yield(events.Event{}, fmt.Errorf("%s:%d: not UTF-8; name the file's encoding, such as --encoding windows-1252", name, n))
 				return
 			}
-			e, err := events.Decode(events.Record{Value: line})
+			var e events.Event
+			err := e.UnmarshalJSON(line)
 			if err == nil {
 				err = publish.Check(e)
 			}

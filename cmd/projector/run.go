@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/tracing"
 )
 
 type runCmd struct {
@@ -27,6 +28,16 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	config.Registry, err = a.patientRegistry(config.Metrics.Health)
+	if err != nil {
+		return err
+	}
+	tracer, flushSpans, err := tracing.Start(ctx, release(), a.log)
+	if err != nil {
+		return err
+	}
+	defer flushSpans()
+	config.Tracer = tracer
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)

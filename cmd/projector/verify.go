@@ -34,6 +34,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	options.Registry = config.Registry
 	if options.Topic, err = a.kafka(); err != nil {
 		return err
 	}

@@ -83,18 +83,21 @@ func encode(e events.Event) ([]byte, error) {
 }
 
 // Publish sends the events, each vessel's in the order given, and returns a
-// receipt for each.
+// receipt for each. An event with no traceparent extension gets that of the
+// OpenTelemetry span in ctx, if there is one.
 //
 // If any event is invalid, none is sent. After any other error some may have
 // been stored; publishing them all again is safe.
 func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]events.Receipt, error) {
 	messages := make([]kafka.Message, len(batch))
+	traced := tracer(ctx)
+	headers := []topic.Header{{Key: "content-type", Value: []byte(events.ContentType)}}
 	for i, e := range batch {
-		value, err := encode(e)
+		value, err := encode(traced(e))
 		if err != nil {
 			return nil, fmt.Errorf("event %d of %d: %w", i+1, len(batch), err)
 		}
-		messages[i] = kafka.Message{Key: []byte(e.Subject.String()), Value: value}
+		messages[i] = kafka.Message{Key: []byte(e.Subject.String()), Value: value, Headers: headers}
 	}
 	places, err := p.client.Produce(ctx, messages, p.retryFor)
 	if err != nil {

@@ -25,15 +25,20 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 }
 
 // judge sends on the verdicts on a fetch's records, and then the fetch.
-func judge(ctx context.Context, f topic.Fetch, to chan<- batch) error {
+func (p *pipeline) judge(ctx context.Context, f topic.Fetch, to chan<- batch) error {
 	const batchRecords = 256
+	options := ingest.Options{Registry: p.Registry, Traces: p.Tracer != nil}
 	records := f.Records
 	f.Records = nil
 	for {
 		n := min(len(records), batchRecords)
 		b := batch{verdicts: make([]ingest.Verdict, n)}
 		for i := range n {
-			b.verdicts[i] = ingest.Judge(&records[i])
+			v, err := ingest.Judge(ctx, &records[i], options)
+			if err != nil {
+				return err
+			}
+			b.verdicts[i] = v
 		}
 		records = records[n:]
 		if len(records) == 0 {

@@ -39,7 +39,7 @@ func (r *replay) feed(ctx context.Context, batches chan<- batch) error {
 	return topic.Scan(ctx, r.Topic, r.ranges, replayReaders, func(left topic.Range, f topic.Fetch) error {
 		r.fed.Add(max(0, min(f.Next, left.Until)-left.From.Next))
 		r.report()
-		return judge(ctx, f, batches)
+		return r.judge(ctx, f, batches)
 	})
 }
 
@@ -72,7 +72,11 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 		for i := 0; i < len(page) && err == nil; i++ {
 			stored := page[i]
 			stored.Era += era
-			v := ingest.Judge(&stored.Record)
+			var v ingest.Verdict
+			v, err = ingest.Judge(ctx, &stored.Record, ingest.Options{Registry: r.Registry})
+			if err != nil {
+				return err
+			}
 			if v.DeadLetter == nil && k == r.target {
 				r.understood = append(r.understood, stored.ID())
 			}

@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -38,6 +40,8 @@ type Config struct {
 	Concurrency         int // groups of vessels in flight
 	Log                 *slog.Logger
 	Metrics             *metrics.Metrics
+	Registry            *registry.Client // for Avro; may be nil
+	Tracer              trace.Tracer     // for the rounds of Run; may be nil
 }
 
 // Activities, as /readyz names them.

@@ -23,6 +23,7 @@ type round struct {
 	bytes       int              // roughly, in memory
 
 	applied, skipped, unkeyed int
+	links                     links
 	skippedTypes              map[string]bool
 }
 
@@ -70,6 +71,7 @@ func (r *round) add(b batch) {
 			}
 		default:
 			r.merge(v)
+			r.links.add(v.TraceParent)
 			if !b.stored {
 				r.applied++
 			}

@@ -249,9 +249,9 @@ func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- b
 		for _, f := range fetches {
 			r.observeFetch(f, stalled)
 			if len(f.Records) > 100 {
-				judges.Go(func() error { return judge(ctx, f, batches) })
+				judges.Go(func() error { return r.judge(ctx, f, batches) })
 			} else {
-				err = cmp.Or(err, judge(ctx, f, batches))
+				err = cmp.Or(err, r.judge(ctx, f, batches))
 			}
 		}
 		if err := cmp.Or(judges.Wait(), err); err != nil {
@@ -263,12 +263,14 @@ func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- b
 func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, rounds <-chan *round, finished chan map[int]progress) error {
 	reached := map[int]progress{}
 	for round := range rounds {
+		endSpan := r.startSpan(ctx, round)
 		err := r.writeRound(ctx, k, round, false, func(plans []projection.Plan) {
 			now := k.Now()
 			for i := range plans {
 				r.observeWrite(&plans[i], round.vessels[plans[i].ID], now)
 			}
 		})
+		endSpan(err)
 		if err != nil {
 			return err
 		}

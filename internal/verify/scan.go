@@ -119,15 +119,23 @@ func (p *pass) readTopic(ctx context.Context) error {
 		}
 	}
 	return topic.Scan(ctx, p.Topic, ranges, 4, func(left topic.Range, f topic.Fetch) error {
+		var unread []store.RecordID
 		for i := 0; i < len(f.Records) && f.Records[i].Offset < left.Until; i++ {
-			if v := ingest.Judge(&f.Records[i]); v.Applies() && p.part.holds(v.Vessel) {
+			v, err := ingest.Judge(ctx, &f.Records[i], ingest.Options{Registry: p.Registry})
+			if err != nil {
+				return err
+			}
+			if v.Unread {
+				unread = append(unread, v.DeadLetter.ID())
+			}
+			if v.Applies() && p.part.holds(v.Vessel) {
 				if err := p.merge(v.Vessel, v.Facts, projection.Facts{}); err != nil {
 					return err
 				}
 			}
 		}
 		p.Progress("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
-		return nil
+		return p.checkUnread(ctx, unread)
 	})
 }
 

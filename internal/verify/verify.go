@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -25,6 +26,7 @@ import (
 type Options struct {
 	Keyspace *store.Keyspace
 	Topic    topic.Log
+	Registry *registry.Client // for Avro; may be nil
 	// Repair, if set, carries out the writes that mend what has drifted.
 	Repair func(context.Context, []projection.Write) error
 	Rate   int // rows a second; 0 for no limit

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
+)
+
+// registry returns nil if none was given. A command that ends waits only
+// briefly for one that is down.
+func (a *app) registry() (*registry.Client, error) {
+	return a.newRegistry(registry.Config{Patience: 15 * time.Second})
+}
+
+// patientRegistry is for run, which waits for as long as it takes, and says so.
+func (a *app) patientRegistry(health *metrics.Health) (*registry.Client, error) {
+	const activity = "asking the schema registry"
+	warnings := &rate.Sometimes{Interval: 5 * time.Second}
+	return a.newRegistry(registry.Config{Waiting: func(cause error) {
+		if cause == nil {
+			health.Moving(activity)
+			return
+		}
+		health.Waiting(activity, cause)
+		warnings.Do(func() { a.log.Warn("waiting for the schema registry", "cause", cause) })
+	}})
+}
+
+func (a *app) newRegistry(config registry.Config) (_ *registry.Client, err error) {
+	if a.SchemaRegistry == "" {
+		return nil, nil
+	}
+	config.URL, config.Username = a.SchemaRegistry, a.RegistrySecurity.User
+	config.TLS, config.Password, err = a.RegistrySecurity.load("schema-registry")
+	if err != nil {
+		return nil, err
+	}
+	client, err := registry.New(config)
+	if err != nil {
+		return nil, fmt.Errorf("--schema-registry: %w", err)
+	}
+	return client, nil
+}

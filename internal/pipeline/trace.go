@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"context"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// maxLinks is what OpenTelemetry keeps of a span's links by default.
+const maxLinks = 128
+
+// links is the first sampled spans that published a round's events.
+type links []trace.Link
+
+func (l *links) add(traceParent string) {
+	if traceParent == "" || len(*l) == maxLinks {
+		return
+	}
+	carrier := propagation.MapCarrier{"traceparent": traceParent}
+	span := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
+	if !span.IsSampled() {
+		return
+	}
+	for _, link := range *l {
+		if link.SpanContext.Equal(span) {
+			return
+		}
+	}
+	*l = append(*l, trace.Link{SpanContext: span})
+}
+
+// startSpan starts that of a round which has records, and returns what ends it.
+func (r *runner) startSpan(ctx context.Context, round *round) (end func(error)) {
+	records := round.applied + round.skipped + len(round.deadLetters)
+	if r.Tracer == nil || records == 0 {
+		return func(error) {}
+	}
+	_, span := r.Tracer.Start(ctx, "process "+r.Topic.Name(),
+		trace.WithSpanKind(trace.SpanKindConsumer), trace.WithLinks(round.links...), trace.WithAttributes(
+			attribute.String("messaging.system", "kafka"),
+			attribute.String("messaging.operation.name", "process"),
+			attribute.String("messaging.operation.type", "process"),
+			attribute.String("messaging.destination.name", r.Topic.Name()),
+			attribute.Int("messaging.batch.message_count", records),
+			attribute.String("db.namespace", r.Keyspace),
+			attribute.Int("projector.vessels", len(round.vessels)),
+			attribute.Int("projector.dead_letters", len(round.deadLetters)),
+		))
+	return func(err error) {
+		if err != nil {
+			span.SetStatus(codes.Error, err.Error())
+		}
+		span.End()
+	}
+}

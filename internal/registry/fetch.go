@@ -1,0 +1,137 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+// Limits on a schema, with all that it refers to.
+const (
+	maxSchemaBytes = 1 << 20
+	maxReferences  = 100
+)
+
+// await asks until the registry answers, or patience ends.
+func (c *Client) await(ctx context.Context, id uint32) (answer, error) {
+	defer c.config.Waiting(nil)
+	began := time.Now()
+	return backoff.RetryNotifyWithData(func() (answer, error) {
+		a, err := c.ask(ctx, id)
+		if err == nil {
+			return a, nil
+		}
+		patience := c.config.Patience
+		if patience > 0 && ctx.Err() == nil && (errors.Is(err, fault.ErrPermanent) || time.Since(began) > patience) {
+			err = fault.Mark(ErrUnavailable, "cannot get schema %d from the registry: %w", id, err)
+			return a, backoff.Permanent(fault.Permanent("%w", err))
+		}
+		return a, err
+	}, backoff.WithContext(fault.Backoff(5*time.Second), ctx), func(err error, _ time.Duration) { c.config.Waiting(err) })
+}
+
+// ask fails only if the registry said nothing about the schema.
+func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
+	asked := time.Now()
+	texts, err := c.fetch(ctx, id)
+	if err == nil {
+		s, err := parse(texts)
+		if err != nil {
+			return answer{err: unreadable("schema %d is not valid Avro: %v", id, err)}, nil
+		}
+		return answer{schema: s}, nil
+	}
+	if _, ok := errors.AsType[*UnreadableError](err); ok {
+		return answer{err: unreadable("schema %d %v", id, err)}, nil
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return answer{err: unreadable("schema %d %v", id, errTooLarge)}, nil
+	}
+	reply, ok := errors.AsType[*sr.ResponseError](err)
+	if !ok {
+		return answer{}, fault.Handshake(err, true)
+	}
+	// Only the registry's own codes count: a bare 404 may be a proxy's, or a wrong path.
+	switch reply.ErrorCode {
+	case sr.ErrSchemaNotFound.Code, sr.ErrSubjectNotFound.Code, sr.ErrVersionNotFound.Code:
+		return answer{missed: asked, err: unreadable(
+			"the registry does not have schema %d, or one that it refers to; if it is the wrong registry, replay with the right one", id)}, nil
+	}
+	// The reply's text is left out, as it could repeat the credentials.
+	status := fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	if reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden {
+		return answer{}, fault.Permanent("%s; check the user and the password", status)
+	}
+	return answer{}, errors.New(status)
+}
+
+var errTooLarge = unreadable("is beyond the limit of %d MiB and %d references", maxSchemaBytes>>20, maxReferences)
+
+// fetch returns a schema's text last, after those that it refers to.
+func (c *Client) fetch(ctx context.Context, id uint32) (texts []string, err error) {
+	seen, size := map[sr.SchemaReference]bool{}, 0
+	var add func(sr.Schema) error
+	add = func(s sr.Schema) error {
+		size += len(s.Schema)
+		switch {
+		case s.Schema == "":
+			return errors.New("its answer holds no schema")
+		case s.Type == sr.TypeJSON:
+			return unreadable("is for JSON, but what follows the prefix is not JSON")
+		case s.Type != sr.TypeAvro:
+			return unreadable("is %s; only Avro and JSON are read", s.Type)
+		case size > maxSchemaBytes:
+			return errTooLarge
+		}
+		for _, ref := range s.References {
+			ref.Name = ""
+			if seen[ref] {
+				continue
+			}
+			seen[ref] = true
+			if len(seen) > maxReferences {
+				return errTooLarge
+			}
+			if ref.Subject == "" || ref.Subject == "." || ref.Subject == ".." || ref.Version < -1 || ref.Version == 0 {
+				return unreadable("has a reference that no registry can be asked for")
+			}
+			// Old records outlive the soft deletion of their schemas.
+			referred, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+			if err != nil {
+				return err
+			}
+			if err := add(referred.Schema); err != nil {
+				return err
+			}
+		}
+		texts = append(texts, s.Schema)
+		return nil
+	}
+	if id > math.MaxInt32 {
+		return nil, unreadable("is no id that a registry gives")
+	}
+	s, err := c.api.SchemaByID(ctx, int(id))
+	if err == nil {
+		err = add(s)
+	}
+	return texts, err
+}
+
+// boundedTransport stops reading a reply that no schema within the limit needs.
+type boundedTransport struct{ http.RoundTripper }
+
+func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	reply, err := t.RoundTripper.RoundTrip(request)
+	if err == nil && reply.StatusCode == http.StatusOK {
+		reply.Body = http.MaxBytesReader(nil, reply.Body, 3*maxSchemaBytes) // its quotes are escaped
+	}
+	return reply, err
+}

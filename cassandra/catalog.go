@@ -54,40 +54,8 @@ func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 	if err != nil || k.Topic != "" {
 		return dataCenter, err
 	}
-	if err := k.raiseWriteFormat(ctx); err != nil {
-		return "", err
-	}
 	return dataCenter, k.exec(ctx, k.bind(`UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`,
 		topic, dataCenter, gocql.UUID(k.ID)))
-}
-
-// writeFormat is 1 for a keyspace that records none, unless it has the present
-// tables and nothing has ever been projected into it.
-func (k *keyspace) writeFormat(ctx context.Context) (int, error) {
-	format := 1
-	if k.Topic == "" {
-		format = store.WriteFormat
-	}
-	err := k.each(ctx, k.bind(formatTable.selectBy("format", formatTable.partition), true), []any{&format}, func() {})
-	switch {
-	case errors.Is(err, store.ErrRejected):
-		return 1, nil
-	case format > store.WriteFormat:
-		return 0, fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", k.name, format, store.WriteFormat)
-	}
-	return format, err
-}
-
-func (k *keyspace) CheckWriteFormat(ctx context.Context) error {
-	format, err := k.writeFormat(ctx)
-	if err == nil && format < store.WriteFormat {
-		return fault.Mark(store.ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, k.name, format, store.WriteFormat)
-	}
-	return err
-}
-
-func (k *keyspace) raiseWriteFormat(ctx context.Context) error {
-	return k.exec(ctx, k.bind(formatTable.insert(), true, store.WriteFormat, k.cluster.now().UnixMicro()))
 }
 
 // schema returns the columns that each table and view has, and the indexes.

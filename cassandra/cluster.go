@@ -35,8 +35,10 @@ type Config struct {
 	TLS                *tls.Config   // nil for none
 	Timeout            time.Duration // for one request; default 5 s
 	// MaxBatchBytes is the size, as Cassandra counts it, up to which vessels
-	// share a logged batch. One vessel alone may exceed it.
+	// share a logged batch. One vessel alone may exceed it. By default it is
+	// the largest of which the server logs no warning.
 	MaxBatchBytes int
+	Concurrency   int // requests of a large write in flight; default 64
 }
 
 const (
@@ -55,6 +57,9 @@ type Cluster struct {
 	dialer  *dialer // nil if the session is borrowed
 	session atomic.Pointer[gocql.Session]
 
+	inFlight         chan struct{}
+	serverBatchBytes atomic.Int64 // once it is known
+
 	clock     atomic.Pointer[clockReading]
 	downSince atomic.Int64 // nanoseconds since 1970; 0 while up
 
@@ -71,7 +76,7 @@ func New(config Config) (*Cluster, error) {
 	if config.Username == "" && config.Password != "" {
 		return nil, fault.Permanent("a Cassandra password was given with no user name")
 	}
-	return &Cluster{config: config, dialer: newDialer(config)}, nil
+	return &Cluster{config: config, dialer: newDialer(config), inFlight: make(chan struct{}, cmp.Or(config.Concurrency, 64))}, nil
 }
 
 // connect returns the session. Until there is one, each call tries once.
@@ -88,7 +93,7 @@ func (c *Cluster) connect(ctx context.Context) (*gocql.Session, error) {
 
 // Borrow wraps a session that the caller keeps, and closes.
 func Borrow(session *gocql.Session) *Cluster {
-	c := new(Cluster)
+	c := &Cluster{inFlight: make(chan struct{}, 1)}
 	c.session.Store(session)
 	return c
 }

@@ -5,54 +5,62 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // journal implements [store.Journal].
 type journal struct{ *keyspace }
 
-// journalBatch is how many vessels share a write. Above ten partitions, stock
-// Cassandra logs a warning for each unlogged batch.
-const journalBatch = 10
+const (
+	recordEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket = ? AND uuid = ?`
+	// Setting a map deletes just below the statement's timestamp, so this goes at the stamp plus one.
+	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket = ? AND uuid = ?`
+)
+
+func journalChange(cql string, id uuid.UUID, facts []byte, args ...any) change {
+	bucket := store.Bucket(id)
+	return change{
+		statement: statement{cql, append(args, bucket, gocql.UUID(id))},
+		partition: partition{table: journalTable, number: bucket},
+		bytes:     rowBytes + 2*len(id) + 3*cellBytes + len(facts),
+	}
+}
+
+func entryChange(cql string, id uuid.UUID, e projection.Entry) change {
+	key := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token)
+	facts := e.Facts.Encode()
+	return journalChange(cql, id, facts, e.ID.Stamp, key, facts)
+}
+
+func stateChange(cql string, id uuid.UUID, state projection.Facts, stamp int64) change {
+	facts := state.Encode()
+	return journalChange(cql, id, facts, stamp+1, facts, stamp)
+}
 
 func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
-	cql := k.cql(`UPDATE ks.journal USING TIMESTAMP ? SET pending[?] = ? WHERE uuid = ?`)
-	var statements []statement
-	for _, w := range writes {
-		e := w.Entry()
-		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token)
-		statements = append(statements, statement{cql, []any{e.ID.Stamp, id, e.Facts.Encode(), gocql.UUID(w.Vessel)}})
+	cql, changes := k.cql(recordEntry), make([]change, len(writes))
+	for i, w := range writes {
+		changes[i] = entryChange(cql, w.Vessel, w.Entry())
 	}
-	return k.write(ctx, statements, journalBatch)
+	return k.writeUnlogged(ctx, changes)
 }
 
-// Settle sends each vessel's two statements together, which makes them one mutation.
 func (k journal) Settle(ctx context.Context, plans []projection.Plan) error {
-	storeState := k.cql(`UPDATE ks.journal USING TIMESTAMP ? SET state = ?, stamp = ? WHERE uuid = ?`)
-	// SET pending = null would delete below the stamp, and leave my own entry.
-	clearPending := k.cql(`DELETE pending FROM ks.journal USING TIMESTAMP ? WHERE uuid = ?`)
-	var statements []statement
-	for _, p := range plans {
-		statements = append(statements,
-			statement{storeState, []any{p.Stamp, p.State.Encode(), p.Stamp, gocql.UUID(p.ID)}},
-			statement{clearPending, []any{p.Stamp, gocql.UUID(p.ID)}})
+	cql, changes := k.cql(settleState), make([]change, len(plans))
+	for i := range plans {
+		changes[i] = stateChange(cql, plans[i].ID, plans[i].State, plans[i].Stamp)
 	}
-	return k.write(ctx, statements, 2*journalBatch)
+	return k.writeUnlogged(ctx, changes)
 }
 
-func (k journal) write(ctx context.Context, statements []statement, atOnce int) error {
-	for some := range slices.Chunk(statements, atOnce) {
-		if err := k.batch(ctx, gocql.UnloggedBatch, some); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+const journalColumns = "uuid, state, stamp, pending"
 
 type journalRow struct {
 	id      gocql.UUID
@@ -63,54 +71,72 @@ type journalRow struct {
 
 func (r *journalRow) targets() []any { return []any{&r.id, &r.state, &r.stamp, &r.pending} }
 
-func decodeJournals(rows []journalRow, visit func(uuid.UUID, projection.Journal) error) error {
-	for _, r := range rows {
-		state, err := projection.DecodeFacts(r.state)
-		j := projection.Journal{State: state, Stamp: r.stamp}
-		for key, value := range r.pending {
-			facts, bad := projection.DecodeFacts(value)
-			if len(key) != 16 || bad != nil {
-				err = errors.New("a pending entry is damaged")
-				break
-			}
-			id := projection.EntryID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
-			j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
+func (r *journalRow) decode() (projection.Journal, error) {
+	state, err := projection.DecodeFacts(r.state)
+	j := projection.Journal{State: state, Stamp: r.stamp}
+	for key, value := range r.pending {
+		facts, bad := projection.DecodeFacts(value)
+		if len(key) != 16 || bad != nil {
+			err = errors.New("a pending entry is damaged")
+			break
 		}
-		if err != nil {
-			return fault.Permanent(`the journal row of vessel %s: %v; delete that row, then have "projector verify" repair it`, r.id, err)
-		}
-		if err := visit(uuid.UUID(r.id), j); err != nil {
-			return err
-		}
+		id := projection.EntryID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
+		j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
 	}
-	return nil
+	if err != nil {
+		return j, fault.Permanent(`the journal row of vessel %s (bucket %d): %v; delete that row, then have "projector verify" repair it`,
+			r.id, store.Bucket(uuid.UUID(r.id)), err)
+	}
+	return j, nil
 }
 
-var selectJournals = "SELECT " + journalTable.columns().String() + " FROM ks.journal WHERE uuid IN ?"
-
 func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
-	var row journalRow
-	rows := make([]journalRow, 0, len(ids))
-	if err := k.each(ctx, k.bind(selectJournals, driverIDs(ids)), row.targets(), func() { rows = append(rows, row) }); err != nil {
-		return nil, err
+	var buckets [store.Buckets][]gocql.UUID
+	for _, id := range ids {
+		buckets[store.Bucket(id)] = append(buckets[store.Bucket(id)], gocql.UUID(id))
 	}
-	journals := make(map[uuid.UUID]projection.Journal, len(rows))
-	return journals, decodeJournals(rows, func(id uuid.UUID, j projection.Journal) error {
-		journals[id] = j
-		return nil
+	cql := k.cql(`SELECT ` + journalColumns + ` FROM ks.vessel_journal WHERE bucket = ? AND uuid IN ?`)
+	var statements []statement
+	for bucket, ids := range buckets {
+		for some := range slices.Chunk(ids, store.MaxKeys) {
+			statements = append(statements, statement{cql, []any{bucket, some}})
+		}
+	}
+	var mu sync.Mutex
+	journals := make(map[uuid.UUID]projection.Journal, len(ids))
+	return journals, concurrently(ctx, k.requester, statements, func(ctx context.Context, s *statement) error {
+		var row journalRow
+		var damaged error
+		err := k.each(ctx, *s, row.targets(), func() {
+			j, err := row.decode()
+			mu.Lock()
+			defer mu.Unlock()
+			journals[uuid.UUID(row.id)], damaged = j, errors.Join(damaged, err)
+		})
+		return errors.Join(err, damaged)
 	})
 }
 
 func (k journal) Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
-	var row journalRow
-	s := tableScan[journalRow]{table: journalTable, targets: row.targets(), row: func() journalRow { return row }}
-	return s.run(ctx, k.keyspace, func(rows []journalRow) error { return decodeJournals(rows, visit) })
+	return k.scan(ctx, journalTable, journalColumns, visit)
 }
 
-func driverIDs(ids []uuid.UUID) []gocql.UUID {
-	converted := make([]gocql.UUID, len(ids))
-	for i, id := range ids {
-		converted[i] = gocql.UUID(id)
+func (k journal) scan(ctx context.Context, t *table, selected string, visit func(uuid.UUID, projection.Journal) error) error {
+	var row journalRow
+	s := tableScan[journalRow]{
+		table: t, selected: selected, targets: row.targets(), row: func() journalRow { return row },
+		position: func(r journalRow) projection.Position { return projection.Position{UUID: uuid.UUID(r.id)} },
 	}
-	return converted
+	return s.run(ctx, k.keyspace, func(rows []journalRow) error {
+		for _, r := range rows {
+			j, err := r.decode()
+			if err == nil {
+				err = visit(uuid.UUID(r.id), j)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

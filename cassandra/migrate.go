@@ -22,8 +22,9 @@ type Migration struct {
 	Indexing     projection.Indexing
 	DepartureTTL *time.Duration
 	Replication  int // per data center; default min(3, nodes)
-	// Rejudge is the last step of an upgrade, before the write format is raised.
-	Rejudge func(context.Context) error
+	// Only an upgrade calls these. Rejudge is its last step before the write format is raised.
+	Progress func(stage string, done, total int64)
+	Rejudge  func(context.Context) error
 }
 
 // Migrated is what a migration did.
@@ -42,6 +43,9 @@ func (c *Cluster) Migrate(ctx context.Context, m Migration) (done Migrated, err 
 	}
 	schema, exists, err := k.plan(ctx, m)
 	if err != nil {
+		return done, err
+	}
+	if err := k.checkNotNewer(ctx); err != nil {
 		return done, err
 	}
 	done.Created = k.Format < store.ReadFormat
@@ -120,7 +124,7 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range allTables(s.Indexing)[1:] {
+	for _, t := range append(allTables(s.Indexing)[1:], &table{name: oldJournal}) {
 		if k.ID == uuid.Nil && present[t.name] != nil {
 			return fault.Permanent("keyspace %q has a table %s but no record of a migration; choose another keyspace, or drop this one", k.name, t.name)
 		}
@@ -156,28 +160,4 @@ func (k *keyspace) checkNative(ctx context.Context) error {
 		return fault.Mark(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use tables", sasi, views)
 	}
 	return err
-}
-
-// upgrade brings a keyspace of write format 1 to the present one.
-func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
-	format, err := k.writeFormat(ctx)
-	if err != nil || format == store.WriteFormat {
-		return false, err
-	}
-	for _, t := range upgradeTables {
-		if err := k.define(ctx, t.create(0)); err != nil {
-			return false, err
-		}
-	}
-	if err := k.CheckSchema(ctx); err != nil {
-		return false, err
-	}
-	stored := deadLetters{k}
-	if err := stored.Scan(ctx, func(page []store.DeadLetter) error { return k.execAll(ctx, stored.index(page)) }); err != nil {
-		return false, err
-	}
-	if err := m.Rejudge(ctx); err != nil {
-		return false, err
-	}
-	return true, k.raiseWriteFormat(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
@@ -105,4 +106,12 @@ func (r *rows) loadHits(ctx context.Context, scope string, hits []projection.Hit
 		return nil, err
 	}
 	return slices.DeleteFunc(hits, func(h projection.Hit) bool { return h.Vessel.Name == "" || !matches(h) }), nil
+}
+
+func driverIDs(ids []uuid.UUID) []gocql.UUID {
+	converted := make([]gocql.UUID, len(ids))
+	for i, id := range ids {
+		converted[i] = gocql.UUID(id)
+	}
+	return converted
 }

@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,14 +96,30 @@ func (r requester) exec(ctx context.Context, s statement) error {
 	return r.do(ctx, func(session *gocql.Session) error { return s.query(ctx, session).Exec() })
 }
 
-// execAll sends independent statements, some at a time.
-func (r requester) execAll(ctx context.Context, statements []statement) error {
-	senders, ctx := errgroup.WithContext(ctx)
-	senders.SetLimit(32)
-	for _, s := range statements {
-		senders.Go(func() error { return r.exec(ctx, s) })
+// concurrently sends a request for each item. All its callers together keep no
+// more in flight than the configuration allows.
+func concurrently[T any](ctx context.Context, r requester, items []T, send func(context.Context, *T) error) error {
+	one := func(ctx context.Context, item *T) error {
+		defer func() { <-r.cluster.inFlight }()
+		return send(ctx, item)
+	}
+	senders, sending := errgroup.WithContext(ctx)
+	for i := range items {
+		select {
+		case r.cluster.inFlight <- struct{}{}:
+		case <-sending.Done():
+			return cmp.Or(senders.Wait(), context.Cause(ctx))
+		}
+		if len(items) == 1 {
+			return cmp.Or(one(ctx, &items[0]), senders.Wait())
+		}
+		senders.Go(func() error { return one(sending, &items[i]) })
 	}
 	return senders.Wait()
+}
+
+func (r requester) execAll(ctx context.Context, statements []statement) error {
+	return concurrently(ctx, r, statements, func(ctx context.Context, s *statement) error { return r.exec(ctx, *s) })
 }
 
 func (r requester) batch(ctx context.Context, kind gocql.BatchType, statements []statement) error {

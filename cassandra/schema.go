@@ -65,6 +65,8 @@ func (s Schema) createKeyspace(name string) string {
 	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = {%s}", name, options)
 }
 
+var recordWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)", store.WriteFormat)
+
 // createRecord comes before the tables, so that a resumed migration keeps its settings.
 func (s Schema) createRecord() []string {
 	return []string{recordTable.create(0), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
@@ -75,7 +77,7 @@ func (s Schema) createTables() (statements []string) {
 	for _, t := range allTables(s.Indexing)[1:] {
 		statements = append(statements, t.create(s.DepartureTTL))
 	}
-	return append(statements, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", store.ReadFormat))
+	return append(statements, recordWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", store.ReadFormat))
 }
 
 // Diagram draws the queries and their tables as a Chebotko diagram, in Mermaid.

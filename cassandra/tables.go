@@ -82,8 +82,9 @@ var (
 			"recorded_at timestamp", "key blob", "headers text", "value blob", "cut boolean"),
 	}
 	journalTable = &table{
-		name: "journal", comment: "Each vessel's merged facts, and the writes to it that have not settled.",
-		partition: plain("uuid uuid"), regular: plain("state blob", "stamp bigint", "pending map<blob, blob>"),
+		name: "vessel_journal", comment: "Each vessel's merged facts, and the writes to it that have not settled.",
+		partition: plain("bucket int"), clustering: plain("uuid uuid"),
+		regular: plain("state blob", "stamp bigint", "pending map<blob, blob>"),
 	}
 	subjectTable = &table{
 		name: "dead_letters_by_subject", comment: "The dead letters of each vessel.",
@@ -99,10 +100,10 @@ var (
 	}
 
 	// upgradeTables are those that write format 1 lacks.
-	upgradeTables = []*table{subjectTable, offsetTable, formatTable}
+	upgradeTables = []*table{journalTable, subjectTable, offsetTable, formatTable}
 )
 
 // allTables returns a keyspace's tables, in the order of their creation.
 func allTables(indexing projection.Indexing) []*table {
-	return slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, deadLetterTable, journalTable}, upgradeTables)
+	return slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, deadLetterTable}, upgradeTables)
 }

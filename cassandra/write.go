@@ -3,6 +3,7 @@ package cassandra
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -10,20 +11,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
-)
-
-// What Cassandra 5.0 counts against its batch thresholds, beside the values.
-const (
-	partitionBytes = 29
-	rowBytes       = 21
-	expiryBytes    = 12
-	cellBytes      = 20
-)
-
-// Stock Cassandra warns of a batch above 5 KiB, and refuses one above 50.
-const (
-	defaultBatchBytes = 5 << 10
-	MaxBatchBytes     = 45 << 10
 )
 
 // writeCQL is one table's statements.
@@ -42,30 +29,31 @@ func (r *rows) writeCQL() []writeCQL {
 	return all
 }
 
-// change is a put or a delete of one row.
-type change struct {
-	statement
-	partition partition
-	bytes     int // as Cassandra counts the row
-}
-
-// partition tells the partitions in a batch apart.
-type partition struct {
-	table *table
-	key   [2]any
-}
-
-func (r *rows) change(p *projection.Plan, key projection.Key, put bool) change {
-	t, cql := r.tables[key.Table], r.writes()[key.Table]
-	row := projection.Vessel{UUID: p.ID}
-	if put {
-		row = p.Vessel
+// changes appends a plan's puts, and then its deletes.
+func (r *rows) changes(all []change, p *projection.Plan) []change {
+	for _, key := range p.Puts {
+		all = append(all, r.change(p, key, &p.Vessel))
 	}
-	cells := t.cellsOf(key, &row)
+	for _, key := range p.Deletes {
+		all = append(all, r.change(p, key, nil))
+	}
+	return all
+}
+
+// change puts a row of that vessel or, with none, deletes the row.
+func (r *rows) change(p *projection.Plan, key projection.Key, put *projection.Vessel) change {
+	t, cql := r.tables[key.Table], r.writes()[key.Table]
+	cells := t.cellsOf(key, cmp.Or(put, &projection.Vessel{UUID: p.ID}))
 	c := change{partition: partition{table: t}, bytes: rowBytes}
+	for i, col := range t.partition {
+		if col.text != nil {
+			c.partition.text[i] = *col.text(&cells)
+		} else {
+			c.partition.id = cells.id
+		}
+	}
 	// The stamp comes first in a delete, and last in an insert.
 	c.args = cells.values(append(make([]any, 0, len(t.regular)+7), p.Stamp), t.partition)
-	copy(c.partition.key[:], c.args[1:])
 	for i := range t.clustering {
 		value, size := cells.value(&t.clustering[i])
 		c.args, c.bytes = append(c.args, value), c.bytes+size
@@ -73,7 +61,7 @@ func (r *rows) change(p *projection.Plan, key projection.Key, put bool) change {
 	if t.expires {
 		c.bytes += expiryBytes
 	}
-	if !put {
+	if put == nil {
 		c.cql = cql.delete
 		return c
 	}
@@ -94,73 +82,53 @@ func (r *rows) change(p *projection.Plan, key projection.Key, put bool) change {
 	return c
 }
 
-// batch is statements and their size as Cassandra counts it.
-type batch struct {
-	statements []statement
-	partitions []partition
-	bytes      int
-}
-
-// add takes all the changes, or none if the batch would then be above limit.
-func (b *batch) add(changes []change, limit int) bool {
-	grown := *b
-	for _, c := range changes {
-		grown.statements, grown.bytes = append(grown.statements, c.statement), grown.bytes+c.bytes
-		if !slices.Contains(grown.partitions, c.partition) {
-			grown.partitions, grown.bytes = append(grown.partitions, c.partition), grown.bytes+partitionBytes
-		}
-	}
-	if grown.bytes > limit && len(b.statements) > 0 {
-		return false
-	}
-	*b = grown
-	return true
-}
-
-// pack returns batches to send in order. A vessel's changes share one, unless
-// that would be refused: then its stale rows go first, name rows before the
-// others, as a missing one exposes nothing.
-func (r *rows) pack(plans []projection.Plan) []batch {
-	limit, batches := cmp.Or(r.cluster.config.MaxBatchBytes, defaultBatchBytes), make([]batch, 1)
-	add := func(changes ...change) {
-		if !batches[len(batches)-1].add(changes, limit) {
-			batches = append(batches, batch{})
-			batches[len(batches)-1].add(changes, limit)
-		}
-	}
-	var whole []change
+func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
+	var changes []change
 	for i := range plans {
-		p := &plans[i]
-		whole = whole[:0]
-		most := 0 // as if every row had a partition of its own
-		for _, key := range p.Puts {
-			c := r.change(p, key, true)
-			whole, most = append(whole, c), most+c.bytes+partitionBytes
-		}
-		for _, names := range []bool{false, true} {
-			for _, key := range p.Deletes {
-				if (key.Table == projection.ByName) != names {
-					continue
-				}
-				if c := r.change(p, key, false); most+c.bytes+partitionBytes <= MaxBatchBytes {
-					whole, most = append(whole, c), most+c.bytes+partitionBytes
-				} else {
-					add(c)
-				}
-			}
-		}
-		add(whole...)
+		changes = r.changes(changes, &plans[i])
 	}
-	return slices.DeleteFunc(batches, func(b batch) bool { return len(b.statements) == 0 })
+	return r.writeUnlogged(ctx, changes)
 }
 
-func (r *rows) Write(ctx context.Context, plans []projection.Plan) (sent []store.Batch, err error) {
-	for _, b := range r.pack(plans) {
-		began := time.Now()
-		if err := r.batch(ctx, gocql.LoggedBatch, b.statements); err != nil {
+func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {
+	// Neighbors in this order write to the same partitions.
+	order := make([]*projection.Plan, len(plans))
+	for i := range plans {
+		order[i] = &plans[i]
+	}
+	slices.SortFunc(order, func(a, b *projection.Plan) int {
+		return cmp.Or(cmp.Compare(a.Vessel.Scope(), b.Vessel.Scope()), cmp.Compare(a.Vessel.Category, b.Vessel.Category),
+			cmp.Compare(a.Vessel.LastDeparturePort, b.Vessel.LastDeparturePort))
+	})
+	packed := batches{maxBytes: r.batchBytes(ctx), maxPartitions: math.MaxInt}
+	excess := packed
+	var changes []change
+	for _, p := range order {
+		changes = r.changes(changes[:0], p)
+		// Only the deletes that many crashed writers left can be too much for one batch.
+		fit := 0
+		for size := 0; fit < len(changes) && (size < MaxBatchBytes || fit < len(p.Puts)); fit++ {
+			size += changes[fit].bytes + partitionBytes
+		}
+		packed.add(changes[:fit]...)
+		for _, c := range changes[fit:] {
+			excess.add(c)
+		}
+	}
+	var sent []store.Batch
+	for _, all := range [][]batch{excess.all, packed.all} {
+		err := concurrently(ctx, r.requester, all, func(ctx context.Context, b *batch) error {
+			began := time.Now()
+			err := r.batch(ctx, gocql.LoggedBatch, b.statements)
+			b.took = time.Since(began)
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
-		sent = append(sent, store.Batch{Bytes: b.bytes, Took: time.Since(began)})
+		for _, b := range all {
+			sent = append(sent, store.Batch{Bytes: b.bytes, Took: b.took})
+		}
 	}
 	return sent, nil
 }

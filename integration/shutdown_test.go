@@ -14,7 +14,7 @@ func TestSIGTERMLeavesTheGroupAndLosesNothing(t *testing.T) {
 	projector := s.Project("--group", s.Keyspace)
 	s.Eventually("a round is under way", func() error {
 		var id string
-		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.journal LIMIT 1`).Scan(&id)
+		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.vessel_journal LIMIT 1`).Scan(&id)
 	})
 
 	projector.Terminate()

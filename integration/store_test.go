@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -78,7 +80,7 @@ func TestWaitForGivesADeadLettersReason(t *testing.T) {
 	}
 }
 
-// Writers that crashed with other long names make one vessel's deletes far
+// Writers that crashed with other long names and departures make one vessel's deletes far
 // more than Cassandra takes in a batch.
 func TestAVesselTooLargeForOneBatch(t *testing.T) {
 	s := harness.New(t)
@@ -92,8 +94,14 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 		}
 		created := events.Created{Name: string(name), Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
 		facts = projection.FactsOf(ownEvent(id, 0, created), 0, int64(i))
-		s.CQL(`UPDATE %s.journal USING TIMESTAMP 1 SET pending[?] = ? WHERE uuid = ?`, append(make([]byte, 15), byte(i)), facts.Encode(), id.String())
+		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket = ? AND uuid = ?`,
+			append(make([]byte, 15), byte(i)), facts.Encode(), store.Bucket(id), id.String())
 		s.CQL(`INSERT INTO %s.vessels_by_name (scope, initial, suffix, uuid) VALUES ('_ALL', ?, ?, ?) USING TIMESTAMP 1`, string(name[99]), string(name[99]), id.String())
+	}
+	for i := range 700 {
+		departed := projection.FactsOf(ownEvent(id, 0, events.DepartureRecorded{Port: fmt.Sprint("P", i), DepartedAt: time.Now()}), 1, int64(i))
+		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket = ? AND uuid = ?`,
+			binary.BigEndian.AppendUint16(make([]byte, 14), uint16(100+i)), departed.Encode(), store.Bucket(id), id.String())
 	}
 	cluster, err := cassandra.New(cassandra.Config{Hosts: s.Hosts})
 	if err != nil {
@@ -110,7 +118,7 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 	}
 	total := int(batches.GetHistogram().GetSampleSum())
 	var rows int
-	if err := s.Session().Query(fmt.Sprintf(`SELECT COUNT(*) FROM %s.vessels_by_name`, s.Keyspace)).Scan(&rows); err != nil || rows != 100 || total < 100<<10 {
+	if err := s.Session().Query(fmt.Sprintf(`SELECT COUNT(*) FROM %s.vessels_by_name`, s.Keyspace)).Scan(&rows); err != nil || rows != 100 || total < 50<<10 {
 		t.Errorf("%d name rows after %d bytes of batches: %v", rows, total, err)
 	}
 }
@@ -180,4 +188,15 @@ func TestRepairOutranksWritesFromTheFutureInSeveralPasses(t *testing.T) {
 	s.Topic.Send(s.Traffic.Hide(ada))
 	s.Project()
 	s.Converge()
+}
+
+func TestAnIdleProjectorWritesAnEventInOneLoggedBatch(t *testing.T) {
+	s := harness.New(t).Create(1)
+	address := s.FreeAddress()
+	s.Project("--listen", address)
+	s.Topic.Send(s.Traffic.Cargo("Abcdefghij", "all_centers"))
+	s.Converge()
+	s.AwaitMetric(address, "projector_batch_bytes_count", func(batches float64) bool { return batches == 1 })
+	// Its three whole rows come to under 600 bytes, and ten name rows to as much again.
+	s.AwaitMetric(address, "projector_batch_bytes_sum", func(bytes float64) bool { return bytes > 1000 })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 func finding(kind, table string, vessel uuid.UUID, exposes bool) harness.Finding {
@@ -69,7 +70,7 @@ func TestVerifyFindsAndRepairMends(t *testing.T) {
 	}
 
 	// With the journal gone too, only the topic knows the vessel.
-	s.CQL(`DELETE FROM %s.journal WHERE uuid = ?`, gocql.UUID(public.Vessel))
+	s.CQL(`DELETE FROM %s.vessel_journal WHERE bucket = ? AND uuid = ?`, store.Bucket(public.Vessel), gocql.UUID(public.Vessel))
 	s.CQL(`DELETE FROM %s.vessels_by_uuid WHERE uuid = ?`, gocql.UUID(public.Vessel))
 	s.Run("verify").Exits(1).Says(public.Vessel.String())
 	s.OK("verify", "--repair")
@@ -119,7 +120,7 @@ func TestRepairDoesNotChaseTheFarFuture(t *testing.T) {
 				s.Run("verify", "--repair").Exits(1).Notes("future", "rebuild")
 			}
 			var stamp int64
-			if err := s.Session().Query(`SELECT MAX(stamp) FROM ` + s.Keyspace + `.journal`).Scan(&stamp); err != nil {
+			if err := s.Session().Query(`SELECT MAX(stamp) FROM ` + s.Keyspace + `.vessel_journal`).Scan(&stamp); err != nil {
 				t.Fatal(err)
 			}
 			if lead := time.Until(time.UnixMicro(stamp)); stamp == 0 || lead > 25*time.Hour {

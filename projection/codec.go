@@ -5,15 +5,23 @@ import (
 	"errors"
 )
 
+// The bits of the first byte, beside one for each filled register.
+const (
+	publicBit = 1 << 5
+	erasedBit = 1 << 7 // there was a Created, which is not here
+)
+
+var registerBits = [...]byte{1 << 0, 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6}
+
 // Encode returns the facts as the journal stores them. The bytes are part of
-// the keyspace's format: a byte with a bit per filled register and one for a
-// public Created, then each filled register's mark as three varints, then the
-// Created's and the departure's own fields.
+// the write format: a byte of bits, then each filled register's mark as three
+// varints, then the own fields of the Created, the departure and the correction.
+// Format 1 is the same without the two highest bits.
 func (f Facts) Encode() []byte {
 	b := make([]byte, 1, 128)
 	for i, m := range f.marks() {
 		if m.Set() {
-			b[0] |= 1 << i
+			b[0] |= registerBits[i]
 			b = binary.AppendVarint(b, m.Time)
 			b = binary.AppendVarint(b, int64(m.Partition))
 			b = binary.AppendVarint(b, m.Offset)
@@ -27,15 +35,17 @@ func (f Facts) Encode() []byte {
 		text(f.Created.Name)
 		text(f.Created.Category)
 		text(f.Created.Center)
+	} else if f.EverCreated {
+		b[0] |= erasedBit
 	}
-	if f.Departure.Set() {
-		text(f.Departure.Port)
-		b = binary.AppendVarint(b, f.Departure.At)
+	for _, d := range []*Departure{&f.Departure, &f.Correction} {
+		if d.Set() {
+			text(d.Port)
+			b = binary.AppendVarint(b, d.At)
+		}
 	}
 	return b
 }
-
-const publicBit = 1 << 5
 
 // DecodeFacts reads what [Facts.Encode] wrote. No bytes are no facts. Their
 // text points into b.
@@ -44,19 +54,22 @@ func DecodeFacts(b string) (Facts, error) {
 	if len(b) == 0 {
 		return f, nil
 	}
-	filled, r := b[0], reader{rest: b[1:]}
+	bits, r := b[0], reader{rest: b[1:]}
 	for i, m := range f.marks() {
-		if filled&(1<<i) != 0 {
+		if bits&registerBits[i] != 0 {
 			*m = Mark{Time: r.number(), Partition: int32(r.number()), Offset: r.number()}
 		}
 	}
 	if f.Created.Set() {
-		f.Created = Creation{f.Created.Mark, r.text(), r.text(), r.text(), filled&publicBit != 0}
+		f.Created = Creation{f.Created.Mark, r.text(), r.text(), r.text(), bits&publicBit != 0}
 	}
-	if f.Departure.Set() {
-		f.Departure.Port, f.Departure.At = r.text(), r.number()
+	f.EverCreated = f.Created.Set() || bits&erasedBit != 0
+	for _, d := range []*Departure{&f.Departure, &f.Correction} {
+		if d.Set() {
+			d.Port, d.At = r.text(), r.number()
+		}
 	}
-	if r.short || len(r.rest) > 0 || filled >= publicBit<<1 {
+	if r.short || len(r.rest) > 0 {
 		return Facts{}, errors.New("the facts are damaged")
 	}
 	return f, nil

@@ -41,7 +41,7 @@ func (j Journal) Merged() Facts {
 //  1. calls [Write.Begin], and records the entry in the journal at its stamp;
 //  2. reads the whole journal row;
 //  3. calls [Write.Decide], and goes back to 1 if that gives no plan;
-//  4. applies the plan in a logged batch, at the stamp;
+//  4. applies the plan in a logged batch, at the stamp; its name rows may go ahead of that;
 //  5. once that is acknowledged, stores the plan's state and clears the
 //     pending entries in one mutation, at the stamp.
 //
@@ -71,6 +71,24 @@ type Plan struct {
 	SkipNulls bool
 	TTL       int   // seconds, for the departure's row
 	State     Facts // what to settle
+}
+
+// CutNames takes the name rows out of p, and returns them as a plan of their own.
+func (p *Plan) CutNames() Plan {
+	cut := func(keys []Key) (names, others []Key) {
+		n := 0
+		for i, key := range keys {
+			if key.Table == ByName {
+				keys[n], keys[i] = key, keys[n]
+				n++
+			}
+		}
+		return keys[:n:n], keys[n:]
+	}
+	names := *p
+	names.Puts, p.Puts = cut(p.Puts)
+	names.Deletes, p.Deletes = cut(p.Deletes)
+	return names
 }
 
 // Begin starts an attempt. The clock need not be right: a slow one costs a

@@ -52,7 +52,8 @@ func (c Creation) beats(o Creation) bool {
 	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center)) < 0
 }
 
-// Departure is the register of the latest departure.
+// Departure is the register of the latest departure, or of the latest
+// correction, which has no port if it says "none".
 type Departure struct {
 	Mark
 	Port string
@@ -72,11 +73,14 @@ func (d Departure) beats(o Departure) bool {
 // Facts is all that matters of a vessel's events: the latest of each kind.
 // Equal facts compare equal with ==.
 type Facts struct {
-	Created   Creation
-	Deleted   Mark
-	Hidden    Mark
-	Revealed  Mark
-	Departure Departure
+	Created    Creation
+	Deleted    Mark
+	Hidden     Mark
+	Revealed   Mark
+	Departure  Departure
+	Correction Departure
+	// EverCreated outlasts a Created that a deletion has erased.
+	EverCreated bool
 }
 
 // FactsOf returns what one normalized event, at that place in the topic, says.
@@ -86,8 +90,16 @@ func FactsOf(e events.Event, partition int, offset int64) Facts {
 	switch d := e.Data.(type) {
 	case events.Created:
 		f.Created = Creation{mark, d.Name, d.Category, d.CreationCenter, d.Visibility == events.AllCenters}
+		f.EverCreated = true
 	case events.DepartureRecorded:
-		f.Departure = Departure{mark, d.Port, d.DepartedAt.UnixMilli()}
+		switch {
+		case !d.Correction:
+			f.Departure = Departure{mark, d.Port, d.DepartedAt.UnixMilli()}
+		case d.Port != "":
+			f.Correction = Departure{mark, d.Port, d.DepartedAt.UnixMilli()}
+		default:
+			f.Correction.Mark = mark
+		}
 	case events.VisibilityChanged:
 		if d.Visibility == events.AllCenters {
 			f.Revealed = mark
@@ -137,6 +149,10 @@ func (f Facts) Merge(o Facts) Facts {
 	if o.Departure.beats(f.Departure) {
 		f.Departure = o.Departure
 	}
+	if o.Correction.Mark.beats(f.Correction.Mark) {
+		f.Correction = o.Correction
+	}
+	f.EverCreated = f.EverCreated || o.EverCreated
 	// At an equal time the Created stays: it may yet outrank another Created
 	// that does follow the deletion, and forgetting it would make order matter.
 	if f.Deleted.Set() && f.Deleted.Time > f.Created.Time {
@@ -155,6 +171,15 @@ func (f Facts) Public() bool {
 
 func (f Facts) lifts(restriction Mark) bool {
 	return !restriction.Set() || f.Revealed.Follows(restriction)
+}
+
+// LastDeparture returns the departure that stands, which has no port if there
+// is none. A correction voids a departure that does not follow it.
+func (f Facts) LastDeparture() Departure {
+	if d, c := f.Departure, f.Correction; d.Follows(c.Mark) && (c.Port == "" || d.At >= c.At) {
+		return d
+	}
+	return f.Correction
 }
 
 // Explain says why the vessel is public, hidden or absent.
@@ -202,6 +227,6 @@ func (m Mark) era() int { return -int(m.Offset >> eraBits) }
 // When returns the event's time.
 func (m Mark) When() time.Time { return time.UnixMicro(m.Time).UTC() }
 
-func (f *Facts) marks() [5]*Mark {
-	return [...]*Mark{&f.Created.Mark, &f.Deleted, &f.Hidden, &f.Revealed, &f.Departure.Mark}
+func (f *Facts) marks() [6]*Mark {
+	return [...]*Mark{&f.Created.Mark, &f.Deleted, &f.Hidden, &f.Revealed, &f.Departure.Mark, &f.Correction.Mark}
 }

@@ -99,6 +99,25 @@ func TestDepartureIsTheLatestToDepartAndShowsOnlyForCargo(t *testing.T) {
 	}
 }
 
+func TestACorrectionVoidsTheDepartureThatItFollows(t *testing.T) {
+	depart := func(told int, port string, left int64, correction bool) Facts {
+		return at(told, 0, int64(told), events.DepartureRecorded{Port: port, DepartedAt: time.Unix(left, 0), Correction: correction})
+	}
+	ada, tooLate := at(1, 0, 0, created("Ada", "")), depart(2, "WRONG", 900, false)
+	for want, history := range map[string][]Facts{
+		"RIGHT":  {tooLate, depart(3, "RIGHT", 100, true)},
+		"":       {tooLate, depart(3, "", 0, true)},
+		"AGAIN":  {tooLate, depart(3, "RIGHT", 500, true), depart(4, "AGAIN", 100, true)},
+		"NEXT":   {tooLate, depart(3, "RIGHT", 100, true), depart(4, "NEXT", 1000, false)},
+		"LATER":  {depart(3, "LATER", 500, true), depart(4, "EARLIER", 100, false)},
+		"SAILED": {depart(3, "", 0, true), depart(4, "SAILED", 100, false)},
+	} {
+		if v, _ := mergeAll(append(history, ada)...).Vessel(testVessel); v.LastDeparturePort != want {
+			t.Errorf("the port is %q, want %q", v.LastDeparturePort, want)
+		}
+	}
+}
+
 func TestADeletionErasesTheCreatedFromTheJournal(t *testing.T) {
 	if facts := mergeAll(at(1, 0, 0, created("Ada", "")), at(2, 0, 1, events.Deleted{})); facts.Created != (Creation{}) {
 		t.Errorf("still there: %+v", facts.Created)
@@ -164,5 +183,9 @@ func TestJournalEncodingIsPinned(t *testing.T) {
 	const want = "3f8092f401042880897a0214809bee02063c80a4e803085080ade2040a640642c3b80a636172676f086f736c6f0a4e4f4f534ce05d"
 	if got := hex.EncodeToString(facts.Encode()); got != want {
 		t.Errorf("got %s", got)
+	}
+	facts = mergeAll(at(1, 0, 0, created("Bø", "")), at(2, 0, 1, events.Deleted{}), at(3, 0, 2, events.DepartureRecorded{Correction: true}))
+	if got := hex.EncodeToString(facts.Encode()); got != "c28092f4010002809bee0200040000" {
+		t.Errorf("with an erased Created and a correction, got %s", got)
 	}
 }

@@ -1,8 +1,6 @@
 package projection
 
 import (
-	"time"
-
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
@@ -20,7 +18,7 @@ const (
 func (f Facts) Outcome(v Vessel, exists bool) Outcome {
 	public := v.Visibility == events.AllCenters
 	var shown bool
-	switch c, d := f.Created, f.Departure; {
+	switch c, d := f.Created, f.LastDeparture(); {
 	case f.Deleted.Set():
 		shown = !exists
 	case c.Set():
@@ -28,7 +26,7 @@ func (f Facts) Outcome(v Vessel, exists bool) Outcome {
 	case !exists:
 		return NoVessel
 	case d.Set():
-		shown = v.LastDeparturePort == d.Port && v.LastDepartureTime.Equal(time.UnixMilli(d.At))
+		shown = v.LastDeparturePort == d.Port && (d.Port == "" || v.LastDepartureTime.UnixMilli() == d.At)
 	default:
 		shown = public == f.Revealed.Set()
 	}

@@ -105,8 +105,10 @@ func (l Layout) Possible(f Facts) []Key {
 		keys = l.appendScoped(keys, c.Center, c.Name, c.Category)
 		keys = append(keys, Key{Table: ByUUID})
 	}
-	if d := f.Departure; d.Set() {
-		keys = append(keys, Key{Table: ByDeparturePort, Text: d.Port, At: d.At})
+	for _, d := range []Departure{f.Departure, f.Correction} {
+		if d.Port != "" {
+			keys = append(keys, Key{Table: ByDeparturePort, Text: d.Port, At: d.At})
+		}
 	}
 	return keys
 }

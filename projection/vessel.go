@@ -35,8 +35,8 @@ func (f Facts) Vessel(id uuid.UUID) (Vessel, bool) {
 	if f.Public() {
 		v.Visibility = events.AllCenters
 	}
-	if f.Departure.Set() && v.Category == cargo {
-		v.LastDeparturePort, v.LastDepartureTime = f.Departure.Port, time.UnixMilli(f.Departure.At).UTC()
+	if d := f.LastDeparture(); d.Port != "" && v.Category == cargo {
+		v.LastDeparturePort, v.LastDepartureTime = d.Port, time.UnixMilli(d.At).UTC()
 	}
 	return v, true
 }

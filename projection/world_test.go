@@ -154,7 +154,10 @@ func randomFacts(pick func(n int) int, offset int64) Facts {
 			Visibility: events.Visibility(one("all_centers", "all_centers", "creation_center_only")),
 		}
 	case 3, 4:
-		data = events.DepartureRecorded{Port: one("NOOSL", "FRBES"), DepartedAt: time.Unix(int64(1+pick(3)), 0)}
+		data = events.DepartureRecorded{Port: one("NOOSL", "FRBES"), DepartedAt: time.Unix(int64(1+pick(3)), 0), Correction: pick(4) == 0}
+		if pick(8) == 0 {
+			data = events.DepartureRecorded{Correction: true}
+		}
 	case 5:
 		data = hide
 	case 6:

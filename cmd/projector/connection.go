@@ -37,9 +37,9 @@ type connection struct {
 	RegistrySecurity security `embed:"" prefix:"schema-registry-" group:"Schema registry" set:"secret=PROJECTOR_SCHEMA_REGISTRY_PASSWORD"`
 
 	// Each is made when first asked for.
-	clusterClient *cassandra.Cluster
-	kafkaClient   *kafka.Client
-	maxBatchBytes int
+	clusterClient              *cassandra.Cluster
+	kafkaClient                *kafka.Client
+	maxBatchBytes, concurrency int
 }
 
 // security has no password flag, as any user of the machine can read a command line.
@@ -117,7 +117,7 @@ func (c *connection) cluster() (*cassandra.Cluster, error) {
 	config, password, err := c.CassandraSecurity.load("cassandra")
 	if err == nil {
 		c.clusterClient, err = cassandra.New(cassandra.Config{
-			Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout, MaxBatchBytes: c.maxBatchBytes,
+			Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout, MaxBatchBytes: c.maxBatchBytes, Concurrency: c.concurrency,
 			Username: c.CassandraSecurity.User, Password: password, TLS: config,
 		})
 	}

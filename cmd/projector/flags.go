@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -43,17 +44,17 @@ func tradeMemory(percent int, limit int64) {
 
 // batchFlag is for every command that writes vessels.
 type batchFlag struct {
-	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. Above 5, stock Cassandra logs a warning for each." default:"5"`
+	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. By default the size above which Cassandra logs a warning for each: 5 on a stock server." placeholder:"N"`
 }
 
 // writer returns what it takes to write vessels, with no topic yet. It must
 // precede any other use of Cassandra.
 func (f batchFlag) writer(a *app) (config pipeline.Config, err error) {
-	if f.MaxBatchKiB < 1 || f.MaxBatchKiB > cassandra.MaxBatchBytes>>10 {
+	if f.MaxBatchKiB < 0 || f.MaxBatchKiB > cassandra.MaxBatchBytes>>10 {
 		return config, fmt.Errorf("--max-batch-kib must be from 1 to %d", cassandra.MaxBatchBytes>>10)
 	}
 	a.maxBatchBytes = f.MaxBatchKiB << 10
-	config = pipeline.Config{Keyspace: a.Keyspace, Concurrency: 16, Log: a.log, Metrics: metrics.New()}
+	config = pipeline.Config{Keyspace: a.Keyspace, Concurrency: (cmp.Or(a.concurrency, 64) + 15) / 16, Log: a.log, Metrics: metrics.New()}
 	config.Registry, err = a.registry()
 	if err != nil {
 		return config, err
@@ -71,6 +72,7 @@ type pipelineFlags struct {
 }
 
 func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
+	a.concurrency = max(0, f.Concurrency)
 	config, err := f.writer(a)
 	if err != nil {
 		return config, err
@@ -78,7 +80,7 @@ func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
 	if f.Concurrency < 1 || f.Concurrency > 1024 {
 		return config, errors.New("--concurrency must be from 1 to 1024")
 	}
-	config.Concurrency, config.TrustProducerClocks, config.AcceptGaps = f.Concurrency, f.TrustProducerClocks, map[int]int64{}
+	config.TrustProducerClocks, config.AcceptGaps = f.TrustProducerClocks, map[int]int64{}
 	for _, gap := range f.AcceptGap {
 		left, right, _ := strings.Cut(gap, ":")
 		partition, err1 := strconv.ParseUint(left, 10, 31)

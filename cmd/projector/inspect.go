@@ -53,8 +53,14 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	register("deleted", facts.Deleted, "")
 	register("hidden", facts.Hidden, "")
 	register("revealed", facts.Revealed, "")
-	register("departure", facts.Departure.Mark, fmt.Sprintf("port=%q departed_at=%s",
-		facts.Departure.Port, cell(time.UnixMilli(facts.Departure.At).UTC())))
+	departure := func(d projection.Departure) string {
+		if d.Port == "" {
+			return "none"
+		}
+		return fmt.Sprintf("port=%q departed_at=%s", d.Port, cell(time.UnixMilli(d.At).UTC()))
+	}
+	register("departure", facts.Departure.Mark, departure(facts.Departure))
+	register("correction", facts.Correction.Mark, departure(facts.Correction))
 	for _, e := range found.Journal.Pending {
 		a.out.row("pending", "write", time.UnixMicro(e.ID.Stamp).UTC(), nil, nil, "not settled yet, so the rows may lag")
 	}

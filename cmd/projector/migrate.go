@@ -22,14 +22,16 @@ func (migrateCmd) Help() string {
 
 func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	a.CassandraTimeout = max(a.CassandraTimeout, 30*time.Second) // schema changes are slow
-	config, err := batchFlag{MaxBatchKiB: 5}.writer(a)
+	config, err := batchFlag{}.writer(a)
 	if err != nil {
 		return err
 	}
+	bar := a.progress()
 	done, err := a.clusterClient.Migrate(ctx, cassandra.Migration{
 		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication,
-		Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config) },
+		Progress: bar.update, Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config) },
 	})
+	bar.clear()
 	if err != nil {
 		return err
 	}

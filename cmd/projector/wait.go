@@ -23,14 +23,7 @@ func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, e
 	if err != nil {
 		return nil, err
 	}
-	if err := k.CheckTopic(a.Topic); err != nil {
-		return nil, err
-	}
-	client, err := a.kafka()
-	if err != nil {
-		return nil, err
-	}
-	return &waiter{app: a, intents: intents}, intents.NoteKnown(ctx, k, client)
+	return &waiter{app: a, intents: intents}, k.CheckTopic(a.Topic)
 }
 
 func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {

@@ -26,6 +26,8 @@ func TestRelease(t *testing.T) {
 var releaseTests = tests{
 	"upgrade, tables":                 upgrade,
 	"upgrade, native":                 native(upgrade),
+	"upgrade killed":                  upgradeKilled,
+	"upgrade beside the release":      upgradeBesideTheRelease,
 	"before migrate":                  beforeMigrate,
 	"stored text, topic cut":          func(t *testing.T, s *harness.Site) { storedText(t, s, true) },
 	"stored text, topic whole":        func(t *testing.T, s *harness.Site) { storedText(t, s, false) },

@@ -126,7 +126,11 @@ func (s *Site) AwaitProgress() {
 // Unsettled counts the journal's writes that are recorded and have not settled.
 func (s *Site) Unsettled() (writes int) {
 	s.t.Helper()
-	iter := s.Session().Query(`SELECT pending FROM ` + s.Keyspace + `.journal`).PageSize(400).Iter()
+	table := ".vessel_journal"
+	if s.Session().Query(`SELECT stamp FROM `+s.Keyspace+`.journal LIMIT 1`).Exec() == nil {
+		table = ".journal" // of write format 1
+	}
+	iter := s.Session().Query(`SELECT pending FROM ` + s.Keyspace + table).PageSize(400).Iter()
 	for pending := map[string][]byte{}; iter.Scan(&pending); {
 		writes += len(pending)
 	}

@@ -53,20 +53,25 @@ func cloudEvent(e model.Event) cloudevents.Event {
 	event.SetSubject(e.Vessel.String())
 	event.SetTime(e.Time)
 
-	data := map[string]string{}
+	data := map[string]any{}
 	switch e.Type {
 	case model.Deleted:
 		return event
 	case model.Created:
 		data["name"], data["category"], data["creation_center"] = e.Name, strings.ToUpper(e.Category), e.Center
 	case model.Departed:
-		data["port"], data["departed_at"] = strings.ToLower(e.Port), e.DepartedAt.Format(time.RFC3339Nano)
+		if !e.Correction || e.Port != "" {
+			data["port"], data["departed_at"] = strings.ToLower(e.Port), e.DepartedAt.Format(time.RFC3339Nano)
+		}
+		if e.Correction {
+			data["correction"] = true
+		}
 	}
 	if e.Visibility != "" {
 		data["visibility"] = e.Visibility
 	}
 	if err := event.SetData(cloudevents.ApplicationJSON, data); err != nil {
-		panic(err) // a map of strings always encodes
+		panic(err) // such a map always encodes
 	}
 	return event
 }

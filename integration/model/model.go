@@ -38,6 +38,7 @@ type Event struct {
 	Visibility             string // may be empty in a Created
 	Port                   string
 	DepartedAt             time.Time
+	Correction             bool // which may have no port
 }
 
 // Record is an event at its place in the topic.
@@ -85,7 +86,7 @@ func judge(history []Record) (v Vessel, exists bool) {
 	slices.SortFunc(history, func(a, b Record) int {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 	})
-	var created, deleted, hidden, revealed, departure *Record
+	var created, deleted, hidden, revealed, departure, correction *Record
 	for i := range history {
 		switch r := &history[i]; {
 		case r.Type == Created:
@@ -96,6 +97,8 @@ func judge(history []Record) (v Vessel, exists bool) {
 			revealed = r
 		case r.Type == VisibilityChanged:
 			hidden = r
+		case r.Correction:
+			correction = r
 		case departure == nil || !r.DepartedAt.Before(departure.DepartedAt):
 			departure = r
 		}
@@ -107,6 +110,9 @@ func judge(history []Record) (v Vessel, exists bool) {
 	v = Vessel{UUID: created.Vessel, Name: created.Name, Category: created.Category, Center: created.Center, Visibility: Restricted}
 	if overrides(revealed, hidden) && (created.Visibility == Public || overrides(revealed, created)) {
 		v.Visibility = Public
+	}
+	if correction != nil && (!overrides(departure, correction) || correction.Port != "" && correction.DepartedAt.After(departure.DepartedAt)) {
+		departure = correction
 	}
 	if departure != nil && v.Category == "cargo" {
 		v.Port, v.DepartedAt = departure.Port, departure.DepartedAt

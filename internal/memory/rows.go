@@ -63,6 +63,15 @@ func (r row) live(key rowKey) (_ store.Row, found bool) {
 }
 
 func (k rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {
+	return k.apply(ctx, "Rows.Write", plans)
+}
+
+func (k rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
+	_, err := k.apply(ctx, "Rows.WriteIndex", plans)
+	return err
+}
+
+func (k rows) apply(ctx context.Context, name string, plans []projection.Plan) ([]store.Batch, error) {
 	type change struct {
 		rowKey
 		plan *projection.Plan
@@ -75,7 +84,7 @@ func (k rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch
 		}
 	}
 	began := time.Now()
-	err := write(ctx, k.keyspace, "Rows.Write", changes, func(t *tables, c change) {
+	err := write(ctx, k.keyspace, name, changes, func(t *tables, c change) {
 		r := t.rows[c.rowKey]
 		if c.put {
 			r = r.put(c.Key, c.plan)

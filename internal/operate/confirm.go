@@ -1,19 +1,17 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -24,7 +22,7 @@ type intent struct {
 	last string // the last event's facts, encoded, as there may be millions
 	// Asked for by a VisibilityChanged, a Created and a Deleted, and not taken back since.
 	hidden, restricted, gone bool
-	known                    bool // there is or was such a vessel
+	known                    bool // the file itself creates the vessel
 }
 
 // Add takes the events in the order of the file.
@@ -40,64 +38,6 @@ func (all Intents) Add(e events.Event) {
 		in.hidden, in.restricted = f.Hidden.Set(), false
 	}
 	all[e.Subject] = in
-}
-
-// lagAllowance is how long a Created that was published a moment ago may take to show.
-const lagAllowance = 5 * time.Second
-
-// NoteKnown must precede publishing: afterwards, the deletion of a mistyped
-// UUID looks like any other.
-func (all Intents) NoteKnown(ctx context.Context, k *store.Keyspace, log topic.Log) error {
-	unknown, err := all.lookUpDeleted(ctx, k)
-	if err != nil || unknown == 0 {
-		return err
-	}
-	bounds, err := log.Bounds(ctx)
-	if err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(lagAllowance); time.Now().Before(deadline); {
-		checkpoints, err := k.Checkpoints.Load(ctx, log.Name())
-		if err != nil {
-			return err
-		}
-		behind := false
-		for partition, b := range bounds {
-			behind = behind || checkpoints[partition].Next < b.End
-		}
-		if !behind {
-			break
-		}
-		if err := fault.Sleep(ctx, 50*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	_, err = all.lookUpDeleted(ctx, k)
-	return err
-}
-
-func (all Intents) lookUpDeleted(ctx context.Context, k *store.Keyspace) (unknown int, err error) {
-	var ids []uuid.UUID
-	for id, in := range all {
-		if in.gone && !in.known {
-			ids = append(ids, id)
-		}
-	}
-	for some := range slices.Chunk(ids, store.MaxKeys) {
-		journals, err := k.Journal.Read(ctx, some)
-		if err != nil {
-			return 0, err
-		}
-		for _, id := range some {
-			in, facts := all[id], journals[id].Merged()
-			in.known = facts.Created.Set() || facts.Deleted.Set()
-			all[id] = in
-			if !in.known {
-				unknown++
-			}
-		}
-	}
-	return unknown, nil
 }
 
 // Confirmed is what the tables show of a file's events.
@@ -127,11 +67,18 @@ func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, e
 			if err != nil {
 				return err
 			}
+			// Only the journal tells a vessel that is gone from a mistyped UUID.
+			journals, err := all.journals(ctx, k, ids)
+			if err != nil {
+				return err
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			for _, id := range ids {
 				v, exists := vessels[id]
-				if err := c.add(id, all[id], v, exists); err != nil {
+				in := all[id]
+				in.known = in.known || journals[id].Merged().EverCreated
+				if err := c.add(id, in, v, exists); err != nil {
 					return err
 				}
 			}
@@ -141,6 +88,15 @@ func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, e
 	err := readers.Wait()
 	slices.SortFunc(c.Failed, func(a, b Failure) int { return projection.CompareUUIDs(a.Vessel, b.Vessel) })
 	return c, err
+}
+
+func (all Intents) journals(ctx context.Context, k *store.Keyspace, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
+	deleted := slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return !all[id].gone || all[id].known })
+	journals, err := k.Journal.Read(ctx, deleted)
+	if err != nil {
+		return nil, cmp.Or(k.Catalog.CheckWriteFormat(ctx), err)
+	}
+	return journals, nil
 }
 
 func (c *Confirmed) add(id uuid.UUID, in intent, v projection.Vessel, exists bool) error {

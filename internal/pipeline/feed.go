@@ -12,7 +12,7 @@ import (
 )
 
 // Rejudge rewrites the vessels whose stored facts or dead letters this release
-// reads otherwise than the one that stored them. It needs no topic, and is safe
+// reads otherwise than the one that stored them, and finishes that one's writes. It needs no topic, and is safe
 // to stop and run again.
 func Rejudge(ctx context.Context, config Config) error {
 	p := newPipeline(config)
@@ -58,7 +58,7 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 	}
 	err := k.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
 		stored := j.Merged()
-		if facts := stored.Normalize(); facts != stored || !r.onlyChanged {
+		if facts := stored.Normalize(); facts != stored || len(j.Pending) > 0 || !r.onlyChanged {
 			return feed(ingest.Verdict{Vessel: id, Facts: facts}, era)
 		}
 		return nil

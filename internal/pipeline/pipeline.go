@@ -38,6 +38,7 @@ type Config struct {
 	// TrustProducerClocks accepts a topic whose timestamps the broker does not bound.
 	TrustProducerClocks bool
 	Concurrency         int // groups of vessels in flight
+	IndexAhead          int // the size of a group from which name rows go ahead; 0 for the default
 	Log                 *slog.Logger
 	Metrics             *metrics.Metrics
 	Registry            *registry.Client // for Avro; may be nil

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -55,7 +56,7 @@ type arrival struct {
 const waitingBytes = int(unsafe.Sizeof(waiting{})) + 48
 
 func textBytes(f *projection.Facts) int {
-	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Departure.Port)
+	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Departure.Port) + len(f.Correction.Port)
 }
 
 func (r *round) add(b batch) {
@@ -140,20 +141,20 @@ func (p *pipeline) moved() {
 }
 
 func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round, rewrite bool, settled func([]projection.Plan)) error {
+	// In the journal's own order, so that a group reads few stretches of it.
 	type place struct {
-		affinity uint64
-		id       uuid.UUID
+		bucket int
+		rank   projection.Rank
 	}
 	order := make([]place, 0, len(r.vessels))
-	for id, w := range r.vessels {
-		order = append(order, place{affinity(w.facts), id})
+	for id := range r.vessels {
+		order = append(order, place{store.Bucket(id), projection.RankOf(id)})
 	}
-	slices.SortFunc(order, func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.affinity, b.affinity), slices.Compare(a.id[:], b.id[:]))
-	})
+	slices.SortFunc(order, func(a, b place) int { return cmp.Or(a.bucket-b.bucket, bytes.Compare(a.rank[:], b.rank[:])) })
 	writes := func(yield func(projection.Write) bool) {
 		for _, v := range order {
-			if !yield(projection.Write{Vessel: v.id, Facts: r.vessels[v.id].facts, Rewrite: rewrite}) {
+			id := v.rank.UUID()
+			if !yield(projection.Write{Vessel: id, Facts: r.vessels[id].facts, Rewrite: rewrite}) {
 				return
 			}
 		}

@@ -118,8 +118,9 @@ func (r *runner) project(ctx context.Context) error {
 
 func (r *runner) join(ctx context.Context, k *store.Keyspace) (err error) {
 	// With the id in its name, a keyspace never shares partitions with another
-	// of the same name, on another cluster.
-	group := cmp.Or(r.group, fmt.Sprintf("vessel-projector-%s-%s", k.Name, k.ID))
+	// of the same name, on another cluster; with the write format, never with a
+	// projector that an upgrade has shut out.
+	group := cmp.Or(r.group, fmt.Sprintf("vessel-projector-%s-%s-%d", k.Name, k.ID, store.WriteFormat))
 	if r.member == nil {
 		if err := r.checkSettings(ctx); err != nil {
 			return err

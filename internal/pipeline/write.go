@@ -1,13 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"hash/crc32"
 	"iter"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,9 +17,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Groups are small until every worker has one, and then large, which leaves
-// fewer logged batches half empty.
-const smallGroup, largeGroup = 10, 50
+const (
+	// groupVessels go through the five steps together.
+	groupVessels = 750
+	// From this many vessels on, their name rows go ahead of the logged batches,
+	// by partition. They are an index, whose hits Q3 checks in table vessels.
+	defaultIndexAhead = 16
+	// So do they if one vessel has more rows than this, which near the limit of a batch.
+	maxLoggedRows = 300
+)
 
 // Write projects some vessels outside any round, as a repair does. After an
 // error some rows may be written; writing the same facts again completes them.
@@ -44,16 +49,14 @@ func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq
 		workers.Go(func() error { return p.writeGroup(ctx, k, group, settled) })
 	}
 	var group []*projection.Write
-	started := 0
 	for w := range writes {
 		group = append(group, &w)
-		if len(group) == largeGroup || len(group) == smallGroup && started < p.Concurrency {
+		if len(group) == groupVessels {
 			if ctx.Err() != nil {
 				break // the last group reports it
 			}
 			start(group)
 			group = nil
-			started++
 		}
 	}
 	start(group)
@@ -113,6 +116,16 @@ func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*proj
 	p.Metrics.Restamps.Add(float64(len(again)))
 
 	// 4. Project.
+	large := func(plan projection.Plan) bool { return len(plan.Puts)+len(plan.Deletes) > maxLoggedRows }
+	if len(plans) >= cmp.Or(p.IndexAhead, defaultIndexAhead) || slices.ContainsFunc(plans, large) {
+		names := make([]projection.Plan, len(plans))
+		for i := range plans {
+			names[i] = plans[i].CutNames()
+		}
+		if err := k.Rows.WriteIndex(ctx, names); err != nil {
+			return nil, nil, err
+		}
+	}
 	batches, err := k.Rows.Write(ctx, plans)
 	if err != nil {
 		return nil, nil, err
@@ -124,29 +137,4 @@ func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*proj
 
 	// 5. Settle.
 	return plans, again, k.Journal.Settle(ctx, plans)
-}
-
-// affinity orders vessels so that neighbors write to many of the same
-// partitions: one scope, and names of much the same letters. Cassandra's cost
-// for a batch goes by its partitions more than by its rows.
-func affinity(f projection.Facts) uint64 {
-	if !f.Exists() {
-		return uint64(crc32.ChecksumIEEE([]byte(f.Departure.Port))) << 32
-	}
-	var order uint64
-	if !f.Public() {
-		order = uint64(crc32.ChecksumIEEE([]byte(f.Created.Center))) << 32
-	}
-	// First those that about half of all names have, which divide them best.
-	const letters = "lstnriocmeudhgpbakvywfzjxq"
-	name := projection.Fold(f.Created.Name)
-	bit := uint64(0)
-	for i := range len(letters) {
-		// A Gray code, so that the next vessel differs in few letters.
-		if strings.IndexByte(name, letters[i]) >= 0 {
-			bit ^= 1
-		}
-		order |= bit << (len(letters) - 1 - i)
-	}
-	return order
 }

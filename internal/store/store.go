@@ -7,7 +7,9 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,7 +30,7 @@ var (
 
 // Limits on one request.
 const (
-	// MaxKeys is the most vessels that a read by UUID may name.
+	// MaxKeys is the most keys that one request names, and [Rows.Vessels] takes.
 	MaxKeys = 100
 	// PageRows is the most vessels fetched. A vessel with no departure has two
 	// tombstones, and Cassandra warns above a thousand.
@@ -50,6 +52,17 @@ type Cluster interface {
 	Close()
 }
 
+// Buckets is how many partitions the journal has. Like Bucket, it is part of the write format.
+const Buckets = 64
+
+// Bucket returns the partition of the journal that holds a vessel.
+func Bucket(id uuid.UUID) int {
+	// Mixed, as ids may be sequential, or differ only in a few bits.
+	mixed := (binary.BigEndian.Uint64(id[:8])*0x9e3779b97f4a7c15 ^ binary.BigEndian.Uint64(id[8:])) * 0x9e3779b97f4a7c15
+	bucket, _ := bits.Mul64(mixed, Buckets)
+	return int(bucket)
+}
+
 // Journal holds a row for each vessel; [projection.Write] says how it is used.
 type Journal interface {
 	// Record adds each write's entry to its vessel's pending ones, at its stamp.
@@ -65,6 +78,8 @@ type Journal interface {
 type Rows interface {
 	// Write applies each plan in a logged batch, which it may share, at its stamp.
 	Write(context.Context, []projection.Plan) ([]Batch, error)
+	// WriteIndex applies plans of name rows only, with no batch log: some may land and others never.
+	WriteIndex(context.Context, []projection.Plan) error
 	// Vessels is Q2, whoever asks. It leaves out those that have no row.
 	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
 	// Select reads up to limit rows from after a position, or from the start if that is nil.

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Process is a child that, on Linux, cannot outlive this process.
+// Process is a child that, on Linux and macOS, cannot outlive this process.
 type Process struct {
 	cmd  *exec.Cmd
 	done chan struct{}
@@ -35,6 +35,17 @@ func Spawn(cmd *exec.Cmd) (*Process, error) {
 	}()
 	if err := <-started; err != nil {
 		return nil, err
+	}
+	if runtime.GOOS == "darwin" { // it has no parent-death signal
+		w, err := startWatchdog(cmd.Process.Pid)
+		if err != nil {
+			p.Kill()
+			return nil, err
+		}
+		go func() {
+			<-p.done
+			w.dismiss()
+		}()
 	}
 	return p, nil
 }

@@ -40,6 +40,9 @@ func files(t *testing.T) map[string]string {
 func labelsByMetric(t *testing.T) map[string][]string {
 	t.Helper()
 	m := metrics.New()
+	if err := m.Identify("v1", "vessel", "vessel-events"); err != nil {
+		t.Fatal(err)
+	}
 	m.Lag.WithLabelValues("0").Set(0)
 	m.HeldBack.WithLabelValues("0").Set(0)
 	families, err := m.Registry.Gather()
@@ -49,7 +52,7 @@ func labelsByMetric(t *testing.T) map[string][]string {
 	all := map[string][]string{}
 	for _, family := range families {
 		sample := family.GetMetric()[0]
-		labels := []string{"namespace", "job"} // Prometheus adds these
+		labels := []string{"namespace", "job", "keyspace"} // from Prometheus, and from a join
 		for _, label := range sample.GetLabel() {
 			labels = append(labels, label.GetName())
 		}

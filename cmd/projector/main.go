@@ -14,15 +14,16 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 type cli struct {
 	connection
-	Output    string           `help:"Results as a table, as one JSON object a line, or as CSV (${enum})." enum:"table,json,csv" default:"table" placeholder:"FORMAT"`
-	LogFormat string           `help:"Logs on standard error (${enum})." enum:"text,json" default:"text" placeholder:"FORMAT"`
-	Version   kong.VersionFlag `help:"Print the version." env:"-"`
+	Output string `help:"Results as a table, as one JSON object a line, or as CSV (${enum})." enum:"table,json,csv" default:"table" placeholder:"FORMAT"`
+	logFlags
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
 
 	Import  importCmd  `cmd:"" group:"register" help:"Publish a CSV export as events."`
 	Inspect inspectCmd `cmd:"" group:"register" help:"Explain one vessel."`
@@ -40,6 +41,7 @@ type cli struct {
 	Replay      replayCmd      `cmd:"" group:"operators" help:"Rewrite every vessel from the topic, then exit."`
 	Switch      switchCmd      `cmd:"" group:"operators" help:"Point the readers of --keyspace at a rebuilt keyspace."`
 	Schema      schemaCmd      `cmd:"" group:"operators" help:"Print the CQL that migrate would run, or its diagram."`
+	Completion  completionCmd  `cmd:"" help:"Set up tab completion in your shell."`
 
 	Demo demoCmd `cmd:"" group:"trying" help:"Start real local servers and show the whole flow."`
 }
@@ -102,16 +104,16 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		args = []string{"--help"}
 	}
 	var c cli
-	a := &app{in: stdin, errOut: stderr, log: slog.New(slog.NewTextHandler(stderr, nil))}
-	command, err := newParser(&c, kong.Writers(stdout, stderr)).Parse(args)
+	a := &app{in: stdin, errOut: stderr}
+	parser := newParser(&c, kong.Writers(stdout, stderr))
+	kongcompletion.Register(parser) // exits, if a shell is asking for completions
+	command, err := parser.Parse(args)
 	if err != nil {
 		a.say("projector: %v; see projector --help", err)
 		return 2
 	}
 	a.connection, a.out = c.connection, newPrinter(stdout, c.Output)
-	if c.LogFormat == "json" {
-		a.log = slog.New(slog.NewJSONHandler(stderr, nil))
-	}
+	a.log = c.logger(stderr)
 	command.BindTo(ctx, (*context.Context)(nil))
 	err = command.Run(a)
 	if flushed := a.out.flush(); flushed != nil && (err == nil || errors.Is(err, errNo)) {

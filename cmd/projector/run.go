@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
@@ -41,7 +42,11 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)
+	a.log.Info("starting", "version", release(), "keyspace", a.Keyspace, "topic", a.Topic)
 	if c.Listen != "" {
+		if err := config.Metrics.Identify(release(), strings.ToLower(a.Keyspace), a.Topic); err != nil {
+			return err
+		}
 		listener, err := net.Listen("tcp", c.Listen)
 		if err != nil {
 			return fmt.Errorf("--listen: %w", err)
@@ -52,6 +57,7 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 			served <- server.Serve(listener)
 			stop()
 		}()
+		go config.Metrics.WatchSwitch(ctx, config.Cluster, a.Keyspace)
 		a.log.Info("serving metrics and probes", "address", listener.Addr().String())
 	}
 	if err := pipeline.Run(ctx, config, c.Group); err != nil {

@@ -91,7 +91,7 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	}
 
 	summary := append(settings(k), field{"replication", replicas}, field{"topic", orNull(k.Topic)}, field{"topic_replication", topicSettings.Replicas}, field{"data_center", orNull(k.DataCenter)},
-		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", deadLetters}, field{"lag", lag})
+		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", deadLetters}, field{"lag", lag}, field{"version", release()})
 	switch a.out.format {
 	case "json":
 		a.out.record(append(summary, field{"partitions", rows})...)

@@ -1,16 +1,26 @@
+# Rules take the keyspace from projector_info, so that a rebuild's projectors are
+# never counted with the live ones.
 groups:
   - name: vessel-projector
     rules:
+      # A keyspace is missed for a day, unless its readers had been switched away.
       - alert: ProjectorAbsent
-        expr: absent(projector_stalled_seconds)
+        expr: |
+          (
+            last_over_time(min by (namespace, job, keyspace) (
+              projector_switched * on (namespace, job, instance) group_left (keyspace) projector_info
+            )[1d:1m]) == 0
+            unless on (namespace, job, keyspace) projector_info
+          )
+          or on () absent(projector_info)
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: No projector reports metrics.
+          summary: No projector reports metrics{{ with $labels.keyspace }} for keyspace {{ . }}{{ end }}.
           description: Run "projector status". A projector that exits logs the cause and the way out.
 
       - alert: ProjectorStuck
-        expr: projector_stalled_seconds > 120
+        expr: (projector_stalled_seconds > 120) * on (namespace, job, instance) group_left (keyspace) projector_info
         for: 1m
         labels: { severity: critical }
         annotations:
@@ -19,7 +29,10 @@ groups:
 
       # Summed, so that a partition's move to another projector does not restart the wait.
       - alert: ProjectorLagging
-        expr: sum by (namespace, job) (projector_lag_records) > 10000
+        expr: |
+          sum by (namespace, job, keyspace) (
+            projector_lag_records * on (namespace, job, instance) group_left (keyspace) projector_info
+          ) > 10000
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -29,8 +42,9 @@ groups:
       # Under busy transactional producers the count is seldom zero, but it keeps dropping.
       - alert: ProjectorHeldBack
         expr: |
-          max by (namespace, job, partition) (
-            projector_held_back_records > 0 and resets(projector_held_back_records[5m]) == 0
+          max by (namespace, job, keyspace, partition) (
+            (projector_held_back_records > 0 and resets(projector_held_back_records[5m]) == 0)
+            * on (namespace, job, instance) group_left (keyspace) projector_info
           )
         for: 20m
         labels: { severity: warning }
@@ -40,7 +54,10 @@ groups:
 
       # Every projector reports the keyspace's count.
       - alert: ProjectorDeadLetters
-        expr: max by (namespace, job) (projector_dead_letters_open) > 0
+        expr: |
+          max by (namespace, job, keyspace) (
+            projector_dead_letters_open * on (namespace, job, instance) group_left (keyspace) projector_info
+          ) > 0
         labels: { severity: warning }
         annotations:
           summary: "Open dead letters: {{ $value }}."
@@ -49,9 +66,14 @@ groups:
       # increase() misses what a new projector counted before its first scrape.
       - alert: ProjectorOverruled
         expr: |
-          count by (namespace, job, event) (
-            increase(projector_overruled_total[1h]) > 0
-            or (projector_overruled_total > 0 unless projector_overruled_total offset 1h)
+          count by (namespace, job, keyspace, event) (
+            (
+              increase(projector_overruled_total[1h]) > 0
+              or (projector_overruled_total > 0 unless projector_overruled_total offset 1h)
+            )
+            # Looking back, as the projector that counted it may be gone.
+            * on (namespace, job, instance) group_left (keyspace)
+            topk by (namespace, job, instance) (1, last_over_time(projector_info[1h]))
           )
         labels: { severity: critical }
         annotations:
@@ -70,9 +92,20 @@ groups:
           summary: The nightly verify found drift, or could not finish.
           description: Read the job's log. For drift, run "projector verify --repair".
 
+      # The second half finds a namespace that has projectors and no such CronJob.
       - alert: ProjectorUnverified
-        expr: time() - kube_cronjob_status_last_schedule_time{cronjob="projector-verify"} > 26 * 3600
+        expr: |
+          time() - (
+            kube_cronjob_status_last_schedule_time{cronjob="projector-verify"}
+            or kube_cronjob_created{cronjob="projector-verify"}
+          ) > 26 * 3600
+          or (
+            count by (namespace) (projector_info)
+            and on (namespace) kube_pod_info
+            unless on (namespace) kube_cronjob_created{cronjob="projector-verify"}
+          )
+        for: 15m
         labels: { severity: warning }
         annotations:
-          summary: The nightly verify has not started for over a day.
-          description: Check that its CronJob is not suspended.
+          summary: The nightly verify is missing, or has not started for over a day.
+          description: Check that its CronJob exists and is not suspended.

@@ -25,6 +25,8 @@ type Metrics struct {
 	EventAge                        prometheus.Histogram
 	RoundVessels, RoundSeconds      prometheus.Histogram
 	BatchBytes, BatchSeconds        prometheus.Histogram
+
+	switched prometheus.Gauge
 }
 
 // New returns metrics in a registry of their own.
@@ -67,6 +69,9 @@ func New() *Metrics {
 		RoundSeconds:  histogram("projector_round_seconds", "Time to write a round.", 0.002, 2, 16),
 		BatchBytes:    histogram("projector_batch_bytes", "Size of a logged batch, as Cassandra counts it.", 256, 2, 9),
 		BatchSeconds:  histogram("projector_batch_seconds", "Time to have a logged batch acknowledged.", 0.001, 2, 14),
+		switched: add.NewGauge(prometheus.GaugeOpts{
+			Name: "projector_switched", Help: "1 while the keyspace's readers are switched to another keyspace.",
+		}),
 	}
 	add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "projector_stalled_seconds", Help: "How long the projector has been trying without progress; 0 while it is well.",
@@ -75,6 +80,14 @@ func New() *Metrics {
 		return stalled.Seconds()
 	})
 	return m
+}
+
+// Identify adds the series by which alerts tell one keyspace's projectors from another's.
+func (m *Metrics) Identify(version, keyspace, topic string) error {
+	return m.Registry.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "projector_info", Help: "Always 1. The labels say which release projects which topic into which keyspace.",
+		ConstLabels: prometheus.Labels{"version": version, "keyspace": keyspace, "topic": topic},
+	}, func() float64 { return 1 }))
 }
 
 // Handler serves /metrics, /livez and /readyz.

@@ -42,7 +42,6 @@ services:
     volumes: ["cassandra:/var/lib/cassandra"]
     environment:
       MAX_HEAP_SIZE: 1G
-      HEAP_NEWSIZE: 256M
     # The only replica must not acknowledge a write that a crash could drop.
     entrypoint:
       - bash
@@ -67,6 +66,7 @@ services:
     command: [migrate]
     depends_on:
       cassandra: { condition: service_healthy }
+      create-topic: { condition: service_completed_successfully }
 
   projector:
     <<: *projector

@@ -2,6 +2,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: projector
+  # An install or upgrade holds the projectors back by this label until the setup Job is done.
+  labels:
+    app.kubernetes.io/component: projector
 spec:
   replicas: 2
   selector:

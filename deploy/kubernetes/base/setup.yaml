@@ -1,4 +1,5 @@
-# Both commands are safe to run again.
+# Both commands are safe to run again. They name the replication, as the default
+# would follow whichever servers are up while a cluster is still forming.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -18,10 +19,11 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }
-      containers:
-        - name: migrate
+      # First, so that a refused topic stops an upgrade while the old projectors still work.
+      initContainers:
+        - name: create-topic
           image: vessel-projector
-          args: [migrate]
+          args: [create-topic, --replication, "3"]
           envFrom:
             - configMapRef: { name: projector }
           resources:
@@ -31,14 +33,15 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
-        - name: create-topic
+      containers:
+        - name: migrate
           image: vessel-projector
-          args: [create-topic]
+          args: [migrate, --replication, "3"]
           envFrom:
             - configMapRef: { name: projector }
           resources:
-            requests: { cpu: 50m, memory: 32Mi }
-            limits: { memory: 128Mi }
+            requests: { cpu: 50m, memory: 128Mi }
+            limits: { memory: 512Mi }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -10,6 +10,7 @@ spec:
         - name: migrate
           env: [{ name: PROJECTOR_CASSANDRA_USER, value: projector-admin }]
           volumeMounts: [{ name: credentials, mountPath: /credentials, readOnly: true }]
+      initContainers:
         - name: create-topic
           env: [{ name: PROJECTOR_KAFKA_USER, value: projector-admin }]
           volumeMounts: [{ name: credentials, mountPath: /credentials, readOnly: true }]

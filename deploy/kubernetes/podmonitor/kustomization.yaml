@@ -1,0 +1,5 @@
+# For the Prometheus Operator, which ignores the pods' scrape annotations.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - podmonitor.yaml

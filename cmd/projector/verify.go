@@ -61,6 +61,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.say("Compared %d rows with %d vessels: %d wrong, %d of them exposing a hidden or deleted vessel.",
 		found.Rows, found.Vessels, found.Drifted, found.Exposing)
+	a.noteUnread(found.Unread)
 	switch {
 	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):
 		return fmt.Errorf("not finished: %d vessels were written too often to be judged; verify again", found.Busy)

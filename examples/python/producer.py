@@ -38,5 +38,6 @@ def report(error, record):
     print(f"{record.topic()}/{record.partition()}/{record.offset()}")
 
 
-producer.produce("vessel-events", key=vessel, value=json.dumps(event), on_delivery=report)
+headers = {"content-type": "application/cloudevents+json"}
+producer.produce("vessel-events", key=vessel, value=json.dumps(event), headers=headers, on_delivery=report)
 producer.flush()

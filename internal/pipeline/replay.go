@@ -44,6 +44,7 @@ type ReplayOptions struct {
 // Replayed is what a replay did.
 type Replayed struct {
 	Events, Vessels, DeadLetters, Cleared int
+	Unread                                int // dead letters that a registry, or another one, might read
 }
 
 // Replay rewrites every vessel, from the journal and from the topic up to the
@@ -200,6 +201,7 @@ func (r *replay) rewriteRound(ctx context.Context, round *round) error {
 	r.Events += round.applied
 	r.Vessels += len(round.vessels)
 	r.DeadLetters += len(round.deadLetters)
+	r.Unread += round.unread
 	// Each vessel stands for an equal part of what was fed to its round.
 	before, upTo := r.written.Load(), r.fed.Load()
 	defer r.written.Store(upTo)

@@ -23,9 +23,9 @@ type round struct {
 	reached     map[int]progress // by partition
 	bytes       int              // roughly, in memory
 
-	applied, skipped, unkeyed int
-	links                     links
-	skippedTypes              map[string]bool
+	applied, skipped, unkeyed, unread int
+	links                             links
+	skippedTypes                      map[string]bool
 }
 
 // progress is how far a round takes a partition.
@@ -65,6 +65,9 @@ func (r *round) add(b batch) {
 		case v.DeadLetter != nil:
 			r.deadLetters = append(r.deadLetters, *v.DeadLetter)
 			r.bytes += ingest.Size(&v.DeadLetter.Record)
+			if v.Unread {
+				r.unread++
+			}
 		case v.ForeignType != "":
 			r.skipped++
 			if len(r.skippedTypes) < maxSkippedTypes {

@@ -35,7 +35,8 @@ var errTooMany = errors.New("too many vessels to hold in memory")
 // pass compares every row of one part with the facts.
 type pass struct {
 	*verifier
-	part part
+	unread atomic.Int64
+	part   part
 
 	mu             sync.Mutex
 	vessels        map[uuid.UUID]expectation
@@ -135,6 +136,7 @@ func (p *pass) readTopic(ctx context.Context) error {
 			}
 		}
 		p.Progress("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
+		p.unread.Add(int64(len(unread)))
 		return p.checkUnread(ctx, unread)
 	})
 }

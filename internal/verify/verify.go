@@ -72,6 +72,8 @@ type Summary struct {
 	Unrepaired    int
 	// Busy counts the suspects that were written too often to be judged.
 	Busy int
+	// Unread counts the dead letters that a registry, or another one, might read.
+	Unread int
 	// ViewDrifted says that the view stayed wrong after its base rows were rewritten.
 	ViewDrifted bool
 }
@@ -122,6 +124,7 @@ func (v *verifier) verify(ctx context.Context, p part) error {
 	}
 	v.Vessels += c.existing
 	v.Rows += c.rows
+	v.Unread = int(c.unread.Load()) // each pass reads the whole topic
 	return c.recheck(ctx, c.suspects(), true)
 }
 

@@ -1,3 +1,5 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.time.Instant;
 import java.util.Map;
@@ -27,7 +29,9 @@ public class Producer {
     Map<String, Object> config = Map.of("bootstrap.servers", args[0], "acks", "all");
     try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
       var value = new ObjectMapper().writeValueAsString(event);
-      var stored = producer.send(new ProducerRecord<>("vessel-events", vessel, value)).get();
+      var record = new ProducerRecord<>("vessel-events", vessel, value);
+      record.headers().add("content-type", "application/cloudevents+json".getBytes(UTF_8));
+      var stored = producer.send(record).get();
       System.out.println(stored.topic() + "/" + stored.partition() + "/" + stored.offset());
     }
   }

@@ -2,144 +2,137 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/gocql/gocql"
-	"github.com/twmb/franz-go/pkg/kgo"
-)
 
-const projectorPackage = "github.com/vesselprojector/vessel-projector/cmd/projector"
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/internal/local"
+)
 
 // bench is one run of the benchmark.
 type bench struct {
 	options
-	peer  peer
-	cql   *gocql.Session
-	kafka *kgo.Client
+	ctx    context.Context
+	dir    string // removed at the end
+	failed bool
 
-	ownServers bool
+	servers  *harness.Servers
+	cql      *gocql.Session
+	nodePids []int
 
-	dir   string // removed at the end
-	id    string // in the name of each topic and keyspace
-	names int
+	products []*product // the projector, then the baseline if there is one
+	peer     peer
 }
 
-func run(ctx context.Context, o options) error {
+func run(ctx context.Context, o options) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
 	began := time.Now()
-	dir, err := os.MkdirTemp("", "vessel-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	b := &bench{options: o, peer: peer{o.bento}, dir: dir, id: strconv.FormatInt(began.UnixMilli(), 36)}
-	if err := b.findPrograms(ctx); err != nil {
-		return err
-	}
-	if b.brokers == "" {
-		stop, err := b.startServers(ctx)
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
-	if b.cql, err = connectCassandra(b.cassandra); err != nil {
-		return err
-	}
-	defer b.cql.Close()
-	if b.kafka, err = connectKafka(ctx, b.brokers); err != nil {
-		return err
-	}
-	defer b.kafka.Close()
-	if b.ownServers {
-		// Ctrl-C takes the broker away, and a record in flight would wait for it for ever.
-		defer context.AfterFunc(ctx, b.kafka.Close)()
-	}
-	if err := b.printSetting(ctx); err != nil {
-		return err
-	}
-	if err := b.warm(ctx); err != nil {
-		return fmt.Errorf("warming up: %w", err)
-	}
-
-	for _, stage := range []struct {
-		workloads []string
-		run       func(context.Context) error
-	}{
-		// First, as their two large loads finish warming Cassandra up.
-		{[]string{"reads", "search"}, b.readsAndSearch},
-		{[]string{"history"}, b.history},
-		{[]string{"distinct", "steady"}, b.distinctAndSteady},
-		{[]string{"latency"}, b.latency},
-		{[]string{"growth"}, b.growth},
-	} {
-		if !b.wants(stage.workloads...) {
-			continue
-		}
-		name := strings.Join(stage.workloads, " and ")
-		log.Print(name)
-		if err := stage.run(ctx); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+	harness.Patience = time.Duration(max(10, o.scale)) * time.Minute
+	b := &bench{options: o, ctx: ctx, peer: peer{o.bento}}
+	b.scoped(func(t *scope) {
+		t.findPrograms()
+		t.connect()
+		b.printSetting()
+		b.warm()
+		b.runWorkloads()
+	})
+	if b.failed {
+		return errors.New("some steps failed; see above")
 	}
 	fmt.Printf("\nThe tables were checked row by row, and were right. The run took %s.\n", time.Since(began).Round(time.Second))
 	return nil
 }
 
+func (b *bench) runWorkloads() {
+	for _, stage := range []struct {
+		workloads []string
+		run       func()
+	}{
+		// First, as their two large loads finish warming Cassandra up.
+		{[]string{"reads", "search"}, b.readsAndSearch},
+		{[]string{"history"}, b.history},
+		{[]string{"distinct", "steady", "later", "renames", "hides", "verify"}, b.liveFleet},
+		{[]string{"native"}, b.native},
+		{[]string{"rounds"}, b.bursts},
+		{[]string{"latency"}, b.latency},
+		{[]string{"commands"}, b.commands},
+		{[]string{"growth"}, b.growth},
+	} {
+		if b.wants(stage.workloads...) {
+			log.Print(slices.DeleteFunc(stage.workloads, func(name string) bool { return !b.wants(name) }))
+			stage.run()
+		}
+	}
+}
+
 // findPrograms fails on a wrong path before any server has been started.
-func (b *bench) findPrograms(ctx context.Context) error {
-	if b.bento != "" {
-		if _, err := exec.LookPath(b.bento); err != nil {
-			return fmt.Errorf("-bento: %w", err)
+func (t *scope) findPrograms() {
+	for flag, path := range map[string]string{"-bento": t.bento, "-projector": t.projector, "-baseline": t.baseline} {
+		if _, err := exec.LookPath(path); path != "" && err != nil {
+			t.Fatalf("%s: %w", flag, err)
 		}
 	}
-	if b.projector != "" {
-		if _, err := exec.LookPath(b.projector); err != nil {
-			return fmt.Errorf("-projector: %w", err)
-		}
-		return nil
+	var err error
+	t.dir, err = os.MkdirTemp("", "vessel-bench-")
+	t.must(err)
+	t.Cleanup(func() { os.RemoveAll(t.dir) })
+	if t.projector == "" {
+		log.Print("building the projector")
+		t.projector, err = harness.Build(t.dir)
+		t.must(err)
 	}
-	log.Print("building the projector")
-	b.projector = filepath.Join(b.dir, "projector")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", b.projector, projectorPackage).CombinedOutput(); err != nil {
-		return fmt.Errorf("building the projector: %w\n%s", err, out)
+	t.products = []*product{{"projector", t.projector, t.projectorFlags}}
+	if t.baseline != "" {
+		t.products = append(t.products, &product{label: "baseline", program: t.baseline})
 	}
-	return nil
 }
 
-// sides returns the projector and its peer, in their order for that round.
-func (b *bench) sides(round int) []side { return inTurn[side](round, product{}, b.peer) }
+func (t *scope) connect() {
+	var err error
+	t.servers = t.borrowed
+	if t.servers == nil {
+		t.servers, err = harness.Launch(t.ctx, local.Options{Nodes: t.nodes, Heap: "2g", Native: true, Say: func(s string) { log.Print(s) }})
+		t.must(err)
+	}
+	t.Cleanup(t.servers.Close)
+	t.cql, err = t.servers.Connect()
+	t.must(err)
+	t.cql.SetConsistency(gocql.LocalQuorum)
+	t.nodePids = t.servers.CassandraPids()
+}
 
-// warm gives Cassandra's compiler both sides' kinds of work.
-func (b *bench) warm(ctx context.Context) error {
+// warm gives Cassandra's compiler every side's kind of work.
+func (b *bench) warm() {
 	vessels := b.scaled(distinctVessels / 2)
-	for round, began := 0, time.Now(); time.Since(began) < b.warmUp; round++ {
+	for began := time.Now(); time.Since(began) < b.warmUp; {
 		log.Print("warming up")
-		for _, who := range b.sides(round) {
-			if _, err := b.historyTurn(ctx, who, vessels, 3*vessels); err != nil {
-				return err
-			}
+		for _, who := range b.sides() {
+			b.historyTurn(who, vessels, 3*vessels)
 		}
 	}
-	return nil
 }
 
-func (b *bench) printSetting(ctx context.Context) error {
+func (b *bench) printSetting() {
 	var version string
 	var others int
-	if err := b.cql.Query("SELECT release_version FROM system.local").WithContext(ctx).Scan(&version); err != nil {
-		return err
-	}
-	if err := b.cql.Query("SELECT count(*) FROM system.peers").WithContext(ctx).Scan(&others); err != nil {
-		return err
-	}
+	b.must(b.cql.Query("SELECT release_version FROM system.local").WithContext(b.ctx).Scan(&version))
+	b.must(b.cql.Query("SELECT count(*) FROM system.peers").WithContext(b.ctx).Scan(&others))
 	settings := "its default settings"
 	if b.projectorFlags != "" {
 		settings = "`" + b.projectorFlags + "`"
@@ -149,9 +142,12 @@ func (b *bench) printSetting(ctx context.Context) error {
 		"- Cassandra %s, nodes: %d. Warm-up: %s. Seed: %d. Scale: %g.\n"+
 		"- The projector runs with %s. Rates include process start.\n"+
 		"- The peer is %s: a logged batch an event, %d in flight, at `LOCAL_QUORUM`. "+
-		"It cannot apply deltas, so it is fed ready-made whole rows.\n"+
-		"- The sides take turns, each in a new keyspace. Turns: %d. A figure is their median, and peak RSS their highest.\n",
+		"It cannot apply deltas, so it is fed ready-made whole rows. It writes no journal and no name index, and deletes nothing.\n"+
+		"- The sides take turns, each in a new keyspace. Turns: %d. A figure is their median, and peak RSS their highest.\n"+
+		"- Cassandra's CPU is all that its nodes used while the clock ran, the benchmark's polls included.\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(),
 		version, others+1, b.warmUp, b.seed, b.scale, settings, b.peer.name(), inFlight, b.rounds)
-	return nil
+	if b.baseline != "" {
+		fmt.Printf("- The baseline is `%s`, at its default settings, in keyspaces that it makes itself.\n", b.baseline)
+	}
 }

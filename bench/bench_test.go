@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -80,25 +78,6 @@ func TestCompare(t *testing.T) {
 		if (err == nil) != (c.cause == "") || err != nil && !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%+v: got %v", c, err)
 		}
-	}
-}
-
-func TestPeakIsTheChildsOwn(t *testing.T) {
-	ballast := slices.Repeat([]byte{1}, 64<<20)
-	if highWaterMark(os.Getpid()) == 0 {
-		t.Skip("no /proc")
-	}
-	t.Setenv("PROJECTOR_KEYSPACE", "someones")
-	p, err := start(context.Background(), "sh", "-c", `sleep 2; test -z "$PROJECTOR_KEYSPACE"`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	u, err := p.wait()
-	if err != nil {
-		t.Fatalf("the child inherited the projector's settings: %v", err)
-	}
-	if u.peak == 0 || u.peak >= len(ballast)>>10 {
-		t.Errorf("a shell's peak is %d KiB", u.peak)
 	}
 }
 

@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -11,7 +9,7 @@ type object = map[string]any
 
 // writeBentoConfig returns the path of Bento's settings for a site. They are
 // written as JSON, which is also YAML.
-func writeBentoConfig(s site, rows shapes) (string, error) {
+func writeBentoConfig(s site, rows shapes) string {
 	output := bentoOutput(s, rows.departed)
 	if rows.docked && rows.departed { // only a mixed workload pays for the switch
 		output = object{"switch": object{"cases": []object{
@@ -24,9 +22,9 @@ func writeBentoConfig(s site, rows shapes) (string, error) {
 		"metrics": object{"none": object{}},
 		"logger":  object{"level": "WARN"},
 		"input": object{"kafka_franz": object{
-			"seed_brokers":   strings.Split(s.brokers, ","),
-			"topics":         []string{s.topic},
-			"consumer_group": s.topic,
+			"seed_brokers":   s.Brokers,
+			"topics":         []string{s.Topic.Name},
+			"consumer_group": s.Topic.Name,
 			// At the default of 1,024, one slow batch can pause its partition
 			// for up to a second.
 			"checkpoint_limit": 1 << 20,
@@ -35,17 +33,14 @@ func writeBentoConfig(s site, rows shapes) (string, error) {
 		}},
 		"output": output,
 	})
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(s.dir, "bento.yaml")
-	return path, os.WriteFile(path, config, 0o600)
+	s.must(err)
+	return s.writeFile("bento.yaml", config)
 }
 
 func bentoOutput(s site, departed bool) object {
-	statement, fields := blindBatch(s.keyspace, departed)
+	statement, fields := blindBatch(s.Keyspace, departed)
 	return object{"cassandra": object{
-		"addresses":     strings.Split(s.cassandra, ","),
+		"addresses":     s.Hosts,
 		"query":         statement,
 		"args_mapping":  "root = [this." + strings.Join(fields, ", this.") + "]",
 		"consistency":   "LOCAL_QUORUM",

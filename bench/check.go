@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -37,8 +36,18 @@ const (
 	atLeast strictness = false // a blind sink leaves a row behind at every move
 )
 
+// check compares all the site's tables with the fleet.
+func (s site) check(f *fleet) {
+	s.checkVessels(f)
+	s.checkNames(f)
+}
+
 // checkVessels reads every row of the tables that carry whole vessels.
-func (s site) checkVessels(ctx context.Context, f *fleet, strict strictness) error {
+func (s site) checkVessels(f *fleet) {
+	strict := exactly
+	if s.who == s.peer {
+		strict = atLeast
+	}
 	type row struct {
 		vessel
 		scope string
@@ -58,17 +67,19 @@ func (s site) checkVessels(ctx context.Context, f *fleet, strict strictness) err
 		if t.scoped {
 			columns, into = columns+", scope", append(into, &got.scope)
 		}
-		rows := s.scan(ctx, t.name, columns)
+		rows := s.scan(t.name, columns)
 		if err := compare(want, strict, func() (row, bool) { ok := rows.Scan(into...); return got, ok }, rows.Close); err != nil {
-			return fmt.Errorf("%s.%s: %w", s.keyspace, t.name, err)
+			s.Fatalf("%s of the %s: %w", t.name, s.who.name(), err)
 		}
 	}
-	return nil
 }
 
 // checkNames reads every row of the name index. Which suffixes a name has is
 // the keyspace's format, and so the one thing taken from the product.
-func (s site) checkNames(ctx context.Context, f *fleet) error {
+func (s site) checkNames(f *fleet) {
+	if s.who == s.peer || s.Layout.Native {
+		return // there is no such index
+	}
 	type row struct {
 		scope, suffix string
 		id            uuid.UUID
@@ -79,19 +90,18 @@ func (s site) checkNames(ctx context.Context, f *fleet) error {
 			want[row{v.scope(), suffix, v.ID}] = true
 		}
 	}
-	rows := s.scan(ctx, "vessels_by_name", "scope, suffix, uuid")
+	rows := s.scan("vessels_by_name", "scope, suffix, uuid")
 	next := func() (r row, ok bool) {
 		ok = rows.Scan(&r.scope, &r.suffix, (*gocql.UUID)(&r.id))
 		return r, ok
 	}
 	if err := compare(want, exactly, next, rows.Close); err != nil {
-		return fmt.Errorf("%s.vessels_by_name: %w", s.keyspace, err)
+		s.Fatalf("vessels_by_name of the %s: %w", s.who.name(), err)
 	}
-	return nil
 }
 
-func (s site) scan(ctx context.Context, table, columns string) *gocql.Iter {
-	return s.cql.Query("SELECT " + columns + " FROM " + s.keyspace + "." + table).WithContext(ctx).Iter()
+func (s site) scan(table, columns string) *gocql.Iter {
+	return s.cql.Query("SELECT " + columns + " FROM " + s.Keyspace + "." + table).WithContext(s.ctx).Iter()
 }
 
 // compare reads rows to their end, and strikes each off want.

@@ -1,56 +1,92 @@
 package main
 
 import (
-	"context"
+	"iter"
+	"slices"
 )
 
 const distinctVessels = 12_000
 
-// distinctAndSteady times the backlogs where merging saves nothing, since each
-// event is another vessel's. Steady starts from the tables that distinct leaves.
-func (b *bench) distinctAndSteady(ctx context.Context) error {
-	vessels := b.scaled(distinctVessels)
-	distinct, steady := map[side]*series{}, map[side]*series{}
-	for _, who := range b.sides(0) {
-		distinct[who] = &series{label: who.name(), events: vessels}
-		steady[who] = &series{label: who.name(), events: vessels}
+// wave is a backlog where merging saves nothing, since each event is another vessel's.
+type wave struct {
+	workload, title, about string
+	changes                func(f *fleet, vessels int) iter.Seq[change]
+	rows                   shapes
+	sameNames              bool // it leaves the name index alone, which is slow to check
+	must, aim              bound
+}
+
+// waves each start from the tables that the one before leaves.
+var waves = []wave{{
+	workload: "distinct", title: "Distinct", about: "A Created event for each of %s vessels.",
+	changes: (*fleet).creations, rows: shapes{docked: true}, must: orMore(1), aim: orMore(2),
+}, {
+	workload: "steady", title: "Steady", about: "A first departure for each of %s cargo vessels, by a newly started process.",
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.5), aim: orMore(3),
+}, {
+	workload: "later", title: "Later departures",
+	about:   "A second departure for each of %s vessels. The peer does less: it leaves the first one's row in Q5's table.",
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true,
+}, {
+	workload: "renames", title: "Renames",
+	about:   "A new name for each of %s vessels. The peer does less: it has no name rows to delete and write.",
+	changes: (*fleet).renames, rows: shapes{departed: true},
+}, {
+	workload: "hides", title: "Hides",
+	about:   "The public ones of %s vessels are hidden. The peer does less: it leaves their public rows behind, for every center to read.",
+	changes: (*fleet).hides, rows: shapes{departed: true},
+}}
+
+// liveFleet times the chosen waves, and then verify on the tables that they leave.
+func (b *bench) liveFleet() {
+	needed := waves
+	for len(needed) > 1 && !b.wants(needed[len(needed)-1].workload) {
+		needed = needed[:len(needed)-1]
 	}
-	for round := range b.rounds {
-		for _, who := range b.sides(round) {
-			err := b.withSite(ctx, func(s site) error {
-				f := newFleet(b.seed)
-				u, err := s.backlog(ctx, who, f, shapes{docked: true}, f.creations(vessels))
-				if err != nil {
-					return err
+	vessels := b.scaled(distinctVessels)
+	took, verified := each(needed, func(wave) results { return results{} }), results{}
+	for who := range inTurn(b.rounds, b.sides()) {
+		b.withSite(who, false, func(s site) {
+			f := newFleet(b.seed)
+			for i, w := range needed {
+				took[i].add(who.name(), s.backlog(w.rows, w.changes(f, vessels)))
+				s.checkVessels(f)
+				if !w.sameNames {
+					s.checkNames(f)
 				}
-				distinct[who].add(u)
-				if !b.wants("steady") {
-					return nil
-				}
-				if u, err = s.backlog(ctx, who, f, shapes{departed: true}, f.departures(vessels)); err != nil {
-					return err
-				}
-				steady[who].add(u)
-				return nil
-			})
-			if err != nil {
-				return err
 			}
-		}
+			if who != b.peer && b.wants("verify") {
+				verified.add(who.name(), s.timed(vessels, "verify"))
+			}
+		})
 	}
 
-	report := func(results map[side]*series, must bound) {
-		ours, theirs := results[product{}], results[b.peer]
-		printRates(ours, theirs)
-		printRatios(ratio{"`run` ÷ " + b.peer.name(), ours.rate() / theirs.rate(), must, orMore(1)})
+	for i, w := range needed {
+		if b.wants(w.workload) {
+			printHeading(w.title, w.about, count(vessels))
+			b.printRace(took[i], w.must, w.aim)
+		}
 	}
-	if b.wants("distinct") {
-		printHeading("Distinct", "%s Created events. The peer writes no journal and no name index.", count(vessels))
-		report(distinct, orMore(0.6))
+	if b.wants("verify") {
+		printHeading("Verify", "`verify` of %s vessels, on the tables that %s leaves.", count(vessels), needed[len(needed)-1].title)
+		printTable([]string{"Side", "Time", "Own CPU, µs a vessel", "Cassandra's CPU, µs a vessel", "Peak RSS"}, each(b.products, func(p *product) []string {
+			r := verified[p.label]
+			return slices.Concat([]string{p.label, duration(r.median(seconds))}, cpuCells(r, 1e6/float64(vessels)), []string{mebibytes(r.peak())})
+		}))
 	}
-	if b.wants("steady") {
-		printHeading("Steady", "A first departure for each of %s existing cargo vessels, by a newly started process.", count(vessels))
-		report(steady, bound{})
+}
+
+// native is Distinct, with Cassandra keeping the name index and the table of Q4.
+func (b *bench) native() {
+	vessels, took := b.scaled(distinctVessels), results{}
+	for who := range inTurn(b.rounds, b.sides()) {
+		b.withSite(who, who != b.peer, func(s site) {
+			f := newFleet(b.seed)
+			took.add(who.name(), s.backlog(shapes{docked: true}, f.creations(vessels)))
+			s.check(f)
+		})
 	}
-	return nil
+	printHeading("Distinct, native", "%s Created events, with `--indexing native`. "+
+		"The peer does less: it keeps its plain tables, with no index and no view for Cassandra to update.", count(vessels))
+	b.printRace(took, bound{}, bound{})
 }

@@ -108,15 +108,33 @@ func (f *fleet) creations(n int) iter.Seq[change] {
 	return times(n, func(int) change { return f.create("cargo") })
 }
 
+// register adds n vessels of all categories.
+func (f *fleet) register(n int) iter.Seq[change] {
+	return times(n, func(int) change { return f.create(pick(f.rand, categories)) })
+}
+
 // departures gives one departure to each of the first n cargo vessels.
 func (f *fleet) departures(n int) iter.Seq[change] {
-	var cargo []*vessel
-	for i := range f.vessels {
-		if f.vessels[i].Category == "cargo" {
-			cargo = append(cargo, &f.vessels[i])
+	return f.changeEach(n, func(v vessel) bool { return v.Category == "cargo" }, f.depart)
+}
+
+func (f *fleet) renames(n int) iter.Seq[change] {
+	return f.changeEach(n, func(vessel) bool { return true }, f.rename)
+}
+
+func (f *fleet) hides(n int) iter.Seq[change] {
+	return f.changeEach(n, func(v vessel) bool { return v.Visibility == public }, f.flipVisibility)
+}
+
+// changeEach changes the first n vessels that fit.
+func (f *fleet) changeEach(n int, fits func(vessel) bool, apply func(*vessel) change) iter.Seq[change] {
+	var chosen []*vessel
+	for i, v := range f.vessels {
+		if fits(v) {
+			chosen = append(chosen, &f.vessels[i])
 		}
 	}
-	return times(min(n, len(cargo)), func(i int) change { return f.depart(cargo[i]) })
+	return times(min(n, len(chosen)), func(i int) change { return apply(chosen[i]) })
 }
 
 // history yields total events for a new fleet of n: every Created, then the

@@ -1,7 +1,11 @@
 // Bench measures the projector beside a peer, on real Kafka and Cassandra, and
 // prints Markdown tables. Progress goes to standard error.
 //
-//	go run ./bench [-bento PATH] [-only history,distinct] [-growth] [-nodes 3]
+//	go run ./bench [-bento PATH] [-baseline PATH] [-only history,distinct] [-growth] [-nodes 3]
+//
+// Distinct, Steady and verify at 1.2 million vessels:
+//
+//	go run ./bench -only distinct,steady,verify -scale 100 -rounds 1 -warm-up 0
 //
 // It exits 1 if a step fails or a table comes out wrong. A missed target is
 // printed, but is no failure: it depends on the machine.
@@ -20,19 +24,21 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
 // workloads are those of a default run. Growth has to be asked for.
-var workloads = []string{"history", "distinct", "steady", "latency", "reads", "search"}
+var workloads = []string{"history", "distinct", "steady", "later", "renames", "hides", "verify", "native", "rounds", "latency", "reads", "search", "commands"}
 
 type options struct {
-	bento, projector, projectorFlags string
-	brokers, cassandra               string
-	chosen                           []string
-	rounds, nodes                    int
-	scale                            float64
-	seed                             uint64
-	warmUp                           time.Duration
+	bento, projector, baseline, projectorFlags string
+	borrowed                                   *harness.Servers // nil to start some
+	chosen                                     []string
+	rounds, nodes                              int
+	scale                                      float64
+	seed                                       uint64
+	warmUp                                     time.Duration
 }
 
 func main() {
@@ -60,9 +66,10 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.bento, "bento", "", "`path` of a Bento v1.20 binary, as the peer (default: the same batches by plain gocql)")
 	flags.StringVar(&o.projector, "projector", "", "`path` of the projector (default: build it)")
+	flags.StringVar(&o.baseline, "baseline", "", "`path` of another projector, which takes turns as one more side, except in reads, search and growth")
 	flags.StringVar(&o.projectorFlags, "projector-flags", "", "more `flags` for its run and replay, separated by spaces")
-	flags.StringVar(&o.brokers, "brokers", "", "loopback `host:port` list of a running Kafka (default: start servers)")
-	flags.StringVar(&o.cassandra, "cassandra", "", "loopback `host:port` list of a running Cassandra; search needs SASI and views enabled")
+	brokers := flags.String("brokers", "", "loopback `host:port` list of a running Kafka (default: start servers)")
+	cassandra := flags.String("cassandra", "", "loopback `host:port` list of a running Cassandra; search and native need SASI and views enabled")
 	only := flags.String("only", strings.Join(workloads, ","), "`workloads` to run; growth is one too")
 	growth := flags.Bool("growth", false, "also compare the time per event at ten times the size")
 	flags.IntVar(&o.rounds, "rounds", 3, "turns for each side; a figure is their median")
@@ -88,14 +95,14 @@ func parseOptions(args []string) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.rounds < 1 || o.nodes < 1 || o.scale <= 0:
 		return o, errors.New("-rounds, -nodes and -scale must be above 0")
-	case (o.brokers == "") != (o.cassandra == ""):
-		return o, errors.New("-brokers and -cassandra go together")
-	case o.brokers == "":
+	case *brokers == "" && *cassandra == "":
 		return o, nil
 	case o.nodes != 1:
 		return o, errors.New("-nodes is for servers that the benchmark starts, not for -cassandra")
 	}
-	return o, errors.Join(requireLoopback(o.brokers), requireLoopback(o.cassandra))
+	var err error
+	o.borrowed, err = harness.Borrow(*brokers, *cassandra)
+	return o, err
 }
 
 func (o options) wants(names ...string) bool {

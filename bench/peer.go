@@ -1,15 +1,15 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
 // inFlight is how many batches the peer has under way.
@@ -39,44 +39,33 @@ func (peer) encode(c change) ([]byte, error) {
 	return json.Marshal(peerRow{c.after, c.after.scope(), c.event.Time.UnixMicro()})
 }
 
-func (p peer) start(ctx context.Context, s site, rows shapes) (*process, error) {
+func (p peer) start(s site, rows shapes) *harness.Process {
 	if p.bento != "" {
-		config, err := writeBentoConfig(s, rows)
-		if err != nil {
-			return nil, err
-		}
-		return start(ctx, p.bento, "--config", config)
+		return s.Exec(p.bento, "--config", writeBentoConfig(s, rows))
 	}
 	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	return start(ctx, self, sinkCommand, s.brokers, s.cassandra, s.topic, s.keyspace)
+	s.must(err)
+	return s.Exec(self, sinkCommand, strings.Join(s.Brokers, ","), strings.Join(s.Hosts, ","), s.Topic.Name, s.Keyspace)
 }
 
 // finished tests whether each partition's last row can be read. That costs a
 // read a poll, as the projector's checkpoints do, and waits for no offset
 // commit. It errs in the peer's favor, by the batches still in flight.
-func (peer) finished(ctx context.Context, s site, last map[int32]change) (func() (bool, error), error) {
-	statement := "SELECT WRITETIME(name) FROM " + s.keyspace + ".vessels_by_uuid WHERE uuid = ?"
-	return func() (bool, error) {
+func (peer) finished(s site, last map[int32]change) func() bool {
+	statement := "SELECT WRITETIME(name) FROM " + s.Keyspace + ".vessels_by_uuid WHERE uuid = ?"
+	return func() bool {
 		for partition, c := range last {
 			var stamp int64
-			err := s.cql.Query(statement, gocql.UUID(c.after.ID)).WithContext(ctx).Scan(&stamp)
-			if err != nil && !errors.Is(err, gocql.ErrNotFound) {
-				return false, err
-			}
+			rows := s.cql.Query(statement, gocql.UUID(c.after.ID)).WithContext(s.ctx).Iter()
+			rows.Scan(&stamp)
+			s.must(rows.Close())
 			if stamp < c.event.Time.UnixMicro() {
-				return false, nil
+				return false
 			}
 			delete(last, partition)
 		}
-		return true, nil
-	}, nil
-}
-
-func (peer) check(ctx context.Context, s site, f *fleet) error {
-	return s.checkVessels(ctx, f, atLeast)
+		return true
+	}
 }
 
 // blindBatch returns the peer's statement, and the field of [peerRow] for each

@@ -1,52 +1,42 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"slices"
+	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
-// product is `projector run`, as a side.
-type product struct{}
+// product is a binary of the projector, as a side.
+type product struct{ label, program, flags string }
 
-func (product) name() string { return "`run`" }
+func (p *product) name() string { return p.label }
 
-func (product) encode(c change) ([]byte, error) { return c.event.MarshalJSON() }
+func (*product) encode(c change) ([]byte, error) { return c.event.MarshalJSON() }
 
-func (product) start(ctx context.Context, s site, _ shapes) (*process, error) {
-	return s.startProjector(ctx, "run")
+func (p *product) start(s site, _ shapes) *harness.Process {
+	return s.Start(p.tuned([]string{"run"})...)
+}
+
+// tuned adds the chosen flags to the commands that take them.
+func (p *product) tuned(args []string) []string {
+	if args[0] != "run" && args[0] != "replay" {
+		return args
+	}
+	return slices.Concat(args, strings.Fields(p.flags))
 }
 
 // finished tests whether the checkpoints have reached the topic's ends.
-func (product) finished(ctx context.Context, s site, _ map[int32]change) (func() (bool, error), error) {
-	listed, err := kadm.NewClient(s.kafka).ListEndOffsets(ctx, s.topic)
-	if err = errors.Join(err, listed.Error()); err != nil {
-		return nil, err
-	}
-	behind := map[int32]int64{}
-	for partition, end := range listed[s.topic] {
-		if end.Offset > 0 {
-			behind[partition] = end.Offset
-		}
-	}
-	statement := "SELECT partition, next_offset FROM " + s.keyspace + ".checkpoints WHERE topic = ?"
-	return func() (bool, error) {
-		var partition int32
-		var next int64
-		rows := s.cql.Query(statement, s.topic).WithContext(ctx).Iter()
-		for rows.Scan(&partition, &next) {
-			if next >= behind[partition] {
-				delete(behind, partition)
+func (*product) finished(s site, _ map[int32]change) func() bool {
+	ends := s.Topic.Ends()
+	return func() bool {
+		checkpoints, err := s.Checkpoints()
+		s.must(err)
+		for partition, end := range ends {
+			if checkpoints[partition] < end {
+				return false
 			}
 		}
-		return len(behind) == 0, rows.Close()
-	}, nil
-}
-
-func (product) check(ctx context.Context, s site, f *fleet) error {
-	if err := s.checkVessels(ctx, f, exactly); err != nil {
-		return err
+		return true
 	}
-	return s.checkNames(ctx, f)
 }

@@ -23,36 +23,19 @@ const (
 )
 
 // readsAndSearch loads the large register, and times the reads on it.
-func (b *bench) readsAndSearch(ctx context.Context) error {
+func (b *bench) readsAndSearch() {
 	n := b.scaled(registerVessels)
 	log.Printf("  loading %s vessels", count(n))
-	return b.withRegister(ctx, n, func(s site, f *fleet, _ []step) error {
+	b.withRegister(n, func(s site, f *fleet, _ []step) {
 		// Q5 needs departures. A tenth of the fleet fills each port's first page.
-		if _, err := s.publish(ctx, product{}, f.departures(n/10)); err != nil {
-			return err
-		}
-		if _, err := s.catchUp(ctx, product{}, shapes{}, nil); err != nil {
-			return err
-		}
-		db, err := s.open(ctx)
-		if err != nil {
-			return err
-		}
-		defer db.Close()
+		s.backlog(shapes{}, f.departures(n/10))
 		if b.wants("reads") {
-			if err := s.reads(ctx, db, f); err != nil {
-				return err
-			}
+			s.reads(f)
 		}
 		if b.wants("search") {
-			return s.search(ctx, db, f)
+			s.search(f)
 		}
-		return nil
 	})
-}
-
-func (s site) open(ctx context.Context) (*query.DB, error) {
-	return query.Open(ctx, query.Config{Hosts: strings.Split(s.cassandra, ","), Keyspace: s.keyspace})
 }
 
 // read is one of the reads. Its functions take a vessel that the answer could
@@ -109,29 +92,25 @@ func readsOf(ctx context.Context, db *query.DB) []read {
 }
 
 // reads times package query beside bare CQL.
-func (s site) reads(ctx context.Context, db *query.DB, f *fleet) error {
-	if err := s.settle(ctx); err != nil {
-		return err
-	}
-	var rows [][]string
-	for _, r := range readsOf(ctx, db) {
-		library, bare, err := s.timeRead(ctx, r, f)
+func (s site) reads(f *fleet) {
+	s.settle()
+	rows := each(readsOf(s.ctx, s.Reader()), func(r read) []string {
+		library, bare, err := s.timeRead(s.ctx, r, f)
 		if err != nil {
-			return fmt.Errorf("%s: %w", r.label, err)
+			s.Fatalf("%s: %w", r.label, err)
 		}
-		rows = append(rows, []string{r.label, fmt.Sprintf("%.3f", library), fmt.Sprintf("%.3f", bare), decimal(library/bare) + " ×", orLess(1.5).judge(library / bare)})
-	}
+		return []string{r.label, fmt.Sprintf("%.3f", library), fmt.Sprintf("%.3f", bare), decimal(library/bare) + " ×"}
+	})
 	printHeading("Reads", "Among %s vessels, one read at a time, interleaved, %d a turn after an unmeasured turn. Pages hold %d. "+
 		"Bare CQL neither merges nor filters. For two scopes it sends both statements, in sequence or together, whichever is faster.",
 		count(len(f.vessels)), s.scaled(readsPerRound), pageSize)
-	printTable([]string{"Read", "`query`, median ms", "Bare CQL, median ms", "Ratio", "Must reach"}, rows)
-	return nil
+	printTable([]string{"Read", "`query`, median ms", "Bare CQL, median ms", "Ratio"}, rows)
 }
 
 // timeRead returns the median milliseconds of the library and of bare CQL.
 func (s site) timeRead(ctx context.Context, r read, f *fleet) (library, bare float64, err error) {
 	departed := slices.DeleteFunc(slices.Clone(f.vessels), func(v vessel) bool { return v.Port == "" })
-	statement := fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s LIMIT %d", strings.Join(vesselColumns, ", "), s.keyspace, r.table, r.where, pageSize)
+	statement := fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s LIMIT %d", strings.Join(vesselColumns, ", "), s.Keyspace, r.table, r.where, pageSize)
 	if len(departed) == 0 {
 		return 0, 0, errors.New("no cargo vessel has departed; raise -scale")
 	}

@@ -2,53 +2,45 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"encoding/csv"
+	"iter"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 const registerVessels = 120_000
 
-// step is one measured command of the growth table.
-type step struct {
-	command string
-	events  int
-	usage
-}
-
 // withRegister lends use a site that holds n vessels of all categories, loaded
 // by `import` and `run`, and what those two took.
-func (b *bench) withRegister(ctx context.Context, n int, use func(site, *fleet, []step) error) error {
+func (b *bench) withRegister(n int, use func(site, *fleet, []step)) {
 	f := newFleet(b.seed)
-	for range n {
-		f.create(pick(f.rand, categories))
-	}
-	file := filepath.Join(b.dir, "vessels.csv")
-	if err := writeCSV(file, f.vessels); err != nil {
-		return err
-	}
-	return b.withSite(ctx, func(s site) error {
-		imported, err := s.timed(ctx, "import", "vessels", file)
-		if err != nil {
-			return err
-		}
-		ran, err := s.runChecked(ctx, f)
-		if err != nil {
-			return err
-		}
-		return use(s, f, []step{{"import", n, imported}, {"run", n, ran}})
+	file := b.writeCSV("vessels.csv", f.register(n))
+	b.withSite(b.products[0], false, func(s site) {
+		load := []step{{"import", s.timed(n, "import", "vessels", file)}, {"run", s.catchUp(n, shapes{}, nil)}}
+		s.check(f)
+		use(s, f, load)
 	})
 }
 
-func writeCSV(path string, vessels []vessel) error {
-	rows := [][]string{{"id", "name", "category", "creation_center", "visibility"}}
-	for _, v := range vessels {
-		rows = append(rows, []string{v.ID.String(), v.Name, v.Category, v.Center, v.Visibility})
+// writeCSV returns the path of a file with the columns of both kinds of import.
+func (b *bench) writeCSV(name string, changes iter.Seq[change]) string {
+	rows := [][]string{{"id", "name", "category", "creation_center", "visibility", "port", "departed_at"}}
+	for c := range changes {
+		v, departedAt := c.after, ""
+		if v.Port != "" {
+			departedAt = v.DepartedAt.Format(time.RFC3339Nano)
+		}
+		rows = append(rows, []string{v.ID.String(), v.Name, v.Category, v.Center, v.Visibility, v.Port, departedAt})
 	}
 	var text bytes.Buffer
-	if err := csv.NewWriter(&text).WriteAll(rows); err != nil {
-		return err
-	}
-	return os.WriteFile(path, text.Bytes(), 0o600)
+	b.must(csv.NewWriter(&text).WriteAll(rows))
+	return b.writeFile(name, text.Bytes())
+}
+
+// writeFile returns the path of a file that lasts for the run.
+func (b *bench) writeFile(name string, content []byte) string {
+	path := filepath.Join(b.dir, name)
+	b.must(os.WriteFile(path, content, 0o600))
+	return path
 }

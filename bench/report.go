@@ -55,8 +55,30 @@ func mebibytes(kib int) string {
 	return count(float64(kib)/1024) + " MiB"
 }
 
-// highest returns the greatest peak: a memory limit has to hold in every turn.
-func highest(turns []usage) int { return slices.Max(each(turns, func(u usage) int { return u.peak })) }
+// duration writes seconds to three digits or so.
+func duration(seconds float64) string {
+	switch {
+	case seconds >= 1:
+		return decimal(seconds) + " s"
+	case seconds >= 1e-3:
+		return fmt.Sprintf("%.1f ms", seconds*1e3)
+	}
+	return fmt.Sprintf("%.0f µs", seconds*1e6)
+}
+
+func seconds(u usage) float64 { return u.wall.Seconds() }
+
+// cpuCells returns the CPU seconds of the side and of Cassandra, times factor.
+func cpuCells(r series, factor float64) []string {
+	cell := func(of func(usage) time.Duration) string {
+		used := r.median(func(u usage) float64 { return of(u).Seconds() })
+		if used == 0 {
+			return "not seen"
+		}
+		return decimal(used * factor)
+	}
+	return []string{cell(func(u usage) time.Duration { return u.cpu }), cell(func(u usage) time.Duration { return u.cassandra })}
+}
 
 // bound is a target for a ratio. The zero bound is none.
 type bound struct {
@@ -102,11 +124,27 @@ func printTable(header []string, rows [][]string) {
 	}
 }
 
-func printRates(all ...*series) {
-	printTable([]string{"Side", "Events", "Events/s", "Each turn", "Own CPU, s", "Peak RSS"}, each(all, func(r *series) []string {
-		cpu := median(each(r.turns, func(u usage) float64 { return u.cpu.Seconds() }))
-		return []string{r.label, count(r.events), count(r.rate()), strings.Join(each(r.rates(), count), "; "), decimal(cpu), mebibytes(highest(r.turns))}
+// printRace prints each side's rate, and how the projector's compares.
+func (b *bench) printRace(took results, must, aim bound) {
+	printTable([]string{"Side", "Events", "Events/s", "Each turn", "Own CPU, s", "Cassandra's CPU, s", "Peak RSS"}, each(b.sides(), func(who side) []string {
+		r := took[who.name()]
+		turns := strings.Join(each(each(r, usage.rate), count), "; ")
+		return slices.Concat([]string{who.name(), count(r[0].events), count(r.median(usage.rate)), turns}, cpuCells(r, 1), []string{mebibytes(r.peak())})
 	}))
+	printRatios(b.ratios("Rate", took.rate, orMore(1), must, aim)...)
+}
+
+// ratios divides the projector's figure by each other side's. Must and aim are
+// for the peer's, and noWorse for the baseline's.
+func (b *bench) ratios(label string, figure func(side string) float64, noWorse, must, aim bound) []ratio {
+	ours := b.products[0].name()
+	return each(b.sides()[1:], func(who side) ratio {
+		r := ratio{label + ", " + ours + " ÷ " + who.name(), figure(ours) / figure(who.name()), must, aim}
+		if who != b.peer {
+			r.must, r.aim = noWorse, bound{}
+		}
+		return r
+	})
 }
 
 func printRatios(all ...ratio) {

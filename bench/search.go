@@ -19,35 +19,21 @@ const (
 )
 
 // search times Q3 on the site's keyspace, and on a native one of the same topic.
-func (s site) search(ctx context.Context, tables *query.DB, f *fleet) error {
+func (s site) search(f *fleet) {
 	log.Print("  loading them with native indexing")
-	return s.withKeyspace(ctx, "native", func(s site) error {
-		if _, err := s.command(ctx, "replay"); err != nil {
-			return err
-		}
-		if err := s.checkVessels(ctx, f, exactly); err != nil {
-			return err
-		}
-		native, err := s.open(ctx)
-		if err != nil {
-			return err
-		}
-		defer native.Close()
-		if err := s.settle(ctx); err != nil {
-			return err
-		}
-		took, err := s.timeSearches(ctx, f, tables, native)
-		if err != nil {
-			return err
-		}
+	s.withKeyspace(s.who, true, func(native site) {
+		native.timed(f.events, "replay")
+		native.check(f)
+		s.settle()
+		took, err := s.timeSearches(s.ctx, f, s.Reader(), native.Reader())
+		s.must(err)
 
 		printHeading("Search", "Q3's first page of %d among %s vessels, for fragments of %d to %d letters cut from their names. "+
 			"Both modes answer the same %d fragments a turn, interleaved, after an unmeasured turn.",
 			pageSize, count(len(f.vessels)), shortestFragment, longestFragment, searchesPerRound)
 		row := func(mode string, t timings) []string { return []string{mode, decimal(t.at(0.5)), decimal(t.at(0.9))} }
 		printTable([]string{"Indexing", "Median, ms", "p90, ms"}, [][]string{row("`tables`", took[0]), row("`native`", took[1])})
-		printRatios(ratio{"Median, `native` ÷ `tables`", took[1].at(0.5) / took[0].at(0.5), orMore(10), bound{}})
-		return nil
+		printRatios(ratio{"Median, `native` ÷ `tables`", took[1].at(0.5) / took[0].at(0.5), bound{}, bound{}})
 	})
 }
 

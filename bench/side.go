@@ -1,90 +1,115 @@
 package main
 
 import (
-	"context"
 	"iter"
 	"log"
 	"slices"
+	"syscall"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
-// side is the projector or its peer.
+// side is the projector, its baseline or its peer.
 type side interface {
 	name() string
 	// encode returns the record value that this side consumes.
 	encode(c change) ([]byte, error)
 	// start begins to consume the site's topic.
-	start(ctx context.Context, s site, rows shapes) (*process, error)
+	start(s site, rows shapes) *harness.Process
 	// finished returns a cheap test of whether all that is published has been
 	// written, given the last change of each partition.
-	finished(ctx context.Context, s site, last map[int32]change) (func() (bool, error), error)
-	// check compares the site's tables with the fleet.
-	check(ctx context.Context, s site, f *fleet) error
+	finished(s site, last map[int32]change) func() bool
 }
 
 // shapes says which rows a workload holds: the peer needs a statement for each.
 type shapes struct{ docked, departed bool }
 
-// inTurn orders the sides for a round, so that none is always the first.
-func inTurn[T any](round int, sides ...T) []T {
-	n := round % len(sides)
-	return slices.Concat(sides[n:], sides[:n])
+// sides returns the projector first, and the peer last.
+func (b *bench) sides() []side {
+	return append(each(b.products, func(p *product) side { return p }), b.peer)
 }
 
-// catchUp times a side from its start to the end of the topic.
-func (s site) catchUp(ctx context.Context, who side, rows shapes, last map[int32]change) (usage, error) {
-	done, err := who.finished(ctx, s, last)
-	if err != nil {
-		return usage{}, err
+// inTurn yields all for each round, in an order in which none is always the first.
+func inTurn[T any](rounds int, all []T) iter.Seq[T] {
+	var order []T
+	for round := range rounds {
+		n := round % len(all)
+		order = slices.Concat(order, all[n:], all[:n])
 	}
-	if err := s.settle(ctx); err != nil {
-		return usage{}, err
+	return slices.Values(order)
+}
+
+// usage is what one measured turn took. Where there is no /proc, the last two are 0.
+type usage struct {
+	events    int
+	wall, cpu time.Duration
+	cassandra time.Duration // the CPU of its nodes
+	peak      int           // resident KiB
+}
+
+// startClock returns a function that tells what has been used since, by
+// Cassandra and by the given processes.
+func (b *bench) startClock(pids ...int) func() usage {
+	own, cassandra, began := harness.CPU(pids...), harness.CPU(b.nodePids...), time.Now()
+	return func() usage {
+		return usage{wall: time.Since(began), cpu: harness.CPU(pids...) - own, cassandra: harness.CPU(b.nodePids...) - cassandra}
 	}
-	p, err := who.start(ctx, s, rows)
-	if err != nil {
-		return usage{}, err
-	}
-	if err := p.await(done); err != nil {
-		return usage{}, p.abandon(err)
-	}
-	return p.stop()
+}
+
+// by adds what a process took in its whole life.
+func (u usage) by(r harness.Result, events int) usage {
+	u.events, u.cpu, u.peak = events, r.CPU, r.PeakKiB
+	return u
+}
+
+func stop(p *harness.Process) harness.Result {
+	p.Signal(syscall.SIGTERM)
+	return p.Wait().Exits(0)
+}
+
+// catchUp times the side from its start to the end of the topic. Shutting down
+// is not measured.
+func (s site) catchUp(events int, rows shapes, last map[int32]change) usage {
+	done := s.who.finished(s, last)
+	s.settle()
+	clock := s.startClock()
+	p := s.who.start(s, rows)
+	p.Await(done)
+	u := clock()
+	return u.by(stop(p), events)
 }
 
 // timed times a command of the projector that ends by itself.
-func (s site) timed(ctx context.Context, args ...string) (usage, error) {
-	if err := s.settle(ctx); err != nil {
-		return usage{}, err
-	}
-	return s.command(ctx, args...)
+func (s site) timed(events int, args ...string) usage {
+	s.settle()
+	clock := s.startClock()
+	r := s.OK(s.who.(*product).tuned(args)...)
+	return clock().by(r, events)
 }
 
-// backlog publishes a fleet's changes, times a side on them, and checks the tables.
-func (s site) backlog(ctx context.Context, who side, f *fleet, rows shapes, changes iter.Seq[change]) (usage, error) {
-	last, err := s.publish(ctx, who, changes)
-	if err != nil {
-		return usage{}, err
-	}
-	u, err := s.catchUp(ctx, who, rows, last)
-	if err != nil {
-		return u, err
-	}
-	return u, who.check(ctx, s, f)
+// backlog publishes a fleet's changes, and times the side on them.
+func (s site) backlog(rows shapes, changes iter.Seq[change]) usage {
+	events, last := s.publish(changes)
+	return s.catchUp(events, rows, last)
 }
 
 // series is the turns of one side on one workload.
-type series struct {
-	label  string
-	events int
-	turns  []usage
+type series []usage
+
+func (r series) median(of func(usage) float64) float64 { return median(each(r, of)) }
+
+// peak returns the greatest: a memory limit has to hold in every turn.
+func (r series) peak() int { return slices.Max(each(r, func(u usage) int { return u.peak })) }
+
+func (u usage) rate() float64 { return float64(u.events) / u.wall.Seconds() }
+
+// results is a workload's series, by the name of their side.
+type results map[string]series
+
+func (r results) add(name string, u usage) {
+	r[name] = append(r[name], u)
+	log.Printf("  %s: %s events in %.2f s", name, count(u.events), u.wall.Seconds())
 }
 
-func (r *series) add(u usage) {
-	r.turns = append(r.turns, u)
-	log.Printf("  %s: %s events in %.2f s", r.label, count(r.events), u.wall.Seconds())
-}
-
-// rates returns each turn's events a second.
-func (r *series) rates() []float64 {
-	return each(r.turns, func(u usage) float64 { return float64(r.events) / u.wall.Seconds() })
-}
-
-func (r *series) rate() float64 { return median(r.rates()) }
+func (r results) rate(name string) float64 { return r[name].median(usage.rate) }

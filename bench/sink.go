@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"strings"
 
 	"github.com/gocql/gocql"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
 // sinkCommand, as the first argument, makes this program the peer. As a
@@ -17,15 +17,17 @@ const sinkCommand = "blind-sink"
 
 // sink sends a blind batch for each record, until ctx ends.
 func sink(ctx context.Context, brokers, cassandra, topic, keyspace string) error {
-	if err := errors.Join(requireLoopback(brokers), requireLoopback(cassandra)); err != nil {
-		return err
-	}
-	session, err := connectCassandra(cassandra)
+	servers, err := harness.Borrow(brokers, cassandra)
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.ConsumeTopics(topic), kgo.ConsumerGroup(topic))
+	defer servers.Close()
+	session, err := servers.Connect()
+	if err != nil {
+		return err
+	}
+	session.SetConsistency(gocql.LocalQuorum)
+	client, err := kgo.NewClient(kgo.SeedBrokers(servers.Brokers...), kgo.ConsumeTopics(topic), kgo.ConsumerGroup(topic))
 	if err != nil {
 		return err
 	}

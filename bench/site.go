@@ -3,130 +3,114 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"log"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
-// site is a topic and a keyspace that last for one turn. The projector makes
-// them for the peer too, so both sides write to tables with the same options.
+const partitions = 12 // the default of create-topic
+
+// site is a side's topic and keyspace, which last for one turn. The projector
+// makes them for the peer too, so both write to tables with the same options.
 type site struct {
-	*bench
-	topic    string
-	keyspace string
+	*harness.Site
+	*scope
+	who   side
+	kafka *kgo.Client
 }
 
-// newName returns a name that nothing else on the servers has.
-func (b *bench) newName() string {
-	b.names++
-	return fmt.Sprintf("bench_%s_%d", b.id, b.names)
-}
-
-// withTopic lends use a site with an empty topic and no keyspace.
-func (b *bench) withTopic(ctx context.Context, use func(site) error) error {
-	s := site{bench: b, topic: b.newName()}
-	if _, err := s.command(ctx, "create-topic"); err != nil {
-		return err
+// newSite returns a site whose topic and keyspace do not exist yet. Dropping
+// them afterwards keeps their flushes and compactions out of the next turn.
+func (t *scope) newSite(who side) site {
+	program := t.projector
+	if p, ok := who.(*product); ok {
+		program = p.program
 	}
-	err := use(s)
-	ctx, cancel := s.cleanupContext(ctx)
-	defer cancel()
-	_, deleteErr := kadm.NewClient(b.kafka).DeleteTopic(ctx, s.topic)
-	b.kafka.PurgeTopicsFromClient(s.topic)
-	return errors.Join(err, deleteErr)
-}
-
-// withKeyspace lends use the site with a new keyspace. Dropping it afterwards
-// keeps its flushes and compactions out of the next turn.
-func (s site) withKeyspace(ctx context.Context, indexing string, use func(site) error) error {
-	s.keyspace = s.newName()
-	_, err := s.command(ctx, "migrate", "--indexing", indexing)
-	if err == nil {
-		err = use(s)
-	}
-	ctx, cancel := s.cleanupContext(ctx)
-	defer cancel()
-	return errors.Join(err, s.cql.Query("DROP KEYSPACE IF EXISTS "+s.keyspace).WithContext(ctx).Exec())
+	s := site{Site: t.servers.SiteOf(t, program), scope: t, who: who}
+	// Keyed and uncompressed, as Kafka's own producer sends by default.
+	s.kafka = s.Kafka(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.ProducerLinger(0), kgo.RecordDeliveryTimeout(time.Minute))
+	topic := s.Topic.Name
+	t.Cleanup(func() {
+		if t.borrowed == nil && t.ctx.Err() != nil {
+			return // the servers are gone too
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), time.Minute)
+		defer cancel()
+		_, err := kadm.NewClient(s.kafka).DeleteTopic(ctx, topic)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			err = nil
+		}
+		if err := errors.Join(err, t.cql.Query("DROP KEYSPACE IF EXISTS "+s.Keyspace).WithContext(ctx).Exec()); err != nil {
+			t.Errorf("cleaning up: %v", err)
+		}
+	})
+	return s
 }
 
 // withSite lends use an empty topic and a new keyspace.
-func (b *bench) withSite(ctx context.Context, use func(site) error) error {
-	return b.withTopic(ctx, func(s site) error { return s.withKeyspace(ctx, "tables", use) })
+func (b *bench) withSite(who side, native bool, use func(site)) {
+	b.scoped(func(t *scope) {
+		s := t.newSite(who)
+		s.Layout.Native = native
+		s.Create(partitions)
+		use(s)
+	})
 }
 
-// cleanupContext outlives Ctrl-C if the servers do, so that they are left clean.
-func (b *bench) cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	if !b.ownServers {
-		ctx = context.WithoutCancel(ctx)
-	}
-	return context.WithTimeout(ctx, time.Minute)
+// withKeyspace lends use the same topic and a new keyspace.
+func (s site) withKeyspace(who side, native bool, use func(site)) {
+	s.scoped(func(t *scope) {
+		other := t.newSite(who)
+		other.Topic, other.Layout.Native = s.Topic, native
+		other.Migrate()
+		use(other)
+	})
 }
 
-// startProjector starts one of the projector's commands on this site.
-func (s site) startProjector(ctx context.Context, args ...string) (*process, error) {
-	if args[0] == "run" || args[0] == "replay" {
-		args = append(args, strings.Fields(s.projectorFlags)...)
-	}
-	args = append(args, "--brokers", s.brokers, "--cassandra", s.cassandra, "--topic", s.topic)
-	if s.keyspace != "" {
-		args = append(args, "--keyspace", s.keyspace)
-	}
-	return start(ctx, s.projector, args...)
-}
-
-// command runs one of the projector's commands to its end.
-func (s site) command(ctx context.Context, args ...string) (usage, error) {
-	p, err := s.startProjector(ctx, args...)
-	if err != nil {
-		return usage{}, err
-	}
-	return p.wait()
-}
-
-// publish writes the changes in a side's form, and returns the last one of
-// each partition.
-func (s site) publish(ctx context.Context, to side, changes iter.Seq[change]) (map[int32]change, error) {
-	last := map[int32]change{}
+// publish writes the changes in the side's form, and returns how many they
+// were, and the last one of each partition.
+func (s site) publish(changes iter.Seq[change]) (n int, last map[int32]change) {
+	last = map[int32]change{}
 	var failed error
 	for c := range changes {
-		record, err := s.record(to, c)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
+		s.must(s.ctx.Err())
+		n++
 		// The client calls these one at a time, and in order for a partition.
-		s.kafka.Produce(ctx, record, func(r *kgo.Record, err error) {
+		s.kafka.Produce(s.ctx, s.record(c), func(r *kgo.Record, err error) {
 			last[r.Partition] = c
 			if err != nil {
 				failed = err
 			}
 		})
 	}
-	if err := s.kafka.Flush(ctx); err != nil {
-		return nil, err
-	}
-	return last, failed
+	s.must(s.kafka.Flush(s.ctx))
+	s.must(failed)
+	return n, last
 }
 
-func (s site) record(to side, c change) (*kgo.Record, error) {
-	value, err := to.encode(c)
-	return &kgo.Record{Topic: s.topic, Key: []byte(c.after.ID.String()), Value: value}, err
+func (s site) record(c change) *kgo.Record {
+	value, err := s.who.encode(c)
+	s.must(err)
+	return &kgo.Record{Topic: s.Topic.Name, Key: []byte(c.after.ID.String()), Value: value}
 }
 
 // settle waits out the work that earlier steps left, here and in Cassandra.
-func (b *bench) settle(ctx context.Context) error {
+func (b *bench) settle() {
 	runtime.GC()
 	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(200 * time.Millisecond) {
 		var tasks int
-		if err := b.cql.Query("SELECT count(*) FROM system_views.sstable_tasks").WithContext(ctx).Scan(&tasks); err != nil || tasks == 0 {
-			return err
+		b.must(b.cql.Query("SELECT count(*) FROM system_views.sstable_tasks").WithContext(b.ctx).Scan(&tasks))
+		if tasks == 0 {
+			return
 		}
 	}
 	log.Print("Cassandra is still compacting after a minute; going on")
-	return nil
 }

@@ -36,7 +36,7 @@ func (s *Site) Eventually(what string, condition func() error) {
 
 // Checkpoints returns the next offset of each partition that has a checkpoint.
 func (s *Site) Checkpoints() (map[int32]int64, error) {
-	session, err := s.servers.connect()
+	session, err := s.servers.Connect()
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,9 @@
 // works on a [Site]: a topic and a keyspace of its own. The helpers fail the
 // test themselves, so they belong on its goroutine unless they say otherwise.
 //
+// The servers run from their jars where Java and Maven are installed, and
+// otherwise in Docker. VESSEL_TEST_SERVERS=jars or docker chooses.
+//
 // VESSEL_TEST_SEED repeats the traffic of a failed run. While developing,
 // VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA may name servers that are
 // already running on loopback; the tests leave their topics and keyspaces there.
@@ -51,11 +54,10 @@ func run(m *testing.M, withServers bool) int {
 		return fail(err)
 	}
 	defer os.RemoveAll(dir)
-	scratch = dir
 
 	var g errgroup.Group
 	g.Go(func() error {
-		_, err := testedProgram()
+		_, err := Build(dir)
 		return err
 	})
 	if withServers {
@@ -66,12 +68,18 @@ func run(m *testing.M, withServers bool) int {
 	}
 	err = g.Wait()
 	if shared != nil {
-		defer shared.close()
+		defer shared.Close()
 	}
 	if err != nil {
 		return fail(err)
 	}
 	return m.Run()
+}
+
+// Build compiles the projector into dir, and returns its path.
+func Build(dir string) (string, error) {
+	scratch = dir
+	return testedProgram()
 }
 
 // touchSources makes go test's cache depend on the binary's sources. The cache

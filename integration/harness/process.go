@@ -2,9 +2,11 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,15 +16,18 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
-// Process is a run of the binary. It is killed when its test ends.
+// Process is a run of the binary, or of another program. It is killed when its test ends.
 type Process struct {
 	site           *Site
-	args           []string
+	command        string
 	cmd            *exec.Cmd
 	child          *local.Process
 	stdout, stderr buffer
 	started        time.Time
 	lasting        bool // it has no reason to exit
+
+	done    chan struct{} // closed once it has exited and peakKiB is final
+	peakKiB int
 }
 
 // Start starts a command on the site's servers, topic and keyspace.
@@ -41,7 +46,6 @@ func (s *Site) Project(flags ...string) *Process {
 
 func (s *Site) start(input string, args []string) *Process {
 	s.t.Helper()
-	s.must(touchSources())
 	connection := []string{"--topic", s.Topic.Name, "--keyspace", s.Keyspace}
 	// A server that the test has not started gets a dead address, never the default.
 	for flag, addresses := range map[string][]string{"--brokers": s.Brokers, "--cassandra": s.Hosts} {
@@ -50,17 +54,29 @@ func (s *Site) start(input string, args []string) *Process {
 		}
 		connection = append(connection, flag, strings.Join(addresses, ","))
 	}
-	p := &Process{site: s, args: args, cmd: exec.Command(s.program, slices.Concat(args, connection, s.Flags)...), started: time.Now()}
+	return s.spawn("projector "+strings.Join(args, " "), input, exec.Command(s.program, slices.Concat(args, connection, s.Flags)...))
+}
+
+// Exec starts another program, with no argument added.
+func (s *Site) Exec(program string, args ...string) *Process {
+	s.t.Helper()
+	return s.spawn(filepath.Base(program), "", exec.Command(program, args...))
+}
+
+func (s *Site) spawn(command, input string, cmd *exec.Cmd) *Process {
+	s.t.Helper()
+	p := &Process{site: s, command: command, cmd: cmd, started: time.Now(), done: make(chan struct{})}
 	p.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), s.Env...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(input), &p.stdout, &p.stderr
 
 	var err error
 	p.child, err = local.Spawn(p.cmd)
 	s.must(err)
+	go p.watchMemory()
 	*s.processes = append(*s.processes, p)
 	s.t.Cleanup(func() {
 		p.Kill()
-		if s.t.Failed() && args[0] == "run" {
+		if s.t.Failed() && strings.HasPrefix(command, "projector run") {
 			s.t.Logf("the log of %s ends:\n%s", p, tail(p.Log()))
 		}
 	})
@@ -72,7 +88,7 @@ func isSetting(variable string) bool {
 }
 
 func (p *Process) String() string {
-	return fmt.Sprintf("%q (process %d)", "projector "+strings.Join(p.args, " "), p.Pid())
+	return fmt.Sprintf("%q (process %d)", p.command, p.Pid())
 }
 
 // Pid returns the process's id.
@@ -90,6 +106,25 @@ func (p *Process) AwaitLog(text string) {
 		}
 		return nil
 	})
+}
+
+// Await polls until done says so. The pause is about a hundredth of the time so
+// far, which bounds both the error and the cost of timing a process by it.
+func (p *Process) Await(done func() bool) {
+	t := p.site.t
+	t.Helper()
+	for began := time.Now(); !done(); {
+		if time.Since(began) > Patience {
+			t.Fatalf("%s is not done after %s; its log ends:\n%s", p, Patience, tail(p.Log()))
+		}
+		select {
+		case <-p.done:
+			t.Fatalf("exited before its work was done: %s", p.Wait())
+		case <-t.Context().Done():
+			t.Fatal(t.Context().Err())
+		case <-time.After(max(time.Since(began)/100, 25*time.Millisecond)):
+		}
+	}
 }
 
 // Exited reports whether the process is over.
@@ -130,13 +165,21 @@ func (p *Process) Terminate() {
 func (p *Process) Wait() Result {
 	p.site.t.Helper()
 	p.lasting = false
+	ctx := p.site.t.Context()
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx) // a test's cleanups may wait too
+	}
 	select {
-	case <-p.child.Done():
+	case <-p.done:
+	case <-ctx.Done():
+		p.site.t.Fatal(ctx.Err())
 	case <-time.After(Patience):
 		p.site.t.Fatalf("%s did not exit; its log ends:\n%s", p, tail(p.Log()))
 	}
+	state := p.cmd.ProcessState
 	return Result{
-		Code: p.cmd.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.Log(), Took: time.Since(p.started),
+		Code: state.ExitCode(), Stdout: p.stdout.String(), Stderr: p.Log(),
+		Took: time.Since(p.started), CPU: state.UserTime() + state.SystemTime(), PeakKiB: p.peakKiB,
 		t: p.site.t, command: p.String(),
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
 	"time"
 )
 
@@ -12,9 +11,11 @@ import (
 type Result struct {
 	Code           int
 	Stdout, Stderr string
-	Took           time.Duration
+	Took, CPU      time.Duration
+	// PeakKiB is the most that was resident, or 0 where there is no /proc.
+	PeakKiB int
 
-	t       *testing.T
+	t       T
 	command string
 }
 

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/netip"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,7 +24,7 @@ import (
 // Servers is a Kafka broker and a Cassandra cluster for tests.
 type Servers struct {
 	Brokers, Hosts []string
-	// Local kills and restarts them. It is set by [StartLocal].
+	// Local kills and restarts them. It is set by [Launch] and [StartLocal].
 	Local *local.Servers
 
 	stop func()
@@ -34,15 +37,16 @@ type Servers struct {
 func StartLocal(t *testing.T, opts local.Options) *Servers {
 	t.Helper()
 	skipIfShort(t)
-	s, err := startLocal(context.Background(), opts)
+	s, err := Launch(context.Background(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(s.close)
+	t.Cleanup(s.Close)
 	return s
 }
 
-func startLocal(ctx context.Context, opts local.Options) (*Servers, error) {
+// Launch starts servers from their jars, which run until Close.
+func Launch(ctx context.Context, opts local.Options) (*Servers, error) {
 	started, err := local.Start(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -52,29 +56,59 @@ func startLocal(ctx context.Context, opts local.Options) (*Servers, error) {
 
 func startShared(ctx context.Context) (*Servers, error) {
 	if brokers, hosts := os.Getenv("VESSEL_TEST_BROKERS"), os.Getenv("VESSEL_TEST_CASSANDRA"); brokers != "" || hosts != "" {
-		return borrow(brokers, hosts)
+		return Borrow(brokers, hosts)
 	}
-	if host, ok := dockerHost(ctx); ok {
-		return startContainers(ctx, host)
+	source, err := chooseSource(os.Getenv("VESSEL_TEST_SERVERS"), installed)
+	if err != nil {
+		return nil, err
 	}
-	return startLocal(ctx, local.Options{Native: true, Heap: "2g"})
+	if source == jars {
+		return Launch(ctx, local.Options{Native: true, Heap: "2g"})
+	}
+	host, ok := dockerHost(ctx)
+	if !ok {
+		return nil, errors.New("no Docker engine answers; start one, or install Java and Maven and leave VESSEL_TEST_SERVERS unset")
+	}
+	return startContainers(ctx, host)
 }
 
-// borrow takes loopback addresses only, so that a stray setting cannot turn
-// the tests on a real cluster.
-func borrow(brokers, hosts string) (*Servers, error) {
+// Where the main suite's servers come from.
+const jars, docker = "jars", "docker"
+
+func chooseSource(setting string, installed func(program string) bool) (string, error) {
+	switch {
+	case setting == jars || setting == docker:
+		return setting, nil
+	case setting != "":
+		return "", fmt.Errorf("VESSEL_TEST_SERVERS is %q; set it to %s or %s", setting, jars, docker)
+	case installed("mvn") && (installed("java") || installed(filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"))):
+		return jars, nil
+	}
+	return docker, nil
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// Borrow takes running servers, as lists of host:port. They must be on loopback,
+// so that a stray setting cannot turn a test or a load on a real cluster.
+func Borrow(brokers, hosts string) (*Servers, error) {
 	if brokers == "" || hosts == "" {
-		return nil, errors.New("set both VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA, or neither")
+		return nil, errors.New("the addresses of Kafka and Cassandra go together: give both, or neither")
 	}
 	for address := range strings.SplitSeq(brokers+","+hosts, ",") {
-		if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
-			return nil, fmt.Errorf("test server %q is not a loopback address like 127.0.0.1:9042", address)
+		host, _, err := net.SplitHostPort(address)
+		if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+			return nil, fmt.Errorf("%s is not a loopback address like 127.0.0.1:9042", address)
 		}
 	}
 	return &Servers{Brokers: strings.Split(brokers, ","), Hosts: strings.Split(hosts, ","), stop: func() {}}, nil
 }
 
-func (s *Servers) close() {
+// Close disconnects, and stops the servers unless they are borrowed.
+func (s *Servers) Close() {
 	s.Disconnect()
 	s.stop()
 }
@@ -90,7 +124,8 @@ func (s *Servers) Disconnect() {
 	}
 }
 
-func (s *Servers) connect() (*gocql.Session, error) {
+// Connect returns the one session that the harness has with Cassandra.
+func (s *Servers) Connect() (*gocql.Session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.session != nil {
@@ -103,7 +138,7 @@ func (s *Servers) connect() (*gocql.Session, error) {
 	config.ProtoVersion = 4
 	config.Timeout = time.Minute
 	config.ReconnectInterval = time.Second
-	config.WriteCoalesceWaitTime = 0
+	config.WriteCoalesceWaitTime = 0 // it would add its wait to every timed read
 	config.Events.DisableSchemaEvents = true
 	config.Logger = log.New(io.Discard, "", 0)
 	session, err := config.CreateSession()

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -8,9 +9,23 @@ import (
 	"testing"
 
 	"github.com/gocql/gocql"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
 )
+
+// T is what a site needs of [testing.T], so that the benchmark can have sites too.
+type T interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	Logf(format string, args ...any)
+	Error(args ...any)
+	Errorf(format string, args ...any)
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+	Failed() bool
+}
 
 // Site is one test's topic and keyspace. A changed copy aims the binary at
 // other addresses, or another topic, and still belongs to the same test.
@@ -25,7 +40,7 @@ type Site struct {
 	// Flags and Env are added to every command.
 	Flags, Env []string
 
-	t         *testing.T
+	t         T
 	program   string
 	servers   *Servers
 	processes *[]*Process
@@ -44,16 +59,24 @@ func New(t *testing.T) *Site {
 func (s *Servers) Site(t *testing.T) *Site {
 	t.Helper()
 	skipIfShort(t)
+	program, err := testedProgram()
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := s.SiteOf(t, program)
+	site.must(touchSources())
+	return site
+}
+
+// SiteOf returns such a site for the given binary.
+func (s *Servers) SiteOf(t T, program string) *Site {
+	t.Helper()
 	seed := rand.Uint64N(1_000_000)
 	if text := os.Getenv("VESSEL_TEST_SEED"); text != "" {
 		var err error
 		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {
 			t.Fatal("VESSEL_TEST_SEED:", err)
 		}
-	}
-	program, err := testedProgram()
-	if err != nil {
-		t.Fatal(err)
 	}
 	site := &Site{
 		Brokers:   s.Brokers,
@@ -119,9 +142,15 @@ func (s *Site) Rebuild() (*Site, *Process) {
 // Session returns the harness's own connection to Cassandra.
 func (s *Site) Session() *gocql.Session {
 	s.t.Helper()
-	session, err := s.servers.connect()
+	session, err := s.servers.Connect()
 	s.must(err)
 	return session
+}
+
+// Kafka returns a new client that produces to the site's topic.
+func (s *Site) Kafka(opts ...kgo.Opt) *kgo.Client {
+	s.t.Helper()
+	return s.Topic.NewProducer(opts...).client
 }
 
 // CQL runs a statement in which %s stands for the keyspace.

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// The scripts hold a command a line, run in order, with the {names} of
+// [site.runScripts]. A line that starts with "copy:" is for a second keyspace.
+// "run" is timed to the end of the topic; "run &" stays up, and is not timed.
+const (
+	// loadScript must leave the fleet in the tables.
+	loadScript = `schema
+create-topic
+migrate
+import vessels {vessels.csv} --dry-run
+import vessels {vessels.csv}
+import departures {departures.csv}
+publish {events.jsonl} --dry-run
+publish {events.jsonl}
+run
+run &
+publish {events.jsonl} --wait`
+
+	useScript = `query list --center {center}
+query get {id} --center {center}
+query name star --center {center}
+query category cargo --center {center}
+query departures {port} --center {center}
+query list --unrestricted
+import vessels {vessels.csv} --diff
+status
+stats
+inspect {id}
+history {id}
+hide {id}
+reveal {id}
+rename {id} RENAMED
+delete {id}
+dead-letters list
+dead-letters show 0 {dead-letter}
+dead-letters export
+dead-letters dismiss 0 {dead-letter}
+verify
+verify --repair
+copy: migrate
+copy: replay
+copy: run &
+switch {copy}
+rebuild {spare}
+retire {spare}`
+)
+
+// sheet is a table of times, whose rows come in the order first filled.
+type sheet struct {
+	rows  []string
+	cells map[[2]string]string
+}
+
+func (t *sheet) set(row, column, cell string) {
+	if !slices.Contains(t.rows, row) {
+		t.rows = append(t.rows, row)
+	}
+	t.cells[[2]string{row, column}] = cell
+}
+
+// commands times every command, and every call of the public packages, at two sizes.
+func (b *bench) commands() {
+	large := b.scaled(registerVessels)
+	table := sheet{cells: map[[2]string]string{}}
+	var columns []string
+	for _, n := range []int{max(large/100, 20), max(large, 21)} {
+		for _, who := range b.products {
+			column := who.label + ", " + count(n) + " vessels"
+			log.Print("  ", column)
+			columns = append(columns, column)
+			b.scoped(func(t *scope) {
+				t.newSite(who).runScripts(n, func(row, cell string) { table.set(row, column, cell) })
+			})
+		}
+	}
+	printHeading("Commands", "Half of the vessels have departed, and there is a dead letter for each hundred. "+
+		"A command runs once, and a `query` for each turn; its cell has its time, its CPU and its peak RSS. A call's is the mean of a tenth of a second of them. "+
+		"`demo`, `dev` and `watch` are left out, as they start servers or never end.")
+	printTable(slices.Concat([]string{"Command or call"}, columns), each(table.rows, func(row string) []string {
+		return slices.Concat([]string{row}, each(columns, func(column string) string { return table.cells[[2]string{row, column}] }))
+	}))
+}
+
+func (s site) runScripts(n int, report func(row, cell string)) {
+	f := newFleet(s.seed)
+	created := slices.Collect(f.register(n))
+	departed := slices.Collect(f.departures(n))
+	lines := each(created, func(c change) []byte { return s.record(c).Value })
+	second, spare := s.newSite(s.who), s.newSite(s.who)
+	second.Topic = s.Topic
+	like := departed[0].after
+	names := []string{
+		"{vessels.csv}", s.writeCSV("vessels.csv", slices.Values(created)),
+		"{departures.csv}", s.writeCSV("departures.csv", slices.Values(departed)),
+		"{events.jsonl}", s.writeFile("events.jsonl", bytes.Join(lines, []byte("\n"))),
+		"{id}", like.ID.String(), "{center}", like.Center, "{port}", like.Port,
+		"{copy}", second.Keyspace, "{spare}", spare.Keyspace,
+	}
+	runScript := func(script string) {
+		for line := range strings.SplitSeq(script, "\n") {
+			on := s
+			command, onCopy := strings.CutPrefix(line, "copy: ")
+			if onCopy {
+				on = second
+			}
+			if command == "run &" {
+				on.who.start(on, shapes{}).Await(on.who.finished(on, nil))
+				continue
+			}
+			report("`"+line+"`", on.timeCommand(each(strings.Fields(command), strings.NewReplacer(names...).Replace)))
+		}
+	}
+
+	runScript(loadScript)
+	s.check(f)
+	if s.who == s.products[0] {
+		s.timeCalls(created, lines, like, report)
+	}
+	names = append(names, "{dead-letter}", fmt.Sprint(s.Topic.Ends()[0]))
+	s.Topic.Producer().SendRaw(each(make([]int, max(n/100, 1)), func(int) *kgo.Record { return &kgo.Record{Value: []byte("no event")} })...)
+	s.CatchUp()
+	runScript(useScript)
+}
+
+func (s site) timeCommand(args []string) string {
+	// The baseline may be older than a command or flag.
+	if s.Run(slices.Concat(args, []string{"--help"})...).Code != 0 {
+		return "not in this binary"
+	}
+	var turns series
+	switch args[0] {
+	case "run":
+		turns = series{s.catchUp(0, shapes{}, nil)}
+	case "query":
+		for range s.rounds {
+			turns = append(turns, s.timed(0, args...))
+		}
+	default:
+		turns = series{s.timed(0, args...)}
+	}
+	cpu := turns.median(func(u usage) float64 { return u.cpu.Seconds() })
+	return fmt.Sprintf("%s; %s; %s", duration(turns.median(seconds)), duration(cpu), mebibytes(turns.peak()))
+}

@@ -10,8 +10,6 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/wait"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
 const (
@@ -44,7 +42,7 @@ func dockerHost(ctx context.Context) (string, bool) {
 	return addresses[0].String(), true
 }
 
-func startContainers(ctx context.Context, host string) (*Servers, error) {
+func startContainers(ctx context.Context, host, kafkaVersion, cassandraVersion string) (*Servers, error) {
 	var kafka, cassandra *testcontainers.DockerContainer
 	s := &Servers{Brokers: make([]string, 1), Hosts: make([]string, 1)}
 	s.stop = func() {
@@ -57,13 +55,13 @@ func startContainers(ctx context.Context, host string) (*Servers, error) {
 
 	var g errgroup.Group
 	g.Go(func() (err error) {
-		if kafka, err = runKafka(ctx, host); err == nil {
+		if kafka, err = runKafka(ctx, host, kafkaVersion); err == nil {
 			s.Brokers[0], err = mapped(ctx, kafka, host, kafkaPort)
 		}
 		return err
 	})
 	g.Go(func() (err error) {
-		if cassandra, err = runCassandra(ctx, host); err == nil {
+		if cassandra, err = runCassandra(ctx, host, cassandraVersion); err == nil {
 			s.Hosts[0], err = mapped(ctx, cassandra, host, cassandraPort)
 		}
 		return err
@@ -77,7 +75,7 @@ func startContainers(ctx context.Context, host string) (*Servers, error) {
 
 // runKafka holds the broker back until Docker has chosen the port that the
 // broker must advertise.
-func runKafka(ctx context.Context, host string) (*testcontainers.DockerContainer, error) {
+func runKafka(ctx context.Context, host, version string) (*testcontainers.DockerContainer, error) {
 	const addressFile = "/tmp/advertised"
 	script := `until [ -s ` + addressFile + ` ]; do sleep 0.1; done
 export KAFKA_ADVERTISED_LISTENERS="OUTSIDE://$(cat ` + addressFile + `),INSIDE://localhost:9094"
@@ -92,7 +90,7 @@ exec /etc/kafka/docker/run`
 		}
 		return container.CopyToContainer(ctx, []byte(address), addressFile, 0o644)
 	}
-	return testcontainers.Run(ctx, "apache/kafka:"+local.KafkaVersion,
+	return testcontainers.Run(ctx, "apache/kafka:"+version,
 		testcontainers.WithExposedPorts(kafkaPort),
 		testcontainers.WithEnv(map[string]string{
 			"KAFKA_NODE_ID":                                  "1",
@@ -121,11 +119,11 @@ exec /etc/kafka/docker/run`
 
 // runCassandra has the node give host as its address, since drivers dial the
 // address that a node gives.
-func runCassandra(ctx context.Context, host string) (*testcontainers.DockerContainer, error) {
+func runCassandra(ctx context.Context, host, version string) (*testcontainers.DockerContainer, error) {
 	const script = `sed -i -E '/^(sasi_indexes_enabled|materialized_views_enabled|auto_snapshot):/d' /etc/cassandra/cassandra.yaml
 printf '\nsasi_indexes_enabled: true\nmaterialized_views_enabled: true\nauto_snapshot: false\n' >>/etc/cassandra/cassandra.yaml
 exec docker-entrypoint.sh cassandra -f`
-	return testcontainers.Run(ctx, "cassandra:"+local.CassandraVersion,
+	return testcontainers.Run(ctx, "cassandra:"+version,
 		testcontainers.WithExposedPorts(cassandraPort),
 		testcontainers.WithEnv(map[string]string{
 			"CASSANDRA_BROADCAST_RPC_ADDRESS": host,

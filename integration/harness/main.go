@@ -7,6 +7,8 @@
 //
 // The servers run from their jars where Java and Maven are installed, and
 // otherwise in Docker. VESSEL_TEST_SERVERS=jars or docker chooses.
+// VESSEL_TEST_KAFKA_VERSION and VESSEL_TEST_CASSANDRA_VERSION name other releases
+// for [MainWithServers], such as 3.9.1 and 4.1.10.
 //
 // VESSEL_TEST_SEED repeats the traffic of a failed run. While developing,
 // VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA may name servers that are

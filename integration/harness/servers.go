@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,14 +63,16 @@ func startShared(ctx context.Context) (*Servers, error) {
 	if err != nil {
 		return nil, err
 	}
+	kafka := cmp.Or(os.Getenv("VESSEL_TEST_KAFKA_VERSION"), local.KafkaVersion)
+	cassandra := cmp.Or(os.Getenv("VESSEL_TEST_CASSANDRA_VERSION"), local.CassandraVersion)
 	if source == jars {
-		return Launch(ctx, local.Options{Native: true, Heap: "2g"})
+		return Launch(ctx, local.Options{Native: true, Heap: "2g", KafkaVersion: kafka, CassandraVersion: cassandra})
 	}
 	host, ok := dockerHost(ctx)
 	if !ok {
 		return nil, errors.New("no Docker engine answers; start one, or install Java and Maven and leave VESSEL_TEST_SERVERS unset")
 	}
-	return startContainers(ctx, host)
+	return startContainers(ctx, host, kafka, cassandra)
 }
 
 // Where the main suite's servers come from.

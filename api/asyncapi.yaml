@@ -6,6 +6,7 @@ info:
     The projector reads vessel events from Kafka and keeps Cassandra's query
     tables in step with them. Events are CloudEvents 1.0 as JSON. This document
     shows structured mode; binary mode, with ce_* headers, is accepted too.
+    So is Avro, given a schema registry: see the schemas in avro/.
     A record's value may be up to 64 KiB.
 defaultContentType: application/cloudevents+json
 
@@ -38,6 +39,12 @@ operations:
 components:
   messageTraits:
     keyed:
+      headers:
+        type: object
+        properties:
+          content-type:
+            description: CloudEvents SDKs need it to read a structured record.
+            const: application/cloudevents+json
       bindings:
         kafka:
           key:

@@ -87,6 +87,17 @@ func (k *keyspace) CheckSchema(ctx context.Context) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return fault.Mark(store.ErrRejected, `keyspace %q has lost %s; migrate a new keyspace, "projector replay" into it and "projector switch", `+
+	return fault.Mark(store.ErrRejected, `keyspace %q has lost %s; "projector rebuild" it as a new keyspace, `+
 		`or restore that from "projector schema" and replay in place`, k.name, strings.Join(missing, ", "))
+}
+
+// Truncate takes the checkpoints first, so that a later run starts from nothing.
+func (k *keyspace) Truncate(ctx context.Context) error {
+	present, err := k.schema(ctx)
+	for _, t := range slices.Concat([]*table{checkpointTable, journalTable, {name: oldJournal}, deadLetterTable, subjectTable, offsetTable}, vesselTables[k.Indexing]) {
+		if err == nil && t.base == nil && present[t.name] != nil {
+			err = k.exec(ctx, k.bind(`TRUNCATE ks.`+t.name))
+		}
+	}
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,10 +17,11 @@ import (
 // Migration is what an operator asks of a keyspace. A zero field keeps what
 // the keyspace has, or takes the default for a new one.
 type Migration struct {
-	Keyspace     string
-	Indexing     projection.Indexing
-	DepartureTTL *time.Duration
-	Replication  int // per data center; default min(3, nodes)
+	Keyspace      string
+	Indexing      projection.Indexing
+	DepartureTTL  *time.Duration
+	Replication   int    // per data center; default min(3, nodes)
+	ReplicateLike string // a keyspace whose replication is the default instead
 	// Only an upgrade calls these. Rejudge is its last step before the write format is raised.
 	Progress func(stage string, done, total int64)
 	Rejudge  func(context.Context) error
@@ -87,13 +87,14 @@ func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool
 	if m.DepartureTTL != nil {
 		s.DepartureTTL = *m.DepartureTTL
 	}
-	options, err := k.replicationOptions(ctx)
+	present, err := k.replicas(ctx)
 	if err != nil {
 		return s, false, err
 	}
-	for option, replicas := range options {
-		if m.Replication != 0 && option != "class" && replicas != strconv.Itoa(m.Replication) {
-			return s, true, fault.Mark(ErrReplication, "keyspace %q already has replication %s, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
+	exists = present != nil
+	for _, replicas := range present {
+		if m.Replication != 0 && replicas != m.Replication {
+			return s, true, fault.Mark(ErrReplication, "keyspace %q already has replication %d, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
 				k.name, replicas, m.Replication)
 		}
 	}
@@ -104,7 +105,10 @@ func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool
 		}
 		s.Replication[dataCenter] = cmp.Or(m.Replication, min(3, n))
 	}
-	return s, options != nil, cmp.Or(err, s.check())
+	if err == nil && m.ReplicateLike != "" && m.Replication == 0 {
+		s.Replication, err = (&keyspace{requester: k.requester, name: m.ReplicateLike}).replicas(ctx)
+	}
+	return s, exists, cmp.Or(err, s.check())
 }
 
 // load reads the record, if there is one, and refuses another indexing mode.
@@ -113,8 +117,8 @@ func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err err
 		return err
 	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {
-		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; migrate a new keyspace with indexing %s, `+
-			`then "projector replay" into it and "projector switch"`, k.name, k.Indexing, asked)
+		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; `+
+			`"projector rebuild" replays into a new keyspace, which can have indexing %s`, k.name, k.Indexing, asked)
 	}
 	return nil
 }

@@ -39,10 +39,19 @@ func (r requester) countNodes(ctx context.Context) (map[string]int, error) {
 	return nodes, nil
 }
 
-// replicationOptions returns nil if the keyspace does not exist.
-func (k *keyspace) replicationOptions(ctx context.Context) (options map[string]string, err error) {
-	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {})
-	return options, err
+// replicas goes by data center, or by "replication_factor" for all of them. It
+// is nil if the keyspace does not exist.
+func (k *keyspace) replicas(ctx context.Context) (replicas map[string]int, err error) {
+	var options map[string]string
+	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {
+		replicas = map[string]int{}
+		for option, value := range options {
+			if n, _ := strconv.Atoi(value); n > 0 {
+				replicas[option] = n
+			}
+		}
+	})
+	return replicas, err
 }
 
 func (k *keyspace) Replication(ctx context.Context) (replicas, nodes int, err error) {
@@ -50,13 +59,12 @@ func (k *keyspace) Replication(ctx context.Context) (replicas, nodes int, err er
 	if err != nil {
 		return 0, 0, err
 	}
-	options, err := k.replicationOptions(ctx)
+	byDataCenter, err := k.replicas(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
 	all, err := k.countNodes(ctx)
-	replicas, _ = strconv.Atoi(options[local] + options["replication_factor"]) // both are absent where there are none
-	return replicas, all[local], err
+	return byDataCenter[local] + byDataCenter["replication_factor"], all[local], err
 }
 
 // define changes the schema. After each statement it waits until the nodes that

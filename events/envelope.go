@@ -123,3 +123,9 @@ func scanFramed(doc []byte, members []member) error {
 	}
 	return err
 }
+
+// Payload returns the value without any schema registry prefix or byte-order mark.
+func (r Record) Payload() []byte {
+	payload, _ := unframe(r.Value)
+	return payload
+}

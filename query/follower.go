@@ -12,7 +12,7 @@ import (
 // go on. Past trustFor, every read looks before it goes on.
 const (
 	refreshAfter = time.Second
-	trustFor     = 5 * time.Second
+	trustFor     = store.FollowWithin
 )
 
 // follower keeps up with "projector switch". The reads drive it, so an idle DB

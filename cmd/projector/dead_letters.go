@@ -4,60 +4,126 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 type deadLettersCmd struct {
-	List    listLettersCmd   `cmd:"" help:"List the refused records."`
-	Show    showLetterCmd    `cmd:"" help:"Print one refused record whole."`
-	Dismiss dismissLetterCmd `cmd:"" help:"Mark a letter as dealt with. A replay does not raise it again."`
+	List    listDeadLettersCmd    `cmd:"" help:"List the refused records."`
+	Show    showDeadLetterCmd     `cmd:"" help:"Print one refused record whole."`
+	Export  exportDeadLettersCmd  `cmd:"" help:"Print refused events as JSON Lines, to be corrected and published."`
+	Dismiss dismissDeadLettersCmd `cmd:"" help:"Mark dead letters as dealt with. No replay or rebuild raises them again."`
 }
 
 func (deadLettersCmd) Help() string { return examples("projector dead-letters list") }
 
-type listLettersCmd struct {
+// filterFlags choose many dead letters. They come from no variable, which would
+// choose in silence.
+type filterFlags struct {
+	Source  string `env:"-" help:"Only those whose event has this source."`
+	Reason  string `env:"-" help:"Only those whose reason holds this text, in any case." placeholder:"TEXT"`
+	Subject string `env:"-" help:"Only those of this vessel." placeholder:"ID"`
+	Limit   int    `help:"Only the first so many, in the topic's order." placeholder:"N"`
+}
+
+func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []operate.Refusal, error) {
+	filter := operate.Filter{Source: f.Source, Reason: f.Reason, Limit: f.Limit, Dismissed: dismissed}
+	if f.Limit < 0 {
+		return nil, nil, errors.New("--limit cannot be negative")
+	}
+	if f.Subject != "" {
+		id, err := events.ParseSubject(f.Subject)
+		if err != nil {
+			return nil, nil, err
+		}
+		filter.Subject = &id
+	}
+	k, err := a.keyspace(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err := operate.Refusals(ctx, k, filter)
+	return k, chosen, err
+}
+
+func recordIDs(chosen []operate.Refusal) (ids []store.RecordID) {
+	for _, r := range chosen {
+		ids = append(ids, r.ID())
+	}
+	return ids
+}
+
+type listDeadLettersCmd struct {
+	filterFlags
 	All bool `help:"Include those that were dismissed."`
 }
 
-func (listLettersCmd) Help() string { return examples("projector dead-letters list --output json") }
+func (listDeadLettersCmd) Help() string {
+	return examples("projector dead-letters list --source /centers/brest --limit 20")
+}
 
-func (c listLettersCmd) Run(ctx context.Context, a *app) error {
-	k, err := a.keyspace(ctx)
+func (c listDeadLettersCmd) Run(ctx context.Context, a *app) error {
+	_, chosen, err := c.choose(ctx, a, c.All)
 	if err != nil {
 		return err
 	}
-	var letters []store.DeadLetter
-	err = k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
-		for _, d := range page {
-			if c.All || !d.Dismissed {
-				d.Key, d.Value, d.Headers = nil, nil, nil
-				letters = append(letters, d)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(letters, store.DeadLetter.Compare)
-	a.out.begin("partition", "offset", "era", "dismissed", "subject", "reason")
-	for _, l := range letters {
-		a.out.row(l.Partition, l.Offset, l.Era, l.Dismissed, orNull(l.Subject), l.Reason)
+	a.out.begin("partition", "offset", "era", "dismissed", "subject", "reason", "source", "type")
+	for _, r := range chosen {
+		a.out.row(r.Partition, r.Offset, r.Era, r.Dismissed, orNull(r.Subject), r.Reason, orNull(r.Source), orNull(r.Type))
 	}
 	a.out.end()
 	return nil
 }
 
-type letterArgs struct {
-	Partition int   `arg:"" help:"The record's partition."`
-	Offset    int64 `arg:"" help:"The record's offset."`
-	Era       int   `help:"How many topics ago, for a letter copied by replay --new-topic." placeholder:"N"`
+type exportDeadLettersCmd listDeadLettersCmd
+
+func (exportDeadLettersCmd) Help() string {
+	return "A binary record's headers go into its envelope. It exits 1 if a record holds no JSON event, having printed the others.\n\n" +
+		examples("projector dead-letters export --source /centers/brest > refused.jsonl")
 }
 
-func (l letterArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.DeadLetter, error) {
+func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
+	k, chosen, err := c.choose(ctx, a, c.All)
+	if err != nil {
+		return err
+	}
+	left := 0
+	for ids := range slices.Chunk(recordIDs(chosen), store.MaxKeys) {
+		records, err := k.DeadLetters.Get(ctx, ids)
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(records, store.DeadLetter.Compare)
+		for _, d := range records {
+			if line, ok := operate.Envelope(d); ok {
+				fmt.Fprintln(a.out, printable(string(line)))
+				continue
+			}
+			left++
+			if left <= maxFaults {
+				a.say("Partition %d, offset %d%s holds no whole JSON event: %s", d.Partition, d.Offset, ofEra(d.Era), d.Reason)
+			}
+		}
+	}
+	if left > 0 {
+		return no(`%d of %d were not exported; "projector dead-letters show" prints each as it is`, left, len(chosen))
+	}
+	return nil
+}
+
+type recordArgs struct {
+	Partition int   `arg:"" help:"The record's partition."`
+	Offset    int64 `arg:"" help:"The record's offset."`
+	Era       int   `help:"How many topics ago, for a dead letter copied by replay --new-topic." placeholder:"N"`
+}
+
+func (l recordArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.DeadLetter, error) {
 	k, err := a.keyspace(ctx)
 	if err != nil {
 		return nil, store.DeadLetter{}, err
@@ -69,14 +135,14 @@ func (l letterArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.De
 	return k, found[0], err
 }
 
-type showLetterCmd struct{ letterArgs }
+type showDeadLetterCmd struct{ recordArgs }
 
-func (showLetterCmd) Help() string {
+func (showDeadLetterCmd) Help() string {
 	return "With --output json the value is exact; what is not UTF-8 comes as base64.\n\n" +
 		examples("projector dead-letters show 3 81 --output json | jq -r .value")
 }
 
-func (c showLetterCmd) Run(ctx context.Context, a *app) error {
+func (c showDeadLetterCmd) Run(ctx context.Context, a *app) error {
 	_, r, err := c.find(ctx, a)
 	if err != nil {
 		return err
@@ -91,9 +157,11 @@ func (c showLetterCmd) Run(ctx context.Context, a *app) error {
 	if a.out.format != "json" {
 		shown = a.out.encode(headers)
 	}
+	event := operate.Describe(r)
 	a.out.record(field{"partition", r.Partition}, field{"offset", r.Offset}, field{"reason", r.Reason},
-		field{"subject", orNull(r.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Timestamp)},
-		field{"cut", r.Truncated}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Value))
+		field{"subject", orNull(event.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Timestamp)},
+		field{"cut", r.Truncated}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Value),
+		field{"source", orNull(event.Source)}, field{"type", orNull(event.Type)})
 	return nil
 }
 
@@ -105,20 +173,4 @@ func bytesField(name string, b []byte) field {
 		return field{name, string(b)}
 	}
 	return field{name + "_base64", base64.StdEncoding.EncodeToString(b)}
-}
-
-type dismissLetterCmd struct{ letterArgs }
-
-func (dismissLetterCmd) Help() string { return examples("projector dead-letters dismiss 3 81") }
-
-func (c dismissLetterCmd) Run(ctx context.Context, a *app) error {
-	k, d, err := c.find(ctx, a)
-	if err != nil {
-		return err
-	}
-	if err := k.DeadLetters.Dismiss(ctx, []store.RecordID{d.ID()}); err != nil {
-		return err
-	}
-	a.out.record(field{"partition", c.Partition}, field{"offset", c.Offset}, field{"dismissed", true})
-	return nil
 }

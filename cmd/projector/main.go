@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -37,9 +38,11 @@ type cli struct {
 	Run         runCmd         `cmd:"" group:"operators" help:"Project the topic into the tables."`
 	Status      statusCmd      `cmd:"" group:"operators" help:"Show lag, health and the keyspace's settings."`
 	Verify      verifyCmd      `cmd:"" group:"operators" help:"Compare the topic, the journal and the tables."`
-	DeadLetters deadLettersCmd `cmd:"" group:"operators" help:"See and dismiss refused records."`
+	DeadLetters deadLettersCmd `cmd:"" group:"operators" help:"See, export and dismiss refused records."`
 	Replay      replayCmd      `cmd:"" group:"operators" help:"Rewrite every vessel from the topic, then exit."`
+	Rebuild     rebuildCmd     `cmd:"" group:"operators" help:"Build and verify a new keyspace beside the present one."`
 	Switch      switchCmd      `cmd:"" group:"operators" help:"Point the readers of --keyspace at a rebuilt keyspace."`
+	Retire      retireCmd      `cmd:"" group:"operators" help:"Empty a keyspace that its readers have left."`
 	Schema      schemaCmd      `cmd:"" group:"operators" help:"Print the CQL that migrate would run, or its diagram."`
 	Completion  completionCmd  `cmd:"" help:"Set up tab completion in your shell."`
 
@@ -83,7 +86,7 @@ func newParser(c *cli, options ...kong.Option) *kong.Kong {
 		kong.Description("Turns vessel events on Kafka into Cassandra tables that are a function of the topic.\n\n"+
 			"Exit status: 0 done, 1 a negative answer (not found, drift), 2 failure."),
 		kong.DefaultEnvars("PROJECTOR"),
-		kong.Vars{"version": "projector " + release()},
+		kong.Vars{"verify_rate": strconv.Itoa(defaultVerifyRate), "version": "projector " + release()},
 		kong.Groups{
 			"register": "For those who keep the register:", "publishers": "For publishers:", "readers": "For readers:",
 			"operators": "For operators:", "trying": "Trying it out:",

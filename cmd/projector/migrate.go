@@ -11,27 +11,35 @@ import (
 )
 
 type migrateCmd struct {
-	Indexing     projection.Indexing `help:"How a new keyspace answers Q3 and Q4: tables (the default) or native." placeholder:"MODE"`
+	Indexing     projection.Indexing `help:"How a new keyspace answers Q3 and Q4: tables or native. By default tables, or in a rebuild the present mode." placeholder:"MODE"`
 	DepartureTTL *duration           `name:"departure-ttl" help:"How long departures stay in Q5: up to a year, or 0 for ever. By default the keyspace's own, or 80000s." placeholder:"DURATION"`
-	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes)." placeholder:"N"`
+	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes), or in a rebuild the present number." placeholder:"N"`
 }
 
 func (migrateCmd) Help() string {
 	return "It is safe to run twice, or again after a crash.\n\n" + examples("projector migrate --departure-ttl 48h")
 }
 
-func (c migrateCmd) Run(ctx context.Context, a *app) error {
-	a.CassandraTimeout = max(a.CassandraTimeout, 30*time.Second) // schema changes are slow
+// schemaTimeout allows for schema changes, which are slow.
+const schemaTimeout = 30 * time.Second
+
+// migrate gives a new keyspace the replication of another, if one is named.
+func (c migrateCmd) migrate(ctx context.Context, a *app, like string) (cassandra.Migrated, error) {
 	config, err := batchFlag{}.writer(a)
 	if err != nil {
-		return err
+		return cassandra.Migrated{}, err
 	}
 	bar := a.progress()
-	done, err := a.clusterClient.Migrate(ctx, cassandra.Migration{
-		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication,
+	defer bar.clear()
+	return a.clusterClient.Migrate(ctx, cassandra.Migration{
+		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication, ReplicateLike: like,
 		Progress: bar.update, Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config) },
 	})
-	bar.clear()
+}
+
+func (c migrateCmd) Run(ctx context.Context, a *app) error {
+	a.CassandraTimeout = max(a.CassandraTimeout, schemaTimeout)
+	done, err := c.migrate(ctx, a, "")
 	if err != nil {
 		return err
 	}

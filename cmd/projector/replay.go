@@ -23,17 +23,12 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if c.NewTopic && c.FromKeyspace == "" {
 		return errors.New("--new-topic needs --from-keyspace, the keyspace of the old topic")
 	}
-	tradeMemory(300, 352<<20)
 	config, err := c.config(a)
 	if err != nil {
 		return err
 	}
-	began, bar := time.Now(), a.progress()
-	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
-		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
-		Progress: func(done, total int64) { bar.update("replaying", done, total) },
-	})
-	bar.clear()
+	began := time.Now()
+	done, err := c.replay(ctx, a, config)
 	if err != nil {
 		return err
 	}
@@ -41,6 +36,16 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
 		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})
 	return nil
+}
+
+func (c replayCmd) replay(ctx context.Context, a *app, config pipeline.Config) (pipeline.Replayed, error) {
+	tradeMemory(300, 352<<20)
+	bar := a.progress()
+	defer bar.clear()
+	return pipeline.Replay(ctx, config, pipeline.ReplayOptions{
+		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
+		Progress: func(done, total int64) { bar.update("replaying", done, total) },
+	})
 }
 
 func seconds(d time.Duration) float64 {

@@ -11,9 +11,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
+const defaultVerifyRate = 100_000
+
 type verifyCmd struct {
 	Repair     bool `help:"Mend the vessels that have drifted, and exit 0 if all is then right."`
-	Rate       int  `help:"Rows to read a second, at most; 0 for no limit." default:"100000"`
+	Rate       int  `help:"Rows to read a second, at most; 0 for no limit." default:"${verify_rate}"`
 	MaxVessels int  `help:"Vessels to hold in memory, at about 250 bytes each; 0 for all. More than this take several passes." default:"0"`
 	batchFlag
 }
@@ -70,7 +72,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 			`and create it again with the statement from "projector schema --indexing native"`)
 	case found.Unrepaired > 0 && c.Repair:
 		return no(`%d rows are not mended: they, or their tombstones, were written over %.0f hours in the future, which no repair outranks; `+
-			`rebuild with "projector replay" into a new keyspace, and "projector switch" to it`, found.Unrepaired, verify.MaxRepairLead.Hours())
+			`"projector rebuild" into a new keyspace, and switch to it`, found.Unrepaired, verify.MaxRepairLead.Hours())
 	case found.Unrepaired > 0:
 		return no(`the tables have drifted; "projector verify --repair" mends them`)
 	case found.Drifted > 0:

@@ -33,7 +33,7 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
 	var moved []string
 	for _, name := range slices.Sorted(maps.Keys(pointers)) {
-		if uses := pointers[name]; name != home.Name && uses != target.Name && (uses == home.Name || uses == pointers[home.Name]) {
+		if name != home.Name && pointers[name] != target.Name && (leadsTo(pointers, name, home.Name) || leadsTo(pointers, name, pointers[home.Name])) {
 			moved = append(moved, name)
 		}
 	}
@@ -45,6 +45,17 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 		}
 	}
 	return moved, nil
+}
+
+// leadsTo follows every hop, as a switch that was stopped can leave a chain.
+func leadsTo(pointers map[string]string, name, end string) bool {
+	for range pointers {
+		name = pointers[name]
+		if name == end {
+			return true
+		}
+	}
+	return false
 }
 
 func awaitProjector(ctx context.Context, target *store.Keyspace, log topic.Log, progress func(done, total int64)) error {

@@ -74,10 +74,11 @@ type replay struct {
 	ReplayOptions
 	Replayed
 
-	target, source *store.Keyspace
-	ranges         []topic.Range
-	onlyChanged    bool             // pass over the vessels whose facts this release reads as they are stored
-	understood     []store.RecordID // dead letters of the target that are none any more
+	target, source   *store.Keyspace
+	sourcePartitions int // that had checkpoints at the start
+	ranges           []topic.Range
+	onlyChanged      bool             // pass over the vessels whose facts this release reads as they are stored
+	understood       []store.RecordID // dead letters of the target that are none any more
 
 	total, fed, written atomic.Int64
 }
@@ -88,6 +89,9 @@ func (r *replay) run(ctx context.Context) error {
 	}
 	reached, err := r.rewrite(ctx)
 	if err != nil {
+		return err
+	}
+	if err := r.checkSourceKept(ctx); err != nil {
 		return err
 	}
 	if err := r.raiseCheckpoints(ctx, reached); err != nil || r.source == nil {
@@ -153,6 +157,9 @@ func (r *replay) openSource(ctx context.Context) (_ map[int]topic.Position, err 
 	if r.source, err = r.open(ctx, r.From); err != nil {
 		return nil, err
 	}
+	if r.sourcePartitions, err = r.countSourcePartitions(ctx); err != nil {
+		return nil, err
+	}
 	readers := cmp.Or(r.source.Readers, r.target.Name)
 	switch {
 	case r.source.Name == r.target.Name:
@@ -166,6 +173,24 @@ func (r *replay) openSource(ctx context.Context) (_ map[int]topic.Position, err 
 		return nil, fault.Permanent("the readers of keyspace %q were switched to %q, so %w", r.source.Name, readers, ErrAbandonedSource)
 	}
 	return nil, nil
+}
+
+func (r *replay) countSourcePartitions(ctx context.Context) (int, error) {
+	if r.source == nil || r.source.Topic == "" {
+		return 0, nil
+	}
+	checkpoints, err := r.source.Checkpoints.Load(ctx, r.source.Topic)
+	return len(checkpoints), err
+}
+
+// checkSourceKept notices a source that was retired while it was copied, as
+// that takes its checkpoints first.
+func (r *replay) checkSourceKept(ctx context.Context) error {
+	n, err := r.countSourcePartitions(ctx)
+	if err == nil && n < r.sourcePartitions {
+		return fault.Permanent("keyspace %q was emptied while its past was being copied; replay from the one that its readers use", r.source.Name)
+	}
+	return err
 }
 
 // rewrite runs the stages, and returns how far they took each partition.

@@ -17,6 +17,9 @@ const (
 	WriteFormat = 2
 )
 
+// FollowWithin is the longest that a reader goes on with a keyspace after a switch.
+const FollowWithin = 5 * time.Second
+
 // Keyspace is a migrated keyspace, with its record as it was when opened.
 type Keyspace struct {
 	Name string
@@ -54,6 +57,8 @@ type Catalog interface {
 	CheckWriteFormat(context.Context) error
 	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
 	CheckSchema(context.Context) error
+	// Truncate empties all but the record.
+	Truncate(context.Context) error
 	// Replication counts the replicas and the nodes in this client's data center.
 	Replication(context.Context) (replicas, nodes int, err error)
 }

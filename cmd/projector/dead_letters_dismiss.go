@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+type dismissDeadLettersCmd struct {
+	Partition *int   `arg:"" optional:"" help:"One record's partition."`
+	Offset    *int64 `arg:"" optional:"" help:"Its offset."`
+	Era       int    `help:"How many topics ago, for a dead letter copied by replay --new-topic." placeholder:"N"`
+	filterFlags
+	All   bool `env:"-" help:"Every open one."`
+	Force bool `env:"-" help:"Also a refused hide or deletion whose vessel still shows."`
+}
+
+func (dismissDeadLettersCmd) Help() string {
+	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that still shows, and exits 1 if none is chosen.\n\n" +
+		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --reason name")
+}
+
+func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
+	one, many := c.Offset != nil, c.All || c.Source+c.Reason+c.Subject != ""
+	if one == many || !one && c.Partition != nil {
+		return errors.New("give either PARTITION and OFFSET, or --source, --reason, --subject or --all")
+	}
+	if one {
+		k, d, err := recordArgs{*c.Partition, *c.Offset, c.Era}.find(ctx, a)
+		if err == nil {
+			err = c.dismiss(ctx, a, k, []operate.Refusal{operate.Describe(d)})
+		}
+		if err == nil {
+			a.out.record(field{"partition", d.Partition}, field{"offset", d.Offset}, field{"dismissed", true})
+		}
+		return err
+	}
+	k, chosen, err := c.choose(ctx, a, false)
+	if err == nil && len(chosen) == 0 {
+		return no("no open dead letter matches")
+	}
+	if err == nil {
+		err = c.dismiss(ctx, a, k, chosen)
+	}
+	if err == nil {
+		a.out.record(field{"dismissed", len(chosen)})
+	}
+	return err
+}
+
+func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []operate.Refusal) error {
+	showing, err := operate.StillShowing(ctx, k, chosen)
+	if err != nil {
+		return err
+	}
+	if len(showing) > 0 && !c.Force {
+		for _, r := range showing[:min(len(showing), maxFaults)] {
+			a.say("Partition %d, offset %d%s may have been meant to hide or delete %s, which still shows.", r.Partition, r.Offset, ofEra(r.Era), r.Subject)
+		}
+		return fmt.Errorf(`nothing was dismissed, as %d of them leave a vessel showing; "projector hide" or "projector delete" it, or pass --force`, len(showing))
+	}
+	bar, done := a.progress(), 0
+	defer bar.clear()
+	for ids := range slices.Chunk(recordIDs(chosen), 2000) {
+		if err := k.DeadLetters.Dismiss(ctx, ids); err != nil {
+			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
+		}
+		done += len(ids)
+		bar.update("dismissing", int64(done), int64(len(chosen)))
+	}
+	return nil
+}

@@ -48,7 +48,7 @@ func (k Keyspace) Rows(vessels []Vessel, now time.Time) Rows {
 	rows := Rows{}
 	tables := k.tables()
 	for _, v := range vessels {
-		cells := v.cells()
+		cells := v.Cells()
 		for _, t := range tables {
 			switch t.name {
 			case "vessels_by_name":
@@ -68,7 +68,8 @@ func (k Keyspace) Rows(vessels []Vessel, now time.Time) Rows {
 	return rows
 }
 
-func (v Vessel) cells() map[string]string {
+// Cells returns the columns of the vessel's rows, by name.
+func (v Vessel) Cells() map[string]string {
 	cells := map[string]string{
 		"scope": v.Scope(), "uuid": v.UUID.String(), "name": v.Name, "folded_name": Fold(v.Name),
 		"category": v.Category, "visibility": v.Visibility, "creation_center": v.Center,
@@ -102,3 +103,12 @@ func (r Rows) add(t table, cells map[string]string) {
 }
 
 func instant(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+
+// Add puts a row that was found in the named table into rows.
+func (k Keyspace) Add(rows Rows, name string, cells map[string]string) {
+	for _, t := range k.tables() {
+		if t.name == name {
+			rows.add(t, cells)
+		}
+	}
+}

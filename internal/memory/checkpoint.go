@@ -33,7 +33,13 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 	return write(ctx, k.keyspace, "Checkpoints.Store", []map[int]store.Checkpoint{maps.Clone(all)}[:min(1, len(all))], func(t *tables, all map[int]store.Checkpoint) {
 		for partition, c := range all {
 			c.SeenAt, c.CurrentAt = c.SeenAt.Truncate(time.Millisecond), c.CurrentAt.Truncate(time.Millisecond)
-			if key := (checkpointKey{topic, partition}); c.Stamp > t.checkpoints[key].Stamp {
+			key := checkpointKey{topic, partition}
+			switch was := t.checkpoints[key]; {
+			case c.Stamp > was.Stamp:
+				t.checkpoints[key] = c
+			case c.Stamp == was.Stamp: // Cassandra settles a tie cell by cell
+				c.Next, c.Fingerprint = max(c.Next, was.Next), max(c.Fingerprint, was.Fingerprint)
+				c.SeenAt, c.CurrentAt = tie(c.SeenAt, was.SeenAt), tie(c.CurrentAt, was.CurrentAt)
 				t.checkpoints[key] = c
 			}
 		}
@@ -47,4 +53,12 @@ func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int
 			t.checkpoints[key] = store.Checkpoint{}
 		}
 	})
+}
+
+// tie prefers a null, and then the later time.
+func tie(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && a.After(b) {
+		return a
+	}
+	return b
 }

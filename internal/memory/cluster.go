@@ -69,8 +69,9 @@ func (c *Cluster) Sync() (restart func()) {
 
 // Request is a read or a write on its way to a [Cluster].
 type Request struct {
-	Name  string // such as "Journal.Settle"
-	Write bool
+	Keyspace string
+	Name     string // such as "Journal.Settle"
+	Write    bool
 	// Parts are its mutations, each atomic. A write's may be run again, or late.
 	// A read has one, which must run once, before the network returns nil.
 	Parts []func()
@@ -123,7 +124,7 @@ func (k *keyspace) send(ctx context.Context, r Request, parts ...func(*tables)) 
 			}
 		})
 	}
-	r.Resent = k.resent
+	r.Keyspace, r.Resent = k.name, k.resent
 	switch {
 	case ctx.Err() != nil || len(parts) == 0:
 		return context.Cause(ctx)

@@ -1,0 +1,94 @@
+package simulation
+
+import (
+	"maps"
+	"time"
+)
+
+// disturb injects the faults that belong to no one request.
+func (w *world) disturb() {
+	d := w.dice("faults")
+	count := d.IntN(7)
+	for range count {
+		if !w.sleep(d.upTo(2*storm/time.Duration(count+1))) || !stormy() {
+			return
+		}
+		inject, own := pick(d, w.killNode, w.killNode, w.freeze, w.freeze, w.stopProjector, w.trim, w.addPartition), w.dice("fault")
+		w.step(func() { inject(own) })
+	}
+}
+
+// sync makes all that Cassandra holds outlast a kill.
+func (w *world) sync() {
+	restart := w.cluster.Sync()
+	passed := map[*keyspace]map[int]int64{}
+	for _, k := range w.keyspaces {
+		passed[k] = maps.Clone(k.passed)
+	}
+	w.restart = func() {
+		restart()
+		for k, offsets := range passed {
+			k.passed = offsets
+		}
+	}
+}
+
+// killNode loses the writes of the next moments.
+func (w *world) killNode(d dice) {
+	w.sync()
+	w.after(d.upTo(pick(d, 20*time.Millisecond, time.Second)), func() {
+		w.notef("cassandra", "restarts from its last sync")
+		w.restart()
+		w.restarts++
+		w.sync()
+		w.reader.notePointer()
+	})
+	w.notef("cassandra", "syncs")
+}
+
+// freeze makes a zombie: a projector that goes on with partitions that others have taken.
+func (w *world) freeze(d dice) {
+	if len(w.projectors) == 0 {
+		return
+	}
+	p, pause := pick(d, w.projectors...), d.upTo(time.Second)
+	w.notef(p.name, "is expelled from its group, and frozen for %s", pause)
+	p.frozenUntil = time.Now().Add(pause)
+	tell := p.log.Expel()
+	w.after(pause+d.upTo(2*time.Second), func() {
+		w.notef(p.name, "learns that it was expelled")
+		tell()
+	})
+}
+
+func (w *world) stopProjector(d dice) {
+	if len(w.projectors) == 0 {
+		return
+	}
+	if p := pick(d, w.projectors...); d.chance(0.5) {
+		p.kill()
+	} else {
+		w.notef(p.name, "is told to stop")
+		p.stop()
+	}
+}
+
+// trim is the shortest retention that loses nothing: it takes all that has been projected.
+func (w *world) trim(dice) {
+	w.sync()
+	w.trimmed = true
+	for partition, records := range w.records {
+		start := int64(len(records))
+		for _, k := range w.keyspaces {
+			start = min(start, k.passed[partition])
+		}
+		w.notef("kafka", "trims partition %d to offset %d", partition, start)
+		w.topic.Trim(partition, start)
+	}
+}
+
+func (w *world) addPartition(dice) {
+	w.notef("kafka", "adds partition %d", len(w.records))
+	w.records = append(w.records, nil)
+	w.topic.AddPartitions(1)
+}

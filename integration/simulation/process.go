@@ -1,0 +1,128 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+// process is one run of a command, with its own clients and clock.
+type process struct {
+	*world
+	name   string
+	ctx    context.Context
+	stop   context.CancelFunc // as SIGTERM does
+	log    *memory.Log
+	config pipeline.Config
+	// landed, if set, sees each request as it takes effect.
+	landed func(memory.Request)
+	// storing, if set, sees what each of its writes does to the checkpoints.
+	storing func(before, after map[int]store.Checkpoint)
+
+	restartsAtStart int
+	killed          bool
+	frozenUntil     time.Time
+}
+
+var errKilled = errors.New("killed")
+
+func (w *world) start(name, keyspace string, gaps map[int]int64) *process {
+	d := w.dice(name)
+	p := &process{world: w, name: name, log: w.topic.Open()}
+	p.ctx, p.stop = context.WithCancel(w.ctx)
+	client := w.cluster.Connect()
+	client.Network, client.Skew = p.request, d.upTo(2*w.maxSkew)-w.maxSkew
+	p.config = pipeline.Config{
+		Topic: broker{p.log, p}, Cluster: client, Keyspace: keyspace, AcceptGaps: gaps,
+		Concurrency: 1 + d.IntN(2), IndexAhead: pick(d, 0, 1, 2),
+		Log: slog.New(slog.DiscardHandler), Metrics: sharedMetrics,
+	}
+	w.step(func() {
+		p.restartsAtStart = w.restarts
+		w.notef(name, "starts on %s, with its clock off by %s", keyspace, client.Skew)
+	})
+	return p
+}
+
+func (p *process) kill() {
+	p.notef(p.name, "is killed")
+	p.killed = true
+	p.stop()
+}
+
+// undisturbed reports whether Cassandra still has all that the process saw.
+func (p *process) undisturbed() bool { return p.restarts == p.restartsAtStart }
+
+// wait lets time pass, and more while the process is frozen.
+func (p *process) wait(ctx context.Context, d time.Duration) error {
+	for {
+		err := fault.Sleep(ctx, d)
+		p.step(func() {
+			d = time.Until(p.frozenUntil)
+			if p.killed {
+				err = errKilled
+			}
+		})
+		if err != nil || d <= 0 {
+			return err
+		}
+		d += d / 1000 // its goroutines wake one by one
+	}
+}
+
+// supervise runs a command again and again, as an operator or an init system
+// would, until it returns nil and Cassandra has kept its work.
+func (w *world) supervise(name, keyspace string, command func(*process) error) {
+	gaps := map[int]int64{}
+	for life, done := 0, false; !done && w.sleep(w.dice(name).upTo(300*time.Millisecond)); life++ {
+		p := w.start(fmt.Sprint(name, ".", life), keyspace, gaps)
+		err := command(p)
+		p.stop()
+		w.step(func() {
+			w.notef(p.name, "ends: %v", err)
+			gap, isGap := errors.AsType[*pipeline.GapError](err)
+			switch {
+			case isGap:
+				// A late write can take a checkpoint back to records that were projected, and then trimmed.
+				gaps[gap.Partition] = gap.Start
+			case errors.Is(err, fault.ErrPermanent):
+				w.failf("%s needs an operator: %w", p.name, err)
+			case err == nil && !p.killed && p.undisturbed():
+				done = true
+				w.sync()
+			}
+		})
+	}
+}
+
+var errStopped = errors.New("stopped")
+
+func (w *world) keepProjecting(name, keyspace string, after time.Duration) {
+	w.tasks.Go(func() {
+		w.sleep(after)
+		slot := -1
+		w.supervise(name, keyspace, func(p *process) error {
+			w.step(func() {
+				if slot < 0 {
+					slot, w.projectors = len(w.projectors), append(w.projectors, nil)
+				}
+				w.projectors[slot] = p
+			})
+			err := pipeline.Run(p.ctx, p.config, "")
+			if err == nil {
+				return errStopped
+			}
+			if _, isGap := errors.AsType[*pipeline.GapError](err); !isGap {
+				return fault.Permanent("%w", err)
+			}
+			return err
+		})
+	})
+}

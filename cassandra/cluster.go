@@ -166,9 +166,7 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	// A filter and not a DC-aware policy, which falls back on other data
 	// centers, where LOCAL_QUORUM would miss this one's writers.
 	config.HostFilter, config.HostDialer, config.ConnectObserver = c.dialer, c.dialer, c.dialer
-	if c.config.Username != "" {
-		config.Authenticator = gocql.PasswordAuthenticator{Username: c.config.Username, Password: c.config.Password}
-	}
+	config.Authenticator = authenticator{gocql.PasswordAuthenticator{Username: c.config.Username, Password: c.config.Password}}
 	return config, nil
 }
 

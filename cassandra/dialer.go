@@ -22,8 +22,9 @@ const dialTimeout = 3 * time.Second
 // dialer makes the driver's connections, and so learns what the driver does not
 // tell: why one failed, and that one was lost.
 type dialer struct {
-	tls    *tls.Config
-	losses atomic.Int64
+	tls     *tls.Config
+	hasUser bool
+	losses  atomic.Int64
 
 	mu         sync.Mutex
 	dataCenter string
@@ -33,7 +34,7 @@ type dialer struct {
 }
 
 func newDialer(config Config) *dialer {
-	return &dialer{tls: config.TLS, dataCenter: config.DataCenter, names: map[string]string{}}
+	return &dialer{tls: config.TLS, hasUser: config.Username != "", dataCenter: config.DataCenter, names: map[string]string{}}
 }
 
 // DialHost implements [gocql.HostDialer].
@@ -73,7 +74,7 @@ func (d *dialer) ObserveConnect(attempt gocql.ObservedConnect) {
 	if attempt.Err == nil {
 		d.failure = nil
 	} else if !errors.Is(attempt.Err, context.Canceled) {
-		d.failure = explainHandshake(attempt.Err, d.tls != nil)
+		d.failure = explainHandshake(attempt.Err, d.tls != nil, d.hasUser)
 	}
 }
 
@@ -85,6 +86,15 @@ func (d *dialer) cause(err error) error {
 		return cmp.Or(d.filtered, err)
 	}
 	return cmp.Or(d.failure, err)
+}
+
+// authenticator answers any class of authenticator, where the driver knows only
+// a few. One that goes by the client's certificate ignores the answer.
+type authenticator struct{ gocql.PasswordAuthenticator }
+
+func (a authenticator) Challenge(class []byte) ([]byte, gocql.Authenticator, error) {
+	a.AllowedAuthenticators = []string{string(class)}
+	return a.PasswordAuthenticator.Challenge(class)
 }
 
 // watchedConn counts the loss of a connection that has worked, even if no

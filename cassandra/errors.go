@@ -17,12 +17,12 @@ import (
 // errTombstones marks a read that Cassandra gave up on.
 var errTombstones = errors.New("too many tombstones")
 
-func explainHandshake(err error, secure bool) error {
+func explainHandshake(err error, secure, hasUser bool) error {
 	switch code, text := errorCode(err), err.Error(); {
-	case code == gocql.ErrCodeCredentials && !undecided(err):
+	case code == gocql.ErrCodeCredentials && !undecided(err) && hasUser:
 		return fault.Permanent("wrong user name or password: %v", err)
-	case strings.HasPrefix(text, "authentication required"):
-		return fault.Permanent("authentication is required: give a user name and password")
+	case code == gocql.ErrCodeCredentials && !undecided(err):
+		return fault.Permanent("authentication is required: give a user name and password, or a client certificate whose identity has a role (%v)", err)
 	case strings.Contains(text, "TLS/SSL") || strings.Contains(text, "unsupported protocol response version"):
 		return fault.Permanent("the server and this client disagree on whether to use TLS: %v", err)
 	}

@@ -20,7 +20,7 @@ var layers = []struct{ packages, forbidden string }{
 	{"internal/csvimport", drivers},
 	{"query/querytest", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
 	{"query", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
-	{"events/publish", "otel/sdk|otel/exporters|gocql"},
+	{"events/publish", "aws-sdk|oauth2|otel/sdk|otel/exporters|gocql"},
 	{"cassandra", "kafka|franz"},
 	{"kafka", "gocql|projector/events"},
 	{"internal/memory", drivers},

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -30,9 +31,8 @@ const (
 type Config struct {
 	Brokers []string // host:port; the others are learnt from whichever answers
 	Topic   string
-	TLS     *tls.Config // nil for none
-	// Mechanism is "plain", "scram-sha-256", "scram-sha-512", or empty for no SASL.
-	Mechanism, Username, Password string
+	TLS     *tls.Config    // nil for none
+	Login   sasl.Mechanism // nil for none; see [PasswordLogin], and packages oauth and mskiam
 }
 
 // Client speaks to the brokers about one topic. It is safe for concurrent use,
@@ -55,26 +55,22 @@ func New(config Config) (*Client, error) {
 	if len(config.Brokers) == 0 || config.Topic == "" {
 		return nil, fault.Permanent("Kafka needs at least one broker and a topic")
 	}
-	mechanism, err := config.mechanism()
-	if err != nil {
-		return nil, err
-	}
 	c := &Client{
 		config: config,
 		options: []kgo.Opt{
 			kgo.ClientID(clientID), kgo.DialTimeout(requestTimeout), kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
 		},
 		transport: &kafkago.Transport{
-			ClientID: clientID, DialTimeout: requestTimeout, MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic}, TLS: config.TLS,
+			ClientID: clientID, DialTimeout: requestTimeout, MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic},
 		},
 	}
 	if config.TLS != nil {
 		c.options = append(c.options, kgo.DialTLSConfig(config.TLS))
 	}
-	if mechanism != nil {
-		c.options = append(c.options, kgo.SASL(mechanism))
-		c.transport.SASL = login{mechanism}
+	if config.Login != nil {
+		c.options = append(c.options, kgo.SASL(config.Login))
 	}
+	c.transport.Dial = c.dial
 	c.links = c.newLinks(context.Background())
 	return c, nil
 }

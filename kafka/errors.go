@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
+var saslErrors = []kafkago.Error{kafkago.SASLAuthenticationFailed, kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState}
+
 // translate turns both drivers' errors into this package's, in one place. An
 // error code stays matchable as a [kafkago.Error].
 func (c *Client) translate(address string, err error) error {
@@ -23,15 +26,22 @@ func (c *Client) translate(address string, err error) error {
 	if franz, ok := errors.AsType[*kerr.Error](err); ok {
 		code = kafkago.Error(franz.Code)
 	}
+	if c.config.Login == nil && slices.Contains(saslErrors, code) {
+		return fault.Permanent("Kafka at %s needs a SASL login", address)
+	}
 	switch code {
 	case 0:
 		err = c.handshake(err)
 	case kafkago.InvalidTopic:
 		return fault.Permanent("topic name %q must be up to 249 letters, digits, dots, dashes and underscores", c.Name())
 	case kafkago.SASLAuthenticationFailed:
-		err = fault.Permanent("SASL authentication failed: wrong user name or password")
+		err = c.loginRefused()
 	case kafkago.UnsupportedSASLMechanism, kafkago.IllegalSASLState:
-		err = fault.Permanent("this listener does not offer the SASL mechanism %s", c.config.Mechanism)
+		if code == kafkago.IllegalSASLState && c.seen.Load() {
+			err = errors.New("it refused to renew a SASL session so soon; the credentials may be about to expire")
+			break
+		}
+		err = fault.Permanent("this listener does not offer the SASL mechanism %s", c.config.Login.Name())
 	case kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
 		return fault.Permanent("Kafka refused: %s, for topic %q; grant this user the ACLs in the manual", code.Title(), c.Name())
 	default: // the drivers' own texts run to a paragraph
@@ -45,8 +55,6 @@ func (c *Client) handshake(err error) error {
 	switch text := err.Error(); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New("no answer in time") // not to be taken for the caller's own deadline
-	case strings.Contains(text, "tls: internal error"):
-		return err // an overloaded proxy says so
 	case strings.Contains(text, "tls alert"):
 		return errors.New("the server answered in TLS, which this client was not told to use")
 	}

@@ -60,7 +60,7 @@ func (m *member) join(ctx context.Context, l *layout) (generation *kafkago.Gener
 		m.partitions.Store(int64(len(l.leaders)))
 		m.group, err = kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
 			ID: m.name, Brokers: []string{l.from}, Topics: []string{m.client.Name()},
-			Dialer:         &kafkago.Dialer{ClientID: clientID, Timeout: requestTimeout, TLS: m.client.config.TLS, SASLMechanism: m.client.transport.SASL},
+			Dialer:         &kafkago.Dialer{ClientID: clientID, Timeout: requestTimeout, DialFunc: m.client.dial},
 			GroupBalancers: []kafkago.GroupBalancer{covering{member: m}},
 			SessionTimeout: m.session, RebalanceTimeout: sessionTimeout, HeartbeatInterval: heartbeat,
 			JoinGroupBackoff: 250 * time.Millisecond,
@@ -89,14 +89,6 @@ func (m *member) failed(ctx context.Context, l *layout, err error) error {
 	switch {
 	case errors.Is(err, kafkago.InvalidSessionTimeout) && m.session < 5*time.Minute:
 		m.session *= 2 // the broker has a higher minimum
-	case errors.Is(err, kafkago.SASLAuthenticationFailed):
-		// The driver says so of any hang-up during a login.
-		fresh := m.client.newLinks(ctx)
-		defer fresh.close()
-		if _, err := m.client.describe(ctx, fresh); err != nil {
-			return err
-		}
-		return fmt.Errorf("the coordinator of group %q hung up during the login", m.name)
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer from the coordinator of group %q", m.name)
 	}

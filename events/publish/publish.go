@@ -9,8 +9,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -27,6 +30,9 @@ type Config struct {
 	Topic   string      // default "vessel-events"
 	TLS     *tls.Config // nil for none
 	SASL    SASL
+	// Login takes the place of SASL for a mechanism with no password. Packages
+	// kafka/oauth and kafka/mskiam make one, and any of franz-go's will do.
+	Login sasl.Mechanism `json:"-"`
 	// RetryFor is how long Publish waits for a broker that is down, if its
 	// context allows. The default is 30 s.
 	RetryFor time.Duration
@@ -42,6 +48,16 @@ type SASL struct {
 // Format keeps the password out of logs.
 func (s SASL) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "{%s %s}", s.Mechanism, s.Username) }
 
+func (c Config) login() (sasl.Mechanism, error) {
+	switch {
+	case c.Login == nil:
+		return kafka.PasswordLogin(c.SASL.Mechanism, c.SASL.Username, c.SASL.Password)
+	case c.SASL != SASL{}:
+		return nil, errors.New("both SASL and Login are set; keep one")
+	}
+	return c.Login, nil
+}
+
 // Publisher publishes to one topic. It is safe for concurrent use.
 type Publisher struct {
 	client   *kafka.Client
@@ -50,10 +66,11 @@ type Publisher struct {
 
 // Open connects, and fails if the topic does not exist or the credentials are wrong.
 func Open(ctx context.Context, config Config) (*Publisher, error) {
-	client, err := kafka.New(kafka.Config{
-		Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS,
-		Mechanism: config.SASL.Mechanism, Username: config.SASL.Username, Password: config.SASL.Password,
-	})
+	login, err := config.login()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kafka.New(kafka.Config{Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS, Login: login})
 	if err != nil {
 		return nil, err
 	}

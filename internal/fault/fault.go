@@ -51,6 +51,8 @@ func Handshake(err error, secure bool) error {
 		return Permanent("the server's certificate is not valid: %v", invalid.Err)
 	case errors.As(err, &plain):
 		return Permanent("the server does not speak TLS on this port")
+	case strings.Contains(err.Error(), "tls: internal error"), strings.Contains(err.Error(), "tls: user canceled"):
+		return err // from a proxy that is overloaded, or a server that is shutting down
 	case strings.Contains(err.Error(), "remote error: tls:"):
 		return Permanent("the server refused the TLS handshake (%v); check the client certificate", err)
 	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET):

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -42,7 +43,7 @@ func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib st
 			name:  "Cassandra on " + loopback(n),
 			addr:  address(n, p.cql),
 			home:  filepath.Join(opts.Dir, fmt.Sprint("cassandra", n+1)),
-			java:  java,
+			java:  cmp.Or(opts.CassandraJava, java),
 			ready: []string{"Startup complete"},
 		}
 		yaml, err := node.write("cassandra.yaml", cassandraYAML(opts, n, p, s.Credentials))
@@ -53,7 +54,7 @@ func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib st
 		if err != nil {
 			return err
 		}
-		if node.args, err = cassandraArgs(opts.Heap, lib, node.home, yaml, logging); err != nil {
+		if node.args, err = cassandraArgs(opts, lib, node.home, yaml, logging); err != nil {
 			return err
 		}
 		s.Cassandra = append(s.Cassandra, node)
@@ -120,16 +121,15 @@ func cassandraYAML(opts Options, n int, p ports, c *Credentials) string {
 	return strings.Join(append(lines, opts.CassandraYAML, ""), "\n")
 }
 
-func cassandraArgs(heap, lib, home, yaml, logging string) ([]string, error) {
+func cassandraArgs(opts Options, lib, home, yaml, logging string) ([]string, error) {
 	agents, err := filepath.Glob(filepath.Join(lib, "jamm-*.jar"))
 	if err != nil || len(agents) == 0 {
 		return nil, fmt.Errorf("%s has no jamm jar; remove the directory to have it fetched again", lib)
 	}
 	config := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(yaml, "/")}
 	args := []string{
-		"-Xms" + heap, "-Xmx" + heap, "-XX:+UseParallelGC",
+		"-Xms" + opts.Heap, "-Xmx" + opts.Heap, "-XX:+UseParallelGC",
 		"-javaagent:" + agents[0],
-		"-Djava.security.manager=allow", // Java 21 refuses Cassandra's without it
 		"-Djava.net.preferIPv4Stack=true",
 		"-Dio.netty.tryReflectionSetAccessible=true",
 		"-Dchronicle.analytics.disable=true",
@@ -141,6 +141,10 @@ func cassandraArgs(heap, lib, home, yaml, logging string) ([]string, error) {
 		"-Dcassandra.skip_wait_for_gossip_to_settle=0",
 		"-Dcassandra.superuser_setup_delay_ms=100",
 		"-Dcassandra.shutdown_announce_in_ms=0",
+	}
+	if !strings.HasPrefix(opts.CassandraVersion, "4.") {
+		// Java 21 refuses Cassandra's without this, and Java 11 takes it for a class.
+		args = append(args, "-Djava.security.manager=allow")
 	}
 	for _, pkg := range javaExports {
 		args = append(args, "--add-exports="+pkg+"=ALL-UNNAMED")

@@ -9,6 +9,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,9 @@ import (
 // ServerName is the one DNS name in the servers' certificate, which also
 // lists their loopback address.
 const ServerName = "localhost"
+
+// ClientIdentity is the SPIFFE id in the client's certificate.
+const ClientIdentity = "spiffe://localhost/client"
 
 // Credentials is what a client of secured servers needs.
 type Credentials struct {
@@ -53,7 +57,12 @@ func NewCredentials(dir string) (*Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
+	spiffe, err := url.Parse(ClientIdentity)
+	if err != nil {
+		return nil, err
+	}
 	client, err := issue(ca, &x509.Certificate{
+		URIs:        []*url.URL{spiffe},
 		Subject:     pkix.Name{CommonName: "client"},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},

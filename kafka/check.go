@@ -32,111 +32,113 @@ func fingerprint(r topic.Record) string {
 }
 
 // fingerprint is that of a position before which no record was read.
-func (l *layout) fingerprint() string {
-	if l.id == uuid.Nil {
+func (meta *metadata) fingerprint() string {
+	if meta.id == uuid.Nil {
 		return ""
 	}
-	return topicFingerprint + l.id.String()
+	return topicFingerprint + meta.id.String()
 }
 
 // Check implements [topic.Log].
 func (c *Client) Check(ctx context.Context, positions map[int]topic.Position) error {
-	over := c.newLinks(c.links.life)
-	defer over.close()
-	_, err := withLayout(ctx, c, func(l *layout) (*layout, error) {
-		asks, err := over.check(ctx, l, positions)
+	pool := c.newPool(c.pool.ctx)
+	defer pool.close()
+	_, err := withMetadata(ctx, c, func(meta *metadata) (*metadata, error) {
+		reqs, err := pool.check(ctx, meta, positions)
 		if err != nil {
-			return l, err
+			return meta, err
 		}
-		return l, worst(asks)
+		return meta, firstError(reqs)
 	})
 	return err
 }
 
 // check makes one attempt at each position. It returns an error that concerns
-// them all, and leaves in the asks those that may pass.
-func (s *links) check(ctx context.Context, l *layout, positions map[int]topic.Position) ([]*ask, error) {
-	var asks []*ask
+// them all, and leaves in the requests those that may pass.
+func (pool *brokerPool) check(ctx context.Context, meta *metadata, positions map[int]topic.Position) ([]*partitionRequest, error) {
+	var reqs []*partitionRequest
 	for _, partition := range slices.Sorted(maps.Keys(positions)) {
 		from := positions[partition]
 		if from.Next == 0 || from.Fingerprint == "" {
-			from.Fingerprint = l.fingerprint()
+			from.Fingerprint = meta.fingerprint()
 		}
 		switch {
-		case partition < 0 || partition >= len(l.leaders): // a topic never loses one
-			return nil, doubt{s.client.replaced("it has %d partitions, and partition %d has a checkpoint", len(l.leaders), partition)}
-		case strings.HasPrefix(from.Fingerprint, topicFingerprint) && from.Fingerprint != l.fingerprint():
-			return nil, s.client.replaced("its id is not the one in the checkpoint of partition %d", partition)
+		case partition < 0 || partition >= len(meta.leaders): // a topic never loses one
+			return nil, tentative{pool.client.replaced("it has %d partitions, and partition %d has a checkpoint", len(meta.leaders), partition)}
+		case strings.HasPrefix(from.Fingerprint, topicFingerprint) && from.Fingerprint != meta.fingerprint():
+			return nil, pool.client.replaced("its id is not the one in the checkpoint of partition %d", partition)
 		}
-		asks = append(asks, l.ask(partition, from))
+		req := meta.request(partition, from)
+		req.checked = from.Next == 0 // the start of any log; a gap shows when it is fetched
+		reqs = append(reqs, req)
 	}
-	ctx, cancel := context.WithTimeout(ctx, failover.faults) // a quota's wait has no other end
+	ctx, cancel := context.WithTimeout(ctx, failover.transient) // a quota's wait has no other end
 	defer cancel()
-	s.each(asks, func(l *link, asks []*ask, budget int) { l.check(ctx, asks, budget) })
-	for _, a := range asks {
-		if errors.Is(a.err, topic.ErrGap) {
-			a.err = nil // it cannot tell, and stays unchecked for a reader to meet
+	pool.eachLeader(filter(reqs, unchecked), func(b *broker, reqs []*partitionRequest, budget int) { b.check(ctx, reqs, budget) })
+	for _, req := range reqs {
+		if errors.Is(req.err, topic.ErrGap) {
+			req.err = nil // it cannot tell, and stays unchecked for a reader to meet
 		}
 	}
-	if err := worst(asks); hopeless(err) {
+	if err := firstError(reqs); fatal(err) {
 		return nil, err
 	}
-	return asks, nil
+	return reqs, nil
 }
 
-// check sets, for each ask, either checked or the error.
-func (l *link) check(ctx context.Context, asks []*ask, budget int) {
+// check sets, for each request, either checked or the error.
+func (b *broker) check(ctx context.Context, reqs []*partitionRequest, budget int) {
 	// Only a fetch knows the log's true end, which the high watermark trails after an election.
-	l.fetch(ctx, asks, 1, 0)
-	l.explainRange(ctx, asks)
+	b.fetch(ctx, reqs, 1, 0)
+	b.explainOutOfRange(ctx, reqs)
 
-	var probes []*ask // at the records that the fingerprints are of
-	owners := map[*ask]*ask{}
-	for _, a := range where(asks, sound) {
-		probe := *a
-		n, _ := fmt.Sscanf(a.from.Fingerprint, recordFingerprint, &probe.from.Next, new(uint32))
+	var probes []*partitionRequest // at the records that the fingerprints are of
+	owners := map[*partitionRequest]*partitionRequest{}
+	for _, req := range filter(reqs, succeeded) {
+		probe := *req
+		n, _ := fmt.Sscanf(req.from.Fingerprint, recordFingerprint, &probe.from.Next, new(uint32))
 		switch {
-		case n != 2 || probe.from.Next < a.reply.LogStartOffset:
-		case probe.from.Next >= a.reply.LastStableOffset:
-			a.err = fmt.Errorf("partition %d of topic %q does not show offset %d yet", a.partition, l.client.Name(), probe.from.Next)
+		case n != 2 || probe.from.Next < req.reply.LogStartOffset:
+		case probe.from.Next >= req.reply.LastStableOffset:
+			req.err = fmt.Errorf("partition %d of topic %q does not show offset %d yet", req.partition, b.client.Name(), probe.from.Next)
 		default:
-			probes, owners[&probe] = append(probes, &probe), a
+			probes, owners[&probe] = append(probes, &probe), req
 		}
 	}
 	var d decoder
 	for len(probes) > 0 { // each reply settles at least the first
-		l.fetch(ctx, probes, budget, remoteWait)
-		probes = slices.DeleteFunc(probes, func(probe *ask) bool {
+		b.fetch(ctx, probes, budget, remoteWait)
+		probes = slices.DeleteFunc(probes, func(probe *partitionRequest) bool {
 			d.reset()
-			records, next, err := l.records(&d, probe)
+			records, next, err := b.records(&d, probe)
 			switch {
 			case err != nil:
 				owners[probe].err = err
-			case next == probe.from.Next && probe.crowded:
+			case next == probe.from.Next && probe.starved:
 				return false
 			case next == probe.from.Next:
-				owners[probe].err = l.empty(probe)
+				owners[probe].err = b.emptyReply(probe)
 			case len(records) == 0 || fingerprint(records[0]) != probe.from.Fingerprint:
-				owners[probe].err = l.client.replaced("offset %d of partition %d is not the record that was projected", probe.from.Next, probe.partition)
+				owners[probe].err = b.client.replaced("offset %d of partition %d is not the record that was projected", probe.from.Next, probe.partition)
 			}
 			return true
 		})
 	}
-	for _, a := range asks {
-		a.checked = a.err == nil
+	for _, req := range reqs {
+		req.checked = req.err == nil
 	}
 }
 
-// explainRange says of each offset that was out of range on which side it fell.
-func (l *link) explainRange(ctx context.Context, asks []*ask) {
-	outside := where(asks, func(a *ask) bool { return errors.Is(a.err, kafkago.OffsetOutOfRange) })
-	starts := l.offsets(ctx, outside, earliest, readCommitted)
-	for _, a := range where(outside, sound) {
-		start := starts[a.partition]
-		a.err = l.client.replaced("partition %d ends before the checkpoint at offset %d", a.partition, a.from.Next)
-		if a.from.Next < start {
-			a.err = fault.Mark(topic.ErrGap, "retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
-				a.partition, l.client.Name(), start, a.from.Next, start-1)
+// explainOutOfRange says of each offset that was out of range on which side it fell.
+func (b *broker) explainOutOfRange(ctx context.Context, reqs []*partitionRequest) {
+	outside := filter(reqs, func(req *partitionRequest) bool { return errors.Is(req.err, kafkago.OffsetOutOfRange) })
+	starts := b.offsets(ctx, outside, earliest, readCommitted)
+	for _, req := range filter(outside, succeeded) {
+		start := starts[req.partition]
+		req.err = b.client.replaced("partition %d ends before the checkpoint at offset %d", req.partition, req.from.Next)
+		if req.from.Next < start {
+			req.err = fault.Mark(topic.ErrGap, "retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
+				req.partition, b.client.Name(), start, req.from.Next, start-1)
 		}
 	}
 }

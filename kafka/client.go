@@ -42,8 +42,8 @@ type Client struct {
 	config    Config
 	options   []kgo.Opt
 	transport *kafkago.Transport
-	links     *links
-	latest    atomic.Pointer[layout]
+	pool      *brokerPool
+	latest    atomic.Pointer[metadata]
 	seen      atomic.Bool // whether the topic was ever there
 	firstID   atomic.Pointer[uuid.UUID]
 }
@@ -71,7 +71,7 @@ func New(config Config) (*Client, error) {
 		c.options = append(c.options, kgo.SASL(config.Login))
 	}
 	c.transport.Dial = c.dial
-	c.links = c.newLinks(context.Background())
+	c.pool = c.newPool(context.Background())
 	return c, nil
 }
 
@@ -80,7 +80,7 @@ func (c *Client) Name() string { return c.config.Topic }
 
 // Close ends the connections. Close the members first, so that they can leave their groups.
 func (c *Client) Close() {
-	c.links.close()
+	c.pool.close()
 	c.transport.CloseIdleConnections()
 }
 
@@ -94,5 +94,5 @@ func (c *Client) call(ctx context.Context, address string, request func(context.
 		return nil
 	}
 	c.transport.CloseIdleConnections() // and with them its idea of who leads
-	return final(c.translate(address, err))
+	return markNonRetriable(c.translate(address, err))
 }

@@ -43,14 +43,14 @@ func (d *decoder) full() bool {
 }
 
 // records returns the committed records that a fetch brought, and the offset to fetch next.
-func (l *link) records(d *decoder, a *ask) ([]topic.Record, int64, error) {
-	if a.err != nil {
-		return nil, 0, a.err
+func (b *broker) records(d *decoder, req *partitionRequest) ([]topic.Record, int64, error) {
+	if req.err != nil {
+		return nil, 0, req.err
 	}
 	first := len(d.records)
-	next, err := d.decode(a.reply, a.from.Next)
+	next, err := d.decode(req.reply, req.from.Next)
 	if err != nil {
-		return nil, 0, fmt.Errorf("cannot read partition %d of topic %q at offset %d: %w", a.partition, l.client.Name(), a.from.Next, err)
+		return nil, 0, fmt.Errorf("cannot read partition %d of topic %q at offset %d: %w", req.partition, b.client.Name(), req.from.Next, err)
 	}
 	return slices.Clip(d.records[first:]), next, nil
 }

@@ -61,8 +61,8 @@ func (c *Client) handshake(err error) error {
 	return fault.Handshake(err, c.config.TLS != nil)
 }
 
-// final makes permanent a refusal that the broker would only repeat.
-func final(err error) error {
+// markNonRetriable makes permanent a refusal that the broker would only repeat.
+func markNonRetriable(err error) error {
 	if code, ok := errors.AsType[kafkago.Error](err); ok && !kerr.IsRetriable(kerr.ErrorForCode(int16(code))) {
 		return fault.Permanent("%w", err)
 	}
@@ -74,32 +74,32 @@ func (c *Client) replaced(evidence string, args ...any) error {
 		"topic %q was re-created or truncated, or is on another cluster: %s", c.Name(), fmt.Sprintf(evidence, args...)))
 }
 
-// doubt is an error that is believed once it has lasted a moment: that no
+// tentative is an error that is believed once it has lasted a moment: that no
 // broker answers, or what a broker with stale metadata might say.
-type doubt struct{ error }
+type tentative struct{ error }
 
-// patience is how long to go on trying, after faults and after doubts.
-type patience struct{ faults, doubts time.Duration }
+// retryPolicy is how long to go on trying, after each kind of error.
+type retryPolicy struct{ transient, tentative time.Duration }
 
 // failover outlasts the election of a controller, and then of new leaders.
-var failover = patience{faults: 40 * time.Second, doubts: 3 * time.Second}
+var failover = retryPolicy{transient: 40 * time.Second, tentative: 3 * time.Second}
 
-func (p patience) retry(ctx context.Context, attempt func() error) error {
+func (p retryPolicy) retry(ctx context.Context, attempt func() error) error {
 	var last error
 	began := time.Now()
-	undoubted := began
+	tentativeSince := began
 	err := backoff.Retry(func() error {
 		err := attempt()
 		if err != nil && ctx.Err() != nil {
 			return backoff.Permanent(ctx.Err())
 		}
 		var over bool
-		if d, ok := errors.AsType[doubt](err); ok {
-			last, over = d.error, time.Since(undoubted) > p.doubts
+		if d, ok := errors.AsType[tentative](err); ok {
+			last, over = d.error, time.Since(tentativeSince) > p.tentative
 		} else {
-			last, over, undoubted = err, hopeless(err), time.Now()
+			last, over, tentativeSince = err, fatal(err), time.Now()
 		}
-		if over || time.Since(began) > p.faults {
+		if over || time.Since(began) > p.transient {
 			return backoff.Permanent(last)
 		}
 		return last
@@ -113,6 +113,6 @@ func (p patience) retry(ctx context.Context, attempt func() error) error {
 	return fmt.Errorf("%w, after: %s", context.Cause(ctx), last.Error())
 }
 
-func hopeless(err error) bool {
+func fatal(err error) bool {
 	return errors.Is(err, fault.ErrPermanent) || errors.Is(err, topic.ErrNotFound) || errors.Is(err, topic.ErrGap)
 }

@@ -26,8 +26,8 @@ const (
 	earliest, latest               = -2, -1
 )
 
-// ask is one partition's part in the requests to its leader, and what came of them.
-type ask struct {
+// partitionRequest is one partition's part in the requests to its leader, and what came of them.
+type partitionRequest struct {
 	partition int
 	topicID   uuid.UUID
 	leader    leader // its epoch goes with each request, so that no election passes unseen
@@ -37,104 +37,106 @@ type ask struct {
 	checked bool // from is a position in this leader's log
 	reply   *kmsg.FetchResponseTopicPartition
 	sent    time.Time
-	crowded bool // other partitions took the room in the reply first
+	starved bool // other partitions took the room in the reply first
 	byName  bool // the broker did not hold the fetch to topicID
 }
 
-func (l *layout) ask(partition int, from topic.Position) *ask {
-	return &ask{partition: partition, topicID: l.id, leader: l.leaders[partition], from: from}
+func (meta *metadata) request(partition int, from topic.Position) *partitionRequest {
+	return &partitionRequest{partition: partition, topicID: meta.id, leader: meta.leaders[partition], from: from}
 }
 
-func byLeader(asks []*ask) map[string][]*ask {
-	groups := map[string][]*ask{}
-	for _, a := range asks {
-		groups[a.leader.address] = append(groups[a.leader.address], a)
+func byLeader(reqs []*partitionRequest) map[string][]*partitionRequest {
+	groups := map[string][]*partitionRequest{}
+	for _, req := range reqs {
+		groups[req.leader.address] = append(groups[req.leader.address], req)
 	}
 	return groups
 }
 
-// each calls do for every leader at once, with its share of the asks and of the fetch budget.
-func (s *links) each(asks []*ask, do func(l *link, asks []*ask, budget int)) {
+// eachLeader calls do for every leader at once, with its share of the requests and of the fetch budget.
+func (pool *brokerPool) eachLeader(reqs []*partitionRequest, do func(b *broker, reqs []*partitionRequest, budget int)) {
 	var leaders sync.WaitGroup
-	groups := byLeader(asks)
+	groups := byLeader(reqs)
 	for address, group := range groups {
-		leaders.Go(func() { do(s.to(address), group, fetchBudget/len(groups)) })
+		leaders.Go(func() { do(pool.broker(address), group, fetchBudget/len(groups)) })
 	}
 	leaders.Wait()
 }
 
-func where(asks []*ask, keep func(*ask) bool) []*ask {
-	return slices.DeleteFunc(slices.Clone(asks), func(a *ask) bool { return !keep(a) })
+func filter(reqs []*partitionRequest, keep func(*partitionRequest) bool) []*partitionRequest {
+	return slices.DeleteFunc(slices.Clone(reqs), func(req *partitionRequest) bool { return !keep(req) })
 }
 
-func sound(a *ask) bool { return a.err == nil }
+func succeeded(req *partitionRequest) bool { return req.err == nil }
 
-// worst returns an error that waiting will not mend, or else any.
-func worst(asks []*ask) (err error) {
-	for _, a := range asks {
-		if hopeless(a.err) {
-			return a.err
+func unchecked(req *partitionRequest) bool { return !req.checked }
+
+// firstError returns an error that waiting will not mend, or else any.
+func firstError(reqs []*partitionRequest) (err error) {
+	for _, req := range reqs {
+		if fatal(req.err) {
+			return req.err
 		}
-		err = cmp.Or(err, a.err)
+		err = cmp.Or(err, req.err)
 	}
 	return err
 }
 
 var errEmpty = errors.New("an empty reply")
 
-func (l *link) empty(a *ask) error {
+func (b *broker) emptyReply(req *partitionRequest) error {
 	return fault.Mark(errEmpty, "Kafka at %s holds back the records of partition %d of topic %q at offset %d; "+
 		"look at the quotas (consumer_byte_rate, request_percentage) of this user and of client %q, and at reads from tiered storage",
-		l.address, a.partition, l.client.Name(), a.from.Next, clientID)
+		b.address, req.partition, b.client.Name(), req.from.Next, clientID)
 }
 
-// fetch sets the reply or the error of each ask. It waits for as long as a quota demands.
-func (l *link) fetch(ctx context.Context, asks []*ask, budget int, wait time.Duration) {
-	if len(asks) == 0 {
+// fetch sets the reply or the error of each request. It waits for as long as a quota demands.
+func (b *broker) fetch(ctx context.Context, reqs []*partitionRequest, budget int, wait time.Duration) {
+	if len(reqs) == 0 {
 		return
 	}
-	defer l.throttled.Store(false)
+	defer b.throttled.Store(false)
 	sent := time.Now()
-	reply, err := l.fetchRequest(asks, budget, wait).RequestWith(ctx, l)
+	reply, err := b.fetchRequest(reqs, budget, wait).RequestWith(ctx, b)
 	for err == nil && len(reply.Topics) == 0 && reply.ThrottleMillis > 0 {
-		l.throttled.Store(true)
+		b.throttled.Store(true)
 		if fault.Sleep(ctx, time.Duration(reply.ThrottleMillis)*time.Millisecond) != nil {
 			break
 		}
-		budget = max(1, min(budget, len(asks)*partitionBytes)/4) // a large fetch could wait for ever
+		budget = max(1, min(budget, len(reqs)*partitionBytes)/4) // a large fetch could wait for ever
 		sent = time.Now()
-		reply, err = l.fetchRequest(asks, budget, wait).RequestWith(ctx, l)
+		reply, err = b.fetchRequest(reqs, budget, wait).RequestWith(ctx, b)
 	}
 	parts := map[int]*kmsg.FetchResponseTopicPartition{}
 	if err == nil {
-		err = l.refusal(reply.ErrorCode)
+		err = b.codeError(reply.ErrorCode)
 		for _, t := range reply.Topics {
 			for i, p := range t.Partitions {
 				parts[int(p.Partition)] = &t.Partitions[i]
 			}
 		}
 	}
-	crowded := false
-	for _, a := range asks {
-		a.reply, a.sent, a.crowded = parts[a.partition], sent, crowded
+	starved := false
+	for _, req := range reqs {
+		req.reply, req.sent, req.starved = parts[req.partition], sent, starved
 		switch {
 		case err != nil:
-			a.err = err
-		case a.reply == nil:
-			a.err = l.empty(a)
+			req.err = err
+		case req.reply == nil:
+			req.err = b.emptyReply(req)
 		default:
-			a.err, a.byName = l.refusal(a.reply.ErrorCode), reply.Version < 13
-			crowded = crowded || len(a.reply.RecordBatches) > 0
+			req.err, req.byName = b.codeError(req.reply.ErrorCode), reply.Version < 13
+			starved = starved || len(req.reply.RecordBatches) > 0
 		}
 	}
 }
 
-func (l *link) fetchRequest(asks []*ask, budget int, wait time.Duration) *kmsg.FetchRequest {
-	t := kmsg.FetchRequestTopic{Topic: l.client.Name(), TopicID: asks[0].topicID}
-	for _, a := range asks {
+func (b *broker) fetchRequest(reqs []*partitionRequest, budget int, wait time.Duration) *kmsg.FetchRequest {
+	t := kmsg.FetchRequestTopic{Topic: b.client.Name(), TopicID: reqs[0].topicID}
+	for _, req := range reqs {
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch = int32(a.partition), a.leader.epoch
-		p.FetchOffset, p.PartitionMaxBytes = a.from.Next, partitionBytes
+		p.Partition, p.CurrentLeaderEpoch = int32(req.partition), req.leader.epoch
+		p.FetchOffset, p.PartitionMaxBytes = req.from.Next, partitionBytes
 		t.Partitions = append(t.Partitions, p)
 	}
 	request := kmsg.NewPtrFetchRequest()
@@ -143,33 +145,33 @@ func (l *link) fetchRequest(asks []*ask, budget int, wait time.Duration) *kmsg.F
 	return request
 }
 
-// offsets returns the earliest or latest offsets, by partition, and sets the error of each ask that has none.
-func (l *link) offsets(ctx context.Context, asks []*ask, which int64, isolation int8) map[int]int64 {
-	if len(asks) == 0 {
+// offsets returns the earliest or latest offsets, by partition, and sets the error of each request that has none.
+func (b *broker) offsets(ctx context.Context, reqs []*partitionRequest, which int64, isolation int8) map[int]int64 {
+	if len(reqs) == 0 {
 		return nil
 	}
-	t := kmsg.ListOffsetsRequestTopic{Topic: l.client.Name()}
-	for _, a := range asks {
+	t := kmsg.ListOffsetsRequestTopic{Topic: b.client.Name()}
+	for _, req := range reqs {
 		p := kmsg.NewListOffsetsRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = int32(a.partition), a.leader.epoch, which
+		p.Partition, p.CurrentLeaderEpoch, p.Timestamp = int32(req.partition), req.leader.epoch, which
 		t.Partitions = append(t.Partitions, p)
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel, request.Topics = isolation, []kmsg.ListOffsetsRequestTopic{t}
-	reply, err := request.RequestWith(ctx, l)
+	reply, err := request.RequestWith(ctx, b)
 	offsets, refusals := map[int]int64{}, map[int]error{}
 	if err == nil {
-		err = fmt.Errorf("the broker at %s lists no offset for a partition of topic %q", l.address, l.client.Name())
+		err = fmt.Errorf("the broker at %s lists no offset for a partition of topic %q", b.address, b.client.Name())
 		for _, t := range reply.Topics {
 			for _, p := range t.Partitions {
-				offsets[int(p.Partition)], refusals[int(p.Partition)] = p.Offset, l.refusal(p.ErrorCode)
+				offsets[int(p.Partition)], refusals[int(p.Partition)] = p.Offset, b.codeError(p.ErrorCode)
 			}
 		}
 	}
-	for _, a := range asks {
-		a.err = err
-		if refusal, listed := refusals[a.partition]; listed {
-			a.err = refusal
+	for _, req := range reqs {
+		req.err = err
+		if refusal, listed := refusals[req.partition]; listed {
+			req.err = refusal
 		}
 	}
 	return offsets

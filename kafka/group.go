@@ -38,30 +38,30 @@ func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
 	if group == "" {
 		return nil, fault.Permanent("a consumer group needs a name")
 	}
-	return withLayout(ctx, c, func(*layout) (topic.Member, error) {
+	return withMetadata(ctx, c, func(*metadata) (topic.Member, error) {
 		return &member{client: c, name: group, session: sessionTimeout, release: func(error) {}}, nil
 	})
 }
 
 func (m *member) Next(ctx context.Context) (topic.Assignment, error) {
 	// Joining asks the broker to create a missing topic, so look before letting go.
-	return withLayout(ctx, m.client, func(l *layout) (topic.Assignment, error) {
+	return withMetadata(ctx, m.client, func(meta *metadata) (topic.Assignment, error) {
 		m.release(nil)
-		generation, err := m.join(ctx, l)
+		generation, err := m.join(ctx, meta)
 		if err != nil {
-			return topic.Assignment{}, m.failed(ctx, l, err)
+			return topic.Assignment{}, m.failed(ctx, meta, err)
 		}
 		return m.hold(generation), nil
 	})
 }
 
-func (m *member) join(ctx context.Context, l *layout) (generation *kafkago.Generation, err error) {
+func (m *member) join(ctx context.Context, meta *metadata) (generation *kafkago.Generation, err error) {
 	if m.group == nil {
-		m.partitions.Store(int64(len(l.leaders)))
+		m.partitions.Store(int64(len(meta.leaders)))
 		m.group, err = kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
-			ID: m.name, Brokers: []string{l.from}, Topics: []string{m.client.Name()},
+			ID: m.name, Brokers: []string{meta.from}, Topics: []string{m.client.Name()},
 			Dialer:         &kafkago.Dialer{ClientID: clientID, Timeout: requestTimeout, DialFunc: m.client.dial},
-			GroupBalancers: []kafkago.GroupBalancer{covering{member: m}},
+			GroupBalancers: []kafkago.GroupBalancer{coveringBalancer{member: m}},
 			SessionTimeout: m.session, RebalanceTimeout: sessionTimeout, HeartbeatInterval: heartbeat,
 			JoinGroupBackoff: 250 * time.Millisecond,
 		})
@@ -74,16 +74,16 @@ func (m *member) join(ctx context.Context, l *layout) (generation *kafkago.Gener
 	defer cancel()
 	go func() {
 		defer cancel()
-		m.client.watch(ctx, func(now *layout) bool { return len(now.brokers) < len(l.brokers) })
+		m.client.watch(ctx, func(now *metadata) bool { return len(now.brokers) < len(meta.brokers) })
 	}()
 	return m.group.Next(ctx)
 }
 
 // failed readies the member for another attempt, and says why the last one failed.
-func (m *member) failed(ctx context.Context, l *layout, err error) error {
+func (m *member) failed(ctx context.Context, meta *metadata, err error) error {
 	rebalancing := errors.Is(err, kafkago.RebalanceInProgress) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.IllegalGeneration)
 	if rebalancing || ctx.Err() != nil {
-		return m.client.translate(l.from, err)
+		return m.client.translate(meta.from, err)
 	}
 	m.leave(0) // the driver knows only one broker, which may be the one that is gone
 	switch {
@@ -92,7 +92,7 @@ func (m *member) failed(ctx context.Context, l *layout, err error) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer from the coordinator of group %q", m.name)
 	}
-	return m.client.translate(l.from, err)
+	return m.client.translate(meta.from, err)
 }
 
 var errLeaving = errors.New("the member is leaving")
@@ -104,7 +104,7 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 	owning, revoke := context.WithCancel(held)
 	generation.Start(func(lease context.Context) {
 		defer context.AfterFunc(lease, revoke)()
-		m.client.watch(owning, func(now *layout) bool {
+		m.client.watch(owning, func(now *metadata) bool {
 			grown := int64(len(now.leaders)) > m.partitions.Load()
 			if grown {
 				m.partitions.Store(int64(len(now.leaders)))
@@ -125,12 +125,12 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 	return assignment
 }
 
-// watch returns when the layout has changed, the topic is gone, or ctx ends. It
+// watch returns when the metadata has changed, the topic is gone, or ctx ends. It
 // stands in for the driver's watcher, which has the broker create a deleted topic.
-func (c *Client) watch(ctx context.Context, changed func(*layout) bool) {
+func (c *Client) watch(ctx context.Context, changed func(*metadata) bool) {
 	for fault.Sleep(ctx, heartbeat) == nil {
-		is, err := withLayout(ctx, c, func(l *layout) (bool, error) { return changed(l), nil })
-		if is || hopeless(err) {
+		is, err := withMetadata(ctx, c, func(meta *metadata) (bool, error) { return changed(meta), nil })
+		if is || fatal(err) {
 			return
 		}
 	}
@@ -185,14 +185,14 @@ func (m *member) leave(wait time.Duration) {
 	<-left.Done()
 }
 
-// covering assigns ranges of all the partitions that the member knows of. The
+// coveringBalancer assigns ranges of all the partitions that the member knows of. The
 // driver offers only those that the coordinator knows of, which may be none yet.
-type covering struct {
+type coveringBalancer struct {
 	kafkago.RangeGroupBalancer
 	member *member
 }
 
-func (c covering) AssignGroups(members []kafkago.GroupMember, offered []kafkago.Partition) kafkago.GroupMemberAssignments {
+func (c coveringBalancer) AssignGroups(members []kafkago.GroupMember, offered []kafkago.Partition) kafkago.GroupMemberAssignments {
 	name := c.member.client.Name()
 	for id := range int(c.member.partitions.Load()) {
 		if !slices.ContainsFunc(offered, func(p kafkago.Partition) bool { return p.Topic == name && p.ID == id }) {

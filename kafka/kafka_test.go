@@ -13,7 +13,7 @@ func TestSharesCoverWhatTheCoordinatorHasNotHeardOf(t *testing.T) {
 	m := &member{client: &Client{config: Config{Topic: "events"}}}
 	m.partitions.Store(3)
 	for _, offered := range [][]kafkago.Partition{nil, {{Topic: "events", ID: 0}}} {
-		got := covering{member: m}.AssignGroups([]kafkago.GroupMember{{ID: "a", Topics: []string{"events"}}}, offered)
+		got := coveringBalancer{member: m}.AssignGroups([]kafkago.GroupMember{{ID: "a", Topics: []string{"events"}}}, offered)
 		if diff := cmp.Diff([]int{0, 1, 2}, got["a"]["events"]); diff != "" {
 			t.Errorf("offered %v: %s", offered, diff)
 		}

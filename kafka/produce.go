@@ -39,18 +39,18 @@ func (c *Client) Ping(ctx context.Context) error {
 //
 // After an error some may be stored, and after a retry some may be stored twice.
 func (c *Client) Produce(ctx context.Context, messages []Message, retryFor time.Duration) ([]Place, error) {
-	p := producer{c, patience{retryFor, retryFor}, messages, make([]Place, len(messages))}
-	l := c.latest.Load()
-	if l == nil || len(l.leaders) == 0 || time.Since(l.at) > metadataTTL {
-		err := p.patience.retry(ctx, func() (err error) {
-			l, err = c.find(ctx)
+	p := producer{c, retryPolicy{retryFor, retryFor}, messages, make([]Place, len(messages))}
+	meta := c.latest.Load()
+	if meta == nil || len(meta.leaders) == 0 || time.Since(meta.at) > metadataTTL {
+		err := p.retryPolicy.retry(ctx, func() (err error) {
+			meta, err = c.find(ctx)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	partitions := make([]int, len(l.leaders))
+	partitions := make([]int, len(meta.leaders))
 	for i := range partitions {
 		partitions[i] = i
 	}
@@ -62,7 +62,7 @@ func (c *Client) Produce(ctx context.Context, messages []Message, retryFor time.
 	senders, ctx := errgroup.WithContext(ctx)
 	senders.SetLimit(16)
 	for partition, queue := range queues {
-		senders.Go(func() error { return p.send(ctx, partition, l.leaders[partition].address, queue) })
+		senders.Go(func() error { return p.send(ctx, partition, meta.leaders[partition].address, queue) })
 	}
 	if err := senders.Wait(); err != nil {
 		return nil, err
@@ -71,10 +71,10 @@ func (c *Client) Produce(ctx context.Context, messages []Message, retryFor time.
 }
 
 type producer struct {
-	client   *Client
-	patience patience
-	messages []Message
-	places   []Place
+	client      *Client
+	retryPolicy retryPolicy
+	messages    []Message
+	places      []Place
 }
 
 // send stores a queue of messages, given by their indexes, batch by batch.
@@ -84,16 +84,16 @@ func (p producer) send(ctx context.Context, partition int, leader string, queue 
 		for size := 0; n < len(queue) && size < limit; n++ {
 			size += p.messages[queue[n]].size()
 		}
-		err := p.patience.retry(ctx, func() error {
+		err := p.retryPolicy.retry(ctx, func() error {
 			if leader == "" {
-				l, err := p.client.find(ctx)
+				meta, err := p.client.find(ctx)
 				if err != nil {
 					return err
 				}
-				if partition >= len(l.leaders) || l.leaders[partition].address == "" {
-					return p.client.translate(l.from, kafkago.LeaderNotAvailable)
+				if partition >= len(meta.leaders) || meta.leaders[partition].address == "" {
+					return p.client.translate(meta.from, kafkago.LeaderNotAvailable)
 				}
-				leader = l.leaders[partition].address
+				leader = meta.leaders[partition].address
 			}
 			err := p.client.call(ctx, leader, func(ctx context.Context, api *kafkago.Client) error {
 				return p.write(ctx, api, partition, queue[:n])

@@ -16,23 +16,23 @@ import (
 )
 
 const (
-	idleWait = 500 * time.Millisecond // for new records
-	silence  = 3 * time.Second        // after which a fetch counts as stalled
+	idleWait   = 500 * time.Millisecond // for new records
+	stallAfter = 3 * time.Second        // after which a fetch counts as stalled
 )
 
 // reader keeps one fetch in flight to each leader. Only Poll touches its state:
 // a request runs on a goroutine of its own, which hands back a function to apply.
 type reader struct {
 	client     *Client
-	links      *links
-	layout     *layout
+	pool       *brokerPool
+	metadata   *metadata
 	partitions map[int]*partition
 	busy       map[string]bool // by leader
-	locating   bool
+	refreshing bool
 	done       chan func()
-	answered   []*ask // and not yet decoded
+	answered   []*partitionRequest // and not yet decoded
 	decoder    decoder
-	news       []topic.Fetch
+	fetches    []topic.Fetch
 	err        error
 }
 
@@ -42,50 +42,50 @@ type partition struct {
 	end     int64  // -1 until it is reported, and after a fault
 	served  time.Time
 
-	asked    time.Time // zero unless a fetch is in flight
-	link     *link
+	sent     time.Time // zero unless a fetch is in flight
+	broker   *broker
 	stalled  error
 	reported time.Time // the stall
 	retry    time.Time
-	waits    backoff.BackOff
+	backoff  backoff.BackOff
 }
 
 // Read implements [topic.Log]. A position that cannot be checked for now holds
 // up only its own partition, and is checked before that is read.
 func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (topic.Reader, error) {
 	r := &reader{
-		client: c, links: c.newLinks(c.links.life), done: make(chan func()),
+		client: c, pool: c.newPool(c.pool.ctx), done: make(chan func()),
 		partitions: map[int]*partition{}, busy: map[string]bool{},
 	}
-	asks, err := withLayout(ctx, c, func(l *layout) ([]*ask, error) {
-		r.layout = l
-		return r.links.check(ctx, l, positions)
+	reqs, err := withMetadata(ctx, c, func(meta *metadata) ([]*partitionRequest, error) {
+		r.metadata = meta
+		return r.pool.check(ctx, meta, positions)
 	})
 	if err != nil {
 		r.Close()
 		return nil, err
 	}
-	for _, a := range asks {
-		p := &partition{at: a.from, end: -1, stalled: a.err, waits: fault.Backoff(time.Second)}
-		if a.checked {
-			p.checked = a.leader
+	for _, req := range reqs {
+		p := &partition{at: req.from, end: -1, stalled: req.err, backoff: fault.Backoff(time.Second)}
+		if req.checked {
+			p.checked = req.leader
 		}
-		r.partitions[a.partition] = p
+		r.partitions[req.partition] = p
 	}
 	return r, nil
 }
 
 func (r *reader) Drop(partition int) { delete(r.partitions, partition) }
 
-func (r *reader) Close() { r.links.close() }
+func (r *reader) Close() { r.pool.close() }
 
 func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	r.decoder.reset()
-	r.news = r.news[:0]
+	r.fetches = r.fetches[:0]
 	for {
 		r.collect()
 		r.decode()
-		if err := cmp.Or(r.err, context.Cause(ctx), r.links.life.Err()); err != nil {
+		if err := cmp.Or(r.err, context.Cause(ctx), r.pool.ctx.Err()); err != nil {
 			r.err = err
 			return nil, err
 		}
@@ -93,8 +93,8 @@ func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 			r.dispatch() // so that the brokers work while the caller does
 			r.reportStalls()
 		}
-		if len(r.news) > 0 {
-			return r.news, nil
+		if len(r.fetches) > 0 {
+			return r.fetches, nil
 		}
 		select {
 		case apply := <-r.done:
@@ -108,10 +108,10 @@ func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 // start runs a request in the background, and has Poll apply its outcome.
 func (r *reader) start(request func(context.Context), apply func()) {
 	go func() {
-		request(r.links.life)
+		request(r.pool.ctx)
 		select {
 		case r.done <- apply:
-		case <-r.links.life.Done():
+		case <-r.pool.ctx.Done():
 		}
 	}()
 }
@@ -129,24 +129,26 @@ func (r *reader) collect() {
 
 func (r *reader) dispatch() {
 	now := time.Now()
-	var asks []*ask
+	var reqs []*partitionRequest
 	leaders := map[string]bool{}
 	for id, p := range r.partitions {
-		leader := r.layout.leaders[id]
+		leader := r.metadata.leaders[id]
 		leaders[leader.address] = true
-		if p.asked.IsZero() && !r.busy[leader.address] && !now.Before(p.retry) {
-			a := r.layout.ask(id, p.at)
-			a.checked = p.checked == leader && leader.address != ""
-			asks = append(asks, a)
+		if p.sent.IsZero() && !r.busy[leader.address] && !now.Before(p.retry) {
+			req := r.metadata.request(id, p.at)
+			req.checked = p.checked == leader && leader.address != ""
+			reqs = append(reqs, req)
 		}
 	}
 	// A broker fills its reply in order, so those that have waited longest go first.
-	slices.SortFunc(asks, func(a, b *ask) int { return r.partitions[a.partition].served.Compare(r.partitions[b.partition].served) })
-	for address, asks := range byLeader(asks) {
-		link, wait := r.links.to(address), idleWait
-		for _, a := range asks {
-			p := r.partitions[a.partition]
-			p.asked, p.link = now, link
+	slices.SortFunc(reqs, func(a, b *partitionRequest) int {
+		return r.partitions[a.partition].served.Compare(r.partitions[b.partition].served)
+	})
+	for address, reqs := range byLeader(reqs) {
+		broker, wait := r.pool.broker(address), idleWait
+		for _, req := range reqs {
+			p := r.partitions[req.partition]
+			p.sent, p.broker = now, broker
 			if p.end < 0 {
 				wait = 0 // the caller is waiting to know the end
 			} else if p.end > p.at.Next && wait > 0 {
@@ -154,57 +156,59 @@ func (r *reader) dispatch() {
 			}
 		}
 		r.busy[address] = true
-		r.start(func(ctx context.Context) { link.read(ctx, asks, fetchBudget/len(leaders), wait) }, func() {
+		r.start(func(ctx context.Context) { broker.read(ctx, reqs, fetchBudget/len(leaders), wait) }, func() {
 			r.busy[address] = false
-			r.answered = append(r.answered, asks...)
+			r.answered = append(r.answered, reqs...)
 		})
 	}
 }
 
 // read fetches from positions that it has checked.
-func (l *link) read(ctx context.Context, asks []*ask, budget int, wait time.Duration) {
-	l.check(ctx, where(asks, func(a *ask) bool { return !a.checked }), budget)
-	asks = where(asks, sound)
-	l.fetch(ctx, asks, budget, wait)
+func (b *broker) read(ctx context.Context, reqs []*partitionRequest, budget int, wait time.Duration) {
+	b.check(ctx, filter(reqs, unchecked), budget)
+	reqs = filter(reqs, succeeded)
+	b.fetch(ctx, reqs, budget, wait)
 
 	// Before Kafka 3.1 the records may be of a new topic with the old one's name.
-	unsure := where(asks, func(a *ask) bool { return sound(a) && a.byName && len(a.reply.RecordBatches) > 0 })
-	if len(unsure) == 0 {
+	byName := filter(reqs, func(req *partitionRequest) bool {
+		return succeeded(req) && req.byName && len(req.reply.RecordBatches) > 0
+	})
+	if len(byName) == 0 {
 		return
 	}
-	if now, err := l.describe(ctx); err == nil && now.id != uuid.Nil {
-		if now.id != unsure[0].topicID && unsure[0].topicID != uuid.Nil {
-			for _, a := range unsure {
-				a.err = l.client.replaced("its id has changed since this process began")
+	if now, err := b.fetchMetadata(ctx); err == nil && now.id != uuid.Nil {
+		if now.id != byName[0].topicID && byName[0].topicID != uuid.Nil {
+			for _, req := range byName {
+				req.err = b.client.replaced("its id has changed since this process began")
 			}
 		}
 		return
 	}
-	again := make([]*ask, len(unsure))
-	for i, a := range unsure {
-		again[i] = new(*a)
+	again := make([]*partitionRequest, len(byName))
+	for i, req := range byName {
+		again[i] = new(*req)
 	}
-	l.check(ctx, again, budget)
-	for i, a := range unsure {
-		a.err = again[i].err
+	b.check(ctx, again, budget)
+	for i, req := range byName {
+		req.err = again[i].err
 	}
 }
 
-// decode turns answers into news, until there is enough for one Poll.
+// decode turns responses into fetches, until there is enough for one Poll.
 func (r *reader) decode() {
 	for len(r.answered) > 0 && !r.decoder.full() {
-		a := r.answered[0]
+		req := r.answered[0]
 		r.answered[0], r.answered = nil, r.answered[1:]
-		p := r.partitions[a.partition]
+		p := r.partitions[req.partition]
 		if p == nil {
 			continue
 		}
-		p.asked = time.Time{}
-		records, next, err := p.link.records(&r.decoder, a)
+		p.sent = time.Time{}
+		records, next, err := p.broker.records(&r.decoder, req)
 		if err == nil {
-			p.checked, p.end = a.leader, a.reply.LastStableOffset
-			if next == p.at.Next && next < p.end && !a.crowded {
-				err = p.link.empty(a)
+			p.checked, p.end = req.leader, req.reply.LastStableOffset
+			if next == p.at.Next && next < p.end && !req.starved {
+				err = p.broker.emptyReply(req)
 			}
 		}
 		if err != nil {
@@ -218,42 +222,42 @@ func (r *reader) decode() {
 			p.at.Fingerprint = fingerprint(records[len(records)-1])
 		}
 		p.stalled = nil
-		p.waits.Reset()
-		r.news = append(r.news, topic.Fetch{
-			Partition: a.partition, Records: records, Position: p.at, AsOf: a.sent,
-			Bounds: topic.Bounds{Start: a.reply.LogStartOffset, End: p.end, High: a.reply.HighWatermark},
+		p.backoff.Reset()
+		r.fetches = append(r.fetches, topic.Fetch{
+			Partition: req.partition, Records: records, Position: p.at, AsOf: req.sent,
+			Bounds: topic.Bounds{Start: req.reply.LogStartOffset, End: p.end, High: req.reply.HighWatermark},
 		})
 	}
 }
 
 func (r *reader) fail(p *partition, err error) {
-	if hopeless(err) {
+	if fatal(err) {
 		r.err = cmp.Or(r.err, err)
 		return
 	}
-	p.stalled, p.retry = err, time.Now().Add(p.waits.NextBackOff())
+	p.stalled, p.retry = err, time.Now().Add(p.backoff.NextBackOff())
 	if errors.Is(err, errEmpty) {
 		return
 	}
 	p.checked, p.end = leader{}, -1
-	if r.locating {
+	if r.refreshing {
 		return
 	}
-	r.locating = true
-	var found *layout
-	known := len(r.layout.leaders)
+	r.refreshing = true
+	var found *metadata
+	known := len(r.metadata.leaders)
 	r.start(func(ctx context.Context) {
-		found, err = withLayout(ctx, r.client, func(l *layout) (*layout, error) {
-			if len(l.leaders) < known {
-				return nil, doubt{r.client.replaced("it has %d partitions, and had %d", len(l.leaders), known)}
+		found, err = withMetadata(ctx, r.client, func(meta *metadata) (*metadata, error) {
+			if len(meta.leaders) < known {
+				return nil, tentative{r.client.replaced("it has %d partitions, and had %d", len(meta.leaders), known)}
 			}
-			return l, nil
+			return meta, nil
 		})
 	}, func() {
-		r.locating = false
+		r.refreshing = false
 		if err == nil {
-			r.layout = found
-		} else if hopeless(err) {
+			r.metadata = found
+		} else if fatal(err) {
 			r.err = cmp.Or(r.err, err)
 		}
 	})
@@ -263,15 +267,15 @@ func (r *reader) reportStalls() {
 	now := time.Now()
 	for id, p := range r.partitions {
 		switch {
-		case p.asked.IsZero() || now.Sub(p.asked) < silence:
-		case p.link.throttled.Load():
-			p.stalled = p.link.empty(&ask{partition: id, from: p.at})
+		case p.sent.IsZero() || now.Sub(p.sent) < stallAfter:
+		case p.broker.throttled.Load():
+			p.stalled = p.broker.emptyReply(&partitionRequest{partition: id, from: p.at})
 		case p.stalled == nil:
-			p.stalled = fmt.Errorf("cannot reach Kafka at %s: no answer for %s", p.link.address, silence)
+			p.stalled = fmt.Errorf("cannot reach Kafka at %s: no answer for %s", p.broker.address, stallAfter)
 		}
 		if p.stalled != nil && now.Sub(p.reported) >= time.Second {
 			p.reported = now
-			r.news = append(r.news, topic.Fetch{Partition: id, Stalled: p.stalled})
+			r.fetches = append(r.fetches, topic.Fetch{Partition: id, Stalled: p.stalled})
 		}
 	}
 }

@@ -18,22 +18,22 @@ import (
 
 // Bounds implements [topic.Log], with three requests to each leader.
 func (c *Client) Bounds(ctx context.Context) ([]topic.Bounds, error) {
-	return withLayout(ctx, c, func(l *layout) ([]topic.Bounds, error) {
-		asks := make([]*ask, len(l.leaders))
-		for partition := range asks {
-			asks[partition] = l.ask(partition, topic.Position{})
+	return withMetadata(ctx, c, func(meta *metadata) ([]topic.Bounds, error) {
+		reqs := make([]*partitionRequest, len(meta.leaders))
+		for partition := range reqs {
+			reqs[partition] = meta.request(partition, topic.Position{})
 		}
-		bounds := make([]topic.Bounds, len(asks))
-		c.links.each(asks, func(l *link, asks []*ask, _ int) {
+		bounds := make([]topic.Bounds, len(reqs))
+		c.pool.eachLeader(reqs, func(b *broker, reqs []*partitionRequest, _ int) {
 			// In this order, since each only grows.
-			start := l.offsets(ctx, asks, earliest, readCommitted)
-			end := l.offsets(ctx, where(asks, sound), latest, readCommitted)
-			high := l.offsets(ctx, where(asks, sound), latest, readUncommitted)
-			for _, a := range asks {
-				bounds[a.partition] = topic.Bounds{Start: start[a.partition], End: end[a.partition], High: high[a.partition]}
+			start := b.offsets(ctx, reqs, earliest, readCommitted)
+			end := b.offsets(ctx, filter(reqs, succeeded), latest, readCommitted)
+			high := b.offsets(ctx, filter(reqs, succeeded), latest, readUncommitted)
+			for _, req := range reqs {
+				bounds[req.partition] = topic.Bounds{Start: start[req.partition], End: end[req.partition], High: high[req.partition]}
 			}
 		})
-		if err := worst(asks); err != nil {
+		if err := firstError(reqs); err != nil {
 			return nil, err
 		}
 		return bounds, nil
@@ -42,8 +42,8 @@ func (c *Client) Bounds(ctx context.Context) ([]topic.Bounds, error) {
 
 // Settings implements [topic.Log].
 func (c *Client) Settings(ctx context.Context) (topic.Settings, error) {
-	return withLayout(ctx, c, func(l *layout) (topic.Settings, error) {
-		values, err := c.configs(ctx, l)
+	return withMetadata(ctx, c, func(meta *metadata) (topic.Settings, error) {
+		values, err := c.configs(ctx, meta)
 		if err != nil {
 			return topic.Settings{}, err
 		}
@@ -52,8 +52,8 @@ func (c *Client) Settings(ctx context.Context) (topic.Settings, error) {
 			Expires:         values["retention.ms"] != "-1" || cmp.Or(values["retention.bytes"], "-1") != "-1",
 			MaxClockLead:    maxClockLead(values),
 			UncleanElection: values["unclean.leader.election.enable"] == "true",
-			Replicas:        l.replicas,
-			Brokers:         len(l.brokers),
+			Replicas:        meta.replicas,
+			Brokers:         len(meta.brokers),
 		}, nil
 	})
 }
@@ -76,9 +76,9 @@ func maxClockLead(values map[string]string) time.Duration {
 	return math.MaxInt64
 }
 
-func (c *Client) configs(ctx context.Context, l *layout) (map[string]string, error) {
+func (c *Client) configs(ctx context.Context, meta *metadata) (map[string]string, error) {
 	values := map[string]string{}
-	return values, c.call(ctx, l.from, func(ctx context.Context, api *kafkago.Client) error {
+	return values, c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
 		reply, err := api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{
 			Resources: []kafkago.DescribeConfigRequestResource{{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}},
 		})
@@ -108,15 +108,15 @@ func keepHistory(replication int) []kafkago.ConfigEntry {
 // to. Replication 0 means min(3, brokers).
 func (c *Client) Create(ctx context.Context, partitions, replication int) (created bool, err error) {
 	err = failover.retry(ctx, func() error {
-		l, err := c.describe(ctx, c.links)
+		meta, err := c.fetchMetadata(ctx, c.pool)
 		if err != nil {
 			return err
 		}
-		replicas := cmp.Or(replication, min(3, len(l.brokers)))
-		if replicas > len(l.brokers) {
-			return fault.Permanent("%w: %d is more than the %d brokers", ErrReplication, replicas, len(l.brokers))
+		replicas := cmp.Or(replication, min(3, len(meta.brokers)))
+		if replicas > len(meta.brokers) {
+			return fault.Permanent("%w: %d is more than the %d brokers", ErrReplication, replicas, len(meta.brokers))
 		}
-		return c.call(ctx, l.from, func(ctx context.Context, api *kafkago.Client) error {
+		return c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
 			reply, err := api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
 				Topic: c.Name(), NumPartitions: partitions, ReplicationFactor: replicas, ConfigEntries: keepHistory(replicas),
 			}}})
@@ -138,15 +138,15 @@ func (c *Client) Create(ctx context.Context, partitions, replication int) (creat
 
 // Adopt gives an existing topic the settings that Create gives a new one.
 func (c *Client) Adopt(ctx context.Context) error {
-	wanted, err := withLayout(ctx, c, func(l *layout) ([]kafkago.ConfigEntry, error) {
-		wanted := keepHistory(l.replicas)
+	wanted, err := withMetadata(ctx, c, func(meta *metadata) ([]kafkago.ConfigEntry, error) {
+		wanted := keepHistory(meta.replicas)
 		change := kafkago.IncrementalAlterConfigsRequestResource{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}
 		for _, entry := range wanted {
 			change.Configs = append(change.Configs, kafkago.IncrementalAlterConfigsRequestConfig{
 				Name: entry.ConfigName, Value: entry.ConfigValue, ConfigOperation: kafkago.ConfigOperationSet,
 			})
 		}
-		return wanted, c.call(ctx, l.from, func(ctx context.Context, api *kafkago.Client) error {
+		return wanted, c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
 			reply, err := api.IncrementalAlterConfigs(ctx, &kafkago.IncrementalAlterConfigsRequest{
 				Resources: []kafkago.IncrementalAlterConfigsRequestResource{change},
 			})
@@ -159,8 +159,8 @@ func (c *Client) Adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = withLayout(ctx, c, func(l *layout) (map[string]string, error) {
-		values, err := c.configs(ctx, l)
+	_, err = withMetadata(ctx, c, func(meta *metadata) (map[string]string, error) {
+		values, err := c.configs(ctx, meta)
 		for _, entry := range wanted {
 			if err == nil && values[entry.ConfigName] != entry.ConfigValue {
 				err = fmt.Errorf("topic %q still has %s=%s", c.Name(), entry.ConfigName, values[entry.ConfigName])

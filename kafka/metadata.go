@@ -18,11 +18,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// hedge is how long one broker has to answer before another is asked too.
-const hedge = 250 * time.Millisecond
+// hedgeAfter is how long one broker has to answer before another is asked too.
+const hedgeAfter = 250 * time.Millisecond
 
-// layout is one broker's word on the cluster and the topic.
-type layout struct {
+// metadata is what one broker knows of the cluster and the topic.
+type metadata struct {
 	from     string // that broker
 	at       time.Time
 	brokers  []string
@@ -36,8 +36,8 @@ type leader struct {
 	epoch   int32
 }
 
-// describe returns the first answer of any broker, discovered or configured.
-func (c *Client) describe(ctx context.Context, over *links) (*layout, error) {
+// fetchMetadata returns the first answer of any broker, discovered or configured.
+func (c *Client) fetchMetadata(ctx context.Context, pool *brokerPool) (*metadata, error) {
 	var addresses []string
 	if known := c.latest.Load(); known != nil {
 		// In any order, so that a broker which is cut off from the rest is not believed for long.
@@ -52,57 +52,57 @@ func (c *Client) describe(ctx context.Context, over *links) (*layout, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	type answer struct {
-		layout *layout
-		err    error
+		metadata *metadata
+		err      error
 	}
 	answers := make(chan answer, len(addresses))
 	var first error
 	for asked, failed := 0, 0; failed < len(addresses); {
 		if asked < len(addresses) {
-			link := over.to(addresses[asked])
+			broker := pool.broker(addresses[asked])
 			asked++
 			go func() {
-				l, err := link.describe(ctx)
-				answers <- answer{l, err}
+				meta, err := broker.fetchMetadata(ctx)
+				answers <- answer{meta, err}
 			}()
 		}
 		select {
-		case <-time.After(hedge):
+		case <-time.After(hedgeAfter):
 		case a := <-answers:
 			if a.err == nil {
-				c.latest.Store(a.layout)
+				c.latest.Store(a.metadata)
 			}
-			if a.err == nil || hopeless(a.err) {
-				return a.layout, a.err
+			if a.err == nil || fatal(a.err) {
+				return a.metadata, a.err
 			}
 			first = cmp.Or(first, a.err)
 			failed++
 		}
 	}
-	return nil, doubt{first}
+	return nil, tentative{first}
 }
 
-func (l *link) describe(ctx context.Context) (*layout, error) {
+func (b *broker) fetchMetadata(ctx context.Context) (*metadata, error) {
 	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(l.client.Name())}}
-	reply, err := request.RequestWith(ctx, l)
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(b.client.Name())}}
+	reply, err := request.RequestWith(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	if len(reply.Topics) != 1 || len(reply.Brokers) == 0 {
-		return nil, l.client.translate(l.address, errors.New("it does not know its cluster yet"))
+		return nil, b.client.translate(b.address, errors.New("it does not know its cluster yet"))
 	}
 	t := reply.Topics[0]
-	if err := l.refusal(t.ErrorCode); err != nil && !errors.Is(err, kafkago.UnknownTopicOrPartition) {
+	if err := b.codeError(t.ErrorCode); err != nil && !errors.Is(err, kafkago.UnknownTopicOrPartition) {
 		return nil, err
 	}
-	found := &layout{from: l.address, at: time.Now(), id: t.TopicID}
+	found := &metadata{from: b.address, at: time.Now(), id: t.TopicID}
 	addresses := map[int32]string{}
-	for _, b := range reply.Brokers {
-		addresses[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
-		found.brokers = append(found.brokers, addresses[b.NodeID])
+	for _, node := range reply.Brokers {
+		addresses[node.NodeID] = net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port)))
+		found.brokers = append(found.brokers, addresses[node.NodeID])
 	}
-	slices.SortFunc(t.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+	slices.SortFunc(t.Partitions, func(x, y kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(x.Partition, y.Partition) })
 	for _, p := range t.Partitions {
 		found.leaders = append(found.leaders, leader{addresses[p.Leader], p.LeaderEpoch})
 		found.replicas = min(cmp.Or(found.replicas, len(p.Replicas)), len(p.Replicas))
@@ -110,43 +110,43 @@ func (l *link) describe(ctx context.Context) (*layout, error) {
 	return found, nil
 }
 
-// find returns the layout of whichever topic has the name.
-func (c *Client) find(ctx context.Context) (*layout, error) {
-	l, err := c.describe(ctx, c.links)
+// find returns the metadata of whichever topic has the name.
+func (c *Client) find(ctx context.Context) (*metadata, error) {
+	meta, err := c.fetchMetadata(ctx, c.pool)
 	if err != nil {
 		return nil, err
 	}
-	if len(l.leaders) > 0 {
+	if len(meta.leaders) > 0 {
 		c.seen.Store(true)
-		return l, nil
+		return meta, nil
 	}
 	err = fault.Mark(topic.ErrNotFound, "topic %q does not exist", c.Name())
 	if c.seen.Load() {
-		return nil, doubt{err}
+		return nil, tentative{err}
 	}
 	return nil, err
 }
 
-// locate returns the layout of the topic that this client first saw, whose
+// findOriginal returns the metadata of the topic that this client first saw, whose
 // offsets its caller may hold.
-func (c *Client) locate(ctx context.Context) (*layout, error) {
-	l, err := c.find(ctx)
-	if err != nil || l.id == uuid.Nil {
-		return l, err
+func (c *Client) findOriginal(ctx context.Context) (*metadata, error) {
+	meta, err := c.find(ctx)
+	if err != nil || meta.id == uuid.Nil {
+		return meta, err
 	}
-	c.firstID.CompareAndSwap(nil, &l.id)
-	if *c.firstID.Load() != l.id {
+	c.firstID.CompareAndSwap(nil, &meta.id)
+	if *c.firstID.Load() != meta.id {
 		return nil, c.replaced("its id has changed since this process began")
 	}
-	return l, nil
+	return meta, nil
 }
 
-// withLayout calls attempt with a fresh layout until it succeeds, through a failover.
-func withLayout[T any](ctx context.Context, c *Client, attempt func(*layout) (T, error)) (result T, err error) {
+// withMetadata calls attempt with fresh metadata until it succeeds, through a failover.
+func withMetadata[T any](ctx context.Context, c *Client, attempt func(*metadata) (T, error)) (result T, err error) {
 	err = failover.retry(ctx, func() error {
-		l, err := c.locate(ctx)
+		meta, err := c.findOriginal(ctx)
 		if err == nil {
-			result, err = attempt(l)
+			result, err = attempt(meta)
 		}
 		return err
 	})

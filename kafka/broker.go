@@ -34,7 +34,7 @@ type broker struct {
 	client    *Client
 	address   string
 	driver    *kgo.Broker
-	err       error // why no request can be made
+	err       error       // why no request can be made
 	throttled atomic.Bool // a quota holds back its fetch
 }
 

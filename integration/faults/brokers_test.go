@@ -3,14 +3,21 @@
 package faults_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/kafka"
@@ -57,84 +64,151 @@ func relay(ctx context.Context, t *testing.T, client *kafka.Client, reader topic
 }
 
 func TestThreeBrokers(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Brokers: 3, NoCassandra: true})
-	t.Run("frozen", func(t *testing.T) { brokerLost(t, servers, (*local.Server).Freeze, (*local.Server).Thaw) })
-	t.Run("dead", func(t *testing.T) {
-		brokerLost(t, servers, func(s *local.Server) error { s.Kill(); return nil }, func(s *local.Server) error { return s.Restart(t.Context()) })
-	})
-}
-
-// The victim leads partitions, coordinates the group, and is the only broker that the client was given.
-func brokerLost(t *testing.T, servers *harness.Servers, lose, restore func(*local.Server) error) {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
+	servers := harness.StartLocal(t, local.Options{Brokers: 3})
 	s := servers.Site(t)
-	s.Eventually("all three brokers take a topic", func() error {
-		brokers, err := s.Topic.Admin().ListBrokers(ctx)
-		if err != nil || len(brokers) < 3 {
-			return fmt.Errorf("%d brokers: %w", len(brokers), err)
-		}
-		return nil
-	})
-	_, err := open(t, s, s.Brokers...).Create(ctx, 6, 3)
-	must(t, err)
-	var victim int
-	s.Eventually("the group has a coordinator", func() error {
-		found := s.Topic.Admin().FindGroupCoordinators(ctx, s.Keyspace)[s.Keyspace]
-		victim = int(found.NodeID) - 1
-		return found.Err
-	})
-	client := open(t, s, s.Brokers[victim])
-	reader, err := client.Read(ctx, map[int]topic.Position{0: {}, 1: {}, 2: {}, 3: {}, 4: {}, 5: {}})
-	must(t, err)
-	defer reader.Close()
-	member, err := client.Join(ctx, s.Keyspace)
-	must(t, err)
-	defer member.Close()
-	assignment, err := member.Next(ctx)
-	must(t, err)
-	relay(ctx, t, client, reader, "before")
-
-	must(t, lose(servers.Local.Kafka[victim]))
-	lost := time.Now()
-	outcomes := make(chan error, 3)
-	beside := func(what string, do func() error) {
-		go func() {
-			err := do()
-			t.Logf("%s after %s", what, time.Since(lost).Round(time.Second/10))
-			outcomes <- err
-		}()
-	}
-	beside("rejoined", func() error {
-		select {
-		case <-assignment.Revoked:
-		case <-ctx.Done():
-		}
-		next, err := member.Next(ctx)
-		if err == nil && len(next.Partitions) != 6 {
-			err = fmt.Errorf("the only member owns %v", next.Partitions)
+	s.Eventually("all three brokers have joined", func() error {
+		brokers, err := s.Topic.Admin().ListBrokers(t.Context())
+		if err == nil && len(brokers) < 3 {
+			err = fmt.Errorf("there are %d", len(brokers))
 		}
 		return err
 	})
-	fresh := open(t, s, slices.Concat(s.Brokers[victim:], s.Brokers[:victim])...)
-	beside("a new client had the bounds", func() error { _, err := fresh.Bounds(ctx); return err })
-	beside("a new client had the settings", func() error { _, err := fresh.Settings(ctx); return err })
-	defer func() {
-		for range cap(outcomes) {
-			if err := <-outcomes; err != nil {
-				t.Error(err)
+	t.Run("frozen", func(t *testing.T) { brokerLost(t, servers, (*local.Server).Freeze, (*local.Server).Thaw) })
+	t.Run("dead", func(t *testing.T) {
+		kill := func(broker *local.Server) error {
+			broker.Kill()
+			return nil
+		}
+		brokerLost(t, servers, kill, func(broker *local.Server) error { return broker.Restart(t.Context()) })
+	})
+	t.Run("unclean election", func(t *testing.T) { uncleanElection(t, servers) })
+}
+
+// The victim coordinates the group. It is the only broker that one projector
+// is given, and the first of three for every other command.
+func brokerLost(t *testing.T, servers *harness.Servers, lose, restore func(*local.Server) error) {
+	s := servers.Site(t).Create(6)
+	var victim int32
+	s.Eventually("the group has a coordinator", func() error {
+		found := s.Topic.Admin().FindGroupCoordinators(t.Context(), s.Keyspace)[s.Keyspace]
+		victim = found.NodeID
+		return found.Err
+	})
+	s.Brokers = slices.Concat(s.Brokers[victim-1:], s.Brokers[:victim-1])
+	broker, survivors := servers.Local.Kafka[victim-1], s.Brokers[1:]
+	alone := *s
+	alone.Brokers = s.Brokers[:1]
+	alone.Project("--group", s.Keyspace)
+	s.Project("--group", s.Keyspace)
+	s.Topic.AwaitMembers(s.Keyspace, 2)
+	s.Topic.Send(s.Traffic.Fleet(50)...)
+	s.CatchUp()
+	published := make([]model.Event, 30)
+	for i := range published {
+		published[i] = s.Traffic.Cargo("Meanwhile", model.Public)
+		s.Topic.Expect(model.Record{Event: published[i]}) // a vessel's only event needs no place
+	}
+	file := filepath.Join(t.TempDir(), "events")
+	must(t, os.WriteFile(file, []byte(harness.JSONLines(published...)), 0o600))
+
+	must(t, lose(broker))
+	lost := time.Now()
+	commands := []*harness.Process{s.Start("publish", file), s.Start("verify"), s.Start("replay")}
+	awaitPartitions(s, survivors, "Kafka has failed over", func(p kadm.PartitionDetail) bool { return !slices.Contains(p.ISR, victim) })
+	failedOver := time.Now()
+	s.Topic.NewProducer(kgo.SeedBrokers(survivors...)).Send(s.Traffic.Fleet(50)...)
+	s.Eventually("projection has resumed", func() error {
+		checkpoints, err := s.Checkpoints()
+		for _, r := range s.Topic.Records() {
+			if checkpoints[r.Partition] <= r.Offset {
+				return errors.Join(err, fmt.Errorf("partition %d is behind", r.Partition))
 			}
 		}
-		must(t, restore(servers.Local.Kafka[victim]))
-		relay(ctx, t, client, reader, "after")
-	}()
-	for stalled := false; !stalled; {
-		fetches, err := reader.Poll(ctx)
-		must(t, err)
-		stalled = slices.ContainsFunc(fetches, func(f topic.Fetch) bool { return f.Stalled != nil })
+		return nil
+	})
+	took := time.Since(failedOver)
+	t.Logf("Kafka failed over in %s, and projection had caught up %s later", failedOver.Sub(lost), took)
+	if took > 30*time.Second {
+		t.Error("that is twice what it should take")
 	}
-	relay(ctx, t, client, reader, "during")
-	t.Logf("published and read after %s", time.Since(lost).Round(time.Second/10))
+	for _, command := range commands {
+		command.Wait().Exits(0)
+	}
+
+	must(t, restore(broker))
+	awaitPartitions(s, survivors, "the broker is back in sync", func(p kadm.PartitionDetail) bool { return len(p.ISR) == 3 })
+	s.Topic.Send(s.Traffic.Fleet(50)...)
+	s.Converge()
+}
+
+// awaitPartitions asks with a new client each time, as an old one may turn to a frozen broker.
+func awaitPartitions(s *harness.Site, brokers []string, what string, accept func(kadm.PartitionDetail) bool) {
+	s.Eventually(what, func() error {
+		admin, err := kadm.NewOptClient(kgo.SeedBrokers(brokers...))
+		if err != nil {
+			return err
+		}
+		defer admin.Close()
+		topics, err := admin.ListTopics(context.Background(), s.Topic.Name)
+		if err != nil || len(topics[s.Topic.Name].Partitions) == 0 {
+			return errors.Join(err, errors.New("the topic is not listed"))
+		}
+		for _, p := range topics[s.Topic.Name].Partitions {
+			if !accept(p) {
+				return fmt.Errorf("%+v", p)
+			}
+		}
+		return nil
+	})
+}
+
+// A reader pauses while a replica that lacks its last records becomes the
+// leader, and the log grows past its offset again.
+func uncleanElection(t *testing.T, servers *harness.Servers) {
+	s := servers.Site(t)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	created, err := s.Topic.Admin().CreateTopic(ctx, 1, 2, map[string]*string{"unclean.leader.election.enable": new("true")}, s.Topic.Name)
+	must(t, cmp.Or(err, created.Err))
+	var leader, follower int32
+	awaitPartitions(s, s.Brokers, "the topic has two replicas", func(p kadm.PartitionDetail) bool {
+		for _, id := range p.ISR {
+			if id != p.Leader {
+				leader, follower = p.Leader, id
+			}
+		}
+		return follower != 0
+	})
+	const sumOfIDs = 1 + 2 + 3
+	bystander := []string{s.Brokers[sumOfIDs-leader-follower-1]}
+	client := open(t, s, bystander...)
+	reader, err := client.Read(ctx, map[int]topic.Position{0: {}})
+	must(t, err)
+	defer reader.Close()
+
+	servers.Local.Kafka[follower-1].Kill()
+	awaitPartitions(s, bystander, "the leader is alone", func(p kadm.PartitionDetail) bool { return len(p.ISR) == 1 })
+	relay(ctx, t, client, reader, "lost")
+	servers.Local.Kafka[leader-1].Kill()
+	restart(t, servers.Local.Kafka[follower-1])
+	awaitPartitions(s, bystander, "the follower leads", func(p kadm.PartitionDetail) bool { return p.Leader == follower })
+	_, err = client.Produce(ctx, make([]kafka.Message, 300), time.Minute)
+	must(t, err)
+	awaitReplaced(ctx, t, reader, 100)
+}
+
+// awaitReplaced demands that the reader stops, with nothing read beyond the old log's end.
+func awaitReplaced(ctx context.Context, t *testing.T, reader topic.Reader, end int64) {
+	for {
+		fetches, err := reader.Poll(ctx)
+		if errors.Is(err, topic.ErrReplaced) {
+			return
+		}
+		must(t, err)
+		if fetches[0].Next > end {
+			t.Fatal("the new log was read as the old one")
+		}
+	}
 }
 
 // Kafka 2.8 fetches by the topic's name, so it would serve a new topic's records as the old one's.
@@ -164,14 +238,5 @@ func TestOldestKafka(t *testing.T) {
 	s.Topic.Delete()
 	s.Topic.Create(1, nil)
 	s.Topic.Send(s.Traffic.Fleet(200)...)
-	for err == nil {
-		var fetches []topic.Fetch
-		fetches, err = reader.Poll(ctx)
-		if len(fetches) > 0 && fetches[0].Next > 101 {
-			t.Fatal("the new topic was read as the old one")
-		}
-	}
-	if !errors.Is(err, topic.ErrReplaced) {
-		t.Error(err)
-	}
+	awaitReplaced(ctx, t, reader, 101)
 }

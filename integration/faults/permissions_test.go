@@ -3,18 +3,12 @@
 package faults_test
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/gocql/gocql"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -45,13 +39,7 @@ func TestLeastPermissions(t *testing.T) {
 			"--cassandra-ca": c.CA, "--cassandra-user": cassandraUser, "PROJECTOR_CASSANDRA_PASSWORD": cassandraPassword,
 		}, nil)
 	}
-	secure := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: local.ServerName}
-	pem, err := os.ReadFile(c.CA)
-	if err != nil || !secure.RootCAs.AppendCertsFromPEM(pem) {
-		t.Fatal("reading the CA:", err)
-	}
-
-	client, err := kgo.NewClient(kgo.SeedBrokers(site.Brokers...), kgo.DialTLSConfig(secure), kgo.SASL(plain.Auth{User: "admin", Pass: password}.AsMechanism()))
+	client, err := kgo.NewClient(kgo.SeedBrokers(site.Brokers...), kgo.DialTLSConfig(clientTLS(t, c)), kgo.SASL(plain.Auth{User: "admin", Pass: password}.AsMechanism()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,14 +71,7 @@ func TestLeastPermissions(t *testing.T) {
 	}
 	createOnColdServers(as("setup", c.CassandraUser, c.CassandraPassword))
 
-	config := gocql.NewCluster(site.Hosts...)
-	config.Port, config.ProtoVersion, config.Timeout = int(netip.MustParseAddrPort(site.Hosts[0]).Port()), 4, time.Minute
-	config.SslOpts = &gocql.SslOptions{Config: secure}
-	config.Authenticator = gocql.PasswordAuthenticator{Username: c.CassandraUser, Password: c.CassandraPassword}
-	session, err := config.CreateSession()
-	if err != nil {
-		t.Fatal(err)
-	}
+	session := superuser(t, servers)
 	defer session.Close()
 	for _, cql := range []string{
 		`CREATE ROLE reader WITH LOGIN = true AND PASSWORD = '` + password + `'`,

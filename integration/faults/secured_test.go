@@ -3,12 +3,17 @@
 package faults_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
@@ -45,6 +50,28 @@ func createOnColdServers(s *harness.Site) {
 		}
 		result.Exits(0)
 	}
+}
+
+func clientTLS(t *testing.T, c *local.Credentials) *tls.Config {
+	pair, err := tls.LoadX509KeyPair(c.ClientCert, c.ClientKey)
+	must(t, err)
+	authority, err := os.ReadFile(c.CA)
+	must(t, err)
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: local.ServerName, Certificates: []tls.Certificate{pair}}
+	config.RootCAs.AppendCertsFromPEM(authority)
+	return config
+}
+
+func superuser(t *testing.T, servers *harness.Servers) *gocql.Session {
+	c := servers.Local.Credentials
+	config := gocql.NewCluster(servers.Hosts...)
+	config.Port, config.ProtoVersion = int(netip.MustParseAddrPort(servers.Hosts[0]).Port()), 4
+	config.Timeout, config.ConnectTimeout = time.Minute, time.Minute
+	config.SslOpts = &gocql.SslOptions{Config: clientTLS(t, c)}
+	config.Authenticator = gocql.PasswordAuthenticator{Username: c.CassandraUser, Password: c.CassandraPassword}
+	session, err := config.CreateSession()
+	must(t, err)
+	return session
 }
 
 func TestSecuredServers(t *testing.T) {

@@ -84,6 +84,7 @@ func (s site) trickle(f *fleet, n int) []float64 {
 		s.kafka.Produce(s.ctx, record, sent.Promise())
 		if (i+1)%probeEvery == 0 {
 			group.Go(func() error {
+				nap(rand.N(2 * pollPause)) // keeps the results from bunching at multiples of the period
 				err := s.awaitRows([]vessel{c.after}, published, &waiting)
 				samples[i/probeEvery] = millisecondsSince(published)
 				return err
@@ -96,8 +97,7 @@ func (s site) trickle(f *fleet, n int) []float64 {
 	return samples
 }
 
-// awaitRows polls until the vessels can be read. A random first pause keeps the
-// results from bunching at multiples of the period.
+// awaitRows polls until the vessels can be read.
 func (s site) awaitRows(vessels []vessel, published time.Time, waiting *atomic.Int64) error {
 	waiting.Add(1)
 	defer waiting.Add(-1)
@@ -108,7 +108,7 @@ func (s site) awaitRows(vessels []vessel, published time.Time, waiting *atomic.I
 	}
 	missing := each(vessels, func(v vessel) gocql.UUID { return gocql.UUID(v.ID) })
 	statement := "SELECT uuid FROM " + s.Keyspace + ".vessels_by_uuid WHERE uuid IN ?"
-	for nap(rand.N(2 * pollPause)); time.Since(published) < time.Minute; nap(pause()) {
+	for ; time.Since(published) < time.Minute; nap(pause()) {
 		rows := s.cql.Query(statement, missing).WithContext(s.ctx).Iter()
 		for found := (gocql.UUID{}); rows.Scan(&found); {
 			missing = slices.DeleteFunc(missing, func(id gocql.UUID) bool { return id == found })

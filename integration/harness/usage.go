@@ -51,8 +51,8 @@ func (s *Servers) CassandraPids() (pids []int) {
 		return nil
 	}
 	const listening = 0x0a
-	v4, _ := fs.NetTCP()
-	v6, _ := fs.NetTCP6()
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink is faster, but this is read once
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // likewise
 	sockets := map[string]bool{}
 	for _, socket := range slices.Concat(v4, v6) {
 		onPort := func(host string) bool { return strings.HasSuffix(host, fmt.Sprint(":", socket.LocalPort)) }

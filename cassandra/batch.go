@@ -46,7 +46,7 @@ type partition struct {
 
 // batch is statements and their size as Cassandra counts it.
 type batch struct {
-	statements []statement
+	entries    []gocql.BatchEntry
 	partitions []partition
 	bytes      int
 	took       time.Duration // to be acknowledged
@@ -63,7 +63,11 @@ func (b *batches) add(changes ...change) {
 	if len(changes) == 0 {
 		return
 	}
-	if last := len(b.all) - 1; last >= 0 {
+	bytes := 0
+	for i := range changes {
+		bytes += changes[i].bytes
+	}
+	if last := len(b.all) - 1; last >= 0 && b.all[last].bytes+bytes <= b.maxBytes {
 		if grown := b.all[last].with(changes); grown.bytes <= b.maxBytes && len(grown.partitions) <= b.maxPartitions {
 			b.all[last] = grown
 			return
@@ -73,10 +77,10 @@ func (b *batches) add(changes ...change) {
 }
 
 func (b batch) with(changes []change) batch {
-	b.statements = slices.Grow(b.statements, len(changes))
+	b.entries = slices.Grow(b.entries, len(changes))
 	for i := range changes {
 		c := &changes[i]
-		b.statements, b.bytes = append(b.statements, c.statement), b.bytes+c.bytes
+		b.entries, b.bytes = append(b.entries, gocql.BatchEntry{Stmt: c.cql, Args: c.args}), b.bytes+c.bytes
 		if !slices.Contains(b.partitions, c.partition) {
 			b.partitions, b.bytes = append(b.partitions, c.partition), b.bytes+partitionBytes
 		}
@@ -87,22 +91,30 @@ func (b batch) with(changes []change) batch {
 // writeUnlogged sends independent changes. Cassandra's cost goes by the
 // partitions that a request touches, so each partition's changes go together.
 func (r requester) writeUnlogged(ctx context.Context, changes []change) error {
-	var order []partition
-	byPartition := map[partition][]change{}
-	for _, c := range changes {
-		if byPartition[c.partition] == nil {
-			order = append(order, c.partition)
+	var groups [][]*change
+	places := map[partition]int{}
+	for i := range changes {
+		place, known := places[changes[i].partition]
+		if !known {
+			place, groups = len(groups), append(groups, nil)
+			places[changes[i].partition] = place
 		}
-		byPartition[c.partition] = append(byPartition[c.partition], c)
+		groups[place] = append(groups[place], &changes[i])
 	}
-	slices.SortStableFunc(order, func(a, b partition) int { return cmp.Compare(len(byPartition[b]), len(byPartition[a])) })
+	// The small ones come last, and share batches.
+	slices.SortStableFunc(groups, func(a, b []*change) int { return len(b) - len(a) })
 	packed := batches{maxBytes: r.batchBytes(ctx), maxPartitions: unloggedPartitions}
-	for _, p := range order {
-		for some := range slices.Chunk(byPartition[p], partitionBatchRows) {
-			packed.add(some...)
+	var together []change
+	for _, group := range groups {
+		for some := range slices.Chunk(group, partitionBatchRows) {
+			together = together[:0]
+			for _, c := range some {
+				together = append(together, *c)
+			}
+			packed.add(together...)
 		}
 	}
-	return concurrently(ctx, r, packed.all, func(ctx context.Context, b *batch) error { return r.batch(ctx, gocql.UnloggedBatch, b.statements) })
+	return concurrently(ctx, r, packed.all, func(ctx context.Context, b *batch) error { return r.batch(ctx, gocql.UnloggedBatch, b.entries) })
 }
 
 // batchBytes is the size up to which changes share a batch: unless configured,

@@ -19,26 +19,28 @@ type cells struct {
 	departed                                 int64 // milliseconds
 }
 
-// cellsOf returns the row of t with that key. A key alone needs only v's UUID.
-func (t *table) cellsOf(key projection.Key, v *projection.Vessel) cells {
+func cellsOf(v *projection.Vessel) cells {
 	c := cells{
-		scope: key.Scope, id: gocql.UUID(v.UUID), departed: key.At,
-		name: v.Name, category: v.Category, visibility: string(v.Visibility), center: v.CreationCenter, port: v.LastDeparturePort,
+		id: gocql.UUID(v.UUID), name: v.Name, category: v.Category, visibility: string(v.Visibility), center: v.CreationCenter, port: v.LastDeparturePort,
 	}
-	if t.keyText != nil {
-		*t.keyText(&c) = key.Text
-	}
-	c.initial = cmp.Or(key.Misfiled, projection.Initial(c.suffix))
 	if v.Departed() {
 		c.departed = v.LastDepartureTime.UnixMilli()
-	}
-	if t.regular.has(foldedName) {
-		c.folded = projection.Fold(v.Name)
 	}
 	return c
 }
 
-// keyOf is the inverse of cellsOf.
+// setKey makes c the row of t with that key.
+func (t *table) setKey(c *cells, key *projection.Key) {
+	if t.keyText != nil {
+		*t.keyText(c) = key.Text
+	}
+	c.scope, c.initial = key.Scope, cmp.Or(key.Misfiled, projection.Initial(c.suffix))
+	if t.byTime() {
+		c.departed = key.At
+	}
+}
+
+// keyOf is the inverse of setKey.
 func (t *table) keyOf(which projection.Table, c *cells) projection.Key {
 	key := projection.Key{Table: which, Scope: c.scope, At: t.position(c).At}
 	if t.keyText != nil {
@@ -52,7 +54,7 @@ func (t *table) keyOf(which projection.Table, c *cells) projection.Key {
 
 func (t *table) position(c *cells) projection.Position {
 	p := projection.Position{Suffix: c.suffix, UUID: uuid.UUID(c.id)}
-	if t.clustering.has(departedAt) {
+	if t.byTime() {
 		p.At = c.departed
 	}
 	return p
@@ -69,26 +71,31 @@ func (c *cells) vessel() projection.Vessel {
 	return v
 }
 
-// value returns a cell to bind and its size, which is 0 for a null.
-func (c *cells) value(col *column) (any, int) {
-	switch {
-	case col.text != nil:
-		text := *col.text(c)
-		return text, len(text)
-	case col.kind == "uuid":
-		return c.id, len(c.id)
-	case c.departed == 0:
-		return c.departed, 0
-	}
-	return c.departed, 8
+func (c *cells) null(col *column) bool {
+	return col.text != nil && *col.text(c) == "" || col.kind == "timestamp" && c.departed == 0
 }
 
-func (c *cells) values(args []any, all columns) []any {
+// bind adds the cells of those columns to a, and returns their size.
+func (c *cells) bind(a *args, all ...column) (size int) {
 	for i := range all {
-		value, _ := c.value(&all[i])
-		args = append(args, value)
+		switch col := &all[i]; {
+		case col.text != nil:
+			size += bindBytes(a, *col.text(c))
+		case col.kind == "uuid":
+			size += bindBytes(a, c.id[:])
+		default:
+			size += a.bigint(c.departed)
+		}
 	}
-	return args
+	return size
+}
+
+// keyArgs returns the values that some key columns have in a row of t.
+func (t *table) keyArgs(id uuid.UUID, key projection.Key, all columns) []any {
+	c, a := cells{id: gocql.UUID(id)}, new(args)
+	t.setKey(&c, &key)
+	c.bind(a, all...)
+	return a.take()
 }
 
 // targets returns where to scan those columns.

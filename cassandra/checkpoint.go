@@ -26,20 +26,23 @@ func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Chec
 }
 
 func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.Checkpoint) error {
-	var statements []statement
+	var entries []gocql.BatchEntry
 	for partition, c := range all {
-		statements = append(statements, k.bind(insertCheckpoint, topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Stamp))
+		entries = append(entries, gocql.BatchEntry{
+			Stmt: k.cql(insertCheckpoint), Args: []any{topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Stamp},
+		})
 	}
-	return k.batch(ctx, gocql.UnloggedBatch, statements)
+	return k.batch(ctx, gocql.UnloggedBatch, entries)
 }
 
 func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
-	var statements []statement
+	var entries []gocql.BatchEntry
 	for _, partition := range partitions {
-		statements = append(statements, k.bind(`INSERT INTO ks.checkpoints (topic, partition) VALUES (?, ?) USING TIMESTAMP ?`,
-			topic, partition, k.cluster.now().UnixMicro()))
+		entries = append(entries, gocql.BatchEntry{
+			Stmt: k.cql(`INSERT INTO ks.checkpoints (topic, partition) VALUES (?, ?) USING TIMESTAMP ?`), Args: []any{topic, partition, k.cluster.now().UnixMicro()},
+		})
 	}
-	return k.batch(ctx, gocql.UnloggedBatch, statements)
+	return k.batch(ctx, gocql.UnloggedBatch, entries)
 }
 
 func timeOrNull(t time.Time) any {

@@ -24,38 +24,39 @@ const (
 	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket = ? AND uuid = ?`
 )
 
-func journalChange(cql string, id uuid.UUID, facts []byte, args ...any) change {
+// journalChange ends a statement by binding the row's key.
+func journalChange(a *args, cql string, id uuid.UUID, factBytes int) change {
 	bucket := store.Bucket(id)
-	return change{
-		statement: statement{cql, append(args, bucket, gocql.UUID(id))},
-		partition: partition{table: journalTable, number: bucket},
-		bytes:     rowBytes + 2*len(id) + 3*cellBytes + len(facts),
-	}
+	a.int(bucket)
+	bindBytes(a, id[:])
+	return change{statement{cql, a.take()}, partition{table: journalTable, number: bucket}, rowBytes + 2*len(id) + 3*cellBytes + factBytes}
 }
 
-func entryChange(cql string, id uuid.UUID, e projection.Entry) change {
-	key := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token)
-	facts := e.Facts.Encode()
-	return journalChange(cql, id, facts, e.ID.Stamp, key, facts)
+func entryChange(a *args, cql string, id uuid.UUID, e projection.Entry) change {
+	a.bigint(e.ID.Stamp)
+	bindBytes(a, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token))
+	return journalChange(a, cql, id, bindBytes(a, e.Facts.Encode()))
 }
 
-func stateChange(cql string, id uuid.UUID, state projection.Facts, stamp int64) change {
-	facts := state.Encode()
-	return journalChange(cql, id, facts, stamp+1, facts, stamp)
+func stateChange(a *args, cql string, id uuid.UUID, state projection.Facts, stamp int64) change {
+	a.bigint(stamp + 1)
+	size := bindBytes(a, state.Encode())
+	a.bigint(stamp)
+	return journalChange(a, cql, id, size)
 }
 
 func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
-	cql, changes := k.cql(recordEntry), make([]change, len(writes))
+	a, cql, changes := new(args), k.cql(recordEntry), make([]change, len(writes))
 	for i, w := range writes {
-		changes[i] = entryChange(cql, w.Vessel, w.Entry())
+		changes[i] = entryChange(a, cql, w.Vessel, w.Entry())
 	}
 	return k.writeUnlogged(ctx, changes)
 }
 
 func (k journal) Settle(ctx context.Context, plans []projection.Plan) error {
-	cql, changes := k.cql(settleState), make([]change, len(plans))
+	a, cql, changes := new(args), k.cql(settleState), make([]change, len(plans))
 	for i := range plans {
-		changes[i] = stateChange(cql, plans[i].ID, plans[i].State, plans[i].Stamp)
+		changes[i] = stateChange(a, cql, plans[i].ID, plans[i].State, plans[i].Stamp)
 	}
 	return k.writeUnlogged(ctx, changes)
 }

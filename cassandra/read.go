@@ -49,8 +49,7 @@ func (r *rows) Select(ctx context.Context, sel projection.Selection, after *proj
 	case t.expires:
 		whole = timeSlice{sel.Until, sel.Since}
 	}
-	partition := t.cellsOf(key, &projection.Vessel{})
-	from := r.bind(t.selectBy(selected.String(), t.partition), partition.values(nil, t.partition)...).and(filter.cql, filter.args...)
+	from := r.bind(t.selectBy(selected.String(), t.partition), t.keyArgs(uuid.Nil, key, t.partition)...).and(filter.cql, filter.args...)
 
 	left := []slice{whole}
 	if after != nil {

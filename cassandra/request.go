@@ -122,13 +122,9 @@ func (r requester) execAll(ctx context.Context, statements []statement) error {
 	return concurrently(ctx, r, statements, func(ctx context.Context, s *statement) error { return r.exec(ctx, *s) })
 }
 
-func (r requester) batch(ctx context.Context, kind gocql.BatchType, statements []statement) error {
-	if len(statements) == 0 {
+func (r requester) batch(ctx context.Context, kind gocql.BatchType, entries []gocql.BatchEntry) error {
+	if len(entries) == 0 {
 		return nil
-	}
-	entries := make([]gocql.BatchEntry, len(statements))
-	for i, s := range statements {
-		entries[i] = gocql.BatchEntry{Stmt: s.cql, Args: s.args}
 	}
 	return r.do(ctx, func(session *gocql.Session) error {
 		b := session.NewBatch(kind).WithContext(ctx)

@@ -47,8 +47,7 @@ func (r *rows) Row(ctx context.Context, id uuid.UUID, key projection.Key) (row s
 		selected, targets = selected+", WRITETIME("+c.name+")", append(targets, &written[i])
 	}
 	row = store.Row{Key: key, Vessel: projection.Vessel{UUID: id}}
-	c := t.cellsOf(key, &row.Vessel)
-	err = r.each(ctx, r.bind(t.selectBy(selected, t.key()), c.values(nil, t.key())...), targets, func() {
+	err = r.each(ctx, r.bind(t.selectBy(selected, t.key()), t.keyArgs(id, key, t.key())...), targets, func() {
 		row, found = scanned(), true
 		row.Written = slices.Max(written)
 	})

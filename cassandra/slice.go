@@ -32,7 +32,7 @@ func wholeSlice(t *table) slice {
 		return nil
 	case t.clustering.has(suffix):
 		return suffixSlice{to: pastSuffixes}
-	case t.clustering.has(departedAt):
+	case t.byTime():
 		return timeSlice{newest: math.MaxInt64, oldest: math.MinInt64}
 	}
 	return allIDs("", nil)

@@ -58,6 +58,8 @@ func (all columns) join(suffix, separator string) string {
 
 func (all columns) String() string { return all.join("", ", ") }
 
+func (t *table) byTime() bool { return len(t.clustering) > 0 && t.clustering[0].descending }
+
 func (t *table) key() columns { return slices.Concat(t.partition, t.clustering) }
 
 func (t *table) columns() columns { return slices.Concat(t.partition, t.clustering, t.regular) }
@@ -97,7 +99,7 @@ func (t *table) create(ttl time.Duration) string {
 		fmt.Fprintf(&cql, "  %s\n)", primaryKey)
 	}
 	var options []string
-	if len(t.clustering) > 0 && t.clustering[0].descending {
+	if t.byTime() {
 		options = append(options, fmt.Sprintf("CLUSTERING ORDER BY (%s DESC, %s)", t.clustering[0].name, t.clustering[1:].join(" ASC", ", ")))
 	}
 	if t.expires {

@@ -90,7 +90,7 @@ func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
 // copyJournal keeps every stamp, so that a write which lands late is still outranked.
 func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, done, total int64)) error {
 	const atOnce = 4000
-	record, settle := k.cql(recordEntry), k.cql(settleState)
+	a, record, settle := new(args), k.cql(recordEntry), k.cql(settleState)
 	var changes []change
 	var done int64
 	old := &table{name: oldJournal, partition: plain(closedKey + " uuid")}
@@ -98,11 +98,11 @@ func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, 
 		if j.Stamp != 0 {
 			// Format 1 kept no trace of the Created of a deleted vessel.
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
-			changes = append(changes, stateChange(settle, id, j.State, j.Stamp))
+			changes = append(changes, stateChange(a, settle, id, j.State, j.Stamp))
 		}
 		for _, e := range j.Pending {
 			e.Facts.EverCreated = e.Facts.EverCreated || e.Facts.Deleted.Set()
-			changes = append(changes, entryChange(record, id, e))
+			changes = append(changes, entryChange(a, record, id, e))
 		}
 		done++
 		progress("copying the journal", done, 0)

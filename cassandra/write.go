@@ -30,62 +30,72 @@ func (r *rows) writeCQL() []writeCQL {
 }
 
 // changes appends a plan's puts, and then its deletes.
-func (r *rows) changes(all []change, p *projection.Plan) []change {
-	for _, key := range p.Puts {
-		all = append(all, r.change(p, key, &p.Vessel))
+func (r *rows) changes(all []change, a *args, p *projection.Plan) []change {
+	c := cellsOf(&p.Vessel)
+	c.id = gocql.UUID(p.ID)
+	if r.Indexing == projection.Native {
+		c.folded = projection.Fold(c.name)
 	}
-	for _, key := range p.Deletes {
-		all = append(all, r.change(p, key, nil))
+	for i := range p.Puts {
+		all = append(all, r.put(a, &c, p, &p.Puts[i]))
+	}
+	for i := range p.Deletes {
+		a.bigint(p.Stamp)
+		deletion := r.keyed(a, &c, &p.Deletes[i])
+		deletion.statement = statement{r.writes()[p.Deletes[i].Table].delete, a.take()}
+		all = append(all, deletion)
 	}
 	return all
 }
 
-// change puts a row of that vessel or, with none, deletes the row.
-func (r *rows) change(p *projection.Plan, key projection.Key, put *projection.Vessel) change {
-	t, cql := r.tables[key.Table], r.writes()[key.Table]
-	cells := t.cellsOf(key, cmp.Or(put, &projection.Vessel{UUID: p.ID}))
-	c := change{partition: partition{table: t}, bytes: rowBytes}
-	for i, col := range t.partition {
-		if col.text != nil {
-			c.partition.text[i] = *col.text(&cells)
+// keyed starts a change by binding its row's key.
+func (r *rows) keyed(a *args, c *cells, key *projection.Key) change {
+	t := r.tables[key.Table]
+	t.setKey(c, key)
+	c.bind(a, t.partition...)
+	keyed := change{partition: partition{table: t}, bytes: rowBytes + c.bind(a, t.clustering...)}
+	for i := range t.partition {
+		if text := t.partition[i].text; text != nil {
+			keyed.partition.text[i] = *text(c)
 		} else {
-			c.partition.id = cells.id
+			keyed.partition.id = c.id
 		}
 	}
-	// The stamp comes first in a delete, and last in an insert.
-	c.args = cells.values(append(make([]any, 0, len(t.regular)+7), p.Stamp), t.partition)
-	for i := range t.clustering {
-		value, size := cells.value(&t.clustering[i])
-		c.args, c.bytes = append(c.args, value), c.bytes+size
-	}
 	if t.expires {
-		c.bytes += expiryBytes
+		keyed.bytes += expiryBytes
 	}
-	if put == nil {
-		c.cql = cql.delete
-		return c
-	}
+	return keyed
+}
+
+func (r *rows) put(a *args, c *cells, p *projection.Plan, key *projection.Key) change {
+	t, put := r.tables[key.Table], r.keyed(a, c, key)
 	for i := range t.regular {
-		switch value, size := cells.value(&t.regular[i]); {
-		case size > 0:
-			c.args, c.bytes = append(c.args, value), c.bytes+cellBytes+size
+		switch {
+		case !c.null(&t.regular[i]):
+			put.bytes += cellBytes + c.bind(a, t.regular[i:i+1]...)
 		case p.SkipNulls:
-			c.args = append(c.args, gocql.UnsetValue)
+			a.any(gocql.UnsetValue)
 		default:
-			c.args, c.bytes = append(c.args, nil), c.bytes+cellBytes
+			a.any(nil)
+			put.bytes += cellBytes
 		}
 	}
-	c.cql, c.args = cql.insert, append(c.args[1:], c.args[0])
+	a.bigint(p.Stamp)
 	if t.expires {
-		c.args = append(c.args, p.TTL)
+		a.int(p.TTL)
 	}
-	return c
+	put.statement = statement{r.writes()[key.Table].insert, a.take()}
+	return put
 }
 
 func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
-	var changes []change
+	n := 0
 	for i := range plans {
-		changes = r.changes(changes, &plans[i])
+		n += len(plans[i].Puts) + len(plans[i].Deletes)
+	}
+	changes, a := make([]change, 0, n), new(args)
+	for i := range plans {
+		changes = r.changes(changes, a, &plans[i])
 	}
 	return r.writeUnlogged(ctx, changes)
 }
@@ -103,8 +113,9 @@ func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batc
 	packed := batches{maxBytes: r.batchBytes(ctx), maxPartitions: math.MaxInt}
 	excess := packed
 	var changes []change
+	a := new(args)
 	for _, p := range order {
-		changes = r.changes(changes[:0], p)
+		changes = r.changes(changes[:0], a, p)
 		// Only the deletes that many crashed writers left can be too much for one batch.
 		fit := 0
 		for size := 0; fit < len(changes) && (size < MaxBatchBytes || fit < len(p.Puts)); fit++ {
@@ -119,7 +130,7 @@ func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batc
 	for _, all := range [][]batch{excess.all, packed.all} {
 		err := concurrently(ctx, r.requester, all, func(ctx context.Context, b *batch) error {
 			began := time.Now()
-			err := r.batch(ctx, gocql.LoggedBatch, b.statements)
+			err := r.batch(ctx, gocql.LoggedBatch, b.entries)
 			b.took = time.Since(began)
 			return err
 		})

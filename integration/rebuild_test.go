@@ -96,3 +96,22 @@ func TestABrokenProducersDeadLettersAreMendedInBulk(t *testing.T) {
 	s.OK("dead-letters", "dismiss", "--all", "--force")
 	s.OK("status", "--output", "json").Says(`"open_dead_letters":0`)
 }
+
+// As after a replay that lacked the schema registry.
+func TestSwitchRefusesAKeyspaceThatCouldNotReadAHide(t *testing.T) {
+	old := harness.New(t).Create(1)
+	vessel := old.Traffic.Cargo("Secret", model.Public)
+	old.Topic.Send(vessel)
+	avro := &kgo.Record{Key: []byte(vessel.Vessel.String()), Value: []byte("\x00\x00\x00\x00\x01\x02a")}
+	old.Topic.Producer().SendRaw(avro)
+	old.OK("replay")
+	built := old.Sibling()
+	built.Migrate()
+	built.Project()
+	built.Converge()
+
+	old.CQL(`TRUNCATE %s.dead_letters`) // the old keyspace did read it
+	old.Run("switch", built.Keyspace).Exits(2).Says("not switched", "--schema-registry")
+	built.OK("dead-letters", "dismiss", "--all", "--force")
+	old.OK("switch", built.Keyspace)
+}

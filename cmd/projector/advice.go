@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -26,6 +27,7 @@ var advice = []struct {
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
+	{operate.ErrRefusedAnew, `%v; replay into it again, with --schema-registry if that was missing, or "projector dead-letters dismiss" it there`},
 	{cassandra.ErrIndexing, `--indexing: %v`},
 	{cassandra.ErrDepartureTTL, `--departure-ttl: %v`},
 	{cassandra.ErrReplication, `--replication: %v`},

@@ -52,13 +52,6 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 	return k, chosen, err
 }
 
-func recordIDs(chosen []operate.Refusal) (ids []store.RecordID) {
-	for _, r := range chosen {
-		ids = append(ids, r.ID())
-	}
-	return ids
-}
-
 type listDeadLettersCmd struct {
 	filterFlags
 	All bool `help:"Include those that were dismissed."`
@@ -94,7 +87,7 @@ func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	left := 0
-	for ids := range slices.Chunk(recordIDs(chosen), store.MaxKeys) {
+	for ids := range slices.Chunk(operate.RecordIDs(chosen), store.MaxKeys) {
 		records, err := k.DeadLetters.Get(ctx, ids)
 		if err != nil {
 			return err

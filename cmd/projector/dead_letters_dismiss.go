@@ -65,7 +65,7 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 	}
 	bar, done := a.progress(), 0
 	defer bar.clear()
-	for ids := range slices.Chunk(recordIDs(chosen), 2000) {
+	for ids := range slices.Chunk(operate.RecordIDs(chosen), 2000) {
 		if err := k.DeadLetters.Dismiss(ctx, ids); err != nil {
 			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
 		}

@@ -24,6 +24,14 @@ type Refusal struct {
 	mayHide, mayDelete bool
 }
 
+// RecordIDs returns the places of the records.
+func RecordIDs(all []Refusal) (ids []store.RecordID) {
+	for _, r := range all {
+		ids = append(ids, r.ID())
+	}
+	return ids
+}
+
 // Filter chooses dead letters. Its zero value chooses those that are open.
 type Filter struct {
 	Source    string     // the whole of it

@@ -3,10 +3,13 @@ package operate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -30,6 +33,11 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 	if err != nil {
 		return nil, fmt.Errorf("not switched: %w", err)
 	}
+	if old, err := home.Follow(ctx, cluster); err == nil { // a switch is the way out of a pointer to nothing
+		if err := checkNothingRefused(ctx, old, target); err != nil {
+			return nil, fmt.Errorf("not switched: %w", err)
+		}
+	}
 	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
 	var moved []string
 	for _, name := range slices.Sorted(maps.Keys(pointers)) {
@@ -45,6 +53,45 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 		}
 	}
 	return moved, nil
+}
+
+// ErrRefusedAnew means that a switch would undo a hide or a deletion.
+var ErrRefusedAnew = errors.New("that may be a hide or a deletion")
+
+// checkNothingRefused finds a record that old has applied, and target could not read.
+func checkNothingRefused(ctx context.Context, old, target *store.Keyspace) error {
+	if old.Topic != target.Topic || old.Name == target.Name {
+		return nil
+	}
+	open, err := Refusals(ctx, target, Filter{})
+	if err != nil {
+		return err
+	}
+	doubtful, err := StillShowing(ctx, target, open)
+	if err != nil {
+		return err
+	}
+	doubtful = append(doubtful, slices.DeleteFunc(open, func(r Refusal) bool { return r.Subject != uuid.Nil || !r.mayHide && !r.mayDelete })...)
+	if len(doubtful) == 0 {
+		return nil
+	}
+	checkpoints, err := old.Checkpoints.Load(ctx, old.Topic)
+	if err != nil {
+		return err
+	}
+	doubtful = slices.DeleteFunc(doubtful, func(r Refusal) bool { return r.Era != 0 || r.Offset >= checkpoints[r.Partition].Next })
+	both, err := old.DeadLetters.Get(ctx, RecordIDs(doubtful))
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(both, store.DeadLetter.Compare)
+	for _, r := range doubtful {
+		if _, found := slices.BinarySearchFunc(both, r.DeadLetter, store.DeadLetter.Compare); !found {
+			return fmt.Errorf("keyspace %q has refused offset %d of partition %d (%s), which %q did not, and %w",
+				target.Name, r.Offset, r.Partition, r.Reason, old.Name, ErrRefusedAnew)
+		}
+	}
+	return nil
 }
 
 // leadsTo follows every hop, as a switch that was stopped can leave a chain.

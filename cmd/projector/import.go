@@ -13,6 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -31,6 +32,8 @@ type importCmd struct {
 	Zone           string   `help:"The zone of times that have none, such as Europe/Oslo." placeholder:"ZONE"`
 	DateOrder      string   `help:"dmy or mdy, for dates that do not start with the year." placeholder:"ORDER"`
 	SkipBadRows    bool     `help:"Report bad rows and publish the others."`
+	Correct        bool     `help:"The departures are corrections, dated now: each replaces its vessel's, even one that left later. A row with neither port nor time says that there was none."`
+	Diff           bool     `help:"Publish nothing, and count the vessels that would be new, changed, moved to another center, the same or overruled." xor:"send"`
 	sendFlags
 }
 
@@ -102,36 +105,48 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	layout, whose := projection.DefaultLayout(), "the default"
+	layout, whose, now := projection.DefaultLayout(), "the default", time.Now()
 	if c.Kind == csvimport.Departures && !c.DryRun {
-		if own, err := keyspaceLayout(ctx, a); err == nil {
-			layout, whose = own, "the keyspace's"
+		if k, err := glimpseKeyspace(ctx, a); err == nil {
+			layout, whose, now = k.Layout, "the keyspace's", k.Now()
 		}
 	}
-	expired, now := 0, time.Now()
-	sent, err := c.send(ctx, a, job{
+	if c.Correct {
+		options.CorrectedAt = now
+	}
+	vessels, expired := fleet{}, 0
+	j := job{
 		file: c.File, skipBad: c.SkipBadRows,
 		read: func(r io.Reader, name string) iter.Seq2[events.Event, error] {
 			options.File = name
 			return c.read(r, options)
 		},
 		checked: func(e events.Event) {
-			if d, ok := e.Data.(events.DepartureRecorded); ok {
+			vessels.add(e)
+			if d, ok := e.Data.(events.DepartureRecorded); ok && d.Port != "" {
 				if _, live := layout.TTL(d.DepartedAt, now); !live {
 					expired++
 				}
 			}
 		},
-	})
+		passed: func(n counts) {
+			vessels.report(a)
+			vessels = nil
+			if expired > 0 {
+				a.say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
+					`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
+			}
+			if n.skipped > 0 {
+				a.say("warning: skipped %d bad rows, and kept %d events", n.skipped, n.events)
+			}
+		},
+	}
+	if c.Diff {
+		return c.diff(ctx, a, j)
+	}
+	sent, err := c.send(ctx, a, j)
 	if err != nil && sent.confirmed == nil {
 		return err
-	}
-	if expired > 0 {
-		a.say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
-			`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
-	}
-	if sent.skipped > 0 {
-		a.say("warning: skipped %d bad rows, and kept %d events", sent.skipped, sent.events)
 	}
 	if c.DryRun {
 		return nil
@@ -141,23 +156,19 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 		n := sent.confirmed.Vessels
 		result = append(result, field{"in_effect", n[projection.InEffect]}, field{"overruled", n[projection.Overruled]}, field{"no_vessel", n[projection.NoVessel]})
 		if err == nil && sent.events > 0 && n[projection.InEffect] == 0 {
-			err = no(`the import changed nothing: later events overrule it, or its ids are of no vessel; "projector inspect UUID" says which`)
+			err = no(`the import changed nothing: later events overrule it, or its ids are of no vessel; "projector history ID" says which`)
 		}
 	}
 	a.out.record(result...)
 	return err
 }
 
-// keyspaceLayout is only for a warning, so it does not try for long: a
+// glimpseKeyspace does not try for long, as an import can do without: a
 // publisher need not have access to Cassandra.
-func keyspaceLayout(ctx context.Context, a *app) (projection.Layout, error) {
+func glimpseKeyspace(ctx context.Context, a *app) (*store.Keyspace, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	k, err := a.resolve(ctx)
-	if err != nil {
-		return projection.Layout{}, err
-	}
-	return k.Layout, nil
+	return a.resolve(ctx)
 }
 
 func pairs(flag string, list []string) (map[string]string, error) {

@@ -21,6 +21,7 @@ var importFlags = map[csvimport.Option]struct{ name, advice string }{
 	csvimport.OptionZone:      {"--zone", "name the file's with --zone, such as Europe/Oslo or UTC"},
 	csvimport.OptionDateOrder: {"--date-order", "name the file's with --date-order dmy or --date-order mdy"},
 	csvimport.OptionAsOf:      {name: "--as-of"},
+	csvimport.OptionCorrect:   {name: "--correct"},
 	csvimport.OptionEncoding:  {"--encoding", "name its encoding with --encoding, such as windows-1252 or utf-16le"},
 }
 

@@ -30,6 +30,7 @@ type job struct {
 	skipBad bool
 	// These are optional.
 	checked   func(events.Event)
+	passed    func(counts) // the whole file is good enough to publish
 	published func(events.Event, events.Receipt)
 }
 
@@ -38,10 +39,22 @@ type counts struct {
 	confirmed       *operate.Confirmed // by --wait
 }
 
-func (j job) open(ctx context.Context, a *app) (io.ReadCloser, string, error) {
-	if j.file != "-" {
-		file, err := os.Open(j.file)
-		return file, j.file, err
+// also returns the job with one more function to call on each checked event.
+func (j job) also(checked func(events.Event)) job {
+	first := j.checked
+	j.checked = func(e events.Event) {
+		if first != nil {
+			first(e)
+		}
+		checked(e)
+	}
+	return j
+}
+
+func openFile(ctx context.Context, a *app, path string) (io.ReadCloser, string, error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		return file, path, err
 	}
 	// Through a pipe, so that Ctrl-C ends a wait for input.
 	r, w := io.Pipe()
@@ -53,32 +66,48 @@ func (j job) open(ctx context.Context, a *app) (io.ReadCloser, string, error) {
 	return r, "stdin", nil
 }
 
-// check reads the whole of a job's file, and writes its events to spool, one a
-// line. So a file of any size, or a pipe, is published whole or not at all.
-func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer) (n counts, err error) {
+// textFile reads as UTF-8, if its encoding is the one given or marked.
+type textFile struct {
+	io.Reader
+	io.Closer
+	name string
+}
+
+func openText(ctx context.Context, a *app, path, encoding string) (textFile, error) {
 	var decoder transform.Transformer = transform.Nop // keeps bad bytes, to be refused
 	if encoding != "" {
 		named, err := htmlindex.Get(encoding)
 		if err != nil {
-			return n, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le", encoding)
+			return textFile{}, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le", encoding)
 		}
 		if named != unicode.UTF8 {
 			decoder = named.NewDecoder()
 		}
 	}
-	in, name, err := j.open(ctx, a)
+	in, name, err := openFile(ctx, a, path)
 	if err != nil {
-		return n, err
+		return textFile{}, err
+	}
+	buffered := bufio.NewReader(in)
+	if err := refuseBinary(buffered); err != nil {
+		in.Close()
+		return textFile{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return textFile{transform.NewReader(buffered, unicode.BOMOverride(decoder)), in, name}, nil
+}
+
+// check reads the whole of a job's file, and writes its events to spool, one a
+// line. So a file of any size, or a pipe, is published whole or not at all.
+func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer) (n counts, err error) {
+	in, err := openText(ctx, a, j.file, encoding)
+	if err != nil {
+		return n, fmt.Errorf("%w; nothing was published", err)
 	}
 	defer in.Close()
-	text := bufio.NewReader(in)
-	if err := refuseBinary(text); err != nil {
-		return n, fmt.Errorf("%s: %w; nothing was published", name, err)
-	}
 
 	bar, out := a.progress(), bufio.NewWriter(spool)
 	defer bar.clear()
-	for e, err := range j.read(transform.NewReader(text, unicode.BOMOverride(decoder)), name) {
+	for e, err := range j.read(in, in.name) {
 		if _, inRow := errors.AsType[*csvimport.RowError](err); inRow {
 			bar.clear()
 			a.say("%v", err)
@@ -102,13 +131,17 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		if j.checked != nil {
 			j.checked(e)
 		}
-		bar.update("checking "+printable(name), n.events, 0)
+		bar.update("checking "+printable(in.name), n.events, 0)
 	}
 	if n.skipped > 0 && (!j.skipBad || n.events == 0) {
 		return n, fmt.Errorf("%d of %d lines are bad; nothing was published", n.skipped, n.skipped+n.events)
 	}
 	if n.events == 0 {
-		a.say("warning: %s holds no events", name)
+		a.say("warning: %s holds no events", in.name)
+	}
+	if j.passed != nil {
+		bar.clear()
+		j.passed(n)
 	}
 	return n, out.Flush()
 }

@@ -11,18 +11,16 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-type inspectCmd struct {
-	UUID string `arg:"" help:"The vessel."`
-}
+type inspectCmd struct{ idArg }
 
 func (inspectCmd) Help() string {
 	return "It shows why the vessel is public, hidden or absent, its registers with the offsets that they came from, its rows " +
 		"and its dead letters, whichever center it belongs to. It exits 1 if the keyspace knows nothing of it.\n\n" +
-		examples("projector inspect 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11")
+		examples("projector inspect imo:9074729")
 }
 
 func (c inspectCmd) Run(ctx context.Context, a *app) error {
-	id, err := events.ParseSubject(c.UUID)
+	id, err := c.vessel()
 	if err != nil {
 		return err
 	}
@@ -30,7 +28,7 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	found, err := verify.Inspect(ctx, k, id)
+	found, err := verify.Inspect(ctx, k, id.UUID)
 	if err != nil {
 		return err
 	}
@@ -79,7 +77,7 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 		a.out.row("dead_letter", status+ofEra(l.Era), nil, l.Partition, l.Offset, l.Reason)
 	}
 	if facts == (projection.Facts{}) && len(found.Rows)+len(found.DeadLetters) == 0 {
-		return no("keyspace %q knows nothing of vessel %s", k.Name, id)
+		return no("keyspace %q knows nothing of vessel %s", k.Name, describe(id))
 	}
 	return nil
 }

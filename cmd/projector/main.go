@@ -26,6 +26,12 @@ type cli struct {
 	logFlags
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 
+	Hide    hideCmd    `cmd:"" group:"register" help:"Hide vessels from all centers but their own."`
+	Reveal  revealCmd  `cmd:"" group:"register" help:"Show vessels to every center."`
+	Rename  renameCmd  `cmd:"" group:"register" help:"Change a vessel's name, and nothing else."`
+	Delete  deleteCmd  `cmd:"" group:"register" help:"Remove vessels from the tables."`
+	History historyCmd `cmd:"" group:"register" help:"Show who changed a vessel, and when."`
+	Stats   statsCmd   `cmd:"" group:"register" help:"Count vessels by center, visibility, category and port."`
 	Import  importCmd  `cmd:"" group:"register" help:"Publish a CSV export as events."`
 	Inspect inspectCmd `cmd:"" group:"register" help:"Explain one vessel."`
 

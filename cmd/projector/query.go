@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -44,7 +45,12 @@ func (q *queryCmd) printAs(ctx context.Context, a *app, list func(query.Center) 
 	return printList(ctx, a.out, list(db.Center(q.Center)), q.Limit)
 }
 
-func printList(ctx context.Context, out *printer, list query.List, limit int) error {
+// vesselList is a query.List or a query.Scan.
+type vesselList interface {
+	All(context.Context) iter.Seq2[query.Vessel, error]
+}
+
+func printList(ctx context.Context, out *printer, list vesselList, limit int) error {
 	beginVessels(out)
 	for v, err := range list.All(ctx) {
 		if err != nil {
@@ -67,12 +73,21 @@ func printVessel(out *printer, v query.Vessel) {
 	out.row(v.UUID, v.Name, v.Category, v.Visibility, v.CreationCenter, orNull(v.LastDeparturePort), orNull(v.LastDepartureTime))
 }
 
-type listCmd struct{}
+type listCmd struct{ unrestrictedFlag }
 
-func (listCmd) Help() string { return examples("projector query list --center oslo --output csv") }
+func (listCmd) Help() string {
+	return examples("projector query list --center oslo --output csv", "projector query list --unrestricted")
+}
 
-func (listCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	return q.printAs(ctx, a, query.Center.List)
+func (c listCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
+	if !c.Unrestricted {
+		return q.printAs(ctx, a, query.Center.List)
+	}
+	db, err := q.open(ctx, a, true)
+	if err != nil {
+		return err
+	}
+	return printList(ctx, a.out, db.Unrestricted().List(), q.Limit)
 }
 
 type nameCmd struct {
@@ -102,16 +117,16 @@ type unrestrictedFlag struct {
 }
 
 type getCmd struct {
-	UUID string `arg:"" help:"The vessel."`
+	idArg
 	unrestrictedFlag
 }
 
 func (getCmd) Help() string {
-	return examples("projector query get 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11 --center oslo")
+	return examples("projector query get 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11 --center oslo", "projector query get imo:9074729 --unrestricted")
 }
 
 func (c getCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	id, err := events.ParseSubject(c.UUID)
+	id, err := c.vessel()
 	if err != nil {
 		return err
 	}
@@ -123,7 +138,7 @@ func (c getCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 	if c.Unrestricted {
 		get = db.Unrestricted().Get
 	}
-	v, err := get(ctx, id)
+	v, err := get(ctx, id.UUID)
 	if errors.Is(err, query.ErrNotFound) {
 		return no("%w", err)
 	} else if err != nil {

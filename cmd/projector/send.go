@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -24,23 +23,14 @@ type sendFlags struct {
 }
 
 func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
-	spool, err := os.CreateTemp("", "projector-*.jsonl")
+	spool, err := newScratchFile()
 	if err != nil {
 		return counts{}, err
 	}
-	// Where an open file can be removed, even a kill leaves none behind.
-	if os.Remove(spool.Name()) != nil {
-		defer os.Remove(spool.Name())
-	}
 	defer spool.Close()
 	intents := operate.Intents{}
-	if also := j.checked; f.Wait {
-		j.checked = func(e events.Event) {
-			intents.Add(e)
-			if also != nil {
-				also(e)
-			}
-		}
+	if f.Wait {
+		j = j.also(intents.Add)
 	}
 	n, err := j.check(ctx, a, f.Encoding, spool)
 	if err != nil {

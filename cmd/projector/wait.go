@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -27,15 +28,23 @@ func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, e
 }
 
 func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {
-	a := w.app
-	if err := a.out.flush(); err != nil {
+	k, err := awaitReceipts(ctx, w.app, &w.receipts, timeout, total)
+	if err != nil {
 		return operate.Confirmed{}, err
+	}
+	return w.intents.Confirm(ctx, k)
+}
+
+// awaitReceipts returns the keyspace that reflects them.
+func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, timeout time.Duration, total int64) (*store.Keyspace, error) {
+	if err := a.out.flush(); err != nil {
+		return nil, err
 	}
 	waiting, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up waiting for the projector after --timeout %s", timeout))
 	defer cancel()
 	bar, wasAlive := a.progress(), true
 	defer bar.clear()
-	k, err := w.receipts.Await(waiting, a.resolve, func(left int64, alive bool) {
+	return receipts.Await(waiting, a.resolve, func(left int64, alive bool) {
 		if !alive && wasAlive {
 			bar.clear()
 			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, cmp.Or(a.followed, a.Keyspace))
@@ -43,10 +52,6 @@ func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (
 		wasAlive = alive
 		bar.update("projecting", total-left, total)
 	})
-	if err != nil {
-		return operate.Confirmed{}, err
-	}
-	return w.intents.Confirm(ctx, k)
 }
 
 // report gives the counts, and a negative answer if a vessel may still be showing.
@@ -65,7 +70,7 @@ func (w *waiter) report(c operate.Confirmed) error {
 		a.say("The %s of %s %s.", event, f.Vessel, cause)
 	}
 	if len(c.Failed) > 0 {
-		return no(`%d hides or deletions did not take; "projector inspect UUID" says why`, len(c.Failed))
+		return no(`%d hides or deletions did not take; "projector history ID" says why`, len(c.Failed))
 	}
 	return nil
 }

@@ -1,12 +1,12 @@
 package csvimport
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"regexp"
-	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -71,13 +71,13 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 		return e, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels", quote(values[fieldID])).needs(OptionSharedIDs)
 	}
 	if c.Kind == Departures {
-		e.Time, err = c.departedAt(values)
-		e.Data = events.DepartureRecorded{Port: wholeNumber(values[fieldPort]), DepartedAt: e.Time}
+		d, err := c.departure(values)
+		e.Time, e.Data = cmp.Or(c.CorrectedAt, d.DepartedAt), d
 		return e, err
 	}
 	category := values[fieldCategory]
 	if c.cargo != nil && category != "" && c.cargo.MatchString(category) {
-		category = "cargo"
+		category = Cargo
 	}
 	e.Time = c.AsOf
 	e.Data = events.Created{
@@ -89,11 +89,16 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 	return e, nil
 }
 
-func (c *converter) departedAt(values map[string]string) (time.Time, error) {
-	if c.gives(fieldDepartedTime) {
-		return c.calendar.parseApart(values[fieldDepartedAt], values[fieldDepartedTime])
+func (c *converter) departure(values map[string]string) (d events.DepartureRecorded, err error) {
+	d.Port, d.Correction = wholeNumber(values[fieldPort]), c.corrects()
+	switch {
+	case d.Correction && d.Port == "" && values[fieldDepartedAt] == "": // there was none
+	case c.gives(fieldDepartedTime):
+		d.DepartedAt, err = c.calendar.parseApart(values[fieldDepartedAt], values[fieldDepartedTime])
+	default:
+		d.DepartedAt, err = c.calendar.parse(values[fieldDepartedAt])
 	}
-	return c.calendar.parse(values[fieldDepartedAt])
+	return d, err
 }
 
 // blame names the option if the value at fault came from one: then other rows
@@ -111,6 +116,8 @@ func (c *converter) blame(err error, cells []string, columns map[string]int) err
 		f.field = fieldID
 	case f.field == "time" && c.Kind == Vessels:
 		return badOption(OptionAsOf, "%s", f.cause)
+	case f.field == "time" && c.corrects():
+		return badOption(OptionCorrect, "%s", f.cause)
 	case f.field == "time":
 		f.field = fieldDepartedAt
 	}
@@ -137,6 +144,9 @@ func digestOf(e events.Event) digest {
 		add(d.Name, d.Category, d.CreationCenter, string(d.Visibility))
 	case events.DepartureRecorded:
 		add(d.Port)
+		if d.Correction {
+			b = binary.AppendVarint(b, d.DepartedAt.UnixMilli())
+		}
 	}
 	sum := sha256.Sum256(b)
 	return digest(sum[:16])

@@ -33,6 +33,7 @@ const (
 	OptionZone      Option = "zone"
 	OptionDateOrder Option = "date order"
 	OptionAsOf      Option = "as of"
+	OptionCorrect   Option = "correct"
 	OptionEncoding  Option = "encoding"
 )
 

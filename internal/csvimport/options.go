@@ -52,6 +52,12 @@ func DefaultAsOf(now time.Time) time.Time {
 	return first.Add(max(0, elapsed) / slower).Truncate(time.Microsecond)
 }
 
+// AfterImports follows every [DefaultAsOf].
+var AfterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
+
+// Cargo is the category that [Options.Cargo] gives.
+const Cargo = "cargo"
+
 // Options say how to read a file.
 type Options struct {
 	Kind      Kind
@@ -66,9 +72,13 @@ type Options struct {
 	Zone      string              // for times that have none: an IANA name, or an offset
 	DateOrder string              // "dmy" or "mdy", for dates that do not start with the year
 	AsOf      time.Time           // the time of Created events; zero means [DefaultAsOf]
+	// CorrectedAt, if set, makes the departures corrections, and is their events' time.
+	CorrectedAt time.Time
 	// Check, if set, has the last word on each event, just as it will be yielded.
 	Check func(events.Event) error
 }
+
+func (o Options) corrects() bool { return !o.CorrectedAt.IsZero() }
 
 // gives reports whether an option names field.
 func (o Options) gives(field string) bool {
@@ -81,6 +91,9 @@ func newConverter(o Options) (*converter, error) {
 	}
 	if o.Kind == Departures && !o.AsOf.IsZero() {
 		return nil, badOption(OptionAsOf, "only for vessels; a departure's time is its departed_at")
+	}
+	if o.Kind == Vessels && o.corrects() {
+		return nil, badOption(OptionCorrect, "only for departures; to correct vessels, import them again")
 	}
 	if o.IDKind != "" && strings.TrimSpace(o.IDKind) == "" {
 		return nil, badOption(OptionIDKind, "blank")

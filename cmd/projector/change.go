@@ -1,0 +1,229 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/kafka"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+const changeHelp = "It dates the event so that it wins, waits for the tables, and prints what they show. " +
+	"If any vessel is unknown, it exits 1 and publishes nothing.\n\n"
+
+type hideCmd struct {
+	idsArg
+	changeFlags
+}
+
+func (hideCmd) Help() string {
+	return changeHelp + examples("projector hide imo:9074729", "projector hide - --id-kind imo < numbers.txt")
+}
+
+func (c hideCmd) Run(ctx context.Context, a *app) error {
+	return c.changeAll(ctx, a, operate.Hide, c.idsArg)
+}
+
+type revealCmd struct {
+	idsArg
+	changeFlags
+}
+
+func (revealCmd) Help() string { return changeHelp + examples("projector reveal imo:9074729") }
+
+func (c revealCmd) Run(ctx context.Context, a *app) error {
+	return c.changeAll(ctx, a, operate.Reveal, c.idsArg)
+}
+
+type deleteCmd struct {
+	idsArg
+	changeFlags
+}
+
+func (deleteCmd) Help() string {
+	return changeHelp + examples("projector delete imo:9074729 --source /centers/oslo")
+}
+
+func (c deleteCmd) Run(ctx context.Context, a *app) error {
+	return c.changeAll(ctx, a, operate.Delete, c.idsArg)
+}
+
+type renameCmd struct {
+	idArg
+	Name string `arg:"" help:"Its new name."`
+	changeFlags
+}
+
+func (renameCmd) Help() string {
+	return changeHelp + examples("projector rename imo:9074729 'Belle Étoile'")
+}
+
+func (c renameCmd) Run(ctx context.Context, a *app) error {
+	id, err := c.vessel()
+	if err != nil {
+		return err
+	}
+	name, err := events.Name(c.Name)
+	if err != nil {
+		return err
+	}
+	return c.change(ctx, a, operate.Rename(name), []csvimport.ID{id})
+}
+
+// changeFlags are those of hide, reveal, delete and rename.
+type changeFlags struct {
+	Source  string        `help:"Who makes the change, as history will show it. By default, your user name." placeholder:"NAME"`
+	Timeout time.Duration `help:"How long to wait for the tables." default:"5m"`
+}
+
+func (f changeFlags) source() (string, error) {
+	if given := strings.TrimSpace(f.Source); given != "" {
+		return given, nil
+	}
+	if me, err := user.Current(); err == nil && me.Username != "" {
+		return me.Username, nil
+	}
+	if name := os.Getenv("USER"); name != "" {
+		return name, nil
+	}
+	return "", errors.New("this user has no name; say who makes the change with --source")
+}
+
+func (f changeFlags) changeAll(ctx context.Context, a *app, change operate.Change, arguments idsArg) error {
+	ids, err := arguments.vessels(ctx, a)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was published", err)
+	}
+	return f.change(ctx, a, change, ids)
+}
+
+func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, ids []csvimport.ID) error {
+	steps, err := f.plan(ctx, a, change, ids)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was published", err)
+	}
+	receipts, err := publishSteps(ctx, a, steps)
+	if err != nil {
+		return err
+	}
+	var awaited operate.Receipts
+	for _, r := range receipts {
+		awaited.Add(r)
+	}
+	var results []operate.Result
+	k, err := awaitReceipts(ctx, a, &awaited, f.Timeout, int64(len(steps)))
+	if err == nil {
+		results, err = operate.Results(ctx, k, steps)
+	}
+	if err != nil {
+		return fmt.Errorf("all %d events were published, but: %w", len(steps), err)
+	}
+	return printResults(a, ids, results, receipts)
+}
+
+func (f changeFlags) plan(ctx context.Context, a *app, change operate.Change, ids []csvimport.ID) ([]operate.Step, error) {
+	source, err := f.source()
+	if err != nil {
+		return nil, err
+	}
+	bar := a.progress()
+	register, err := a.register(ctx, bar)
+	if err != nil {
+		return nil, err
+	}
+	vessels := make([]uuid.UUID, len(ids))
+	for i, id := range ids {
+		vessels[i] = id.UUID
+	}
+	steps, err := register.Plan(ctx, change, source, vessels)
+	bar.clear()
+	if err != nil {
+		return nil, err
+	}
+	var refusals []string
+	for i, s := range steps {
+		if s.Refusal != "" {
+			refusals = append(refusals, describe(ids[i])+": "+s.Refusal)
+		}
+	}
+	return steps, sayFaults(a, refusals, len(ids), "cannot be changed")
+}
+
+// publishSteps goes past events/publish, which would hold the events to this
+// machine's clock. They were dated, and checked, by Cassandra's.
+func publishSteps(ctx context.Context, a *app, steps []operate.Step) ([]events.Receipt, error) {
+	client, err := a.kafka()
+	if err != nil {
+		return nil, err
+	}
+	const atOnce, retryFor = 5000, 30 * time.Second
+	headers := []topic.Header{{Key: "content-type", Value: []byte(events.ContentType)}}
+	var receipts []events.Receipt
+	for some := range slices.Chunk(steps, atOnce) {
+		messages := make([]kafka.Message, len(some))
+		for i, s := range some {
+			value, err := s.Event.MarshalJSON()
+			if err != nil {
+				return nil, err
+			}
+			messages[i] = kafka.Message{Key: []byte(s.Event.Subject.String()), Value: value, Headers: headers}
+		}
+		places, err := client.Produce(ctx, messages, retryFor)
+		if err != nil {
+			return nil, fmt.Errorf("stopped after %d of %d events, and it is safe to run this again: %w", len(receipts), len(steps), err)
+		}
+		for _, at := range places {
+			receipts = append(receipts, events.Receipt{Topic: client.Name(), Partition: at.Partition, Offset: at.Offset})
+		}
+	}
+	return receipts, nil
+}
+
+var outcomeNames = map[projection.Outcome]string{projection.InEffect: "in_effect", projection.Overruled: "overruled", projection.NoVessel: "no_vessel"}
+
+func printResults(a *app, ids []csvimport.ID, results []operate.Result, receipts []events.Receipt) error {
+	var faults []string
+	a.out.begin("uuid", "name", "visibility", "creation_center", "outcome", "receipt")
+	for i, r := range results {
+		v := r.Vessel
+		a.out.row(v.UUID, orNull(v.Name), orNull(v.Visibility), orNull(v.CreationCenter), outcomeNames[r.Outcome], receipts[i])
+		switch {
+		case r.Revived:
+			faults = append(faults, describe(ids[i])+`: a backdated deletion crossed the rename, and lost; repeat it with "projector delete"`)
+		case r.Outcome == projection.Overruled:
+			faults = append(faults, describe(ids[i])+`: a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`)
+		case r.Outcome == projection.NoVessel:
+			faults = append(faults, describe(ids[i])+": it was deleted meanwhile")
+		}
+	}
+	if err := a.out.flush(); err != nil {
+		return err
+	}
+	return sayFaults(a, faults, len(ids), "are not as asked")
+}
+
+// sayFaults makes a negative answer of the faults of some vessels, if there are any.
+func sayFaults(a *app, faults []string, total int, verdict string) error {
+	switch {
+	case len(faults) == 0:
+		return nil
+	case total == 1:
+		return no("%s", faults[0])
+	}
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
+		a.say("%s", fault)
+	}
+	return no("%d of %d vessels %s", len(faults), total, verdict)
+}

@@ -1,0 +1,122 @@
+package integration_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/model"
+)
+
+const registerFile = "id,name,category,visibility\n1,Ada,cargo,all_centers\n2,Bo,tug,all_centers\n3,Cy,cargo,\n"
+
+func importRegister(s *harness.Site, file string, flags ...string) harness.Result {
+	args := []string{"import", "vessels", "-", "--id-kind", "imo", "--output", "json"}
+	return s.Feed(file, slices.Concat(args, flags)...).Exits(0)
+}
+
+func newRegister(t *testing.T) *harness.Site {
+	t.Helper()
+	s := harness.New(t).Create(3)
+	s.Project()
+	importRegister(s, registerFile, "--set", "creation_center=oslo", "--wait").Notes("2 all_centers, 1 creation_center_only", "2 cargo, 1 tug")
+	return s
+}
+
+// checkRegister takes each vessel as the columns after its UUID.
+func checkRegister(t *testing.T, s *harness.Site, want ...string) {
+	t.Helper()
+	var got []string
+	for _, line := range strings.Fields(s.OK("query", "list", "--unrestricted", "--output", "csv").Stdout)[1:] {
+		_, rest, _ := strings.Cut(line, ",")
+		got = append(got, strings.TrimRight(rest, ","))
+	}
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAKeeperChangesVesselsAndSeesWhoDid(t *testing.T) {
+	s := newRegister(t)
+	s.OK("hide", "imo:1", "--source", "kari").Says("Ada", "creation_center_only", "in_effect")
+	s.Run("query", "get", "imo:1", "--center", "bergen").Exits(1)
+	s.OK("inspect", "IMO: 1").Says("hidden")
+	s.Feed("\xff\xfe3\x00\r\x00\n\x00", "reveal", "-", "--id-kind", "imo").Exits(0) // as PowerShell saves it
+	s.OK("rename", "imo:1", "Alma")
+	s.OK("rename", "imo:3", "Cora")
+	s.OK("delete", "imo:2", "imo:2").Says("Bo")
+	importRegister(s, registerFile, "--set", "creation_center=oslo")
+
+	length := s.Topic.Length()
+	s.Run("hide", "imo:3", "imo:4").Exits(1).Notes("imo:4", "no such vessel", "nothing was published")
+	s.Run("rename", "imo:2", "Bea").Exits(1).Notes("it was deleted")
+	s.Feed("imo:3\n3\n", "delete", "-").Exits(2).Notes("stdin:2")
+	s.Feed("\n", "delete", "-").Exits(2).Notes("no ids")
+	s.Run("history", "imo:4").Exits(1)
+	if s.Topic.Length() != length {
+		t.Error("a refused command published an event")
+	}
+	s.CatchUp()
+	checkRegister(t, s, "Alma,cargo,creation_center_only,oslo", "Cora,cargo,all_centers,oslo")
+	s.OK("stats", "--output", "csv").Says("total,,2\ncenter,oslo,2\nvisibility,all_centers,1\nvisibility,creation_center_only,1\ncategory,cargo,2\n")
+
+	type entry struct {
+		Type, Source, Receipt, Note string
+		Data                        struct{ Name string }
+		InEffect                    bool `json:"in_effect"`
+	}
+	history := harness.Lines[entry](s.OK("history", "imo:1", "--output", "json"))
+	if len(history) != 4 || history[1].InEffect || !history[2].InEffect || history[2].Data.Name != "Alma" || history[2].Source == "" ||
+		!history[3].InEffect || history[3].Type != model.VisibilityChanged || history[3].Source != "kari" {
+		t.Fatalf("got %+v", history)
+	}
+	last, err := events.ParseReceipt(history[1].Receipt)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Topic.Trim(int32(last.Partition), last.Offset)
+	s.OK("history", "imo:1").Notes("retention has cut").Says("Alma", "gone from the topic")
+}
+
+func TestAChangeSeesWhatIsNotProjectedYet(t *testing.T) {
+	s := harness.New(t).Create(3)
+	created := s.Traffic.Cargo("Ada", model.Restricted)
+	reveal := s.Traffic.After(created, model.VisibilityChanged)
+	reveal.Visibility, reveal.Time = model.Public, time.Now().Add(4*time.Minute).Truncate(time.Second)
+	s.Topic.Send(created, reveal)
+	id := created.Vessel.String()
+
+	s.Run("rename", id, "Bo", "--timeout", "1s").Exits(2).Notes("were published", "no projector is running")
+	s.OK("history", id).Says("not projected yet")
+	hide := s.Start("hide", id)
+	hide.AwaitLog("no projector is running")
+	s.Project()
+	hide.Wait().Exits(0).Says("Bo", "creation_center_only", "in_effect")
+}
+
+func TestAnImportShowsItsDifferenceAndCorrectsDepartures(t *testing.T) {
+	s := newRegister(t)
+	length := s.Topic.Length()
+	importRegister(s, "id,name,category,visibility,creation_center\n"+
+		"1,Ada,cargo,all_centers,oslo\n2,Bo,tug,,bergen\n3,Cora,cargo,,oslo\n4,Di,tug,,oslo\n", "--diff").
+		Says(`{"new":1,"changed":1,"moved":1,"same":1,"overruled":0,`).Notes(`"Bo" would move from center "oslo" to "bergen"`, "hide 1 public")
+	if s.Topic.Length() != length {
+		t.Error("--diff published an event")
+	}
+
+	departures := func(rows string, flags ...string) harness.Result {
+		args := []string{"import", "departures", "-", "--id-kind", "imo", "--zone", "UTC", "--wait"}
+		return s.Feed("id,port,departed_at\n"+rows, slices.Concat(args, flags)...)
+	}
+	const wrong, right = "2025-12-01T08:00:00Z", "2025-01-12T08:00:00Z"
+	departures(fmt.Sprintf("1,A,%s\n3,A,%[1]s\n", wrong)).Exits(0)
+	s.OK("stats", "--output", "csv").Says("port,A,2\n")
+	departures("1,B," + right + "\n").Exits(1)
+	departures("1,B,"+right+"\n1,C,2025-01-01\n3,,\n", "--correct").Exits(0).Notes("2 in effect")
+	checkRegister(t, s, "Ada,cargo,all_centers,oslo,B,"+right, "Bo,tug,all_centers,oslo", "Cy,cargo,creation_center_only,oslo")
+}

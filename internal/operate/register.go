@@ -1,0 +1,135 @@
+package operate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Register is a keyspace together with its topic, which is ahead of it.
+type Register struct {
+	Keyspace *store.Keyspace
+	Log      topic.Log
+	Schemas  *registry.Client // nil if there is none
+	// Progress is told how many offsets of the topic have been read.
+	Progress func(done, total int64)
+}
+
+const (
+	journalsAtOnce   = 64 * store.MaxKeys
+	partitionsAtOnce = 4
+)
+
+// projected returns the vessels' facts in the journal, and the partitions. The
+// facts hold all that is before the checkpoints, and nothing beyond the ends.
+func (r Register) projected(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Facts, []Partition, error) {
+	if err := r.Keyspace.CheckComplete(); err != nil {
+		return nil, nil, err
+	}
+	before, err := Partitions(ctx, r.Keyspace, r.Log)
+	if err != nil {
+		return nil, nil, err
+	}
+	facts := make(map[uuid.UUID]projection.Facts, len(ids))
+	for some := range slices.Chunk(ids, journalsAtOnce) {
+		journals, err := r.Keyspace.Journal.Read(ctx, some)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, id := range some {
+			facts[id] = journals[id].Merged()
+		}
+	}
+	bounds, err := r.Log.Bounds(ctx)
+	partitions := make([]Partition, len(bounds))
+	copy(partitions, before)
+	for i, b := range bounds {
+		partitions[i].Partition, partitions[i].Bounds = i, b
+	}
+	return facts, partitions, err
+}
+
+// current returns the vessels' facts as they will be once the projector has
+// caught up. It reads what the projector has not, and so never waits for one.
+func (r Register) current(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Facts, error) {
+	facts, partitions, err := r.projected(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	ranges := make([]topic.Range, len(partitions))
+	for i, p := range partitions {
+		ranges[i] = topic.Range{Partition: i, From: p.Position, Until: p.End}
+	}
+	_, err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
+		if refusal == nil {
+			facts[e.Subject] = facts[e.Subject].Merge(projection.FactsOf(e, record.Partition, record.Offset))
+		}
+	})
+	return facts, err
+}
+
+// scan visits the records of some vessels, one at a time, the refused ones too.
+// It counts the records that only another schema registry could tell it about.
+func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUID, visit func(*topic.Record, events.Event, error)) (unread int64, err error) {
+	wanted := make(map[uuid.UUID]bool, len(ids))
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	ranges = slices.DeleteFunc(ranges, func(r topic.Range) bool { return r.From.Next >= r.Until })
+	var done, total int64
+	for _, r := range ranges {
+		total += r.Until - r.From.Next
+	}
+	var mu sync.Mutex
+	err = topic.Scan(ctx, r.Log, ranges, partitionsAtOnce, func(left topic.Range, f topic.Fetch) error {
+		var sieve sieve
+		if len(ids) == 1 {
+			sieve = newSieve(ids[0])
+		}
+		for i := range f.Records {
+			record := &f.Records[i]
+			if sieve.rulesOut(record) {
+				continue
+			}
+			e, _, err := ingest.Decode(ctx, record, r.Schemas)
+			_, refused := errors.AsType[*events.FieldError](err)
+			_, unreadable := errors.AsType[*registry.UnreadableError](err)
+			ours := e.Subject != uuid.Nil && wanted[e.Subject]
+			switch {
+			case unreadable:
+				if ours || e.Subject == uuid.Nil {
+					atomic.AddInt64(&unread, 1)
+				}
+			case errors.Is(err, events.ErrForeign):
+			case err != nil && !refused:
+				return err
+			case ours:
+				mu.Lock()
+				visit(record, e, err)
+				mu.Unlock()
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		done += min(f.Next, left.Until) - left.From.Next
+		r.Progress(done, total)
+		return nil
+	})
+	return unread, err
+}
+
+func keys[V any](byVessel map[uuid.UUID]V) []uuid.UUID {
+	return slices.SortedFunc(maps.Keys(byVessel), projection.CompareUUIDs)
+}

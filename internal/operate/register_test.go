@@ -1,0 +1,83 @@
+package operate_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// desk is a register in memory, which is projected only when a test says so.
+type desk struct {
+	operate.Register
+	t      *testing.T
+	topic  *memory.Topic
+	client *memory.Client
+	vessel uuid.UUID
+	start  time.Time
+}
+
+var (
+	publicAda     = events.Created{Name: "Ada", Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
+	restrictedAda = events.Created{Name: "Ada", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly}
+	hiding        = events.VisibilityChanged{Visibility: events.CreationCenterOnly}
+	revealing     = events.VisibilityChanged{Visibility: events.AllCenters}
+)
+
+func newDesk(t *testing.T) *desk {
+	t.Helper()
+	cluster := memory.NewCluster()
+	cluster.Create("vessel", 0)
+	d := &desk{t: t, topic: memory.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
+	k, err := d.client.Open(t.Context(), "vessel")
+	d.must(err)
+	d.Register = operate.Register{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
+	return d
+}
+
+func (d *desk) must(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// event is of the desk's vessel, and dated from the start of the test.
+func (d *desk) event(at time.Duration, data events.Data) events.Event {
+	return events.Event{ID: uuid.NewString(), Source: "upstream", Subject: d.vessel, Time: d.start.Add(at), Data: data}
+}
+
+// send gives each record its event's time, so that none is refused for the clock.
+func (d *desk) send(partition int, all ...events.Event) {
+	d.t.Helper()
+	for _, e := range all {
+		value, err := e.MarshalJSON()
+		d.must(err)
+		d.topic.Append(partition, topic.Record{Value: value, Timestamp: e.Time})
+	}
+}
+
+func (d *desk) project() {
+	d.t.Helper()
+	_, err := pipeline.Replay(d.t.Context(), pipeline.Config{
+		Topic: d.topic.Open(), Cluster: d.client, Keyspace: "vessel", Concurrency: 2, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+	}, pipeline.ReplayOptions{Progress: func(int64, int64) {}})
+	d.must(err)
+}
+
+func (d *desk) row() (projection.Vessel, bool) {
+	d.t.Helper()
+	rows, err := d.Keyspace.Rows.Vessels(d.t.Context(), []uuid.UUID{d.vessel})
+	d.must(err)
+	v, exists := rows[d.vessel]
+	return v, exists
+}

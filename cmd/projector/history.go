@@ -62,10 +62,8 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 	a.out.begin("time", "type", "source", "in_effect", "data", "recorded_at", "id", "receipt", "note")
 	for _, entry := range history.Entries {
 		e := entry.Event
-		var kind events.Type
 		var data json.RawMessage
 		if e.Data != nil {
-			kind = e.Data.Type()
 			data, err = json.Marshal(e.Data)
 		}
 		if err != nil {
@@ -75,7 +73,7 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 		if entry.Era == 0 {
 			receipt = events.Receipt{Topic: a.Topic, Partition: entry.Partition, Offset: entry.Offset}
 		}
-		a.out.row(orNull(e.Time.UTC()), orNull(kind), orNull(e.Source), entry.InEffect, orNull(jsonText(data)),
+		a.out.row(orNull(e.Time.UTC()), orNull(entry.Type), orNull(e.Source), entry.InEffect, orNull(jsonText(data)),
 			orNull(entry.Recorded.UTC()), orNull(e.ID), orNull(receipt), orNull(note(entry)))
 	}
 	return nil

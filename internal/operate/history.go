@@ -28,6 +28,7 @@ type Entry struct {
 	store.RecordID
 	// Event has no data if the record was refused, and then the record's time.
 	Event    events.Event
+	Type     string
 	Recorded time.Time // when it reached the topic, if that is known
 	Refusal  string
 	InEffect bool // it decides something that the tables show
@@ -49,7 +50,7 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	// The keyspace remembers a little of some records. The topic has the rest.
 	entries := map[store.RecordID]Entry{}
 	for _, l := range letters {
-		entries[l.ID()] = Entry{RecordID: l.ID(), Event: events.Event{Time: l.Timestamp}, Recorded: l.Timestamp, Refusal: l.Reason}
+		entries[l.ID()] = refusedEntry(l, "")
 	}
 	for _, e := range registers(facts[id]) {
 		entries[e.RecordID] = e
@@ -66,13 +67,13 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	h.Unread, err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
 		at := store.RecordID{Partition: record.Partition, Offset: record.Offset}
 		kept, isKept := entries[at]
-		entry := Entry{
-			RecordID: at, Event: e, Recorded: record.Timestamp,
-			InEffect: kept.InEffect, Waiting: !isKept && at.Offset >= partitions[at.Partition].Next,
+		var entry Entry
+		if refusal == nil {
+			entry = Entry{RecordID: at, Event: e, Type: string(e.Data.Type()), Recorded: record.Timestamp}
+		} else {
+			entry = refusedEntry(store.DeadLetter{Record: *record, Reason: refusal.Error()}, e.ID)
 		}
-		if refusal != nil {
-			entry.Event.Data, entry.Event.Time, entry.Refusal = nil, record.Timestamp, refusal.Error()
-		}
+		entry.InEffect, entry.Waiting = kept.InEffect, !isKept && at.Offset >= partitions[at.Partition].Next
 		entries[at] = entry
 	})
 	if err != nil {
@@ -88,13 +89,21 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	return h, nil
 }
 
+func refusedEntry(l store.DeadLetter, eventID string) Entry {
+	r := Describe(l)
+	return Entry{
+		RecordID: l.ID(), Event: events.Event{ID: eventID, Source: r.Source, Time: l.Timestamp},
+		Type: r.Type, Recorded: l.Timestamp, Refusal: l.Reason,
+	}
+}
+
 // registers returns the events that the facts hold, without their ids and sources.
 func registers(f projection.Facts) (entries []Entry) {
 	add := func(m projection.Mark, data events.Data, inEffect bool) {
 		if era, offset := m.Origin(); m.Set() {
 			entries = append(entries, Entry{
 				RecordID: store.RecordID{Era: era, Partition: int(m.Partition), Offset: offset},
-				Event:    events.Event{Time: m.When(), Data: data}, InEffect: inEffect,
+				Event:    events.Event{Time: m.When(), Data: data}, Type: string(data.Type()), InEffect: inEffect,
 			})
 		}
 	}

@@ -23,7 +23,7 @@ func (d *desk) checkHistory(want ...string) operate.History {
 	for _, e := range h.Entries {
 		line := fmt.Sprintf("%d/%d refused", e.Partition, e.Offset)
 		if e.Refusal == "" {
-			line = fmt.Sprintf("%d/%d %s", e.Partition, e.Offset, strings.TrimPrefix(string(e.Event.Data.Type()), "vessel."))
+			line = fmt.Sprintf("%d/%d %s", e.Partition, e.Offset, strings.TrimPrefix(e.Type, "vessel."))
 		}
 		for i, holds := range []bool{e.InEffect, e.Waiting, e.Gone} {
 			if holds {
@@ -67,7 +67,7 @@ func TestHistoryOutlastsRetentionAsFarAsTheKeyspaceDoes(t *testing.T) {
 	d.project()
 	d.topic.Trim(1, 3)
 	h := d.checkHistory("1/1 created in effect gone", "1/2 refused gone", "1/3 visibility_changed in effect")
-	if len(h.Cut) != 1 || h.Entries[0].Event.Data != publicAda || h.Entries[2].Event.Source != "upstream" {
+	if len(h.Cut) != 1 || h.Entries[0].Event.Data != publicAda || h.Entries[1].Type != "vessel.sunk" || h.Entries[2].Event.Source != "upstream" {
 		t.Errorf("got %+v", h)
 	}
 }
@@ -95,13 +95,16 @@ func TestHistoryFindsEverySpellingOfTheUUID(t *testing.T) {
 		{Value: []byte("\x00\x00\x00\x00\x07" + structured(id))},
 		{Headers: binary(strings.ToUpper(id))},
 		{Headers: binary(id), Value: []byte("{}")},
+		// The rest are refused.
+		{Key: []byte(id)},
+		{Headers: binary(base64.StdEncoding.EncodeToString([]byte(id)))},
 		{Value: wrap(structured(id))},
 		{Value: wrap("{\n" + structured(id)[1:])},
 	} {
 		r.Timestamp = d.start
 		d.topic.Append(0, r)
 		kind := "deleted"
-		if strings.Contains(string(r.Value), "parcel") {
+		if i > 5 {
 			kind = "refused"
 		}
 		want = append(want, fmt.Sprintf("0/%d %s waiting", i, kind))

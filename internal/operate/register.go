@@ -106,6 +106,9 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 			e, _, err := ingest.Decode(ctx, record, r.Schemas)
 			_, refused := errors.AsType[*events.FieldError](err)
 			_, unreadable := errors.AsType[*registry.UnreadableError](err)
+			if refused && e.Subject == uuid.Nil {
+				e.Subject = Describe(store.DeadLetter{Record: *record}).Subject
+			}
 			ours := e.Subject != uuid.Nil && wanted[e.Subject]
 			switch {
 			case unreadable:

@@ -3,6 +3,7 @@ package operate
 import (
 	"bytes"
 	"encoding/hex"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -22,11 +23,12 @@ func newSieve(id uuid.UUID) sieve {
 }
 
 func (s *sieve) rulesOut(r *topic.Record) bool {
-	if s.first == nil || mayBeEncoded(r.Value) || s.finds(r.Value) {
+	if s.first == nil || mayBeEncoded(r.Value) || s.finds(r.Value) || s.finds(r.Key) {
 		return false
 	}
 	for _, h := range r.Headers {
-		if s.finds(h.Value) {
+		inBase64 := len(h.Value) > len("00000000-0000-0000-0000-000000000000") && strings.HasSuffix(strings.ToLower(h.Key), "subject")
+		if inBase64 || s.finds(h.Value) {
 			return false
 		}
 	}

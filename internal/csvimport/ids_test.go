@@ -69,7 +69,7 @@ func TestListsOfIDsAsPeopleSaveThem(t *testing.T) {
 
 func TestTheCorrectionThatLeftLastIsSentLast(t *testing.T) {
 	o := csvimport.Options{Kind: csvimport.Departures, File: "f.csv", IDKind: "imo", Zone: "UTC", CorrectedAt: now, Check: checkClock}
-	got := read(t, strings.NewReader("id,port,departed_at\n"+
+	got := read(t, strings.NewReader("Corrections,,\nid,port,departed_at\n"+
 		"1,A,2026-02-01 08:00\n1,A,2026-02-03 08:00\n1,B,2026-02-02 08:00\n1,A,2026-02-03 08:00\n1,,\n2,,\n3,C,\n"), o)
 	var said []string
 	for _, e := range got.events {

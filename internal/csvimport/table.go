@@ -175,8 +175,9 @@ func (t *table) isData(line string) bool {
 	if err != nil || t.checkWidth(cells) != nil || isEmpty(cells) {
 		return false
 	}
-	_, err = t.converter.event(cells, t.header.columns)
-	return err == nil
+	e, err := t.converter.event(cells, t.header.columns)
+	// A correction that says "none" has only an id, as any title does.
+	return err == nil && e.Data != events.DepartureRecorded{Correction: true}
 }
 
 // newHeader recognizes the header of the next of several files joined end to

@@ -1,0 +1,237 @@
+package contract
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// RunStore tests a [store.Cluster] on two new keyspaces of the default layout.
+// It runs no subtest, so that it can be called under testing/synctest.
+func RunStore(t *testing.T, cluster store.Cluster, name, other string) {
+	s := storeSuite{t: t, ctx: t.Context(), cluster: cluster, other: other}
+	var err error
+	s.Keyspace, err = cluster.OpenWriter(s.ctx, name, func(error) {})
+	s.must(err)
+	s.catalog()
+	s.pointers()
+	s.pendingEntries()
+	s.stamps()
+	s.nulls()
+	s.everyTable()
+	s.expiry()
+	s.checkpoints()
+	s.deadLetters()
+	s.truncate()
+}
+
+type storeSuite struct {
+	*store.Keyspace
+	t       *testing.T
+	ctx     context.Context
+	cluster store.Cluster
+	other   string
+}
+
+func (s storeSuite) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// equal takes no account of the order of entries, dead letters and keys.
+func (s storeSuite) equal(what string, got, want any) {
+	s.t.Helper()
+	diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(store.DeadLetter.Compare),
+		cmpopts.SortSlices(func(a, b projection.Entry) bool { return a.ID.Token < b.ID.Token }),
+		cmpopts.SortSlices(func(a, b projection.Key) bool { return a.Table.String()+a.String() < b.Table.String()+b.String() }))
+	if diff != "" {
+		s.t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func (s storeSuite) record() store.Record {
+	s.t.Helper()
+	r, err := s.Catalog.Reload(s.ctx)
+	s.must(err)
+	return r
+}
+
+func (s storeSuite) catalog() {
+	if _, err := s.cluster.Open(s.ctx, "no_such_keyspace"); !errors.Is(err, store.ErrNoKeyspace) {
+		s.t.Errorf("opening a keyspace that is not there: %v", err)
+	}
+	s.must(errors.Join(s.Catalog.CheckSchema(s.ctx), s.Catalog.CheckWriteFormat(s.ctx)))
+	want := store.Record{Format: store.ReadFormat, ID: s.ID, Layout: projection.DefaultLayout()}
+	s.equal("a new keyspace", s.record(), want)
+
+	rival, err := s.cluster.Open(s.ctx, s.Name)
+	s.must(err)
+	s.must(s.Claim(s.ctx, "first"))
+	if _, refused := errors.AsType[*store.TopicError](rival.Claim(s.ctx, "second")); !refused || s.DataCenter == "" {
+		s.t.Errorf("after two claims the record is %+v", s.record())
+	}
+	want.Topic, want.DataCenter = "first", s.DataCenter
+	for _, source := range []string{s.other, ""} {
+		s.must(s.Catalog.SetCopyingFrom(s.ctx, source))
+		want.CopyingFrom = source
+		s.equal("a claimed keyspace", s.record(), want)
+	}
+}
+
+func (s storeSuite) pointers() {
+	for _, target := range []string{s.other, s.Name} {
+		s.must(s.cluster.PointReaders(s.ctx, s.Name, target))
+		pointers, err := s.cluster.Pointers(s.ctx)
+		s.must(err)
+		k, err := s.cluster.Open(s.ctx, s.Name)
+		s.must(err)
+		k, err = k.Follow(s.ctx, s.cluster)
+		s.must(err)
+		s.equal("pointers", []string{k.Name, pointers[s.Name], pointers[s.other]}, []string{target, target, s.other})
+	}
+}
+
+func (s storeSuite) pendingEntries() {
+	id := uuid.New()
+	hidden := func(at int64) projection.Facts { return projection.Facts{Hidden: projection.Mark{Time: at}} }
+	record := func(stamp int64, token uint64) projection.Entry {
+		w := &projection.Write{Vessel: id, Facts: hidden(stamp)}
+		w.Begin(time.UnixMicro(stamp), token)
+		s.must(s.Journal.Record(s.ctx, []*projection.Write{w}))
+		return w.Entry()
+	}
+	settle := func(stamp int64) {
+		s.must(s.Journal.Settle(s.ctx, []projection.Plan{{ID: id, Stamp: stamp, State: hidden(stamp)}}))
+	}
+	expect := func(what string, stamp int64, pending ...projection.Entry) {
+		s.t.Helper()
+		want := map[uuid.UUID]projection.Journal{id: {State: hidden(stamp), Stamp: stamp, Pending: pending}}
+		read, err := s.Journal.Read(s.ctx, []uuid.UUID{id, uuid.New()})
+		s.must(err)
+		s.equal(what, read, want)
+		scanned := map[uuid.UUID]projection.Journal{}
+		s.must(s.Journal.Scan(s.ctx, func(id uuid.UUID, j projection.Journal) error {
+			scanned[id] = j
+			return nil
+		}))
+		s.equal(what+", scanned", scanned, want)
+	}
+
+	below, at, tied, above := record(9, 1), record(10, 2), record(10, 3), record(11, 4)
+	record(10, 2)
+	expect("entries are kept once each, by stamp and token", 0, below, at, tied, above)
+	settle(10)
+	expect("settling clears the entries up to its stamp", 10, above)
+	record(10, 5)
+	settle(9)
+	expect("late requests change nothing", 10, above)
+	next := record(11, 6)
+	settle(10)
+	expect("the next stamp outlasts a repeat", 10, above, next)
+	settle(11)
+	expect("all is settled", 11)
+}
+
+func (s storeSuite) checkpoints() {
+	seen := time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC)
+	at := func(next int64, fingerprint string, stamp int64) store.Checkpoint {
+		return store.Checkpoint{Position: topic.Position{Next: next, Fingerprint: fingerprint}, SeenAt: seen, Stamp: stamp}
+	}
+	expect := func(what string, want map[int]store.Checkpoint) {
+		s.t.Helper()
+		got, err := s.Checkpoints.Load(s.ctx, s.Topic)
+		s.must(err)
+		s.equal(what, got, want)
+	}
+	s.must(s.Checkpoints.Store(s.ctx, "another", map[int]store.Checkpoint{0: at(1, "a", 1)}))
+	s.must(s.Checkpoints.Store(s.ctx, s.Topic, nil))
+	expect("no checkpoints", nil)
+
+	precise, cut := at(7, "a", 10), at(7, "a", 10)
+	precise.CurrentAt, cut.CurrentAt = seen.Add(1500*time.Microsecond), seen.Add(time.Millisecond)
+	for _, step := range []struct {
+		what        string
+		store, want store.Checkpoint
+	}{
+		{"times are cut to milliseconds", precise, cut},
+		{"a late checkpoint", at(9, "b", 9), cut},
+		{"a greater stamp with a lesser offset", at(5, "c", 11), at(5, "c", 11)},
+		{"a tie goes cell by cell", at(6, "b", 11), at(6, "c", 11)},
+	} {
+		s.must(s.Checkpoints.Store(s.ctx, s.Topic, map[int]store.Checkpoint{0: step.store}))
+		s.must(s.Checkpoints.Reserve(s.ctx, s.Topic, []int{0, 1}))
+		expect(step.what, map[int]store.Checkpoint{0: step.want, 1: {}})
+	}
+}
+
+func (s storeSuite) scanDeadLetters() (all []store.DeadLetter) {
+	s.must(s.DeadLetters.Scan(s.ctx, func(page []store.DeadLetter) error {
+		all = append(all, page...)
+		return nil
+	}))
+	return all
+}
+
+func (s storeSuite) deadLetters() {
+	vessel := uuid.New()
+	whole := store.DeadLetter{Reason: "whole", Subject: vessel, Record: topic.Record{
+		Partition: 1, Offset: 5, Timestamp: time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC),
+		Key: []byte("k"), Value: []byte("\xff"), Headers: []topic.Header{{Key: "h", Value: []byte("v")}}, Truncated: true,
+	}}
+	bare := store.DeadLetter{Reason: "bare", Record: topic.Record{Partition: 1, Offset: 5000}}
+	old := store.DeadLetter{Reason: "old", Era: 1, Dismissed: true, Record: topic.Record{Partition: 1, Offset: 5}}
+	ids := []store.RecordID{whole.ID(), bare.ID(), old.ID(), {Partition: 2, Offset: 5}}
+	expect := func(what string, open int, want ...store.DeadLetter) {
+		s.t.Helper()
+		got, err := s.DeadLetters.Get(s.ctx, ids)
+		s.must(err)
+		s.equal(what, got, want)
+		s.equal(what+", scanned", s.scanDeadLetters(), want)
+		count, err := s.DeadLetters.CountOpen(s.ctx)
+		s.must(err)
+		s.equal(what+", counted", count, open)
+	}
+	of := func(id uuid.UUID, want ...store.DeadLetter) {
+		s.t.Helper()
+		got, err := s.DeadLetters.Of(s.ctx, id)
+		s.must(err)
+		s.equal("dead letters by subject", got, want)
+	}
+
+	expect("no dead letters", 0)
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{whole, bare}))
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{bare, old}))
+	expect("dead letters are kept once each", 2, whole, bare, old)
+	of(vessel, whole)
+	of(uuid.Nil)
+
+	s.must(s.DeadLetters.Dismiss(s.ctx, []store.RecordID{bare.ID()}))
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{bare}))
+	bare.Dismissed = true
+	expect("a dismissal outlasts a repeat", 1, whole, bare, old)
+
+	s.must(s.DeadLetters.Remove(s.ctx, []store.RecordID{whole.ID()}))
+	expect("a removal", 0, bare, old)
+	of(vessel)
+}
+
+func (s storeSuite) truncate() {
+	before := s.record()
+	s.must(s.Catalog.Truncate(s.ctx))
+	s.equal("the record after truncating", s.record(), before)
+	checkpoints, err := s.Checkpoints.Load(s.ctx, s.Topic)
+	s.must(err)
+	s.equal("what is left after truncating", len(checkpoints)+len(s.scanDeadLetters())+len(s.scanRows()), 0)
+	s.must(s.Journal.Scan(s.ctx, func(uuid.UUID, projection.Journal) error { return errors.New("the journal was not truncated") }))
+}

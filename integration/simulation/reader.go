@@ -11,11 +11,9 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/query"
 )
-
-// followWithin is how long after a switch a reader may use the old tables.
-const followWithin = 5 * time.Second
 
 // reader is a service that embeds package query. Its reads take no time, so
 // each sees one moment of the tables.
@@ -59,7 +57,7 @@ func (w *world) audit(k *keyspace) {
 	history, as := w.history(), db.Center(center)
 	judge := func(read string, id uuid.UUID, got model.Vessel) {
 		used := w.keyspace(*r.used.Load())
-		if used != k && time.Since(r.pointedAt) > followWithin {
+		if used != k && time.Since(r.pointedAt) > store.FollowWithin {
 			w.failf("a reader still uses %s, %s after a switch", used.Name, time.Since(r.pointedAt))
 		}
 		if !used.tampered[id] && !used.explains(history, id, center, got) {

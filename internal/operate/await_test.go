@@ -1,0 +1,85 @@
+package operate_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+func TestAwaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
+	// A few receipts are looked up, and many are found by a scan.
+	for _, count := range []int{3, 1100} {
+		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+			var receipts operate.Receipts
+			for range count {
+				_, r := s.Send(uuid.UUID{1}, 0, events.Deleted{})
+				receipts.Add(r)
+			}
+			s.SendRaw("someone else's")
+			var most int64
+			await := func() error {
+				open := func(context.Context) (*store.Keyspace, error) { return s.Keyspace(), nil }
+				_, err := receipts.Await(t.Context(), open, func(left int64, _ bool) {
+					most = max(most, left)
+					s.Replay()
+				})
+				return err
+			}
+			if err := await(); err != nil || most != int64(count) {
+				t.Errorf("waited for %d of %d: %v", most, count, err)
+			}
+			receipts.Add(s.SendRaw("garbage"))
+			s.Refused(await(), "1 became dead letters")
+		})
+	}
+}
+
+func TestConfirmNamesTheHidesAndDeletionsThatDidNotTake(t *testing.T) {
+	hide, public := events.VisibilityChanged{Visibility: events.CreationCenterOnly}, events.VisibilityChanged{Visibility: events.AllCenters}
+	for name, c := range map[string]struct {
+		exists  bool
+		age     time.Duration // the Created's is an hour
+		data    events.Data
+		outcome projection.Outcome
+	}{
+		"a hide":               {true, 0, hide, projection.InEffect},
+		"a deletion":           {true, 0, events.Deleted{}, projection.InEffect},
+		"a Created":            {false, 0, events.Created{Name: "Ada", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly}, projection.InEffect},
+		"an old hide":          {true, 2 * time.Hour, hide, projection.Overruled},
+		"an old deletion":      {true, 2 * time.Hour, events.Deleted{}, projection.Overruled},
+		"a hide of a typo":     {false, 0, hide, projection.NoVessel},
+		"a deletion of a typo": {false, 0, events.Deleted{}, projection.NoVessel},
+	} {
+		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+			id := uuid.New()
+			if c.exists {
+				id = s.Cargo("Ada", events.AllCenters)
+				s.Send(id, time.Hour, public)
+			}
+			e, _ := s.Send(id, c.age, c.data)
+			s.Replay()
+			intents := operate.Intents{}
+			intents.Add(e)
+			got, err := intents.Confirm(t.Context(), s.Keyspace())
+			s.Must(err)
+
+			var want operate.Confirmed
+			want.Vessels[c.outcome] = 1
+			if c.outcome != projection.InEffect {
+				want.Failed = []operate.Failure{{Vessel: id, Deletion: c.data == events.Deleted{}, Outcome: c.outcome}}
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", name, diff)
+			}
+		})
+	}
+}

@@ -81,24 +81,21 @@ func TestVerifyFindsAndRepairMends(t *testing.T) {
 	s.OK("verify")
 }
 
-func TestVerifyIsSilentUnderLiveTraffic(t *testing.T) {
-	for name, native := range map[string]bool{"tables": false, "native": true} {
-		t.Run(name, func(t *testing.T) {
-			s := harness.New(t)
-			s.Layout.Native = native
-			s.Create(4)
-			s.Project()
-			stop := s.Stream()
-			for range 3 {
-				s.AwaitTraffic(100)
-				if result := s.OK("verify", "--output", "json"); result.Stdout != "" {
-					t.Errorf("a false alarm: %s", result)
-				}
-			}
-			stop()
-			s.Converge()
-		})
+// A view lags behind its base table, which the simulation does not model.
+func TestVerifyOfAViewIsSilentUnderLiveTraffic(t *testing.T) {
+	s := harness.New(t)
+	s.Layout.Native = true
+	s.Create(4)
+	s.Project()
+	stop := s.Stream()
+	for range 3 {
+		s.AwaitTraffic(100)
+		if result := s.OK("verify", "--output", "json"); result.Stdout != "" {
+			t.Errorf("a false alarm: %s", result)
+		}
 	}
+	stop()
+	s.Converge()
 }
 
 // To outrank such a row would put every later write to its vessel as far ahead.

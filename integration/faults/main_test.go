@@ -25,13 +25,10 @@ func TestStockServers(t *testing.T) {
 
 	t.Run("servers stay up", func(t *testing.T) {
 		inParallel(t, servers, tests{
-			"projectors killed again and again": projectorsKilled,
 			"projector frozen past its session": projectorFrozen,
 			"connections cut":                   connectionsCut,
 			"batches land late":                 batchesLandLate,
 			"replay and repair beside traffic":  replayAndRepairBesideTraffic,
-			"replay killed":                     replayKilled,
-			"partitions added":                  partitionsAdded,
 			"group offsets reset and deleted":   groupOffsetsChanged,
 			"keyspace dropped":                  keyspaceDropped,
 			"topic re-created":                  topicRecreated,

@@ -17,12 +17,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/model"
 )
 
-func partitionsAdded(_ *testing.T, s *harness.Site) {
-	_, converge := busy(s)
-	s.Topic.AddPartitions(3)
-	converge()
-}
-
 // Kafka lets only an empty group's offsets be changed, so each change falls
 // between two projectors.
 func groupOffsetsChanged(t *testing.T, s *harness.Site) {

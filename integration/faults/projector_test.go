@@ -4,6 +4,7 @@ package faults_test
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -11,18 +12,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
 )
-
-func projectorsKilled(_ *testing.T, s *harness.Site) {
-	projectors, converge := busy(s)
-	for round := range 4 {
-		// Each victim has partitions, and a backlog from its predecessor's death.
-		projectors[round].Kill()
-		projectors = append(projectors, s.Project("--group", s.Keyspace))
-		s.AwaitTraffic(50)
-		s.AwaitProgress()
-	}
-	converge()
-}
 
 func projectorFrozen(_ *testing.T, s *harness.Site) {
 	projectors, converge := busy(s)
@@ -37,40 +26,26 @@ func projectorFrozen(_ *testing.T, s *harness.Site) {
 	converge()
 }
 
-func replayAndRepairBesideTraffic(_ *testing.T, s *harness.Site) {
-	_, converge := busy(s)
+func replayAndRepairBesideTraffic(t *testing.T, s *harness.Site) {
+	hidden := s.Traffic.Cargo("Secret", model.Restricted)
+	s.Create(4).Topic.Send(hidden)
+	s.Project()
+	s.CatchUp()
+	stop := s.Stream()
+	s.AwaitTraffic(200)
+	id := hidden.Vessel.String()
 	for range 2 {
+		// Both can mend the missing row. Only the repair can find the stray one.
+		s.CQL(`DELETE FROM %s.vessels_by_uuid WHERE uuid = ?`, id)
+		s.CQL(`INSERT INTO %s.vessels (scope, uuid, name) VALUES ('_ALL', ?, 'Secret')`, id)
 		replay := s.Start("replay")
-		s.OK("verify", "--repair")
+		found := harness.Lines[harness.Finding](s.OK("verify", "--repair", "--output", "json"))
+		if !slices.ContainsFunc(found, func(f harness.Finding) bool { return f.UUID == id && f.Kind == "stray" }) {
+			t.Errorf("the repair found %+v", found)
+		}
 		replay.Wait().Exits(0)
 	}
-	s.CQL(`DELETE FROM %s.vessels WHERE scope = '_ALL'`)
-	// A write in flight may land under that deletion, and verify takes it for lag.
-	s.CatchUp()
-	s.OK("verify", "--repair")
-	converge()
-}
-
-func replayKilled(t *testing.T, s *harness.Site) {
-	s.Create(4)
-	s.Topic.Send(s.Traffic.Fleet(3000)...)
-	// A slow link keeps the replay from finishing first, however fast the machine.
-	slow, proxy := proxied(t, s)
-	delay(t, proxy, "downstream", 50*time.Millisecond)
-	replay := slow.Start("replay", "--concurrency", "1")
-	s.Eventually("the replay writes", func() error {
-		var id string
-		return s.Session().Query(`SELECT uuid FROM ` + s.Keyspace + `.vessels_by_uuid LIMIT 1`).Scan(&id)
-	})
-	replay.Kill()
-	if len(s.Drift()) == 0 {
-		t.Fatal("the replay had finished before it was killed")
-	}
-	if checkpoints, err := s.Checkpoints(); err != nil || len(checkpoints) > 0 {
-		t.Errorf("an unfinished replay left the checkpoints %v (%v)", checkpoints, err)
-	}
-
-	s.OK("replay")
+	stop()
 	s.Converge()
 }
 

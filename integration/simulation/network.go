@@ -29,8 +29,8 @@ const (
 
 func (p *process) faulty(d dice) bool { return d.chance(p.faultRate) && stormy() }
 
-func latency(d dice) time.Duration {
-	if d.chance(0.05) && stormy() {
+func (p *process) latency(d dice) time.Duration {
+	if d.chance(p.slowness) && stormy() {
 		return d.upTo(requestTimeout)
 	}
 	return d.upTo(5 * time.Millisecond)
@@ -43,7 +43,7 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 		if p.faulty(d) {
 			f = pick(d, resent, resent, timedOut, timedOut, cut, crashed)
 		}
-		if err := p.wait(ctx, latency(d)); err != nil {
+		if err := p.wait(ctx, p.latency(d)); err != nil {
 			return err
 		}
 		p.step(func() {
@@ -62,7 +62,7 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 		})
 		switch f {
 		case answered:
-			return p.wait(ctx, latency(d))
+			return p.wait(ctx, p.latency(d))
 		case cut, crashed:
 			return errInjected
 		}
@@ -133,7 +133,7 @@ type broker struct {
 
 func (b broker) call(ctx context.Context, name string) error {
 	d := b.p.dice(b.p.name + name)
-	if err := b.p.wait(ctx, latency(d)); err != nil || !b.p.faulty(d) {
+	if err := b.p.wait(ctx, b.p.latency(d)); err != nil || !b.p.faulty(d) {
 		return err
 	}
 	b.p.step(func() { b.p.notef(b.p.name, "%s fails", name) })
@@ -184,7 +184,7 @@ func (f *fetcher) Poll(ctx context.Context) (fetches []topic.Fetch, err error) {
 		n := pick(d, 1, len(f.held), len(f.held))
 		fetches, f.held = f.held[:n], f.held[n:]
 	}
-	return fetches, f.p.wait(ctx, latency(d))
+	return fetches, f.p.wait(ctx, f.p.latency(d))
 }
 
 // member stays in its group for a while after its process is killed.

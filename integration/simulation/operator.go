@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -51,6 +52,12 @@ func (w *world) driftAndRepair(d dice) {
 	}
 	w.verify("repair", home, true)
 	beside.Wait()
+}
+
+func (w *world) keepVerifying(dice) {
+	for i := 0; stormy() && w.ctx.Err() == nil; i++ {
+		w.verify(fmt.Sprint("verify-", i), home, false)
+	}
 }
 
 // tamper writes behind the projector's back, perhaps with a clock far ahead.

@@ -16,11 +16,12 @@ import (
 // process is one run of a command, with its own clients and clock.
 type process struct {
 	*world
-	name   string
-	ctx    context.Context
-	stop   context.CancelFunc // as SIGTERM does
-	log    *memory.Log
-	config pipeline.Config
+	name     string
+	ctx      context.Context
+	stop     context.CancelFunc // as SIGTERM does
+	log      *memory.Log
+	config   pipeline.Config
+	slowness float64 // the share of its requests that are slow
 	// landed, if set, sees each request as it takes effect.
 	landed func(memory.Request)
 	// storing, if set, sees what each of its writes does to the checkpoints.
@@ -35,7 +36,7 @@ var errKilled = errors.New("killed")
 
 func (w *world) start(name, keyspace string, gaps map[int]int64) *process {
 	d := w.dice(name)
-	p := &process{world: w, name: name, log: w.topic.Open()}
+	p := &process{world: w, name: name, log: w.topic.Open(), slowness: pick(d, 0, 0.05, 0.05, 0.3)}
 	p.ctx, p.stop = context.WithCancel(w.ctx)
 	client := w.cluster.Connect()
 	client.Network, client.Skew = p.request, d.upTo(2*w.maxSkew)-w.maxSkew

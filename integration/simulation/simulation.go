@@ -132,7 +132,7 @@ func (w *world) run() {
 	for _, job := range []struct {
 		chance float64
 		do     func(dice)
-	}{{0.4, w.replayInPlace}, {0.4, w.driftAndRepair}, {0.3, w.rebuildAndSwitch}} {
+	}{{0.4, w.replayInPlace}, {0.4, w.driftAndRepair}, {0.2, w.keepVerifying}, {0.3, w.rebuildAndSwitch}} {
 		own, start := dice{rand.New(rand.NewPCG(d.Uint64(), 0))}, d.upTo(storm)
 		if d.chance(job.chance) {
 			actors.Go(func() {

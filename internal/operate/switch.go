@@ -129,6 +129,7 @@ func awaitProjector(ctx context.Context, target *store.Keyspace, log topic.Log, 
 		}
 		switch {
 		case beating && left == 0:
+			target.Topic = log.Name() // its first projector may have claimed it only now
 			return target.CheckUnchanged(ctx)
 		case !alive && time.Since(began) > startingFor:
 			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)

@@ -19,15 +19,23 @@ import (
 // startingFor is how long a projector that was just started may take to show.
 const startingFor = 8 * time.Second
 
+// maxBehind is how far behind the topic a switch can leave its readers.
+const maxBehind = 5 * time.Second
+
 // Switch moves to target every reader of the tables that home's readers use,
-// once a live projector has taken target past the end that the topic has now.
+// once a live projector has taken target past an end that the topic had a moment ago.
 // It calls progress while it waits, and returns the keyspaces whose readers moved.
 func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, progress func(done, total int64)) ([]string, error) {
 	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckSchema(ctx)); err != nil {
 		return nil, err
 	}
-	if err := awaitProjector(ctx, target, log, progress); err != nil {
-		return nil, err
+	// After a long wait, the old tables may show hides that the target has yet to reach.
+	for fresh := false; !fresh; {
+		began := time.Now()
+		if err := awaitProjector(ctx, target, log, progress); err != nil {
+			return nil, err
+		}
+		fresh = time.Since(began) < maxBehind
 	}
 	pointers, err := cluster.Pointers(ctx)
 	if err != nil {

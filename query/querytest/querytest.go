@@ -32,15 +32,32 @@ func New(t testing.TB, history ...events.Event) *query.DB {
 	return p.DB
 }
 
-// Projector is for a test that publishes as it goes, or needs another TTL.
+// Projector is a topic of one partition, its projector and its tables. It is
+// for a test that publishes as it goes, needs another TTL, or tries failures.
+// It is safe for concurrent use.
 type Projector struct {
 	DB *query.DB
 
 	t        testing.TB
+	topic    *memory.Topic
 	keyspace *store.Keyspace
+
 	mu       sync.Mutex
-	next     int64 // offset
+	next     int64     // the checkpoint
+	waiting  []record  // published, and not yet projected
+	pausedAt time.Time // zero while it runs
+	refusals []string  // for the next events
+	failure  error
 }
+
+// record is a published event.
+type record struct {
+	topic.Record
+	event   events.Event
+	refusal string
+}
+
+const topicName, keyspaceName = "vessel-events", "vessel"
 
 // NewProjector returns empty tables that keep departures for departureTTL, or
 // for ever if that is 0.
@@ -55,74 +72,99 @@ func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	if err != nil {
 		t.Fatal("querytest:", err)
 	}
-	p := &Projector{t: t, keyspace: k}
-	p.DB = query.On(live{cluster.Connect(), p}, keyspaceName, true)
+	p := &Projector{t: t, topic: memory.NewTopic(topicName, 1), keyspace: k}
+	reader := cluster.Connect()
+	reader.Network = p.serve
+	p.DB = query.On(live{reader, p}, keyspaceName, true)
 	return p
 }
 
-const topicName, keyspaceName = "vessel-events", "vessel"
-
-// live shows readers a projector that is never behind.
-type live struct {
-	store.Cluster
-	projector *Projector
-}
-
-func (l live) Open(ctx context.Context, name string) (*store.Keyspace, error) {
-	k, err := l.Cluster.Open(ctx, name)
-	if err == nil {
-		k.Checkpoints = liveCheckpoints{k.Checkpoints, l.projector}
-	}
-	return k, err
-}
-
-type liveCheckpoints struct {
-	store.Checkpoints
-	projector *Projector
-}
-
-func (l liveCheckpoints) Load(ctx context.Context, _ string) (map[int]store.Checkpoint, error) {
-	l.projector.mu.Lock()
-	defer l.projector.mu.Unlock()
-	return map[int]store.Checkpoint{0: {Position: topic.Position{Next: l.projector.next}, CurrentAt: time.Now()}}, ctx.Err()
-}
-
-// Publish projects the events at once, in a topic of one partition, and returns
-// their receipts. An event that the projector would refuse fails the test.
+// Publish projects the events at once, unless paused, and returns their
+// receipts. An event that is not valid fails the test.
 func (p *Projector) Publish(batch ...events.Event) []events.Receipt {
 	p.t.Helper()
-	receipts := make([]events.Receipt, len(batch))
-	for i, e := range batch {
-		var err error
-		if receipts[i], err = p.project(context.Background(), e); err != nil {
-			p.t.Fatalf("querytest: event %d of %d: %v", i+1, len(batch), err)
-		}
+	receipts, err := p.Publisher().Publish(context.Background(), batch...)
+	if err != nil {
+		p.t.Fatal("querytest:", err)
 	}
 	return receipts
 }
 
-func (p *Projector) project(ctx context.Context, e events.Event) (events.Receipt, error) {
+// Log is the topic, for the Log of a watch.Config.
+func (p *Projector) Log() topic.Log { return p.topic.Open() }
+
+// Publisher stands in for a publish.Publisher, behind an interface of the service's own.
+type Publisher struct{ projector *Projector }
+
+// Publisher returns one that publishes to this projector.
+func (p *Projector) Publisher() Publisher { return Publisher{p} }
+
+// Publish returns a receipt for each event. If any is invalid, none is sent,
+// and the error holds an [*events.FieldError].
+func (pub Publisher) Publish(ctx context.Context, batch ...events.Event) ([]events.Receipt, error) {
+	records := make([]record, len(batch))
+	for i, e := range batch {
+		var err error
+		records[i], err = encode(e)
+		if err != nil {
+			return nil, fmt.Errorf("event %d of %d: %w", i+1, len(batch), err)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	p := pub.projector
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	receipt, k := events.Receipt{Topic: topicName, Offset: p.next}, p.keyspace
+	receipts := make([]events.Receipt, len(records))
+	for i, r := range records {
+		r.Offset = p.topic.Append(0, r.Record)
+		if len(p.refusals) > 0 {
+			r.refusal, p.refusals = p.refusals[0], p.refusals[1:]
+		}
+		p.waiting = append(p.waiting, r)
+		receipts[i] = events.Receipt{Topic: topicName, Offset: r.Offset}
+	}
+	return receipts, p.catchUp()
+}
+
+func encode(e events.Event) (record, error) {
 	value, err := e.MarshalJSON()
 	if err != nil {
-		return receipt, err
+		return record{}, err
 	}
-	if e, err = events.Decode(events.Record{Value: value, Timestamp: time.Now()}); err != nil {
-		return receipt, fmt.Errorf("it would be a dead letter: %w", err)
+	r := record{Record: topic.Record{Key: []byte(e.Subject.String()), Value: value, Timestamp: time.Now()}}
+	r.event, err = events.Decode(events.Record{Value: value, Timestamp: r.Timestamp})
+	return r, err
+}
+
+// catchUp needs the lock.
+func (p *Projector) catchUp() error {
+	for len(p.waiting) > 0 && p.pausedAt.IsZero() {
+		if err := p.project(context.Background(), p.waiting[0]); err != nil {
+			return err
+		}
+		p.waiting = p.waiting[1:]
+		p.next++
 	}
-	journals, err := k.Journal.Read(ctx, []uuid.UUID{e.Subject})
+	return nil
+}
+
+func (p *Projector) project(ctx context.Context, r record) error {
+	k, id := p.keyspace, r.event.Subject
+	if r.refusal != "" {
+		return k.DeadLetters.Store(ctx, []store.DeadLetter{{Record: r.Record, Reason: r.refusal, Subject: id}})
+	}
+	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
 	if err != nil {
-		return receipt, err
+		return err
 	}
 	// The only writer need not record its entry, and never restamps.
-	j := journals[e.Subject]
-	w := projection.Write{Vessel: e.Subject, Facts: projection.FactsOf(e, 0, p.next), Above: j.Stamp}
+	j := journals[id]
+	w := projection.Write{Vessel: id, Facts: projection.FactsOf(r.event, 0, r.Offset), Above: j.Stamp}
 	w.Begin(k.Now(), 0)
 	j.Pending = []projection.Entry{w.Entry()}
 	plan, _ := w.Decide(j, k.Layout, k.Now())
-	p.next++
 	_, err = k.Rows.Write(ctx, []projection.Plan{plan})
-	return receipt, errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
+	return errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
 }

@@ -15,6 +15,7 @@ var layers = []struct{ packages, forbidden string }{
 	{"cmd/projector", ""},
 	{"internal/pipeline", drivers},
 	{"internal/verify internal/operate", drivers},
+	{"watch", "prometheus|otel/sdk|otel/exporters|testcontainers|kong|progressbar"},
 	{"internal/ingest", drivers + "|opentelemetry"},
 	{"internal/registry internal/tracing", drivers},
 	{"internal/csvimport", drivers},

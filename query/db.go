@@ -95,5 +95,8 @@ func On(cluster store.Cluster, keyspace string, follow bool) *DB {
 	return &DB{follower{cluster: cluster, name: keyspace, follow: follow}}
 }
 
+// Keyspace is for this module's other packages: the one that a read would use now.
+func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.tables.current(ctx) }
+
 // Close ends the connections that Open made.
 func (db *DB) Close() { db.tables.cluster.Close() }

@@ -58,6 +58,15 @@ func (c Config) login() (sasl.Mechanism, error) {
 	return c.Login, nil
 }
 
+// Client is for this module's other packages that take a Config. It does not connect.
+func (c Config) Client() (*kafka.Client, error) {
+	login, err := c.login()
+	if err != nil {
+		return nil, err
+	}
+	return kafka.New(kafka.Config{Brokers: c.Brokers, Topic: cmp.Or(c.Topic, "vessel-events"), TLS: c.TLS, Login: login})
+}
+
 // Publisher publishes to one topic. It is safe for concurrent use.
 type Publisher struct {
 	client   *kafka.Client
@@ -66,11 +75,7 @@ type Publisher struct {
 
 // Open connects, and fails if the topic does not exist or the credentials are wrong.
 func Open(ctx context.Context, config Config) (*Publisher, error) {
-	login, err := config.login()
-	if err != nil {
-		return nil, err
-	}
-	client, err := kafka.New(kafka.Config{Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS, Login: login})
+	client, err := config.Client()
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,463 @@
+package watch_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/query"
+	"github.com/vesselprojector/vessel-projector/watch"
+)
+
+// world is a topic, keyspaces and real projectors in memory, on synctest's clock.
+type world struct {
+	*testing.T
+	topic   *memory.Topic
+	cluster *memory.Cluster
+	db      *query.DB
+	away    atomic.Bool  // Cassandra, from db
+	reads   atomic.Int64 // of rows, by db
+}
+
+func inWorld(t *testing.T, test func(w *world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{T: t, topic: memory.NewTopic("events", 2), cluster: memory.NewCluster()}
+		w.cluster.Create("blue", 0)
+		w.cluster.Create("green", 0)
+		client := w.cluster.Connect()
+		client.Network = func(_ context.Context, r memory.Request) error {
+			if w.away.Load() {
+				return errors.New("Cassandra is away")
+			}
+			if strings.HasPrefix(r.Name, "Rows.") {
+				w.reads.Add(1)
+			}
+			r.Parts[0]()
+			return nil
+		}
+		w.db = query.On(client, "blue", true)
+		test(w)
+	})
+}
+
+// pass moves the fake clock on.
+func pass(seconds time.Duration) {
+	time.Sleep(seconds * time.Second)
+	synctest.Wait()
+}
+
+func (w *world) must(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) background(run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(w.Context())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	w.Cleanup(stop)
+	pass(3)
+	return stop
+}
+
+func (w *world) project(keyspace string) (stop func()) {
+	config := pipeline.Config{
+		Topic: w.topic.Open(), Cluster: w.cluster.Connect(), Keyspace: keyspace, Concurrency: 2,
+		Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+	}
+	return w.background(func(ctx context.Context) { _ = pipeline.Run(ctx, config, "") }) // some tests break it
+}
+
+func (w *world) keyspace(name string) *store.Keyspace {
+	k, err := w.cluster.Connect().Open(w.Context(), name)
+	w.must(err)
+	return k
+}
+
+func (w *world) record(id uuid.UUID, data events.Data) topic.Record {
+	value, err := events.Event{ID: "1", Source: "/test", Subject: id, Time: time.Now().Add(time.Second), Data: data}.MarshalJSON()
+	w.must(err)
+	return topic.Record{Value: value, Timestamp: time.Now()}
+}
+
+func named(name string) events.Created {
+	return events.Created{Name: name, Category: "cargo", CreationCenter: "bergen", Visibility: events.AllCenters}
+}
+
+func (w *world) create(partition int, name string) uuid.UUID {
+	id := uuid.New()
+	w.topic.Append(partition, w.record(id, named(name)))
+	return id
+}
+
+func (w *world) hide(id uuid.UUID) {
+	w.topic.Append(0, w.record(id, events.VisibilityChanged{Visibility: events.CreationCenterOnly}))
+}
+
+// watcher keeps what a watch yields.
+type watcher struct {
+	t    *testing.T
+	stop func()
+
+	mu      sync.Mutex
+	changes []watch.Change
+	state   watch.State
+	err     error
+}
+
+func (w *world) watch(config watch.Config) *watcher {
+	c := &watcher{t: w.T}
+	locked := func(do func()) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		do()
+	}
+	if config.Log == nil {
+		config.Log = w.topic.Open()
+	}
+	config.OnState = func(s watch.State) { locked(func() { c.state = s }) }
+	c.stop = w.background(func(ctx context.Context) {
+		for change, err := range watch.Changes(ctx, w.db, config) {
+			locked(func() {
+				c.err = err
+				if err == nil {
+					c.changes = append(c.changes, change)
+				}
+			})
+		}
+	})
+	return c
+}
+
+var oslo = watch.Config{Center: "oslo"}
+
+func from(token string) watch.Config { return watch.Config{Center: "oslo", From: token} }
+
+// take returns the changes since the last call, after a few seconds.
+func (c *watcher) take() (changes []watch.Change) {
+	pass(3)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	changes, c.changes = c.changes, nil
+	return changes
+}
+
+// saw demands those names, in any order, and a watch that is still going.
+func (c *watcher) saw(want ...string) []watch.Change {
+	c.t.Helper()
+	changes := c.take()
+	var got []string
+	for _, change := range changes {
+		if change.Gone != (change.Vessel == query.Vessel{}) {
+			c.t.Errorf("%+v", change)
+		}
+		got = append(got, cmp.Or(change.Vessel.Name, "gone"))
+	}
+	slices.Sort(got)
+	if !slices.Equal(got, want) || c.err != nil {
+		c.t.Fatalf("saw %q (%v), want %q", got, c.err, want)
+	}
+	return changes
+}
+
+func (c *watcher) live(want bool) {
+	c.t.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state.Live != want {
+		c.t.Fatalf("the state is %+v", c.state)
+	}
+}
+
+func (c *watcher) ended(kind error, says string) {
+	c.t.Helper()
+	c.take()
+	if !errors.Is(c.err, kind) || !strings.Contains(c.err.Error(), says) {
+		c.t.Fatalf("the watch ended with %v, want %q and %q", c.err, kind, says)
+	}
+	c.live(false)
+}
+
+func TestAChangeWaitsForTheTables(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "Old")
+		w.project("blue")()
+		w.hide(id) // before the watches start
+		stranger, owner, all := w.watch(oslo), w.watch(watch.Config{Center: " bergen"}), w.watch(watch.Config{Unrestricted: true})
+		stranger.saw()
+		stranger.live(true)
+		w.project("blue")
+		if got := stranger.saw("gone")[0].UUID; got != id {
+			w.Errorf("%s is gone, not %s", got, id)
+		}
+		owner.saw("Old")
+		all.saw("Old")
+		w.topic.Append(1, w.record(id, events.Deleted{}))
+		all.saw("gone")
+	})
+}
+
+func TestAWatchBeforeTheFirstProjector(t *testing.T) {
+	inWorld(t, func(w *world) {
+		c := w.watch(oslo)
+		c.live(false)
+		w.create(0, "A")
+		w.project("blue")
+		c.saw("A")
+		c.live(true)
+	})
+}
+
+func TestEveryTokenResumesWithoutAMiss(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		c := w.watch(oslo)
+		start := c.state.Token
+		c.stop()
+		w.create(0, "A")
+		w.create(1, "B")
+		pass(1)
+		changes := w.watch(from(start)).saw("A", "B")
+		w.create(1, "C")
+		pass(1)
+		w.watch(from(changes[0].Token)).saw("A", "B", "C")
+		w.watch(from(changes[1].Token)).saw("C")
+	})
+}
+
+func TestAddedPartitions(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		c := w.watch(oslo)
+		start := c.state.Token
+		w.topic.AddPartitions(1)
+		w.create(2, "A")
+		c.saw("A")
+		w.watch(from(start)).saw("A")
+	})
+}
+
+func TestABacklogIsMergedAndReadInBatches(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")()
+		c := w.watch(oslo)
+		const vessels = 250
+		var fleet []topic.Record
+		for range vessels {
+			fleet = append(fleet, w.record(uuid.New(), named("A")))
+		}
+		for range 41 { // enough to pause the partition
+			w.topic.Append(0, fleet...)
+		}
+		c.saw()
+		w.create(0, "Z") // unread, for now
+		c.saw()
+		w.project("blue")
+		c.saw(append(slices.Repeat([]string{"A"}, vessels), "Z")...)
+		if reads := w.reads.Load(); reads > 4 {
+			w.Errorf("%d reads of rows", reads)
+		}
+	})
+}
+
+func TestASwitchToAKeyspaceThatIsBehind(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.project("blue")
+		w.project("green")()
+		c := w.watch(oslo)
+		w.hide(id)
+		c.saw("gone")
+		pass(60)
+		w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
+		c.saw()
+		c.live(false)
+		pass(5)
+		c.saw()
+		w.project("green")
+		c.saw("gone") // as a cache may have been filled from green
+	})
+}
+
+func TestASwitchRepeatsWhatWasRecentOnceAllReadersHaveFollowed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.project("green")
+		stopBlue := w.project("blue")
+		c := w.watch(oslo)
+		pass(60)
+		w.create(1, "B")
+		c.saw("B")
+		stopBlue()
+		w.hide(id) // so green is ahead
+		w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
+		pass(store.FollowWithin/time.Second - 3)
+		c.saw()
+		c.saw("B", "gone")
+		c.live(true)
+	})
+}
+
+func TestACheckpointThatMovesBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		stop := w.project("blue")
+		c := w.watch(oslo)
+		restore := w.cluster.Sync()
+		w.hide(id)
+		c.saw("gone")
+		pass(60)
+		stop()
+		restore()
+		c.saw()
+		w.project("blue")
+		c.saw("gone")
+	})
+}
+
+// flaky is a topic whose partitions stall while it is away.
+type flaky struct {
+	topic.Log
+	topic.Reader
+	away *atomic.Bool
+}
+
+func (f flaky) Read(ctx context.Context, from map[int]topic.Position) (_ topic.Reader, err error) {
+	f.Reader, err = f.Log.Read(ctx, from)
+	return f, err
+}
+
+func (f flaky) Poll(ctx context.Context) ([]topic.Fetch, error) {
+	if f.away.Load() {
+		return []topic.Fetch{{Stalled: errors.New("Kafka is away")}}, fault.Sleep(ctx, time.Second)
+	}
+	return f.Reader.Poll(ctx)
+}
+
+func TestOutages(t *testing.T) {
+	for _, server := range []string{"Kafka", "Cassandra"} {
+		inWorld(t, func(w *world) {
+			id := w.create(0, "A")
+			w.project("blue")
+			log := flaky{Log: w.topic.Open(), away: new(atomic.Bool)}
+			away := map[string]*atomic.Bool{"Kafka": log.away, "Cassandra": &w.away}[server]
+			c := w.watch(watch.Config{Center: "oslo", Log: log})
+			away.Store(true)
+			pass(3)
+			c.live(false)
+			w.hide(id)
+			pass(600)
+			c.saw()
+			away.Store(false)
+			c.saw("gone")
+			c.live(true)
+		})
+	}
+}
+
+func TestRecordsThatTheWatchCannotRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.project("blue")
+		c := w.watch(oslo)
+		start := c.state.Token
+		avro := topic.Record{Key: []byte(id.String()), Value: []byte{0, 0, 0, 0, 1, 2}}
+		binary := avro
+		for key, value := range map[string]string{
+			"specversion": "1.0", "id": "1", "source": "/test", "type": "vessel.created", "subject": id.String(), "time": "2000-01-01T00:00:00Z",
+		} {
+			binary.Headers = append(binary.Headers, topic.Header{Key: "ce_" + key, Value: []byte(value)})
+		}
+		w.topic.Append(1, binary, avro, topic.Record{Value: []byte(`{"specversion":"1.0","type":"invoice.paid"}`)})
+		c.saw() // the projector refused them too
+
+		// As if the projector had read them.
+		w.must(w.keyspace("blue").DeadLetters.Remove(w.Context(), []store.RecordID{{Partition: 1, Offset: 0}}))
+		w.watch(from(start)).saw("A")
+		w.must(w.keyspace("blue").DeadLetters.Remove(w.Context(), []store.RecordID{{Partition: 1, Offset: 1}}))
+		w.watch(from(start)).ended(watch.ErrLost, "events/1/1")
+	})
+}
+
+func TestLostChangesAreAnError(t *testing.T) {
+	for says, lose := range map[string]func(*world){
+		"retention gap": func(w *world) {
+			w.create(0, "B")
+			w.project("blue")
+			w.topic.Trim(0, 2)
+		},
+		"re-created": func(w *world) {
+			w.topic.Recreate(2)
+			w.cluster.Create("blue", 0)
+			w.project("blue")
+		},
+		`projects topic "other"`: func(w *world) {
+			w.topic = memory.NewTopic("other", 1)
+			w.project("green")
+			w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
+		},
+	} {
+		inWorld(t, func(w *world) {
+			w.create(0, "A")
+			w.project("blue")()
+			c := w.watch(oslo)
+			start := c.state.Token
+			c.stop()
+			lose(w)
+			w.watch(from(start)).ended(watch.ErrLost, says)
+			w.watch(oslo).live(true)
+		})
+	}
+}
+
+func TestBadConfigurations(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		token := w.watch(oslo).state.Token
+		w.watch(watch.Config{}).ended(query.ErrInvalid, "center")
+		w.watch(watch.Config{Center: "oslo", Unrestricted: true}).ended(query.ErrInvalid, "not both")
+		w.watch(watch.Config{Center: "_ALL"}).ended(query.ErrInvalid, "center")
+		w.watch(from("nonsense")).ended(query.ErrInvalid, "token")
+		w.watch(from(token[:len(token)-2])).ended(query.ErrInvalid, "token")
+		w.watch(watch.Config{Center: "oslo", Log: memory.NewTopic("other", 1).Open()}).ended(fault.ErrPermanent, `not "other"`)
+	})
+	printed := fmt.Sprintf("%+v", watch.Config{SchemaRegistry: watch.SchemaRegistry{Password: "secret"}})
+	if strings.Contains(printed, "secret") {
+		t.Error(printed)
+	}
+}
+
+func TestLeavingTheLoopEndsTheWatch(t *testing.T) {
+	inWorld(t, func(w *world) { // which fails if a goroutine is left
+		w.project("blue")
+		time.AfterFunc(time.Second, func() { w.create(0, "A") })
+		for _, err := range watch.Changes(context.Background(), w.db, watch.Config{Center: "oslo", Log: w.topic.Open()}) {
+			w.must(err)
+			break
+		}
+	})
+}

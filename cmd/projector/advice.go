@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
@@ -12,6 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/kafka"
+	"github.com/vesselprojector/vessel-projector/watch"
 )
 
 // advice gives, as a format for the cause, the way out of each kind of error.
@@ -19,6 +21,7 @@ var advice = []struct {
 	kind   error
 	format string
 }{
+	{watch.ErrLost, `%v (leave out --from)`},
 	{topic.ErrNotFound, `%v; check --topic, or run "projector create-topic"`},
 	{topic.ErrReplaced, `%v; check --brokers, or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`},
 	{pipeline.ErrCompacted, `%v; set cleanup.policy=delete, as "projector create-topic --adopt" does, and publish again what compaction has removed`},
@@ -28,6 +31,8 @@ var advice = []struct {
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
 	{operate.ErrRefusedAnew, `%v; replay into it again, with --schema-registry if that was missing, or "projector dead-letters dismiss" it there`},
+	{local.ErrPort, `%v; choose another --port`},
+	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
 	{cassandra.ErrIndexing, `--indexing: %v`},
 	{cassandra.ErrDepartureTTL, `--departure-ttl: %v`},
 	{cassandra.ErrReplication, `--replication: %v`},

@@ -38,6 +38,7 @@ type cli struct {
 	Publish publishCmd `cmd:"" group:"publishers" help:"Publish the events of a JSON Lines file."`
 
 	Query queryCmd `cmd:"" group:"readers" help:"Read vessels."`
+	Watch watchCmd `cmd:"" group:"readers" help:"Print vessels as they change."`
 
 	Migrate     migrateCmd     `cmd:"" group:"operators" help:"Create or upgrade the keyspace."`
 	CreateTopic createTopicCmd `cmd:"" group:"operators" help:"Create a topic that keeps all its history."`
@@ -53,6 +54,7 @@ type cli struct {
 	Completion  completionCmd  `cmd:"" help:"Set up tab completion in your shell."`
 
 	Demo demoCmd `cmd:"" group:"trying" help:"Start real local servers and show the whole flow."`
+	Dev  devCmd  `cmd:"" group:"trying" help:"Run local servers and a projector to develop against."`
 }
 
 // app is what every command is given.

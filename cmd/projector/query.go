@@ -65,13 +65,15 @@ func printList(ctx context.Context, out *printer, list vesselList, limit int) er
 	return nil
 }
 
-func beginVessels(out *printer) {
-	out.begin("uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time")
+var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+
+func vesselCells(v query.Vessel) []any {
+	return []any{v.UUID, v.Name, v.Category, v.Visibility, v.CreationCenter, orNull(v.LastDeparturePort), orNull(v.LastDepartureTime)}
 }
 
-func printVessel(out *printer, v query.Vessel) {
-	out.row(v.UUID, v.Name, v.Category, v.Visibility, v.CreationCenter, orNull(v.LastDeparturePort), orNull(v.LastDepartureTime))
-}
+func beginVessels(out *printer) { out.begin(vesselColumns...) }
+
+func printVessel(out *printer, v query.Vessel) { out.row(vesselCells(v)...) }
 
 type listCmd struct{ unrestrictedFlag }
 

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -30,6 +31,12 @@ type Options struct {
 	// Dir holds the servers' settings, data and logs, and outlives Stop.
 	// The default is a temporary directory, which Stop removes.
 	Dir string
+	// Lasting locks Dir against a second Start, and has Stop shut the servers
+	// down cleanly: a killed node loses its last writes.
+	Lasting bool
+	// Port is Kafka's, and the next is Cassandra's. The three after that are
+	// for their own use. The default is free ports, at random.
+	Port int
 	// Nodes is the number of Cassandra nodes, on 127.0.0.1, 127.0.0.2 and so
 	// on. The default is 1. On macOS the further addresses need an alias.
 	Nodes int
@@ -70,6 +77,7 @@ type Servers struct {
 	Credentials *Credentials
 
 	temporary string
+	lock      *flock.Flock // of a lasting directory
 	stop      sync.Once
 }
 
@@ -110,12 +118,15 @@ func addresses(servers []*Server) []string {
 	return all
 }
 
-// Stop kills every server for good and returns when all have exited. It may be
+// Stop ends every server for good and returns when all have exited. It may be
 // called again, and from any goroutine.
 func (s *Servers) Stop() {
 	s.stop.Do(func() {
 		for _, server := range slices.Concat(s.Kafka, s.Cassandra) {
-			server.retire()
+			server.retire(s.lock != nil)
+		}
+		if s.lock != nil {
+			_ = s.lock.Unlock() // it ends with the process at the latest
 		}
 		if s.temporary != "" {
 			_ = os.RemoveAll(s.temporary) // the system clears what is left
@@ -137,6 +148,12 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
 		return err
 	}
+	if opts.Lasting {
+		s.lock, err = lockDir(opts.Dir)
+		if err != nil {
+			return err
+		}
+	}
 	if opts.Secure {
 		if s.Credentials, err = NewCredentials(filepath.Join(opts.Dir, "tls")); err != nil {
 			return err
@@ -156,7 +173,7 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 		}
 	}
 
-	ports, err := choosePorts(max(opts.Nodes, opts.Brokers))
+	ports, err := opts.ports()
 	if err != nil {
 		return err
 	}

@@ -1,12 +1,15 @@
 package local
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 const maxNodes = 9
@@ -18,6 +21,22 @@ const firstPort, portCount = 20000, 12000
 type ports struct {
 	cql, gossip                 int
 	broker, controller, secured int
+}
+
+// ErrPort matches the error of an [Options.Port] that cannot be used.
+var ErrPort = errors.New("unusable port")
+
+func (o Options) ports() (ports, error) {
+	nodes, first, last := max(o.Nodes, o.Brokers), o.Port, o.Port+4
+	if first == 0 {
+		return choosePorts(nodes)
+	}
+	for port := first; port <= last; port++ {
+		if err := tryPort(nodes, port); err != nil {
+			return ports{}, fault.Mark(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
+		}
+	}
+	return ports{broker: first, cql: first + 1, controller: first + 2, gossip: first + 3, secured: last}, nil
 }
 
 func choosePorts(nodes int) (ports, error) {

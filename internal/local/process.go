@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // Process is a child that, on Linux and macOS, cannot outlive this process.
@@ -57,6 +59,17 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // fails only if it has already exited
 	<-p.done
+}
+
+// terminate asks the process to end, and waits that long for it.
+func (p *Process) terminate(limit time.Duration) {
+	if p.cmd.Process.Signal(syscall.SIGTERM) != nil {
+		return
+	}
+	select {
+	case <-p.done:
+	case <-time.After(limit):
+	}
 }
 
 // spawnLogged starts a program whose output is appended to the file log.

@@ -13,6 +13,9 @@ import (
 // startLimit is generous: three nodes and a broker may share two cores.
 const startLimit = 4 * time.Minute
 
+// stopLimit is how long a clean shutdown may take.
+const stopLimit = time.Minute
+
 // Server is one broker or one Cassandra node.
 type Server struct {
 	name, addr, home string
@@ -50,9 +53,12 @@ func (s *Server) Restart(ctx context.Context) error {
 	return s.await(ctx, s.ready...)
 }
 
-func (s *Server) retire() {
+func (s *Server) retire(cleanly bool) {
 	s.mu.Lock()
 	s.retired = true
+	if cleanly && s.process != nil {
+		s.process.terminate(stopLimit)
+	}
 	s.mu.Unlock()
 	s.Kill()
 }

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/vesselprojector/vessel-projector/internal/local"
+)
+
+type devCmd struct {
+	Dir  string `help:"Where the servers keep their data and logs. By default vessel-projector/dev in your cache directory." placeholder:"DIR"`
+	Port int    `help:"Kafka's port on 127.0.0.1. Cassandra has the next, and the three after that must be free too." default:"9192" placeholder:"N"`
+}
+
+func (devCmd) Help() string {
+	return "It needs what demo does, and likewise ignores every connection setting. It prints the settings to export, and stays up until Ctrl-C. " +
+		"The data is there at the next start; remove the directory to begin afresh.\n\n" + examples("projector dev")
+}
+
+func (c devCmd) Run(ctx context.Context, a *app) error {
+	if c.Port < 1 || c.Port > 65531 {
+		return errors.New("--port must be from 1 to 65531")
+	}
+	if c.Dir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("%w; give --dir", err)
+		}
+		c.Dir = filepath.Join(cache, "vessel-projector", "dev")
+	}
+	return runStack(ctx, a, local.Options{Dir: c.Dir, Port: c.Port, Lasting: true}, func(ctx context.Context, s *stack) error {
+		fmt.Fprintln(a.out, s.exports())
+		if err := a.out.flush(); err != nil {
+			return err
+		}
+		a.say("Ready, with the data in %s. Export those settings in another terminal; Ctrl-C stops it all.", c.Dir)
+		<-ctx.Done()
+		return nil
+	})
+}

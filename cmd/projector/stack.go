@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/kafka"
+)
+
+const stackTopic, stackKeyspace = "vessel-events", "vessel"
+
+// stack is what demo and dev run: local servers, with a topic and a keyspace.
+type stack struct {
+	*local.Servers
+	cluster *cassandra.Cluster
+	topic   *kafka.Client
+}
+
+// exports is the shell command that aims other commands at the stack.
+func (s *stack) exports() string {
+	return fmt.Sprintf("export PROJECTOR_BROKERS=%s PROJECTOR_CASSANDRA=%s", s.Brokers()[0], s.Hosts()[0])
+}
+
+// runStack keeps the servers and a projector up until use returns. The context
+// of use ends at a signal, or if the projector fails.
+func runStack(ctx context.Context, a *app, options local.Options, use func(context.Context, *stack) error) error {
+	ctx, stopOnHangup := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stopOnHangup()
+	// A signal ends the start-up. After that, the servers outlast the projector.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	started := context.AfterFunc(ctx, stopServing)
+	options.Say = func(s string) { a.say("%s", s) }
+	servers, err := local.Start(serving, options)
+	started()
+	if err != nil {
+		return err
+	}
+	defer servers.Stop()
+	defer a.say("Stopping the servers.")
+
+	s := &stack{Servers: servers}
+	s.cluster, err = cassandra.New(cassandra.Config{Hosts: s.Hosts(), Timeout: 30 * time.Second})
+	if err != nil {
+		return err
+	}
+	defer s.cluster.Close()
+	s.topic, err = kafka.New(kafka.Config{Brokers: s.Brokers(), Topic: stackTopic})
+	if err != nil {
+		return err
+	}
+	defer s.topic.Close()
+	a.say("Creating the topic and the keyspace, unless they exist.")
+	if _, err := s.cluster.Migrate(ctx, cassandra.Migration{Keyspace: stackKeyspace}); err != nil {
+		return err
+	}
+	if _, err := s.topic.Create(ctx, 3, 1); err != nil {
+		return err
+	}
+
+	a.say("Starting a projector.")
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		return pipeline.Run(ctx, pipeline.Config{
+			Topic: s.topic, Cluster: s.cluster, Keyspace: stackKeyspace, Concurrency: 8, Metrics: metrics.New(),
+			Log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		}, "")
+	})
+	parts.Go(func() error {
+		defer stop()
+		return use(ctx, s)
+	})
+	return parts.Wait()
+}

@@ -3,12 +3,16 @@ package cassandra
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // What Cassandra 5.0 counts against its batch thresholds, beside the values.
@@ -126,8 +130,7 @@ func (r requester) batchBytes(ctx context.Context) int {
 	}
 	size, setting := MaxBatchBytes, ""
 	read := false
-	// A role may lack the right to read settings.
-	_ = r.each(ctx, statement{cql: `SELECT value FROM system_views.settings WHERE name IN ('batch_size_warn_threshold', 'batch_size_fail_threshold')`},
+	err := r.each(ctx, statement{cql: `SELECT value FROM system_views.settings WHERE name IN ('batch_size_warn_threshold', 'batch_size_fail_threshold')`},
 		[]any{&setting}, func() {
 			if kib, err := strconv.Atoi(strings.TrimSuffix(setting, "KiB")); err == nil && kib > 0 {
 				size, read = min(size, kib<<10), true
@@ -136,6 +139,9 @@ func (r requester) batchBytes(ctx context.Context) int {
 	if !read {
 		size = stockBatchBytes
 	}
-	c.serverBatchBytes.Store(int64(size))
+	// A role may lack the right to read settings. After an outage, ask again.
+	if err == nil || errors.Is(err, fault.ErrPermanent) || errors.Is(err, store.ErrRejected) {
+		c.serverBatchBytes.Store(int64(size))
+	}
 	return size
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -93,11 +95,17 @@ func (k *keyspace) CheckSchema(ctx context.Context) error {
 
 // Truncate takes the checkpoints first, so that a later run starts from nothing.
 func (k *keyspace) Truncate(ctx context.Context) error {
+	if err := k.set(ctx, "id", gocql.UUID(uuid.New())); err != nil {
+		return err
+	}
 	present, err := k.schema(ctx)
 	for _, t := range slices.Concat([]*table{checkpointTable, journalTable, {name: oldJournal}, deadLetterTable, subjectTable, offsetTable}, vesselTables[k.Indexing]) {
 		if err == nil && t.base == nil && present[t.name] != nil {
 			err = k.exec(ctx, k.bind(`TRUNCATE ks.`+t.name))
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return k.set(ctx, "id", gocql.UUID(uuid.New()))
 }

@@ -40,26 +40,23 @@ func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 }
 
 func (k deadLetters) Dismiss(ctx context.Context, ids []store.RecordID) error {
-	if err := k.execAll(ctx, k.forEach(ids, `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`)); err != nil {
-		return err
-	}
-	return k.execAll(ctx, k.bitmaps(ids, true))
+	return k.close(ctx, ids, `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`)
 }
 
-// Remove deletes last, so that after a failure the next attempt still finds them.
 func (k deadLetters) Remove(ctx context.Context, ids []store.RecordID) error {
+	return k.close(ctx, ids, deadLetterTable.delete())
+}
+
+// close changes the rows last, so that after a failure the next attempt still finds them open.
+func (k deadLetters) close(ctx context.Context, ids []store.RecordID, cql string) error {
 	if err := k.execAll(ctx, k.bitmaps(ids, true)); err != nil {
 		return err
 	}
-	return k.execAll(ctx, k.forEach(ids, deadLetterTable.delete()))
-}
-
-// forEach binds a stamp and each key.
-func (k deadLetters) forEach(ids []store.RecordID, cql string) (statements []statement) {
-	for _, id := range ids {
-		statements = append(statements, k.bind(cql, k.cluster.now().UnixMicro(), id.Era, id.Partition, id.Offset))
+	statements := make([]statement, len(ids))
+	for i, id := range ids {
+		statements[i] = k.bind(cql, k.cluster.now().UnixMicro(), id.Era, id.Partition, id.Offset)
 	}
-	return statements
+	return k.execAll(ctx, statements)
 }
 
 // deadLetterRow returns where to scan a row, and a function that takes it from there.

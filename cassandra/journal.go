@@ -85,7 +85,7 @@ func (r *journalRow) decode() (projection.Journal, error) {
 		j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
 	}
 	if err != nil {
-		return j, fault.Permanent(`the journal row of vessel %s (bucket %d): %v; delete that row, then have "projector verify" repair it`,
+		return j, fault.Permanent(`the journal row of vessel %s (in bucket %d, if the table has those): %v; delete that row, then have "projector verify" repair it`,
 			r.id, store.Bucket(uuid.UUID(r.id)), err)
 	}
 	return j, nil

@@ -75,12 +75,19 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 		}
 	})
 	for _, name := range names {
-		k := keyspace{name: name}
+		k := keyspace{requester: r, name: name}
 		err := r.each(ctx, k.bind(`SELECT readers_keyspace FROM ks.keyspace_record WHERE singleton = true`), []any{&readers}, func() {
 			pointers[name] = cmp.Or(readers, name)
 		})
-		if err != nil && !errors.Is(err, store.ErrRejected) { // one that was just dropped, or is not ours
-			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point, which takes SELECT on %[1]s.keyspace_record: %w", name, err)
+		if err == nil || errors.Is(err, store.ErrRejected) { // one that was just dropped, or is not ours
+			continue
+		}
+		if errors.Is(err, fault.ErrPermanent) {
+			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point without SELECT on %[1]s.keyspace_record: %w", name, err)
+		}
+		// One that lives only in other data centers has no readers here.
+		if replicas, _, unknown := k.Replication(ctx); replicas > 0 || unknown != nil {
+			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point: %w", name, err)
 		}
 	}
 	return pointers, err

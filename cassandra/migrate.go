@@ -22,7 +22,8 @@ type Migration struct {
 	DepartureTTL  *time.Duration
 	Replication   int    // per data center; default min(3, nodes)
 	ReplicateLike string // a keyspace whose replication is the default instead
-	// Only an upgrade calls these. Rejudge is its last step before the write format is raised.
+	// Rejudge applies what this release reads otherwise than the one that stored it.
+	// Both may be nil for a keyspace that no earlier release has written.
 	Progress func(stage string, done, total int64)
 	Rejudge  func(context.Context) error
 }
@@ -59,6 +60,11 @@ func (c *Cluster) Migrate(ctx context.Context, m Migration) (done Migrated, err 
 	}
 	if err := k.CheckSchema(ctx); err != nil {
 		return done, err
+	}
+	if !done.Created && !done.Upgraded && m.Rejudge != nil {
+		if err := k.rejudge(ctx, m); err != nil {
+			return done, err
+		}
 	}
 	if k.DepartureTTL != schema.DepartureTTL {
 		done.TTLChanged = !done.Created

@@ -114,7 +114,7 @@ func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, visit fun
 		if parts := r.split(); parts != nil {
 			return parts, nil
 		}
-		return nil, err
+		return nil, fault.Permanent("%w", err)
 	}
 	var rest []region
 	if r.rows != nil {

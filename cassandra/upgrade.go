@@ -58,9 +58,13 @@ func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
 	if err := k.define(ctx, append(statements, recordWriteFormat)...); err != nil {
 		return false, err
 	}
-	// This fails the statements of projectors of the old release. Whatever one
-	// may still write to the five tables, it has announced in the old journal.
 	if slices.Contains(present[oldJournal], "uuid") {
+		// Whatever would stop the copy must show while the old release can still work.
+		if err := k.scanOldJournal(ctx, "uuid", m.Progress, "checking the journal", func(uuid.UUID, projection.Journal) error { return nil }); err != nil {
+			return false, err
+		}
+		// This fails the statements of projectors of the old release. Whatever one
+		// may still write to the five tables, it has announced in the old journal.
 		if err := k.define(ctx, `ALTER TABLE ks.`+oldJournal+` RENAME uuid TO `+closedKey); err != nil {
 			return false, err
 		}
@@ -72,19 +76,34 @@ func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
 	if err := fenced.copyJournal(ctx, m.Progress); err != nil {
 		return false, err
 	}
-	stored, done := deadLetters{&fenced}, int64(0)
-	err = stored.Scan(ctx, func(page []store.DeadLetter) error {
-		done += int64(len(page))
-		m.Progress("indexing dead letters", done, 0)
-		return fenced.execAll(ctx, stored.index(page))
-	})
-	if err != nil {
-		return false, err
-	}
-	if err := m.Rejudge(ctx); err != nil {
+	if err := fenced.rejudge(ctx, m); err != nil {
 		return false, err
 	}
 	return true, fenced.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal)
+}
+
+// rejudge is worth repeating after an upgrade: a projector that is shut out can
+// still store dead letters, until it meets its first vessel event.
+func (k *keyspace) rejudge(ctx context.Context, m Migration) error {
+	stored, done := deadLetters{k}, int64(0)
+	err := stored.Scan(ctx, func(page []store.DeadLetter) error {
+		done += int64(len(page))
+		m.Progress("indexing dead letters", done, 0)
+		return k.execAll(ctx, stored.index(page))
+	})
+	if err != nil {
+		return err
+	}
+	return m.Rejudge(ctx)
+}
+
+func (k *keyspace) scanOldJournal(ctx context.Context, key string, progress func(string, int64, int64), stage string, visit func(uuid.UUID, projection.Journal) error) error {
+	var done int64
+	return journal{k}.scan(ctx, &table{name: oldJournal, partition: plain(key + " uuid")}, key+", state, stamp, pending", func(id uuid.UUID, j projection.Journal) error {
+		done++
+		progress(stage, done, 0)
+		return visit(id, j)
+	})
 }
 
 // copyJournal keeps every stamp, so that a write which lands late is still outranked.
@@ -92,9 +111,7 @@ func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, 
 	const atOnce = 4000
 	a, record, settle := new(args), k.cql(recordEntry), k.cql(settleState)
 	var changes []change
-	var done int64
-	old := &table{name: oldJournal, partition: plain(closedKey + " uuid")}
-	err := journal{k}.scan(ctx, old, closedKey+", state, stamp, pending", func(id uuid.UUID, j projection.Journal) error {
+	err := k.scanOldJournal(ctx, closedKey, progress, "copying the journal", func(id uuid.UUID, j projection.Journal) error {
 		if j.Stamp != 0 {
 			// Format 1 kept no trace of the Created of a deleted vessel.
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
@@ -104,8 +121,6 @@ func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, 
 			e.Facts.EverCreated = e.Facts.EverCreated || e.Facts.Deleted.Set()
 			changes = append(changes, entryChange(a, record, id, e))
 		}
-		done++
-		progress("copying the journal", done, 0)
 		if len(changes) < atOnce {
 			return nil
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -29,7 +29,7 @@ type filterFlags struct {
 	Source  string `env:"-" help:"Only those whose event has this source."`
 	Reason  string `env:"-" help:"Only those whose reason holds this text, in any case." placeholder:"TEXT"`
 	Subject string `env:"-" help:"Only those of this vessel." placeholder:"ID"`
-	Limit   int    `help:"Only the first so many, in the topic's order." placeholder:"N"`
+	Limit   int    `env:"-" help:"Only the first so many, in the topic's order." placeholder:"N"`
 }
 
 func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []operate.Refusal, error) {
@@ -38,11 +38,11 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 		return nil, nil, errors.New("--limit cannot be negative")
 	}
 	if f.Subject != "" {
-		id, err := events.ParseSubject(f.Subject)
+		id, err := csvimport.ParseID(f.Subject, "")
 		if err != nil {
 			return nil, nil, err
 		}
-		filter.Subject = &id
+		filter.Subject = &id.UUID
 	}
 	k, err := a.keyspace(ctx)
 	if err != nil {

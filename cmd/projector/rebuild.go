@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 )
 
 type rebuildCmd struct {
@@ -42,7 +45,14 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	if err := present.CheckTopic(a.Topic); err != nil && !c.NewTopic {
 		return err
 	}
-	if _, err := config.Topic.Settings(ctx); err != nil {
+	topicSettings, err := config.Topic.Settings(ctx)
+	if err == nil {
+		err = pipeline.CheckSettings(a.Topic, topicSettings, c.TrustProducerClocks)
+	}
+	if err == nil {
+		err = operate.CheckRebuildable(ctx, config.Cluster, c.Target, present)
+	}
+	if err != nil {
 		return err
 	}
 

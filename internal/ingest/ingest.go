@@ -7,6 +7,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,8 +48,8 @@ type Options struct {
 // record needs a registry that does not answer.
 func Judge(ctx context.Context, r *topic.Record, o Options) (Verdict, error) {
 	e, plain, err := Decode(ctx, r, o.Registry)
+	key, _ := uuid.ParseBytes(r.Key) // no event has the zero UUID
 	if err == nil {
-		key, _ := uuid.ParseBytes(r.Key) // no event has the zero UUID
 		v := Verdict{
 			Vessel: e.Subject, Facts: projection.FactsOf(e, r.Partition, r.Offset),
 			Recorded: max(0, r.Timestamp.UnixMilli()), Unkeyed: key != e.Subject,
@@ -66,7 +67,7 @@ func Judge(ctx context.Context, r *topic.Record, o Options) (Verdict, error) {
 	if !invalid && !unread {
 		return Verdict{}, err
 	}
-	return Verdict{DeadLetter: &store.DeadLetter{Record: clip(*r), Reason: err.Error(), Subject: e.Subject}, Unread: unread}, nil
+	return Verdict{DeadLetter: &store.DeadLetter{Record: clip(*r), Reason: err.Error(), Subject: cmp.Or(e.Subject, key)}, Unread: unread}, nil
 }
 
 // Decode returns a record's event, as [events.Decode] does, and the record with

@@ -1,9 +1,14 @@
 package memory
 
-import "context"
+import (
+	"context"
+
+	"github.com/google/uuid"
+)
 
 func (k *keyspace) Truncate(ctx context.Context) error {
 	return k.read(ctx, "Catalog.Truncate", func(t *tables) {
+		t.record.ID = uuid.New()
 		clear(t.checkpoints)
 		clear(t.journal)
 		clear(t.deadLetters)

@@ -3,6 +3,7 @@ package operate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,4 +79,35 @@ func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
 			return err
 		}
 	}
+}
+
+// CheckRebuildable refuses a keyspace that seems to be someone else's: one that
+// other readers were switched to, or that a projector keeps from another topic.
+func CheckRebuildable(ctx context.Context, cluster store.Cluster, name string, present *store.Keyspace) error {
+	k, err := cluster.Open(ctx, name)
+	if errors.Is(err, store.ErrNoKeyspace) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	pointers, err := cluster.Pointers(ctx)
+	if err != nil {
+		return err
+	}
+	for named, uses := range pointers {
+		if uses == k.Name && named != k.Name {
+			return fmt.Errorf("keyspace %q is in use by the readers of %q; name another to build", k.Name, named)
+		}
+	}
+	if k.Topic == "" || k.Topic == present.Topic {
+		return nil
+	}
+	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
+	for _, c := range checkpoints {
+		if c.Alive(k.Now()) {
+			return fmt.Errorf("a projector keeps keyspace %q from topic %q; stop it, or name another to build", k.Name, k.Topic)
+		}
+	}
+	return err
 }

@@ -44,6 +44,11 @@ func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
 		must(client.PointReaders(ctx, "old", "new"))
 		must(client.PointReaders(ctx, "older", "old"))
 		retire("readers of older")
+		if err := operate.CheckRebuildable(ctx, client, "old", &store.Keyspace{}); err == nil {
+			t.Error("a keyspace with readers may be rebuilt over")
+		}
+		must(operate.CheckRebuildable(ctx, client, "older", old))
+		must(operate.CheckRebuildable(ctx, client, "newest", old))
 		must(client.PointReaders(ctx, "older", "new"))
 
 		running, stop := context.WithCancel(ctx)
@@ -55,7 +60,7 @@ func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
 		retire("still running")
 		stop()
 		retire("")
-		if record, err := old.Catalog.Reload(ctx); err != nil || record.Readers != "new" || record.CopyingFrom != "" {
+		if record, err := old.Catalog.Reload(ctx); err != nil || record.Readers != "new" || record.CopyingFrom != "" || record.ID == old.ID {
 			t.Errorf("the record is %+v (%v)", record, err)
 		}
 	})

@@ -26,7 +26,7 @@ const maxBehind = 5 * time.Second
 // once a live projector has taken target past an end that the topic had a moment ago.
 // It calls progress while it waits, and returns the keyspaces whose readers moved.
 func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, progress func(done, total int64)) ([]string, error) {
-	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckSchema(ctx)); err != nil {
+	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckWriteFormat(ctx), target.Catalog.CheckSchema(ctx)); err != nil {
 		return nil, err
 	}
 	// After a long wait, the old tables may show hides that the target has yet to reach.
@@ -41,10 +41,13 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 	if err != nil {
 		return nil, fmt.Errorf("not switched: %w", err)
 	}
-	if old, err := home.Follow(ctx, cluster); err == nil { // a switch is the way out of a pointer to nothing
-		if err := checkNothingRefused(ctx, old, target); err != nil {
-			return nil, fmt.Errorf("not switched: %w", err)
-		}
+	old, err := home.Follow(ctx, cluster)
+	if err == nil {
+		err = checkNothingRefused(ctx, old, target)
+	}
+	// A switch is also the way out of a keyspace that is gone, or has lost tables.
+	if err != nil && !errors.Is(err, store.ErrNoKeyspace) && !errors.Is(err, store.ErrRejected) {
+		return nil, fmt.Errorf("not switched: %w", err)
 	}
 	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
 	var moved []string

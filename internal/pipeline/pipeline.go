@@ -83,6 +83,9 @@ func (p *pipeline) retry(ctx context.Context, attempt func(context.Context) erro
 		if time.Since(began) > 2*maxWait {
 			waits.Reset()
 		}
+		if time.Since(began) > time.Hour {
+			rejections = 0
+		}
 		rejections++
 		if !errors.Is(err, store.ErrRejected) {
 			rejections = 0

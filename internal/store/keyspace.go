@@ -57,7 +57,8 @@ type Catalog interface {
 	CheckWriteFormat(context.Context) error
 	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
 	CheckSchema(context.Context) error
-	// Truncate empties all but the record.
+	// Truncate empties all but the record. The keyspace gets a new id before and
+	// after, so that a replay into it starts over.
 	Truncate(context.Context) error
 	// Replication counts the replicas and the nodes in this client's data center.
 	Replication(context.Context) (replicas, nodes int, err error)

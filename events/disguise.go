@@ -167,12 +167,7 @@ func (env *envelope) contradicted(r Record, kind Type, subject uuid.UUID) (wrapp
 	if !env.binary() || len(r.Value) == 0 {
 		return wrapped{}, false
 	}
-	var value envelope
-	if value.readValue(r.Value) != nil {
-		return wrapped{}, false
-	}
-	var f fields
-	inner := wrapped{f.text(&value[attrType]), f.text(&value[attrSubject]), !value[attrSpecVersion].absent()}
+	inner, found := findVesselEvent(r.Value)
 	id, _ := ParseSubject(inner.subject)
-	return inner, inner.isVesselEvent() && (inner.kind != string(kind) || id != subject)
+	return inner, found && (inner.kind != string(kind) || id != subject)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -74,6 +75,20 @@ func TestADeletionMayRepeatItselfAsItsValue(t *testing.T) {
 	r := binary("vessel.deleted", []byte(value(with{"type": `"vessel.deleted"`})))
 	if e, err := events.Decode(r); err != nil || e.Data != (events.Deleted{}) {
 		t.Errorf("got %+v, %v", e, err)
+	}
+}
+
+func TestStaleDeletedHeadersSwallowNoEventAtAnyDepth(t *testing.T) {
+	for _, wrapping := range []string{`%s`, `[%s]`, `{"type":"com.dapr.event.sent","data":%s}`} {
+		if e, err := events.Decode(binary("vessel.deleted", fmt.Appendf(nil, wrapping, value(nil)))); err == nil {
+			t.Errorf("%s: got %+v", wrapping, e)
+		}
+	}
+}
+
+func TestTheStartOf1970IsZeroInAnyZone(t *testing.T) {
+	if e, err := events.Decode(structured(with{"time": `"1970-01-01T00:00:00+01:00"`})); err == nil {
+		t.Errorf("got %+v", e)
 	}
 }
 

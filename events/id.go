@@ -1,6 +1,7 @@
 package events
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,7 +11,13 @@ import (
 )
 
 // placeholders are what people write for no id, without spaces or punctuation.
-var placeholders = []string{"NA", "NAN", "NIL", "NONE", "NULL", "NOTAVAILABLE", "TBA", "TBD", "UNDEFINED", "UNKNOWN"}
+var placeholders = []string{
+	"9999999", "MISSING", "NA", "NAN", "NAT", "ND", "NIL", "NONE", "NOTAPPLICABLE", "NOTAVAILABLE", "NOTKNOWN", "NULL",
+	"PENDING", "TBA", "TBC", "TBD", "UNDEFINED", "UNKNOWN",
+}
+
+// afterKind is what people put between a kind and its id, as in "IMO No. 9074729".
+var afterKind = regexp.MustCompile(`^[-:#._/]*(?:(?:NUMBER|N[OR°º])[-:#._/]*(\d))?`)
 
 // VesselID returns the UUID of the vessel that has an id of another kind, such
 // as an IMO number or a call sign. It is version 5 of "kind:VALUE" in the URL
@@ -28,14 +35,14 @@ func VesselID(kind, value string) (uuid.UUID, error) {
 	if err := required("id", value); err != nil {
 		return uuid.Nil, err
 	}
-	id := compact(value)
+	id := strings.TrimPrefix(compact(value), "'") // which keeps digits text in a spreadsheet
 	if rest, ok := strings.CutPrefix(id, compact(kind)); ok {
-		id = strings.TrimLeft(rest, ":-#.")
+		id = afterKind.ReplaceAllString(rest, "$1")
 	}
 	switch {
 	case strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl):
 		return uuid.Nil, refuse("id", "%s holds a control character", quote(value))
-	case isPlaceholder(id):
+	case isPlaceholder(id) || kind == "imo" && !strings.ContainsAny(id, "123456789"):
 		return uuid.Nil, refuse("id", "%s stands for a missing id", quote(value))
 	}
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), nil
@@ -53,5 +60,5 @@ func compact(s string) string {
 
 func isPlaceholder(id string) bool {
 	word := strings.ToUpper(foldName(id))
-	return strings.Trim(word, "0") == "" || slices.Contains(placeholders, word) || id == `\N`
+	return strings.Trim(word, "0") == "" || len(word) > 2 && strings.Trim(word, "X") == "" || id == "-1" || slices.Contains(placeholders, word) || id == `\N`
 }

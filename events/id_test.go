@@ -12,6 +12,7 @@ func TestEverySpellingOfAnIDIsOneVessel(t *testing.T) {
 	for name, spellings := range map[string][][2]string{
 		"imo:9074729": {
 			{"imo", "9074729"}, {"IMO", "IMO9074729"}, {"imo", " imo\u00a0907 4729"}, {"imo", "IMO: 9074729"}, {"imo", "IMO-9074729"}, {"imo", "ＩＭＯ９０７４７２９"},
+			{"imo", "IMO No. 9074729"}, {"imo", "IMO_9074729"}, {"imo", "IMO/9074729"}, {"imo", "'9074729"},
 		},
 		"callsign:LA-B2": {{"callsign", "la-b2"}, {"CallSign", "Call sign LA-B2"}},
 	} {
@@ -24,7 +25,8 @@ func TestEverySpellingOfAnIDIsOneVessel(t *testing.T) {
 }
 
 func TestPlaceholdersAreNoIDs(t *testing.T) {
-	for _, value := range []string{"", "IMO", "IMO 0000000", "@@@@@@@", "000-000", "???", "—", "n/a", "N.A.", "(null)", "IMO unknown", `\N`, "1\x002", "1\n2"} {
+	for _, value := range []string{"", "IMO", "IMO 0000000", "@@@@@@@", "000-000", "???", "—", "n/a", "N.A.", "(null)", "IMO unknown", `\N`, "1\x002", "1\n2",
+		"XXXXXXX", "9999999", "TBC", "not known", "N/D", "-1", "ask the owner"} {
 		if got, err := events.VesselID("imo", value); err == nil {
 			t.Errorf("%q is %v", value, got)
 		}

@@ -76,7 +76,7 @@ func parseEpoch(s string) (time.Time, error) {
 func instant(field string, t time.Time, unit time.Duration) (time.Time, error) {
 	t = t.UTC().Truncate(unit)
 	switch year := t.Year(); {
-	case year <= 1 || t.Equal(time.Unix(0, 0)):
+	case year <= 1 || t.Sub(time.Unix(0, 0)).Abs() <= 14*time.Hour: // 1970 begins in some zone
 		return t, refuse(field, "missing or zero")
 	case year > lastYear:
 		return t, refuse(field, "%s is after the year %d", t.Format(time.RFC3339), lastYear)

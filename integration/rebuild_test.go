@@ -97,21 +97,33 @@ func TestABrokenProducersDeadLettersAreMendedInBulk(t *testing.T) {
 	s.OK("status", "--output", "json").Says(`"open_dead_letters":0`)
 }
 
-// As after a replay that lacked the schema registry.
-func TestSwitchRefusesAKeyspaceThatCouldNotReadAHide(t *testing.T) {
+func TestSwitchRefusesToUndoAHideFromTheOldTopic(t *testing.T) {
 	old := harness.New(t).Create(1)
 	vessel := old.Traffic.Cargo("Secret", model.Public)
 	old.Topic.Send(vessel)
-	avro := &kgo.Record{Key: []byte(vessel.Vessel.String()), Value: []byte("\x00\x00\x00\x00\x01\x02a")}
-	old.Topic.Producer().SendRaw(avro)
 	old.OK("replay")
-	built := old.Sibling()
-	built.Migrate()
+	moved := *old
+	moved.Topic = old.NewTopic()
+	moved.CreateTopic(1)
+	built := moved.Sibling()
+	moved.OK("rebuild", built.Keyspace, "--new-topic")
 	built.Project()
-	built.Converge()
+	built.Topic.Send(old.Traffic.Cargo("Newcomer", model.Public))
+	built.CatchUp()
 
-	old.CQL(`TRUNCATE %s.dead_letters`) // the old keyspace did read it
-	old.Run("switch", built.Keyspace).Exits(2).Says("not switched", "--schema-registry")
-	built.OK("dead-letters", "dismiss", "--all", "--force")
-	old.OK("switch", built.Keyspace)
+	old.Topic.Send(old.Traffic.Hide(vessel))
+	old.OK("replay")
+	moved.Run("switch", built.Keyspace).Exits(2).Says("not switched", vessel.Vessel.String(), "--force")
+	moved.OK("rebuild", built.Keyspace, "--new-topic")
+	moved.OK("switch", built.Keyspace)
+	moved.Get("le-havre", vessel.Vessel).Exits(1)
+}
+
+func TestWaitNoticesARecreatedTopic(t *testing.T) {
+	s := harness.New(t).Create(1)
+	s.Topic.Send(s.Traffic.Fleet(10)...)
+	s.OK("replay")
+	s.Topic.Delete()
+	s.CreateTopic(1)
+	s.Feed(harness.JSONLines(s.Traffic.Cargo("Lost", model.Public)), "publish", "--wait", "-").Exits(2).Says("re-created")
 }

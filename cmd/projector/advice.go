@@ -30,7 +30,7 @@ var advice = []struct {
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
-	{operate.ErrRefusedAnew, `%v; replay into it again, with --schema-registry if that was missing, or "projector dead-letters dismiss" it there`},
+	{operate.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},
 	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
 	{cassandra.ErrIndexing, `--indexing: %v`},

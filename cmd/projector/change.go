@@ -114,11 +114,14 @@ func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, 
 	if err != nil {
 		return fmt.Errorf("%w; nothing was published", err)
 	}
+	awaited, err := newReceipts(ctx, a)
+	if err != nil {
+		return err
+	}
 	receipts, err := publishSteps(ctx, a, steps)
 	if err != nil {
 		return err
 	}
-	var awaited operate.Receipts
 	for _, r := range receipts {
 		awaited.Add(r)
 	}

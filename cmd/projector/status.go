@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -16,7 +17,7 @@ type statusCmd struct {
 }
 
 func (statusCmd) Help() string {
-	return "It exits 1 if records are waiting on a partition that no live projector owns, or are gone unprojected; if a table or column is missing; " +
+	return "It exits 1 if records are waiting on a partition that no live projector owns or moves, or are gone unprojected; if a table or column is missing; " +
 		"or if the cluster has outgrown the replication. As CSV it prints only the partitions.\n\n" +
 		examples("projector status", "projector status --output json")
 }
@@ -86,8 +87,21 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 			faults = append(faults, fmt.Sprintf("partition %d has a retention gap: offsets %d to %d are gone unprojected", p.Partition, p.Next, p.Start-1))
 		}
 	}
-	if err := k.CheckComplete(); err != nil {
-		faults = append(faults, explain(err))
+	// Only its projectors know whether they were told to trust producers' clocks.
+	for _, err := range []error{k.CheckComplete(), pipeline.CheckSettings(a.Topic, topicSettings, true)} {
+		if err != nil {
+			faults = append(faults, explain(err))
+		}
+	}
+	if err := pipeline.CheckSettings(a.Topic, topicSettings, false); errors.Is(err, pipeline.ErrProducerClocks) {
+		a.say("warning: %s", explain(err))
+	}
+	stuck, err := operate.Stuck(ctx, k, partitions)
+	if err != nil {
+		return err
+	}
+	if len(stuck) > 0 {
+		faults = append(faults, fmt.Sprintf("%d partitions, such as %d, have a live projector and do not move; its log and /readyz say why", len(stuck), stuck[0].Partition))
 	}
 
 	summary := append(settings(k), field{"replication", replicas}, field{"topic", orNull(k.Topic)}, field{"topic_replication", topicSettings.Replicas}, field{"data_center", orNull(k.DataCenter)},

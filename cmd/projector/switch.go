@@ -12,6 +12,7 @@ import (
 type switchCmd struct {
 	Target  string        `arg:"" name:"keyspace" help:"Where readers go. To switch back, give --keyspace itself."`
 	Timeout time.Duration `help:"Give up, and switch nothing, if the target has not caught up by then." default:"10m"`
+	Force   bool          `env:"-" help:"Switch although vessels that are hidden or deleted now would show again."`
 }
 
 func (switchCmd) Help() string {
@@ -46,7 +47,12 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
 	bar := a.progress()
-	moved, err := operate.Switch(ctx, cluster, home, target, client, func(done, total int64) { bar.update("waiting for "+target.Name, done, total) })
+	moved, err := operate.Switch(ctx, cluster, home, target, client, operate.SwitchOptions{
+		Force: c.Force, Progress: func(done, total int64) { bar.update("waiting for "+target.Name, done, total) },
+		Unchecked: func(cause error) {
+			a.say("warning: the old tables' hides cannot be compared with the new ones': %v", cause)
+		},
+	})
 	bar.clear()
 	if err != nil {
 		return err

@@ -18,13 +18,21 @@ type waiter struct {
 	receipts operate.Receipts
 }
 
-// newWaiter must be called before anything is published.
 func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, error) {
+	receipts, err := newReceipts(ctx, a)
+	return &waiter{app: a, intents: intents, receipts: receipts}, err
+}
+
+// newReceipts must be called before anything is published.
+func newReceipts(ctx context.Context, a *app) (receipts operate.Receipts, err error) {
 	k, err := a.resolve(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = k.CheckTopic(a.Topic)
 	}
-	return &waiter{app: a, intents: intents}, k.CheckTopic(a.Topic)
+	if err == nil {
+		receipts.Before, err = k.Checkpoints.Load(ctx, a.Topic)
+	}
+	return receipts, err
 }
 
 func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {

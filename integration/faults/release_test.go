@@ -28,6 +28,7 @@ var releaseTests = tests{
 	"upgrade, native":                 native(upgrade),
 	"upgrade killed":                  upgradeKilled,
 	"upgrade beside the release":      upgradeBesideTheRelease,
+	"a hide that the release skipped": skippedHide,
 	"before migrate":                  beforeMigrate,
 	"stored text, topic cut":          func(t *testing.T, s *harness.Site) { storedText(t, s, true) },
 	"stored text, topic whole":        func(t *testing.T, s *harness.Site) { storedText(t, s, false) },

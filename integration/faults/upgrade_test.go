@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
 )
@@ -84,5 +86,22 @@ func upgradeBesideTheRelease(t *testing.T, s *harness.Site) {
 	old.CheckReads("le-havre")
 	if released.Exited() {
 		t.Error("the released projector was gone before the end, so this proved less than it should")
+	}
+}
+
+func skippedHide(t *testing.T, s *harness.Site) {
+	old := s.Release().Create(1)
+	vessel := s.Traffic.Cargo("Secret", model.Public)
+	s.Topic.Send(vessel)
+	s.Topic.Producer().SendRaw(&kgo.Record{Value: fmt.Appendf(nil, `{"specversion":"1.0","type":"com.dapr.event.sent","data":%s}`,
+		harness.Structured(s.Traffic.Hide(vessel)).Value)})
+	old.OK("replay")
+
+	s.OK("migrate")
+	s.Run("verify").Exits(1).Says("dead_letters", vessel.Vessel.String())
+	s.OK("verify", "--repair")
+	s.OK("verify")
+	if letters := s.DeadLetters(); len(letters) != 1 {
+		t.Errorf("the dead letters are %+v", letters)
 	}
 }

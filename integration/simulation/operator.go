@@ -169,7 +169,7 @@ func (w *world) switchTo(name, target string) {
 		if err != nil {
 			return err
 		}
-		_, err = operate.Switch(p.ctx, cluster, from, to, p.config.Topic, func(_, _ int64) {})
+		_, err = operate.Switch(p.ctx, cluster, from, to, p.config.Topic, operate.SwitchOptions{})
 		w.step(func() {
 			if err == nil && p.undisturbed() && w.reader.pointer != target {
 				w.failf("%s succeeded, and readers are sent to %s", p.name, w.reader.pointer)

@@ -10,6 +10,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // Receipts is a set of receipts, held as runs of offsets so that millions fit.
@@ -17,6 +18,9 @@ type Receipts struct {
 	topic string
 	runs  map[int][]run
 	count int
+
+	// Before is the checkpoints from before anything was published, if they are known.
+	Before map[int]store.Checkpoint
 }
 
 type run struct{ first, last int64 }
@@ -39,6 +43,12 @@ func (p *Receipts) Add(r events.Receipt) {
 // keyspace that reflects it. While it waits, it tells progress how many events
 // are left, and whether a projector is there for them.
 func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*store.Keyspace, error), progress func(left int64, alive bool)) (*store.Keyspace, error) {
+	for partition, runs := range p.runs {
+		if next := p.Before[partition].Next; runs[0].first < next {
+			return nil, fault.Mark(topic.ErrReplaced, "topic %q was re-created, or is on another cluster: partition %d was projected up to offset %d, and now gave offset %d",
+				p.topic, partition, next, runs[0].first)
+		}
+	}
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
 		k, err := open(ctx)
 		if err != nil {

@@ -91,7 +91,7 @@ func Describe(d store.DeadLetter) Refusal {
 	unreadable := r.Type == "" && (d.Value == nil || d.Truncated || bytes.IndexByte(d.Value, 0) >= 0)
 	r.mayDelete = unreadable || strings.Contains(kind, "delet") || strings.Contains(kind, "remov")
 	r.mayHide = strings.Contains(text, string(events.CreationCenterOnly)) || strings.Contains(kind, "hid") ||
-		strings.Contains(kind, "visibility") && !strings.Contains(text, string(events.AllCenters))
+		(strings.Contains(kind, "visibility") || strings.Contains(kind, "creat")) && !strings.Contains(text, string(events.AllCenters))
 
 	if found := anySubject.FindStringSubmatch(text); r.Subject == uuid.Nil && found != nil {
 		r.Subject, _ = events.ParseSubject(found[1])

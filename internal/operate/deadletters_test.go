@@ -64,7 +64,8 @@ func TestARefusedHideOrDeletionIsKnownInAnyDisguise(t *testing.T) {
 		"a hide of a hidden vessel": {topic.Record{Value: event("vessel.visibility_changed", hidden, hide)}, false},
 		"a deletion of no vessel":   {topic.Record{Value: event("vessel.deleted", uuid.New(), "null")}, false},
 		"a reveal":                  {topic.Record{Value: event("vessel.visibility_changed", public, `{"visibility":"all_centers"}`)}, false},
-		"a name like a deletion":    {topic.Record{Value: event("vessel.created", public, `{"name":"Deleted Orchid"}`)}, false},
+		"a name like a deletion":    {topic.Record{Value: event("vessel.created", public, `{"name":"Deleted Orchid","visibility":"all_centers"}`)}, false},
+		"a Created that hides":      {topic.Record{Value: event("vessel.created", public, "{}")}, true},
 	} {
 		showing, err := operate.StillShowing(t.Context(), k, []operate.Refusal{operate.Describe(store.DeadLetter{Record: c.record})})
 		if err != nil || len(showing) > 0 != c.showing {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -22,31 +20,55 @@ const startingFor = 8 * time.Second
 // maxBehind is how far behind the topic a switch can leave its readers.
 const maxBehind = 5 * time.Second
 
+// SwitchOptions may be left empty.
+type SwitchOptions struct {
+	// Force switches although target shows vessels that the old tables do not.
+	Force    bool
+	Progress func(done, total int64)
+	// Unchecked is told why the old tables could not be compared with target's.
+	Unchecked func(cause error)
+}
+
 // Switch moves to target every reader of the tables that home's readers use,
 // once a live projector has taken target past an end that the topic had a moment ago.
-// It calls progress while it waits, and returns the keyspaces whose readers moved.
-func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, progress func(done, total int64)) ([]string, error) {
+// It returns the keyspaces whose readers moved.
+func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, o SwitchOptions) ([]string, error) {
 	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckWriteFormat(ctx), target.Catalog.CheckSchema(ctx)); err != nil {
 		return nil, err
 	}
 	// After a long wait, the old tables may show hides that the target has yet to reach.
-	for fresh := false; !fresh; {
-		began := time.Now()
-		if err := awaitProjector(ctx, target, log, progress); err != nil {
-			return nil, err
+	var current time.Time
+	catchUp := func() error {
+		for time.Since(current) > maxBehind {
+			current = time.Now()
+			if err := awaitProjector(ctx, target, log, o.Progress); err != nil {
+				return err
+			}
 		}
-		fresh = time.Since(began) < maxBehind
+		return nil
+	}
+	if err := catchUp(); err != nil {
+		return nil, err
+	}
+	if !o.Force {
+		err := checkNothingExposed(ctx, cluster, home, target, func() error {
+			current = time.Time{}
+			return catchUp()
+		})
+		// A switch is also the way out of a keyspace that is gone, or has lost tables.
+		lost := errors.Is(err, store.ErrNoKeyspace) || errors.Is(err, store.ErrRejected)
+		if err != nil && !lost {
+			return nil, fmt.Errorf("not switched: %w", err)
+		}
+		if lost && o.Unchecked != nil {
+			o.Unchecked(err)
+		}
+	}
+	if err := catchUp(); err != nil {
+		return nil, err
 	}
 	pointers, err := cluster.Pointers(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("not switched: %w", err)
-	}
-	old, err := home.Follow(ctx, cluster)
-	if err == nil {
-		err = checkNothingRefused(ctx, old, target)
-	}
-	// A switch is also the way out of a keyspace that is gone, or has lost tables.
-	if err != nil && !errors.Is(err, store.ErrNoKeyspace) && !errors.Is(err, store.ErrRejected) {
 		return nil, fmt.Errorf("not switched: %w", err)
 	}
 	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
@@ -64,45 +86,6 @@ func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keys
 		}
 	}
 	return moved, nil
-}
-
-// ErrRefusedAnew means that a switch would undo a hide or a deletion.
-var ErrRefusedAnew = errors.New("that may be a hide or a deletion")
-
-// checkNothingRefused finds a record that old has applied, and target could not read.
-func checkNothingRefused(ctx context.Context, old, target *store.Keyspace) error {
-	if old.Topic != target.Topic || old.Name == target.Name {
-		return nil
-	}
-	open, err := Refusals(ctx, target, Filter{})
-	if err != nil {
-		return err
-	}
-	doubtful, err := StillShowing(ctx, target, open)
-	if err != nil {
-		return err
-	}
-	doubtful = append(doubtful, slices.DeleteFunc(open, func(r Refusal) bool { return r.Subject != uuid.Nil || !r.mayHide && !r.mayDelete })...)
-	if len(doubtful) == 0 {
-		return nil
-	}
-	checkpoints, err := old.Checkpoints.Load(ctx, old.Topic)
-	if err != nil {
-		return err
-	}
-	doubtful = slices.DeleteFunc(doubtful, func(r Refusal) bool { return r.Era != 0 || r.Offset >= checkpoints[r.Partition].Next })
-	both, err := old.DeadLetters.Get(ctx, RecordIDs(doubtful))
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(both, store.DeadLetter.Compare)
-	for _, r := range doubtful {
-		if _, found := slices.BinarySearchFunc(both, r.DeadLetter, store.DeadLetter.Compare); !found {
-			return fmt.Errorf("keyspace %q has refused offset %d of partition %d (%s), which %q did not, and %w",
-				target.Name, r.Offset, r.Partition, r.Reason, old.Name, ErrRefusedAnew)
-		}
-	}
-	return nil
 }
 
 // leadsTo follows every hop, as a switch that was stopped can leave a chain.
@@ -145,7 +128,9 @@ func awaitProjector(ctx context.Context, target *store.Keyspace, log topic.Log, 
 		case !alive && time.Since(began) > startingFor:
 			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)
 		}
-		progress(max(0, total-left), total)
+		if progress != nil {
+			progress(max(0, total-left), total)
+		}
 		if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return fmt.Errorf("not switched, as keyspace %q is %d offsets behind or has no live projector: %w", target.Name, left, err)
 		}

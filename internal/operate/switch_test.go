@@ -3,6 +3,7 @@ package operate_test
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
@@ -24,7 +28,7 @@ func TestSwitchNeedsALiveProjectorAndMovesEveryReader(t *testing.T) {
 		s.Cargo("Ada", events.AllCenters)
 		s.Replay()
 		try := func() ([]string, error) {
-			return operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, func(_, _ int64) {})
+			return operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
 		}
 
 		s.Must(s.Project(time.Second)())
@@ -62,9 +66,52 @@ func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
 		})
 		ada, wait := s.Cargo("Ada", events.AllCenters), s.Project(3*time.Minute)
 		time.AfterFunc(10*time.Second, func() { s.Send(ada, 0, events.VisibilityChanged{Visibility: events.CreationCenterOnly}) })
-		_, err := operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, func(_, _ int64) {})
+		_, err := operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
 		if _, seen := query.On(s.Client, home.Name, true).Center("brest").Get(t.Context(), ada); err != nil || !errors.Is(seen, query.ErrNotFound) {
 			t.Errorf("after the switch (%v), reading the hidden vessel gives the error %v", err, seen)
+		}
+		s.Must(wait())
+	})
+}
+
+func TestSwitchRefusesToShowWhatIsHiddenOrDeleted(t *testing.T) {
+	for _, lost := range []events.Data{events.VisibilityChanged{Visibility: events.CreationCenterOnly}, events.Deleted{}} {
+		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+			id, home := s.Cargo("Ada", events.AllCenters), s.Keyspace()
+			s.Replay()
+			only := projection.FactsOf(events.Event{Time: time.Now().Add(time.Second), Data: lost}, 0, 99)
+			s.Must(pipeline.Write(t.Context(), s.Config, []projection.Write{{Vessel: id, Facts: only}}))
+			s.Cluster.Create("target", 0)
+			s.Config.Keyspace = "target"
+			wait := s.Project(time.Minute)
+			_, err := operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
+			s.Refused(err, id.String())
+			_, err = operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{Force: true})
+			s.Must(errors.Join(err, wait()))
+		})
+	}
+}
+
+func TestALiveProjectorThatGetsNowhereIsStuck(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		var failing atomic.Bool
+		s.Intercept(func(r memory.Request) error {
+			if r.Name == "Journal.Record" && failing.Load() {
+				time.Sleep(time.Second)
+				return store.ErrTimeout
+			}
+			return nil
+		})
+		wait := s.Project(5 * time.Minute)
+		for _, want := range []int{0, 1} {
+			failing.Store(want > 0)
+			s.Cargo("Ada", events.AllCenters)
+			time.Sleep(90 * time.Second)
+			partitions, err := operate.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
+			s.Must(err)
+			if stuck, err := operate.Stuck(t.Context(), s.Keyspace(), partitions); err != nil || len(stuck) != want {
+				t.Errorf("%d are stuck (%v), want %d", len(stuck), err, want)
+			}
 		}
 		s.Must(wait())
 	})

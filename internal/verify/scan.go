@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -121,6 +122,7 @@ func (p *pass) readTopic(ctx context.Context) error {
 	}
 	return topic.Scan(ctx, p.Topic, ranges, 4, func(left topic.Range, f topic.Fetch) error {
 		var unread []store.RecordID
+		var refused []store.DeadLetter
 		for i := 0; i < len(f.Records) && f.Records[i].Offset < left.Until; i++ {
 			v, err := ingest.Judge(ctx, &f.Records[i], ingest.Options{Registry: p.Registry})
 			if err != nil {
@@ -128,6 +130,8 @@ func (p *pass) readTopic(ctx context.Context) error {
 			}
 			if v.Unread {
 				unread = append(unread, v.DeadLetter.ID())
+			} else if v.DeadLetter != nil && p.part.holds(v.DeadLetter.Subject) {
+				refused = append(refused, *v.DeadLetter)
 			}
 			if v.Applies() && p.part.holds(v.Vessel) {
 				if err := p.merge(v.Vessel, v.Facts, projection.Facts{}); err != nil {
@@ -137,7 +141,7 @@ func (p *pass) readTopic(ctx context.Context) error {
 		}
 		p.Progress("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
 		p.unread.Add(int64(len(unread)))
-		return p.checkUnread(ctx, unread)
+		return cmp.Or(p.checkUnread(ctx, unread), p.checkRefused(ctx, refused))
 	})
 }
 

@@ -1,11 +1,11 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -37,13 +37,22 @@ var (
 	}
 )
 
+func (o Options) cassandra4() bool { return strings.HasPrefix(o.CassandraVersion, "4.") }
+
 func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib string, p ports) error {
+	if opts.cassandra4() {
+		home := os.Getenv("JAVA11_HOME")
+		if home == "" {
+			return fmt.Errorf("set JAVA11_HOME to a Java 11, which Cassandra %s needs", opts.CassandraVersion)
+		}
+		java = filepath.Join(home, "bin", "java")
+	}
 	for n := range opts.Nodes {
 		node := &Server{
 			name:  "Cassandra on " + loopback(n),
 			addr:  address(n, p.cql),
 			home:  filepath.Join(opts.Dir, fmt.Sprint("cassandra", n+1)),
-			java:  cmp.Or(opts.CassandraJava, java),
+			java:  java,
 			ready: []string{"Startup complete"},
 		}
 		yaml, err := node.write("cassandra.yaml", cassandraYAML(opts, n, p, s.Credentials))
@@ -142,7 +151,7 @@ func cassandraArgs(opts Options, lib, home, yaml, logging string) ([]string, err
 		"-Dcassandra.superuser_setup_delay_ms=100",
 		"-Dcassandra.shutdown_announce_in_ms=0",
 	}
-	if !strings.HasPrefix(opts.CassandraVersion, "4.") {
+	if !opts.cassandra4() {
 		// Java 21 refuses Cassandra's without this, and Java 11 takes it for a class.
 		args = append(args, "-Djava.security.manager=allow")
 	}

@@ -44,9 +44,8 @@ type Options struct {
 	Brokers int
 	// KafkaVersion (2.8 or later) and CassandraVersion choose other releases.
 	// Kafka 2.8 has no transactions when it runs without ZooKeeper.
+	// Cassandra 4 runs on the Java 11 in JAVA11_HOME.
 	KafkaVersion, CassandraVersion string
-	// CassandraJava is the java program for Cassandra alone. Cassandra 4 needs one of Java 11.
-	CassandraJava string
 	// Heap is each node's Java heap, such as "2g". The default is "1g".
 	Heap string
 	// Native switches on SASI indexes and materialized views.

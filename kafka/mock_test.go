@@ -151,8 +151,15 @@ func TestARefusedTokenIsPermanentOnlyAtFirst(t *testing.T) {
 	refusals.Store(0)
 	must(t, client.Ping(ctx))
 	refusals.Store(2)
-	_, err = client.Produce(ctx, []kafka.Message{{}}, time.Minute)
+	reader, err := client.Read(ctx, map[int]topic.Position{0: {}})
 	must(t, err)
+	defer reader.Close()
+	if f := next(ctx, t, reader); f.Stalled == nil || !strings.Contains(f.Stalled.Error(), "refused the token") {
+		t.Errorf("a later refusal gave %+v", f)
+	}
+	for stalled := true; stalled; {
+		stalled = next(ctx, t, reader).Stalled != nil
+	}
 }
 
 type countingListener struct {

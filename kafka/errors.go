@@ -74,6 +74,11 @@ func (c *Client) replaced(evidence string, args ...any) error {
 		"topic %q was re-created or truncated, or is on another cluster: %s", c.Name(), fmt.Sprintf(evidence, args...)))
 }
 
+// idChanged may be cured by a new process, which goes by the checkpoints' fingerprints.
+func (c *Client) idChanged() error {
+	return c.replaced("its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
+}
+
 // tentative is an error that is believed once it has lasted a moment: that no
 // broker answers, or what a broker with stale metadata might say.
 type tentative struct{ error }

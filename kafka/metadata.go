@@ -136,7 +136,7 @@ func (c *Client) findOriginal(ctx context.Context) (*metadata, error) {
 	}
 	c.firstID.CompareAndSwap(nil, &meta.id)
 	if *c.firstID.Load() != meta.id {
-		return nil, c.replaced("its id has changed since this process began")
+		return nil, c.idChanged()
 	}
 	return meta, nil
 }

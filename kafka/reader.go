@@ -179,7 +179,7 @@ func (b *broker) read(ctx context.Context, reqs []*partitionRequest, budget int,
 	if now, err := b.fetchMetadata(ctx); err == nil && now.id != uuid.Nil {
 		if now.id != byName[0].topicID && byName[0].topicID != uuid.Nil {
 			for _, req := range byName {
-				req.err = b.client.replaced("its id has changed since this process began")
+				req.err = b.client.idChanged()
 			}
 		}
 		return

@@ -31,12 +31,12 @@ func run(ctx context.Context) error {
 	if center == "" || hosts == "" || brokers == "" {
 		return errors.New("set CENTER, PROJECTOR_CASSANDRA and PROJECTOR_BROKERS")
 	}
-	db, err := query.Open(ctx, query.Config{Hosts: strings.Split(hosts, ",")})
+	db, err := query.Open(ctx, query.Config{Hosts: strings.Split(hosts, ","), Keyspace: os.Getenv("PROJECTOR_KEYSPACE")})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	kafka := publish.Config{Brokers: strings.Split(brokers, ",")}
+	kafka := publish.Config{Brokers: strings.Split(brokers, ","), Topic: os.Getenv("PROJECTOR_TOPIC")}
 	publisher, err := publish.Open(ctx, kafka)
 	if err != nil {
 		return err

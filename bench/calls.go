@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,6 +11,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/query"
+	"github.com/vesselprojector/vessel-projector/watch"
 )
 
 // call is a line of the table of commands.
@@ -82,6 +84,8 @@ func (s site) serverCalls(changes []change, like vessel) []call {
 	db := s.Reader()
 	center, all := db.Center(like.Center), each(changes, func(c change) events.Event { return c.event })
 	var receipts []events.Receipt
+	token, err := s.watchUntilLive(db, "")
+	s.must(err)
 	calls := []call{
 		{"`publish.Open`", func() error { return closed(publish.Open(ctx, config)) }},
 		{"`Publish`, one event", func() error { return errOf(publisher.Publish(ctx, all[0])) }},
@@ -90,6 +94,8 @@ func (s site) serverCalls(changes []change, like vessel) []call {
 		{"`query.New`", func() error { return closed(query.New(ctx, s.cql, s.Keyspace)) }},
 		{"`WaitFor`, every receipt, once projected", func() error { return db.WaitFor(ctx, receipts...) }},
 		{"`Confirm`, once projected", func() error { return db.Confirm(ctx, all[0], receipts[0]) }},
+		{"`watch.Changes`, until live", func() error { return errOf(s.watchUntilLive(db, "")) }},
+		{"`watch.Changes`, catching up on every vessel", func() error { return errOf(s.watchUntilLive(db, token)) }},
 		{"`Staleness`", func() error { return errOf(db.Staleness(ctx)) }},
 		{"`Get`", func() error { return errOf(center.Get(ctx, like.ID)) }},
 		{"`Unrestricted.Get`", func() error { return errOf(db.Unrestricted().Get(ctx, like.ID)) }},
@@ -110,6 +116,25 @@ func (s site) serverCalls(changes []change, like vessel) []call {
 			call{fmt.Sprintf("`%s.All`", l.name), func() error { return drain(l.All(ctx)) }})
 	}
 	return calls
+}
+
+// watchUntilLive returns the token of a watch that has caught up.
+func (s site) watchUntilLive(db *query.DB, from string) (token string, err error) {
+	ctx, stop := context.WithCancel(s.ctx)
+	defer stop()
+	config := watch.Config{Kafka: publish.Config{Brokers: s.Brokers}, Unrestricted: true, From: from}
+	config.OnState = func(state watch.State) {
+		if state.Live {
+			token = state.Token
+			stop()
+		}
+	}
+	for _, err := range watch.Changes(ctx, db, config) {
+		if err != nil && token == "" {
+			return "", err
+		}
+	}
+	return token, nil
 }
 
 func closed[T interface{ Close() }](opened T, err error) error {

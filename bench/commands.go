@@ -24,10 +24,11 @@ import departures {departures.csv}
 publish {events.jsonl} --dry-run
 publish {events.jsonl}
 run
-run &
-publish {events.jsonl} --wait`
+run &`
 
-	useScript = `query list --center {center}
+	useScript = `publish {events.jsonl} --wait
+watch --unrestricted --from {token} --limit {vessels} --output json
+query list --center {center}
 query get {id} --center {center}
 query name star --center {center}
 query category cargo --center {center}
@@ -86,7 +87,7 @@ func (b *bench) commands() {
 	}
 	printHeading("Commands", "Half of the vessels have departed, and there is a dead letter for each hundred. "+
 		"A command runs once, and a `query` for each turn; its cell has its time, its CPU and its peak RSS. A call's is the mean of a tenth of a second of them. "+
-		"`demo`, `dev` and `watch` are left out, as they start servers or never end.")
+		"`watch` reports every vessel. `demo` and `dev` are left out, as they start servers.")
 	printTable(slices.Concat([]string{"Command or call"}, columns), each(table.rows, func(row string) []string {
 		return slices.Concat([]string{row}, each(columns, func(column string) string { return table.cells[[2]string{row, column}] }))
 	}))
@@ -124,6 +125,9 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 
 	runScript(loadScript)
 	s.check(f)
+	token, err := s.watchUntilLive(s.Reader(), "")
+	s.must(err)
+	names = append(names, "{token}", token, "{vessels}", fmt.Sprint(n))
 	if s.who == s.products[0] {
 		s.timeCalls(created, lines, like, report)
 	}

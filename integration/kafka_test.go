@@ -33,7 +33,7 @@ func (b brokerTopic) readAll(visit func(topic.Record)) map[int]topic.Position {
 	reader, err := client.Read(ctx, at)
 	b.must(err)
 	defer reader.Close()
-	for left := len(bounds); left > 0; {
+	for ended := map[int]bool{}; len(ended) < len(bounds); {
 		fetches, err := reader.Poll(ctx)
 		b.must(err)
 		for _, f := range fetches {
@@ -41,9 +41,7 @@ func (b brokerTopic) readAll(visit func(topic.Record)) map[int]topic.Position {
 				visit(r)
 			}
 			if f.Stalled == nil && f.Next >= bounds[f.Partition].End {
-				at[f.Partition] = f.Position
-				reader.Drop(f.Partition)
-				left--
+				at[f.Partition], ended[f.Partition] = f.Position, true
 			}
 		}
 	}

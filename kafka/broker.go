@@ -29,6 +29,25 @@ func (c *Client) newPool(parent context.Context) *brokerPool {
 	return &brokerPool{client: c, ctx: ctx, close: end, open: map[string]*broker{}}
 }
 
+// borrowPool returns a pool for the caller alone, already connected if one is spare.
+func (c *Client) borrowPool() *brokerPool {
+	select {
+	case pool := <-c.spare:
+		return pool
+	default:
+		return c.newPool(c.pool.ctx)
+	}
+}
+
+// giveBack ends the loan of a pool that has no request in flight.
+func (pool *brokerPool) giveBack() {
+	select {
+	case pool.client.spare <- pool:
+	default:
+		pool.close()
+	}
+}
+
 // broker is the connections to one address. franz-go connects, logs in, and agrees on versions.
 type broker struct {
 	client    *Client

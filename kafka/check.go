@@ -41,8 +41,8 @@ func (meta *metadata) fingerprint() string {
 
 // Check implements [topic.Log].
 func (c *Client) Check(ctx context.Context, positions map[int]topic.Position) error {
-	pool := c.newPool(c.pool.ctx)
-	defer pool.close()
+	pool := c.borrowPool()
+	defer pool.giveBack()
 	_, err := withMetadata(ctx, c, func(meta *metadata) (*metadata, error) {
 		reqs, err := pool.check(ctx, meta, positions)
 		if err != nil {
@@ -86,25 +86,48 @@ func (pool *brokerPool) check(ctx context.Context, meta *metadata, positions map
 	return reqs, nil
 }
 
+// probeBytes is asked for at first, to see one record.
+const probeBytes = 64 << 10
+
+var errNotShown = errors.New("the record is not shown yet")
+
 // check sets, for each request, either checked or the error.
 func (b *broker) check(ctx context.Context, reqs []*partitionRequest, budget int) {
-	// Only a fetch knows the log's true end, which the high watermark trails after an election.
-	b.fetch(ctx, reqs, 1, 0)
-	b.explainOutOfRange(ctx, reqs)
-
-	var probes []*partitionRequest // at the records that the fingerprints are of
-	owners := map[*partitionRequest]*partitionRequest{}
-	for _, req := range filter(reqs, succeeded) {
+	probes := map[*partitionRequest]*partitionRequest{} // at the records that the fingerprints are of
+	for _, req := range reqs {
 		probe := *req
-		n, _ := fmt.Sscanf(req.from.Fingerprint, recordFingerprint, &probe.from.Next, new(uint32))
-		switch {
-		case n != 2 || probe.from.Next < req.reply.LogStartOffset:
-		case probe.from.Next >= req.reply.LastStableOffset:
-			req.err = fmt.Errorf("partition %d of topic %q does not show offset %d yet", req.partition, b.client.Name(), probe.from.Next)
-		default:
-			probes, owners[&probe] = append(probes, &probe), req
+		probe.lastEpoch, probe.maxBytes = noEpoch, probeBytes
+		if n, _ := fmt.Sscanf(req.from.Fingerprint, recordFingerprint, &probe.from.Next, new(uint32)); n == 2 {
+			probes[req] = &probe
 		}
 	}
+	b.compare(ctx, slices.Collect(maps.Values(probes)), budget)
+
+	var doubtful []*partitionRequest // that may be outside the log
+	for _, req := range reqs {
+		switch probe := probes[req]; {
+		case probe == nil, errors.Is(probe.err, kafkago.OffsetOutOfRange), errors.Is(probe.err, errNotShown),
+			probe.err == nil && probe.reply.HighWatermark < req.from.Next:
+			doubtful = append(doubtful, req)
+		default:
+			req.err = probe.err
+		}
+	}
+	// Only a fetch knows the log's true end, which the high watermark trails after an election.
+	b.fetch(ctx, doubtful, 1, 0)
+	b.explainOutOfRange(ctx, doubtful)
+	for _, req := range filter(doubtful, succeeded) {
+		if probe := probes[req]; probe != nil && probe.from.Next >= req.reply.LogStartOffset {
+			req.err = probe.err
+		}
+	}
+	for _, req := range reqs {
+		req.checked = req.err == nil
+	}
+}
+
+// compare sets the error of each probe that does not find the record of its fingerprint.
+func (b *broker) compare(ctx context.Context, probes []*partitionRequest, budget int) {
 	var d decoder
 	for len(probes) > 0 { // each reply settles at least the first
 		b.fetch(ctx, probes, budget, remoteWait)
@@ -113,19 +136,19 @@ func (b *broker) check(ctx context.Context, reqs []*partitionRequest, budget int
 			records, next, err := b.records(&d, probe)
 			switch {
 			case err != nil:
-				owners[probe].err = err
+				probe.err = err
+			case probe.from.Next >= probe.reply.LastStableOffset:
+				probe.err = fault.Mark(errNotShown, "partition %d of topic %q does not show offset %d yet", probe.partition, b.client.Name(), probe.from.Next)
 			case next == probe.from.Next && probe.starved:
+				probe.maxBytes = partitionBytes
 				return false
 			case next == probe.from.Next:
-				owners[probe].err = b.emptyReply(probe)
+				probe.err = b.emptyReply(probe)
 			case len(records) == 0 || fingerprint(records[0]) != probe.from.Fingerprint:
-				owners[probe].err = b.client.replaced("offset %d of partition %d is not the record that was projected", probe.from.Next, probe.partition)
+				probe.err = b.client.replaced("offset %d of partition %d is not the record that was projected", probe.from.Next, probe.partition)
 			}
 			return true
 		})
-	}
-	for _, req := range reqs {
-		req.checked = req.err == nil
 	}
 }
 
@@ -137,8 +160,7 @@ func (b *broker) explainOutOfRange(ctx context.Context, reqs []*partitionRequest
 		start := starts[req.partition]
 		req.err = b.client.replaced("partition %d ends before the checkpoint at offset %d", req.partition, req.from.Next)
 		if req.from.Next < start {
-			req.err = fault.Mark(topic.ErrGap, "retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
-				req.partition, b.client.Name(), start, req.from.Next, start-1)
+			req.err = topic.Gap(b.client.Name(), req.partition, req.from.Next, start)
 		}
 	}
 }

@@ -9,6 +9,7 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
+	"hash/maphash"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 	clientID       = "vessel-projector"
 	requestTimeout = 7 * time.Second
 	metadataTTL    = 3 * time.Second
+	sparePools     = 4 // a scan has about as many readers at once
 )
 
 // Config says how to reach a topic.
@@ -43,6 +45,8 @@ type Client struct {
 	options   []kgo.Opt
 	transport *kafkago.Transport
 	pool      *brokerPool
+	spare     chan *brokerPool
+	seed      maphash.Seed // picks the brokers that this client asks for metadata
 	latest    atomic.Pointer[metadata]
 	seen      atomic.Bool // whether the topic was ever there
 	firstID   atomic.Pointer[uuid.UUID]
@@ -56,7 +60,7 @@ func New(config Config) (*Client, error) {
 		return nil, fault.Permanent("Kafka needs at least one broker and a topic")
 	}
 	c := &Client{
-		config: config,
+		config: config, spare: make(chan *brokerPool, sparePools), seed: maphash.MakeSeed(),
 		options: []kgo.Opt{
 			kgo.ClientID(clientID), kgo.DialTimeout(requestTimeout), kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
 		},

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,11 +20,15 @@ import (
 const (
 	fetchBudget    = 12 << 20 // bytes in flight, over all the brokers
 	partitionBytes = 1 << 20
+	// A reply ends in a cut batch, which is fetched again, so a larger one wastes
+	// less. Compressed, it would be more than the decoder takes at once.
+	uncompressedBytes = 4 << 20
 	// remoteWait is for records that are known to be there, but may be in tiered storage.
 	remoteWait = 2 * time.Second
 
 	readUncommitted, readCommitted = 0, 1
 	earliest, latest               = -2, -1
+	noEpoch                        = -1
 )
 
 // partitionRequest is one partition's part in the requests to its leader, and what came of them.
@@ -32,6 +37,8 @@ type partitionRequest struct {
 	topicID   uuid.UUID
 	leader    leader // its epoch goes with each request, so that no election passes unseen
 	from      topic.Position
+	lastEpoch int32 // of the batch that was read up to from, if it is an earlier leader's
+	maxBytes  int
 
 	err     error
 	checked bool // from is a position in this leader's log
@@ -42,7 +49,7 @@ type partitionRequest struct {
 }
 
 func (meta *metadata) request(partition int, from topic.Position) *partitionRequest {
-	return &partitionRequest{partition: partition, topicID: meta.id, leader: meta.leaders[partition], from: from}
+	return &partitionRequest{partition: partition, topicID: meta.id, leader: meta.leaders[partition], from: from, lastEpoch: noEpoch, maxBytes: partitionBytes}
 }
 
 func byLeader(reqs []*partitionRequest) map[string][]*partitionRequest {
@@ -124,6 +131,8 @@ func (b *broker) fetch(ctx context.Context, reqs []*partitionRequest, budget int
 			req.err = err
 		case req.reply == nil:
 			req.err = b.emptyReply(req)
+		case req.diverges():
+			req.err = b.client.replaced("an election has dropped offsets of partition %d before %d, which were read", req.partition, req.from.Next)
 		default:
 			req.err, req.byName = b.codeError(req.reply.ErrorCode), reply.Version < 13
 			starved = starved || len(req.reply.RecordBatches) > 0
@@ -131,12 +140,41 @@ func (b *broker) fetch(ctx context.Context, reqs []*partitionRequest, budget int
 	}
 }
 
+// diverges reports whether the leader's log lacks some of what was read (KIP-595).
+// One that was in sync when it was elected has it all, under the same epochs.
+func (req *partitionRequest) diverges() bool {
+	at := req.reply.DivergingEpoch
+	return req.lastEpoch != noEpoch && req.reply.ErrorCode == 0 && at.EndOffset >= 0 &&
+		(at.EndOffset < req.from.Next || at.Epoch < req.lastEpoch)
+}
+
+// batchHeader is what a reader remembers of the last batch that it read.
+type batchHeader struct {
+	epoch        int32
+	uncompressed bool
+}
+
+// lastBatch describes the last batch of a reply that starts before next. It may
+// be a marker or aborted, so the records cannot tell.
+func lastBatch(batches []byte, next int64) batchHeader {
+	const lengthAt, epochAt, magicAt, codecAt, codecBits = 8, 12, 16, 22, 0b111
+	last := batchHeader{epoch: noEpoch}
+	for len(batches) > codecAt && int64(binary.BigEndian.Uint64(batches)) < next {
+		if batches[magicAt] == 2 {
+			last = batchHeader{int32(binary.BigEndian.Uint32(batches[epochAt:])), batches[codecAt]&codecBits == 0}
+		}
+		size := epochAt + int64(binary.BigEndian.Uint32(batches[lengthAt:]))
+		batches = batches[min(size, int64(len(batches))):]
+	}
+	return last
+}
+
 func (b *broker) fetchRequest(reqs []*partitionRequest, budget int, wait time.Duration) *kmsg.FetchRequest {
 	t := kmsg.FetchRequestTopic{Topic: b.client.Name(), TopicID: reqs[0].topicID}
 	for _, req := range reqs {
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition, p.CurrentLeaderEpoch = int32(req.partition), req.leader.epoch
-		p.FetchOffset, p.PartitionMaxBytes = req.from.Next, partitionBytes
+		p.FetchOffset, p.LastFetchedEpoch, p.PartitionMaxBytes = req.from.Next, req.lastEpoch, int32(req.maxBytes)
 		t.Partitions = append(t.Partitions, p)
 	}
 	request := kmsg.NewPtrFetchRequest()

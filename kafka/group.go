@@ -38,9 +38,12 @@ func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
 	if group == "" {
 		return nil, fault.Permanent("a consumer group needs a name")
 	}
-	return withMetadata(ctx, c, func(*metadata) (topic.Member, error) {
-		return &member{client: c, name: group, session: sessionTimeout, release: func(error) {}}, nil
-	})
+	if !c.seen.Load() { // or else it is enough that Next looks
+		if err := c.Ping(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &member{client: c, name: group, session: sessionTimeout, release: func(error) {}}, nil
 }
 
 func (m *member) Next(ctx context.Context) (topic.Assignment, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 )
 
@@ -17,6 +18,19 @@ func TestSharesCoverWhatTheCoordinatorHasNotHeardOf(t *testing.T) {
 		if diff := cmp.Diff([]int{0, 1, 2}, got["a"]["events"]); diff != "" {
 			t.Errorf("offered %v: %s", offered, diff)
 		}
+	}
+}
+
+func TestMetadataDoesNotReturnToADeposedLeader(t *testing.T) {
+	c, id := new(Client), uuid.New()
+	newer := &metadata{id: id, at: time.Now(), leaders: []leader{{"b", 2}}}
+	older := &metadata{id: id, at: time.Now(), leaders: []leader{{"a", 1}}}
+	if c.adopt(newer) != newer || c.adopt(older) != newer {
+		t.Error("the older metadata was believed")
+	}
+	newer.at = newer.at.Add(-trustFor)
+	if c.adopt(older) != older {
+		t.Error("metadata that no broker confirms stands for ever")
 	}
 }
 

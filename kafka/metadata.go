@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/maphash"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -18,8 +19,16 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// hedgeAfter is how long one broker has to answer before another is asked too.
-const hedgeAfter = 250 * time.Millisecond
+const (
+	// hedgeAfter is how long one broker has to answer before another is asked too.
+	hedgeAfter = 250 * time.Millisecond
+	// usualBrokers take turns at metadata, so that one which is cut off from
+	// the rest is not believed for long.
+	usualBrokers = 3
+	// trustFor is how long metadata stands against answers with older leaders.
+	// If no broker confirms it in that time, the cluster itself has gone back.
+	trustFor = 30 * time.Second
+)
 
 // metadata is what one broker knows of the cluster and the topic.
 type metadata struct {
@@ -36,19 +45,53 @@ type leader struct {
 	epoch   int32
 }
 
-// fetchMetadata returns the first answer of any broker, discovered or configured.
-func (c *Client) fetchMetadata(ctx context.Context, pool *brokerPool) (*metadata, error) {
-	var addresses []string
+// precedes reports whether other knows of an election or a partition that meta does not.
+func (meta *metadata) precedes(other *metadata) bool {
+	if meta.id == uuid.Nil || meta.id != other.id {
+		return false
+	}
+	for partition := range min(len(meta.leaders), len(other.leaders)) {
+		if meta.leaders[partition].epoch < other.leaders[partition].epoch {
+			return true
+		}
+	}
+	return len(meta.leaders) < len(other.leaders)
+}
+
+// adopt returns the metadata to go by. It does not return to a deposed leader,
+// whose log would look truncated.
+func (c *Client) adopt(found *metadata) *metadata {
+	for {
+		known := c.latest.Load()
+		if known != nil && found.precedes(known) && time.Since(known.at) < trustFor {
+			return known
+		}
+		if c.latest.CompareAndSwap(known, found) {
+			return found
+		}
+	}
+}
+
+// askingOrder lists the brokers, discovered or configured. The same few come
+// first each time, since a connection is kept to each that is asked.
+func (c *Client) askingOrder() (addresses []string) {
 	if known := c.latest.Load(); known != nil {
-		// In any order, so that a broker which is cut off from the rest is not believed for long.
-		addresses = slices.Clone(known.brokers)
-		rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+		addresses = slices.SortedFunc(slices.Values(known.brokers), func(a, b string) int {
+			return cmp.Compare(maphash.String(c.seed, a), maphash.String(c.seed, b))
+		})
+		rand.Shuffle(min(usualBrokers, len(addresses)), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 	}
 	for _, address := range c.config.Brokers {
 		if !slices.Contains(addresses, address) {
 			addresses = append(addresses, address)
 		}
 	}
+	return addresses
+}
+
+// fetchMetadata goes by the first answer of any broker.
+func (c *Client) fetchMetadata(ctx context.Context) (*metadata, error) {
+	addresses := c.askingOrder()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	type answer struct {
@@ -59,7 +102,7 @@ func (c *Client) fetchMetadata(ctx context.Context, pool *brokerPool) (*metadata
 	var first error
 	for asked, failed := 0, 0; failed < len(addresses); {
 		if asked < len(addresses) {
-			broker := pool.broker(addresses[asked])
+			broker := c.pool.broker(addresses[asked])
 			asked++
 			go func() {
 				meta, err := broker.fetchMetadata(ctx)
@@ -70,10 +113,10 @@ func (c *Client) fetchMetadata(ctx context.Context, pool *brokerPool) (*metadata
 		case <-time.After(hedgeAfter):
 		case a := <-answers:
 			if a.err == nil {
-				c.latest.Store(a.metadata)
+				return c.adopt(a.metadata), nil
 			}
-			if a.err == nil || fatal(a.err) {
-				return a.metadata, a.err
+			if fatal(a.err) {
+				return nil, a.err
 			}
 			first = cmp.Or(first, a.err)
 			failed++
@@ -112,7 +155,7 @@ func (b *broker) fetchMetadata(ctx context.Context) (*metadata, error) {
 
 // find returns the metadata of whichever topic has the name.
 func (c *Client) find(ctx context.Context) (*metadata, error) {
-	meta, err := c.fetchMetadata(ctx, c.pool)
+	meta, err := c.fetchMetadata(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -24,11 +24,14 @@ const (
 // a request runs on a goroutine of its own, which hands back a function to apply.
 type reader struct {
 	client     *Client
-	pool       *brokerPool
+	pool       *brokerPool // nil once closed
+	ctx        context.Context
+	cancel     context.CancelFunc
 	metadata   *metadata
 	partitions map[int]*partition
 	busy       map[string]bool // by leader
 	refreshing bool
+	refreshed  time.Time
 	done       chan func()
 	answered   []*partitionRequest // and not yet decoded
 	decoder    decoder
@@ -38,6 +41,7 @@ type reader struct {
 
 type partition struct {
 	at      topic.Position
+	last    batchHeader
 	checked leader // in whose log the position is known to be
 	end     int64  // -1 until it is reported, and after a fault
 	served  time.Time
@@ -54,9 +58,10 @@ type partition struct {
 // up only its own partition, and is checked before that is read.
 func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (topic.Reader, error) {
 	r := &reader{
-		client: c, pool: c.newPool(c.pool.ctx), done: make(chan func()),
+		client: c, pool: c.borrowPool(), done: make(chan func()), refreshed: time.Now(),
 		partitions: map[int]*partition{}, busy: map[string]bool{},
 	}
+	r.ctx, r.cancel = context.WithCancel(c.pool.ctx)
 	reqs, err := withMetadata(ctx, c, func(meta *metadata) ([]*partitionRequest, error) {
 		r.metadata = meta
 		return r.pool.check(ctx, meta, positions)
@@ -66,7 +71,7 @@ func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (to
 		return nil, err
 	}
 	for _, req := range reqs {
-		p := &partition{at: req.from, end: -1, stalled: req.err, backoff: fault.Backoff(time.Second)}
+		p := &partition{at: req.from, last: batchHeader{epoch: noEpoch}, end: -1, stalled: req.err, backoff: fault.Backoff(time.Second)}
 		if req.checked {
 			p.checked = req.leader
 		}
@@ -75,9 +80,17 @@ func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (to
 	return r, nil
 }
 
-func (r *reader) Drop(partition int) { delete(r.partitions, partition) }
-
-func (r *reader) Close() { r.pool.close() }
+func (r *reader) Close() {
+	r.cancel()
+	switch {
+	case r.pool == nil:
+	case len(r.busy) > 0:
+		r.pool.close()
+	default:
+		r.pool.giveBack()
+	}
+	r.pool = nil
+}
 
 func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	r.decoder.reset()
@@ -85,12 +98,18 @@ func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	for {
 		r.collect()
 		r.decode()
-		if err := cmp.Or(r.err, context.Cause(ctx), r.pool.ctx.Err()); err != nil {
+		if err := cmp.Or(r.err, context.Cause(ctx), r.ctx.Err()); err != nil {
 			r.err = err
 			return nil, err
 		}
+		if time.Since(r.refreshed) > metadataTTL {
+			r.refresh() // a deposed leader that is cut off goes on answering, with no news
+		}
 		if len(r.answered) == 0 {
-			r.dispatch() // so that the brokers work while the caller does
+			// The brokers work while the caller does, unless it may have all that it came for.
+			if len(r.fetches) == 0 || !r.atEnd() {
+				r.dispatch()
+			}
 			r.reportStalls()
 		}
 		if len(r.fetches) > 0 {
@@ -105,13 +124,22 @@ func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	}
 }
 
+func (r *reader) atEnd() bool {
+	for _, p := range r.partitions {
+		if p.end < 0 || p.at.Next < p.end {
+			return false
+		}
+	}
+	return true
+}
+
 // start runs a request in the background, and has Poll apply its outcome.
 func (r *reader) start(request func(context.Context), apply func()) {
 	go func() {
-		request(r.pool.ctx)
+		request(r.ctx)
 		select {
 		case r.done <- apply:
-		case <-r.pool.ctx.Done():
+		case <-r.ctx.Done():
 		}
 	}()
 }
@@ -137,6 +165,9 @@ func (r *reader) dispatch() {
 		if p.sent.IsZero() && !r.busy[leader.address] && !now.Before(p.retry) {
 			req := r.metadata.request(id, p.at)
 			req.checked = p.checked == leader && leader.address != ""
+			if p.last.epoch < leader.epoch {
+				req.lastEpoch = p.last.epoch
+			}
 			reqs = append(reqs, req)
 		}
 	}
@@ -145,10 +176,13 @@ func (r *reader) dispatch() {
 		return r.partitions[a.partition].served.Compare(r.partitions[b.partition].served)
 	})
 	for address, reqs := range byLeader(reqs) {
-		broker, wait := r.pool.broker(address), idleWait
+		broker, budget, wait := r.pool.broker(address), fetchBudget/len(leaders), idleWait
 		for _, req := range reqs {
 			p := r.partitions[req.partition]
 			p.sent, p.broker = now, broker
+			if p.last.uncompressed {
+				req.maxBytes = min(uncompressedBytes, max(partitionBytes, budget/len(reqs)))
+			}
 			if p.end < 0 {
 				wait = 0 // the caller is waiting to know the end
 			} else if p.end > p.at.Next && wait > 0 {
@@ -156,8 +190,8 @@ func (r *reader) dispatch() {
 			}
 		}
 		r.busy[address] = true
-		r.start(func(ctx context.Context) { broker.read(ctx, reqs, fetchBudget/len(leaders), wait) }, func() {
-			r.busy[address] = false
+		r.start(func(ctx context.Context) { broker.read(ctx, reqs, budget, wait) }, func() {
+			delete(r.busy, address)
 			r.answered = append(r.answered, reqs...)
 		})
 	}
@@ -200,9 +234,6 @@ func (r *reader) decode() {
 		req := r.answered[0]
 		r.answered[0], r.answered = nil, r.answered[1:]
 		p := r.partitions[req.partition]
-		if p == nil {
-			continue
-		}
 		p.sent = time.Time{}
 		records, next, err := p.broker.records(&r.decoder, req)
 		if err == nil {
@@ -216,7 +247,7 @@ func (r *reader) decode() {
 			continue
 		}
 		if next > p.at.Next {
-			p.at.Next, p.served = next, time.Now()
+			p.at.Next, p.last, p.served = next, lastBatch(req.reply.RecordBatches, next), time.Now()
 		}
 		if len(records) > 0 {
 			p.at.Fingerprint = fingerprint(records[len(records)-1])
@@ -240,11 +271,17 @@ func (r *reader) fail(p *partition, err error) {
 		return
 	}
 	p.checked, p.end = leader{}, -1
+	r.refresh()
+}
+
+// refresh looks for new leaders, in the background.
+func (r *reader) refresh() {
 	if r.refreshing {
 		return
 	}
 	r.refreshing = true
 	var found *metadata
+	var err error
 	known := len(r.metadata.leaders)
 	r.start(func(ctx context.Context) {
 		found, err = withMetadata(ctx, r.client, func(meta *metadata) (*metadata, error) {
@@ -254,7 +291,7 @@ func (r *reader) fail(p *partition, err error) {
 			return meta, nil
 		})
 	}, func() {
-		r.refreshing = false
+		r.refreshing, r.refreshed = false, time.Now()
 		if err == nil {
 			r.metadata = found
 		} else if fatal(err) {

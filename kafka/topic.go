@@ -16,28 +16,54 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// Bounds implements [topic.Log], with three requests to each leader.
+// Partitions implements [topic.Log].
+func (c *Client) Partitions(ctx context.Context) (int, error) {
+	return withMetadata(ctx, c, func(meta *metadata) (int, error) { return len(meta.leaders), nil })
+}
+
+// Bounds implements [topic.Log].
 func (c *Client) Bounds(ctx context.Context) ([]topic.Bounds, error) {
 	return withMetadata(ctx, c, func(meta *metadata) ([]topic.Bounds, error) {
-		reqs := make([]*partitionRequest, len(meta.leaders))
-		for partition := range reqs {
-			reqs[partition] = meta.request(partition, topic.Position{})
-		}
-		bounds := make([]topic.Bounds, len(reqs))
-		c.pool.eachLeader(reqs, func(b *broker, reqs []*partitionRequest, _ int) {
-			// In this order, since each only grows.
-			start := b.offsets(ctx, reqs, earliest, readCommitted)
-			end := b.offsets(ctx, filter(reqs, succeeded), latest, readCommitted)
-			high := b.offsets(ctx, filter(reqs, succeeded), latest, readUncommitted)
-			for _, req := range reqs {
-				bounds[req.partition] = topic.Bounds{Start: start[req.partition], End: end[req.partition], High: high[req.partition]}
-			}
-		})
+		bounds, reqs := c.askBounds(ctx, meta)
 		if err := firstError(reqs); err != nil {
 			return nil, err
 		}
 		return bounds, nil
 	})
+}
+
+// AvailableBounds implements [topic.Log].
+func (c *Client) AvailableBounds(ctx context.Context) (map[int]topic.Bounds, error) {
+	return withMetadata(ctx, c, func(meta *metadata) (map[int]topic.Bounds, error) {
+		bounds, reqs := c.askBounds(ctx, meta)
+		if err := firstError(reqs); fatal(err) {
+			return nil, err
+		}
+		available := map[int]topic.Bounds{}
+		for _, req := range filter(reqs, succeeded) {
+			available[req.partition] = bounds[req.partition]
+		}
+		return available, nil
+	})
+}
+
+// askBounds makes three requests to each leader. A partition's bounds hold if its request succeeded.
+func (c *Client) askBounds(ctx context.Context, meta *metadata) ([]topic.Bounds, []*partitionRequest) {
+	reqs := make([]*partitionRequest, len(meta.leaders))
+	for partition := range reqs {
+		reqs[partition] = meta.request(partition, topic.Position{})
+	}
+	bounds := make([]topic.Bounds, len(reqs))
+	c.pool.eachLeader(reqs, func(b *broker, reqs []*partitionRequest, _ int) {
+		// In this order, since each only grows.
+		start := b.offsets(ctx, reqs, earliest, readCommitted)
+		end := b.offsets(ctx, filter(reqs, succeeded), latest, readCommitted)
+		high := b.offsets(ctx, filter(reqs, succeeded), latest, readUncommitted)
+		for _, req := range reqs {
+			bounds[req.partition] = topic.Bounds{Start: start[req.partition], End: end[req.partition], High: high[req.partition]}
+		}
+	})
+	return bounds, reqs
 }
 
 // Settings implements [topic.Log].
@@ -108,7 +134,7 @@ func keepHistory(replication int) []kafkago.ConfigEntry {
 // to. Replication 0 means min(3, brokers).
 func (c *Client) Create(ctx context.Context, partitions, replication int) (created bool, err error) {
 	err = failover.retry(ctx, func() error {
-		meta, err := c.fetchMetadata(ctx, c.pool)
+		meta, err := c.fetchMetadata(ctx)
 		if err != nil {
 			return err
 		}

@@ -192,6 +192,12 @@ func (s logSuite) skips() {
 	bounds, err := s.log.Bounds(s.ctx)
 	s.ok(err)
 	same(s, bounds, []topic.Bounds{{End: 6, High: 6}, {}})
+	available, err := s.log.AvailableBounds(s.ctx)
+	s.ok(err)
+	same(s, available, map[int]topic.Bounds{0: bounds[0], 1: bounds[1]})
+	count, err := s.log.Partitions(s.ctx)
+	s.ok(err)
+	same(s, count, 2)
 }
 
 func (s logSuite) idle() {
@@ -200,14 +206,6 @@ func (s logSuite) idle() {
 	same(s, s.until(r, 0, 1).Bounds, topic.Bounds{End: 1, High: 1})
 	for since := time.Now(); s.until(r, 1, 0).AsOf.Before(since); {
 		s.t.Log("that report was of an earlier moment")
-	}
-	r.Drop(0)
-	s.write(0, "dropped")
-	for range 2 {
-		fetches, err := r.Poll(s.ctx)
-		s.ok(err)
-		same(s, len(fetches), 1)
-		same(s, fetches[0].Partition, 1)
 	}
 	ended, cancel := context.WithCancel(s.ctx)
 	cancel()

@@ -163,6 +163,18 @@ func (l *Log) Bounds(ctx context.Context) (bounds []topic.Bounds, err error) {
 	return bounds, nil
 }
 
+// AvailableBounds implements [topic.Log].
+func (l *Log) AvailableBounds(ctx context.Context) (map[int]topic.Bounds, error) {
+	bounds, err := l.Bounds(ctx)
+	return maps.Collect(slices.All(bounds)), err
+}
+
+// Partitions implements [topic.Log].
+func (l *Log) Partitions(ctx context.Context) (int, error) {
+	bounds, err := l.Bounds(ctx)
+	return len(bounds), err
+}
+
 func (p logPartition) bounds() topic.Bounds {
 	return topic.Bounds{Start: p.start, End: int64(len(p.records)), High: int64(len(p.records))}
 }
@@ -223,8 +235,6 @@ type logReader struct {
 	due       time.Time // when even idle partitions are reported
 }
 
-func (r *logReader) Drop(partition int) { delete(r.positions, partition) }
-
 func (r *logReader) Close() {}
 
 func (r *logReader) Poll(ctx context.Context) ([]topic.Fetch, error) {
@@ -241,8 +251,7 @@ func (r *logReader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 			p := t.partitions[partition]
 			f := topic.Fetch{Partition: partition, Position: r.positions[partition], Bounds: p.bounds(), AsOf: now}
 			if f.Next < f.Start {
-				return nil, fault.Mark(topic.ErrGap, "retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
-					partition, t.name, f.Start, f.Next, f.Start-1)
+				return nil, topic.Gap(t.name, partition, f.Next, f.Start)
 			}
 			for _, record := range p.records[f.Next:min(f.End, f.Next+fetchOffsets)] {
 				f.Next++

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -53,8 +52,7 @@ type GapError struct {
 }
 
 func (e *GapError) Error() string {
-	return fmt.Sprintf("retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
-		e.Partition, e.Topic, e.Start, e.Next, e.Start-1)
+	return topic.Gap(e.Topic, e.Partition, e.Next, e.Start).Error()
 }
 
 // resume returns where reading goes on from a position. The records before

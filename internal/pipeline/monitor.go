@@ -39,7 +39,7 @@ func (r *runner) monitor(ctx context.Context) {
 		if now.keyspace == nil {
 			continue
 		}
-		bounds, _ := r.Topic.Bounds(ctx)
+		bounds, _ := r.Topic.AvailableBounds(ctx)
 		for partition, b := range bounds {
 			if next, mine := shown[partition]; mine {
 				m.Lag.WithLabelValues(strconv.Itoa(partition)).Set(float64(max(0, b.End-next)))

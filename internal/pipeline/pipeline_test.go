@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -62,6 +63,70 @@ func TestWhatNeedsAnOperatorEndsRunAndReplay(t *testing.T) {
 			})
 		})
 	}
+}
+
+// sharing is a log whose members are given only one partition.
+type sharing struct {
+	topic.Log
+	topic.Member
+	partition int
+}
+
+func (s sharing) Join(ctx context.Context, group string) (_ topic.Member, err error) {
+	s.Member, err = s.Log.Join(ctx, group)
+	return s, err
+}
+
+func (s sharing) Next(ctx context.Context) (topic.Assignment, error) {
+	assignment, err := s.Member.Next(ctx)
+	assignment.Partitions = []int{s.partition}
+	return assignment, err
+}
+
+func TestAProjectorWithOnlyNewPartitionsRefusesANewTopic(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		s.Topic.Recreate(2)
+		s.Topic.Append(1, topic.Record{Value: []byte("garbage")})
+		s.Config.Topic = sharing{Log: s.Topic.Open(), partition: 1}
+		s.Refused(s.Project(time.Minute)(), "re-created")
+		k := s.Keyspace()
+		if checkpoints, err := k.Checkpoints.Load(t.Context(), k.Topic); err != nil || len(checkpoints) != 1 {
+			t.Errorf("the checkpoints are %v: %v", checkpoints, err)
+		}
+	})
+}
+
+// leaderless is a log that fails whatever needs every partition.
+type leaderless struct{ topic.Log }
+
+var errNoLeader = errors.New("a partition has no leader")
+
+func (leaderless) Bounds(context.Context) ([]topic.Bounds, error) { return nil, errNoLeader }
+
+func (leaderless) Check(context.Context, map[int]topic.Position) error { return errNoLeader }
+
+func TestAPartitionWithNoLeaderHoldsUpNoOther(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		s.Topic.AddPartitions(1)
+		s.Replay()
+		s.Topic.AddPartitions(1)
+		s.SendRaw("expires")
+		s.Topic.Trim(0, 1)
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.Config.Topic, s.Config.AcceptGaps = sharing{Log: leaderless{s.Topic.Open()}}, map[int]int64{0: 1}
+		s.Must(s.Project(10 * time.Second)())
+		k := s.Keyspace()
+		checkpoints, err := k.Checkpoints.Load(t.Context(), k.Topic)
+		s.Must(err)
+		if visibilityOf(t, s, ada) == "" || len(checkpoints) != 3 {
+			t.Errorf("the vessel is missing, or some of the checkpoints %v", checkpoints)
+		}
+		if !s.Config.Metrics.Lag.DeleteLabelValues("0") {
+			t.Error("no lag was shown")
+		}
+	})
 }
 
 func TestAnIdleProjectorNoticesCompaction(t *testing.T) {

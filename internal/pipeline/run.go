@@ -33,6 +33,8 @@ type runner struct {
 	keyspaceID uuid.UUID // that it joined for
 	assignment *topic.Assignment
 	sawTopic   bool
+	checkedID  uuid.UUID // of the keyspace whose checkpoints were all checked
+	metGap     bool      // in the last attempt
 
 	owned   atomic.Pointer[owned]
 	refused atomic.Bool // there are dead letters that the monitor has not counted
@@ -107,6 +109,7 @@ func (r *runner) project(ctx context.Context) error {
 		}
 	}()
 	err = r.own(owning, k)
+	r.metGap = r.metGap || errors.Is(err, topic.ErrGap)
 	if !errors.Is(context.Cause(owning), errRevoked) {
 		return err
 	}
@@ -151,7 +154,21 @@ func (r *runner) leave() {
 
 // own starts the stages on the assigned partitions.
 func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
-	checkpoints, positions, err := r.startPositions(ctx, k)
+	if err := k.Claim(ctx, r.Topic.Name()); err != nil {
+		return err
+	}
+	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
+	if err != nil {
+		return err
+	}
+	if err := r.checkOthers(ctx, k, checkpoints); err != nil {
+		return err
+	}
+	count, err := r.Topic.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	positions, err := r.startPositions(ctx, checkpoints, count)
 	if err != nil {
 		return err
 	}
@@ -160,6 +177,10 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 		return err
 	}
 	defer reader.Close()
+	if err := k.Checkpoints.Reserve(ctx, k.Topic, unseen(checkpoints, count)); err != nil {
+		return err
+	}
+	r.checkedID, r.metGap = k.ID, false
 	r.Metrics.Health.Started()
 	if len(positions) == 0 {
 		r.Metrics.Health.Moving(writing)
@@ -194,43 +215,55 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 	return err
 }
 
-// startPositions returns the checkpoints, and where each assigned partition goes on.
-func (r *runner) startPositions(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, map[int]topic.Position, error) {
-	if err := k.Claim(ctx, r.Topic.Name()); err != nil {
-		return nil, nil, err
+// checkOthers checks, once for a keyspace, the checkpoints that reading will not.
+// This member's own may all be at offset 0, which fits any topic.
+func (r *runner) checkOthers(ctx context.Context, k *store.Keyspace, checkpoints map[int]store.Checkpoint) error {
+	others := store.Positions(checkpoints)
+	for _, id := range r.assignment.Partitions {
+		delete(others, id)
 	}
-	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
-	if err != nil {
-		return nil, nil, err
+	if r.checkedID == k.ID || len(others) == 0 {
+		return nil
 	}
-	bounds, err := r.Topic.Bounds(ctx)
-	if err != nil {
-		return nil, nil, err
+	// Unlike Check, Read does not wait for a partition with no leader.
+	reader, err := r.Topic.Read(ctx, others)
+	if err == nil {
+		reader.Close()
 	}
-	// Reading checks the others. A replaced topic can also look like a gap.
-	doubtful := store.Positions(checkpoints)
-	maps.DeleteFunc(doubtful, func(id int, at topic.Position) bool { return id < len(bounds) && at.Next >= bounds[id].Start })
-	if len(doubtful) > 0 {
-		if err := r.Topic.Check(ctx, doubtful); err != nil {
-			return nil, nil, err
+	return err
+}
+
+// startPositions returns where each assigned partition goes on. It asks where
+// they start only after a reader has met a gap, having checked their checkpoints.
+func (r *runner) startPositions(ctx context.Context, checkpoints map[int]store.Checkpoint, count int) (_ map[int]topic.Position, err error) {
+	var bounds map[int]topic.Bounds
+	if r.metGap {
+		bounds, err = r.Topic.AvailableBounds(ctx)
+		if err != nil {
+			return nil, err
 		}
 	}
 	positions := map[int]topic.Position{}
 	for _, id := range r.assignment.Partitions {
-		if id >= len(bounds) {
-			return nil, nil, fmt.Errorf("partition %d of topic %q is not served yet", id, k.Topic)
+		if id >= count {
+			return nil, fmt.Errorf("partition %d of topic %q is not served yet", id, r.Topic.Name())
 		}
-		if positions[id], err = r.resume(id, checkpoints[id].Position, checkpoints[id].Next, bounds[id].Start); err != nil {
-			return nil, nil, err
+		positions[id], err = r.resume(id, checkpoints[id].Position, checkpoints[id].Next, bounds[id].Start)
+		if err != nil {
+			return nil, err
 		}
 	}
-	var unseen []int
-	for id := range bounds {
+	return positions, nil
+}
+
+// unseen returns those of so many partitions that have no checkpoint.
+func unseen(checkpoints map[int]store.Checkpoint, count int) (partitions []int) {
+	for id := range count {
 		if _, seen := checkpoints[id]; !seen {
-			unseen = append(unseen, id)
+			partitions = append(partitions, id)
 		}
 	}
-	return checkpoints, positions, k.Checkpoints.Reserve(ctx, k.Topic, unseen)
+	return partitions
 }
 
 func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- batch) error {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 // Log is one topic. It is safe for concurrent use, and outlives outages.
@@ -14,13 +16,18 @@ import (
 // may try again, unless the error matches [fault.ErrPermanent].
 type Log interface {
 	Name() string
+	// Partitions returns how many there are, with a leader or not.
+	Partitions(context.Context) (int, error)
 	// Bounds returns the bounds of every partition, by partition.
 	Bounds(context.Context) ([]Bounds, error)
+	// AvailableBounds leaves out the partitions that cannot be read for now.
+	AvailableBounds(context.Context) (map[int]Bounds, error)
 	Settings(context.Context) (Settings, error)
 	// Check fails with [ErrReplaced] if the positions, by partition, are not of
 	// this topic. A position whose records have expired cannot tell.
 	Check(context.Context, map[int]Position) error
 	// Read checks the positions as Check does, and reads those partitions on from them.
+	// One that cannot be read for now is checked later, and holds up no other.
 	Read(context.Context, map[int]Position) (Reader, error)
 	// Join makes the caller a member of a consumer group.
 	Join(ctx context.Context, group string) (Member, error)
@@ -35,6 +42,12 @@ var (
 	// ErrGap means that a reader's next record has expired.
 	ErrGap = errors.New("retention gap")
 )
+
+// Gap returns the [ErrGap] of a partition that starts after the next offset to read.
+func Gap(name string, partition int, next, start int64) error {
+	return fault.Mark(ErrGap, "retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
+		partition, name, start, next, start-1)
+}
 
 // Bounds is the offsets that a partition holds.
 type Bounds struct {
@@ -87,8 +100,6 @@ type Reader interface {
 	// An error ends the reading: it is the context's, permanent, [ErrNotFound]
 	// or [ErrGap]. Any other fault is waited out, and shows in [Fetch.Stalled].
 	Poll(context.Context) ([]Fetch, error)
-	// Drop stops reading a partition.
-	Drop(partition int)
 	Close()
 }
 

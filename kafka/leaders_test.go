@@ -1,0 +1,179 @@
+package kafka_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/kafka"
+)
+
+func produceOne(ctx context.Context, t *testing.T, client *kafka.Client) {
+	t.Helper()
+	_, err := client.Produce(ctx, []kafka.Message{{Value: []byte("v")}}, time.Minute)
+	must(t, err)
+}
+
+// readTo reads the only partition from its start to an offset.
+func readTo(ctx context.Context, t *testing.T, client *kafka.Client, offset int64) (topic.Reader, topic.Position) {
+	t.Helper()
+	reader, err := client.Read(ctx, map[int]topic.Position{0: {}})
+	must(t, err)
+	t.Cleanup(reader.Close)
+	return reader, pollTo(ctx, t, reader, offset)
+}
+
+func pollTo(ctx context.Context, t *testing.T, reader topic.Reader, offset int64) topic.Position {
+	t.Helper()
+	for {
+		if f := next(ctx, t, reader); f.Next >= offset {
+			return f.Position
+		}
+	}
+}
+
+// elect moves the only partition to the other of two brokers.
+func elect(t *testing.T, cluster *kfake.Cluster) {
+	t.Helper()
+	must(t, cluster.MoveTopicPartition("events", 0, 1-cluster.LeaderFor("events", 0)))
+}
+
+// answerFetches has answer fill in the reply for the only partition, or return false to leave it to the mock.
+func answerFetches(cluster *kfake.Cluster, answer func(kmsg.FetchRequestTopicPartition, *kmsg.FetchResponseTopicPartition) bool) {
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		partition := kmsg.NewFetchResponseTopicPartition()
+		if !answer(r.(*kmsg.FetchRequest).Topics[0].Partitions[0], &partition) {
+			return nil, nil, false
+		}
+		reply := r.ResponseKind().(*kmsg.FetchResponse)
+		reply.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
+		return reply, nil, true
+	})
+}
+
+// The last record is still there, so only the epochs can tell.
+func TestAnElectionThatDropsOffsetsEndsTheReading(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(2))
+	produceOne(ctx, t, client)
+	reader, _ := readTo(ctx, t, client, 1)
+	elect(t, cluster)
+	produceOne(ctx, t, client)
+	pollTo(ctx, t, reader, 2)
+
+	epoch := cluster.PartitionInfo("events", 0).Epoch
+	elect(t, cluster)
+	answerFetches(cluster, func(asked kmsg.FetchRequestTopicPartition, reply *kmsg.FetchResponseTopicPartition) bool {
+		reply.DivergingEpoch.Epoch, reply.DivergingEpoch.EndOffset = epoch, 1
+		return asked.LastFetchedEpoch == epoch
+	})
+	produceOne(ctx, t, client)
+	for {
+		fetches, err := reader.Poll(ctx)
+		if errors.Is(err, topic.ErrReplaced) {
+			return
+		}
+		must(t, err)
+		if fetches[0].Next > 2 {
+			t.Fatal("the new log was read as the old one")
+		}
+	}
+}
+
+func TestADeposedLeaderThatStillAnswersIsLeft(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(2))
+	produceOne(ctx, t, client)
+	reader, _ := readTo(ctx, t, client, 1)
+	deposed := cluster.LeaderFor("events", 0)
+	answerFetches(cluster, func(_ kmsg.FetchRequestTopicPartition, reply *kmsg.FetchResponseTopicPartition) bool {
+		reply.HighWatermark, reply.LastStableOffset, reply.LogStartOffset = 1, 1, 0
+		return cluster.CurrentNode() == deposed
+	})
+	elect(t, cluster)
+	produceOne(ctx, t, client)
+	pollTo(ctx, t, reader, 2)
+}
+
+func TestBoundsOfThePartitionsThatHaveALeader(t *testing.T) {
+	ctx, cluster, client := mock(t, 2, kfake.NumBrokers(2))
+	for partition := range int32(2) {
+		must(t, cluster.MoveTopicPartition("events", partition, partition))
+	}
+	cluster.ControlKey(kmsg.ListOffsets.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		reply := r.ResponseKind().(*kmsg.ListOffsetsResponse)
+		reply.Topics = []kmsg.ListOffsetsResponseTopic{{
+			Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Partition: 1, ErrorCode: kerr.NotLeaderForPartition.Code}},
+		}}
+		return reply, nil, cluster.CurrentNode() == 1
+	})
+	bounds, err := client.AvailableBounds(ctx)
+	if _, has := bounds[0]; err != nil || !has || len(bounds) != 1 {
+		t.Errorf("got %v, %v", bounds, err)
+	}
+}
+
+func TestMetadataComesFromAFewBrokers(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(20))
+	var mu sync.Mutex
+	asked := map[int32]bool{}
+	cluster.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		mu.Lock()
+		defer mu.Unlock()
+		asked[cluster.CurrentNode()] = true
+		return nil, nil, false
+	})
+	for range 100 {
+		must(t, client.Ping(ctx))
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	if len(asked) < 3 || len(asked) > 10 { // a slow answer has more asked
+		t.Errorf("%d brokers were asked", len(asked))
+	}
+}
+
+func TestAScanKeepsItsConnections(t *testing.T) {
+	var accepted atomic.Int32
+	ctx, _, client := mock(t, 50, kfake.NumBrokers(1), kfake.ListenFn(func(network, address string) (net.Listener, error) {
+		listener, err := net.Listen(network, address)
+		return countingListener{listener, &accepted}, err
+	}))
+	ranges := make([]topic.Range, 50)
+	for i := range ranges {
+		ranges[i].Partition = i
+	}
+	must(t, topic.Scan(ctx, client, ranges, 2, func(topic.Range, topic.Fetch) error { return nil }))
+	if accepted.Load() > 10 {
+		t.Errorf("it made %d connections", accepted.Load())
+	}
+}
+
+func TestACheckpointIsCheckedInOneFetch(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
+	produceOne(ctx, t, client)
+	_, checkpoint := readTo(ctx, t, client, 1)
+	var fetches atomic.Int32
+	answerFetches(cluster, func(kmsg.FetchRequestTopicPartition, *kmsg.FetchResponseTopicPartition) bool {
+		fetches.Add(1)
+		return false
+	})
+	if err := client.Check(ctx, map[int]topic.Position{0: checkpoint}); err != nil || fetches.Load() != 1 {
+		t.Errorf("%d fetches: %v", fetches.Load(), err)
+	}
+	for _, foreign := range []topic.Position{{Next: 1, Fingerprint: "0:0"}, {Next: 2, Fingerprint: checkpoint.Fingerprint}, {Next: 9, Fingerprint: "8:0"}} {
+		if err := client.Check(ctx, map[int]topic.Position{0: foreign}); !errors.Is(err, topic.ErrReplaced) {
+			t.Errorf("%+v gave %v", foreign, err)
+		}
+	}
+}

@@ -25,21 +25,38 @@ const (
 
 var errExpands = fmt.Errorf("it expands to more than %d values or %d MiB", maxValues, maxJSONBytes>>20)
 
-// schema decodes the values of one writer's schema.
+// schema decodes the values of one writer's schema. It is safe for concurrent use.
 type schema struct {
-	avro  *avro.Schema
-	bytes int // of its text
+	texts    []string
+	bytes    int // of the texts
+	decoders sync.Pool
+}
 
-	mu     sync.Mutex
+// decoder is a parsed schema, whose hooks count for one record at a time.
+type decoder struct {
+	avro   *avro.Schema
 	values int // in the record being decoded
 }
 
 // parse takes each text after those that it refers to.
-func parse(texts []string) (s *schema, err error) {
-	s = new(schema)
+func parse(texts []string) (*schema, error) {
+	d, err := newDecoder(texts)
+	if err != nil {
+		return nil, err
+	}
+	s := &schema{texts: texts}
+	for _, text := range texts {
+		s.bytes += len(text)
+	}
+	s.decoders.Put(d)
+	return s, nil
+}
+
+func newDecoder(texts []string) (d *decoder, err error) {
+	d = new(decoder)
 	options := []avro.SchemaOpt{
-		avro.CustomType{AvroType: atype.Record, Decode: s.count},
-		avro.CustomType{AvroType: atype.Array, Decode: s.count},
+		avro.CustomType{AvroType: atype.Record, Decode: d.count},
+		avro.CustomType{AvroType: atype.Array, Decode: d.count},
 		// The library would take these for UTC. With no zone, they are refused as in JSON.
 		zoneless(atype.LocalTimestampMillis, time.UnixMilli),
 		zoneless(atype.LocalTimestampMicros, time.UnixMicro),
@@ -51,13 +68,12 @@ func parse(texts []string) (s *schema, err error) {
 	}
 	var named avro.SchemaCache
 	for _, text := range texts {
-		s.bytes += len(text)
-		s.avro, err = named.Parse(text, options...)
+		d.avro, err = named.Parse(text, options...)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return s, nil
+	return d, nil
 }
 
 func zoneless(logicalType string, convert func(int64) time.Time) avro.CustomType {
@@ -68,26 +84,32 @@ func zoneless(logicalType string, convert func(int64) time.Time) avro.CustomType
 }
 
 // count ends the decoding of a record that has too many values.
-func (s *schema) count(v any, _ *avro.SchemaNode) (any, error) {
+func (d *decoder) count(v any, _ *avro.SchemaNode) (any, error) {
 	switch v := v.(type) {
 	case map[string]any:
-		s.values += len(v)
+		d.values += len(v)
 	case []any:
-		s.values += len(v)
+		d.values += len(v)
 	}
-	if s.values > maxValues {
+	if d.values > maxValues {
 		return nil, errExpands
 	}
 	return v, nil
 }
 
 func (s *schema) decode(data []byte) (value any, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.values = 0
-	rest, err := s.avro.Decode(data, &value)
+	d, spare := s.decoders.Get().(*decoder)
+	if !spare {
+		d, err = newDecoder(s.texts)
+		if err != nil {
+			return nil, err
+		}
+	}
+	defer s.decoders.Put(d)
+	d.values = 0
+	rest, err := d.avro.Decode(data, &value)
 	switch {
-	case s.values > maxValues:
+	case d.values > maxValues:
 		return nil, errExpands
 	case err == nil && len(rest) > 0:
 		return nil, errors.New("bytes are left over")

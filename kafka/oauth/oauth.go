@@ -42,7 +42,8 @@ func ClientCredentials(client Client, extensions map[string]string) (sasl.Mechan
 		return nil, fault.Permanent("OAuth needs the client's id and secret, as its user name and password")
 	}
 	config := clientcredentials.Config{TokenURL: client.TokenURL, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes}
-	tokens := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second}))
+	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second})
+	tokens := oauth2.ReuseTokenSource(nil, expiring(func() (*oauth2.Token, error) { return config.Token(ctx) }))
 	return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
 		token, err := tokens.Token()
 		if err != nil {
@@ -50,6 +51,20 @@ func ClientCredentials(client Client, extensions map[string]string) (sasl.Mechan
 		}
 		return oauth.Auth{Token: token.AccessToken, Extensions: extensions}, nil
 	}), nil
+}
+
+// assumedLifetime is that of a token whose issuer does not say.
+const assumedLifetime = 30 * time.Second
+
+// expiring is a source of tokens that are never kept for ever.
+type expiring func() (*oauth2.Token, error)
+
+func (issue expiring) Token() (*oauth2.Token, error) {
+	token, err := issue()
+	if err == nil && token.Expiry.IsZero() {
+		token.Expiry = time.Now().Add(assumedLifetime)
+	}
+	return token, err
 }
 
 // explain leaves out the response's body, which may repeat the secret. It wraps

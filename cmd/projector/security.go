@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/kafka/mskiam"
@@ -40,6 +42,10 @@ func (s security) load(server string) (config *tls.Config, password string, err 
 		if err != nil {
 			// The path is left out: it may be the password, in the wrong place.
 			return nil, "", fmt.Errorf("--%s-password-file: %w", server, withoutPath(err))
+		}
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+		if err != nil {
+			return nil, "", fmt.Errorf("--%s-password-file: %w", server, err)
 		}
 		password = strings.TrimRight(string(content), "\r\n")
 	}

@@ -157,10 +157,6 @@ func TestARoundIsASpanLinkedToItsEventsTraces(t *testing.T) {
 			s, c := harness.New(t).Create(1), new(collector)
 			s.Feed(tracedLines(s, 200), "publish", "-").Exits(0)
 			s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.serve(t, protocol), "OTEL_BSP_SCHEDULE_DELAY=50")
-			mistaken := *s
-			mistaken.Env = append(slices.Clone(s.Env), "OTEL_EXPORTER_OTLP_PROTOCOL=thrift")
-			mistaken.Run("run").Exits(2).Says("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
-
 			s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol)
 			s.Project()
 			want := []string{"process " + s.Topic.Name}

@@ -33,10 +33,7 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	tracer, flushSpans, err := tracing.Start(ctx, release(), a.log)
-	if err != nil {
-		return err
-	}
+	tracer, flushSpans := tracing.Start(ctx, release(), a.log)
 	defer flushSpans()
 	config.Tracer = tracer
 	ctx, stop := context.WithCancel(ctx)

@@ -23,9 +23,19 @@ import (
 
 const service = "vessel-projector"
 
-// Start returns a nil tracer unless the environment asks for one. Stop sends
-// the last spans, if the collector takes them promptly.
-func Start(ctx context.Context, version string, log *slog.Logger) (tracer trace.Tracer, stop func(), err error) {
+// Start returns a nil tracer unless the environment asks for one. Variables that
+// it cannot use get only a warning, as they are often set for a whole cluster.
+// Stop sends the last spans, if the collector takes them promptly.
+func Start(ctx context.Context, version string, log *slog.Logger) (tracer trace.Tracer, stop func()) {
+	tracer, stop, err := start(ctx, version, log)
+	if err != nil {
+		log.Warn("running without tracing", "cause", err)
+		return nil, func() {}
+	}
+	return tracer, stop
+}
+
+func start(ctx context.Context, version string, log *slog.Logger) (tracer trace.Tracer, stop func(), err error) {
 	on, err := wanted()
 	if !on {
 		return nil, func() {}, err

@@ -117,19 +117,25 @@ func brokerLost(t *testing.T, servers *harness.Servers, lose, restore func(*loca
 	awaitPartitions(s, survivors, "Kafka has failed over", func(p kadm.PartitionDetail) bool { return !slices.Contains(p.ISR, victim) })
 	failedOver := time.Now()
 	s.Topic.NewProducer(kgo.SeedBrokers(survivors...)).Send(s.Traffic.Fleet(50)...)
+	sent := time.Now()
+	due := map[int32]int64{}
+	for _, r := range s.Topic.Records() {
+		due[r.Partition] = max(due[r.Partition], r.Offset+1)
+	}
+	var asked time.Time // before the last read, so that its own time does not count
 	s.Eventually("projection has resumed", func() error {
+		asked = time.Now()
 		checkpoints, err := s.Checkpoints()
-		for _, r := range s.Topic.Records() {
-			if checkpoints[r.Partition] <= r.Offset {
-				return errors.Join(err, fmt.Errorf("partition %d is behind", r.Partition))
+		for partition, next := range due {
+			if checkpoints[partition] < next {
+				return errors.Join(err, fmt.Errorf("partition %d is behind", partition))
 			}
 		}
 		return nil
 	})
-	took := time.Since(failedOver)
-	t.Logf("Kafka failed over in %s, and projection had caught up %s later", failedOver.Sub(lost), took)
-	if took > 30*time.Second {
-		t.Error("that is twice what it should take")
+	t.Logf("Kafka failed over in %s; the events took %s to send, and %s to project", failedOver.Sub(lost), sent.Sub(failedOver), asked.Sub(sent))
+	if asked.Sub(sent) > 15*time.Second {
+		t.Error("every partition must resume within 15 s")
 	}
 	for _, command := range commands {
 		command.Wait().Exits(0)

@@ -26,7 +26,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
-const sessionLifetime = 4 * time.Second
+const sessionLifetime = 10 * time.Second
 
 // The broker takes unsigned tokens, as its stock validator does, and ends each session soon.
 var oauthProperties = fmt.Sprintf(`sasl.enabled.mechanisms=OAUTHBEARER
@@ -51,7 +51,7 @@ func TestLoginsWithoutPasswords(t *testing.T) {
 	c, site := servers.Local.Credentials, servers.Site(t)
 	switchToCertificates(t, servers)
 
-	const secret, tokenLifetime = "the-client-secret", 12 * time.Second
+	const secret, tokenLifetime = "the-client-secret", 20 * time.Second
 	var issued atomic.Int32
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -127,8 +127,16 @@ func TestLoginsWithoutPasswords(t *testing.T) {
 		}
 		return nil
 	})
-	if log := projector.Log(); strings.Count(log, "projecting") != 1 || strings.Contains(log, "SASL") || strings.Contains(log, "hung up") {
-		t.Errorf("the projector rejoined or lost a connection:\n%s", log)
+	// franz-go renews a second before the end of any session, so one stall may cost a connection.
+	// Without renewal, each of the three sessions would.
+	log, lost := projector.Log(), 0
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "SASL") || strings.Contains(line, "hung up") {
+			lost++
+		}
+	}
+	if strings.Count(log, "projecting") != 1 || lost > 1 {
+		t.Errorf("the projector rejoined or lost connections:\n%s", log)
 	}
 	t.Log(projector.Log())
 	s.Feed(harness.JSONLines(s.Traffic.Cargo("Last", model.Public)), "publish", "--wait", "-").Exits(0)

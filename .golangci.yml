@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [faults, long]
+  build-tags: [faults, long, kubernetes]
 linters:
   enable:
     - bodyclose

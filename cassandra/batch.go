@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,13 +32,17 @@ const (
 	unloggedPartitions = 10
 	// A batch for one partition is one mutation, to which no threshold applies.
 	partitionBatchRows = 500
+	// A partition with fewer rows than this may share its batch.
+	sharedRows = 100
 )
 
-// change is a put or a delete of one row.
-type change struct {
-	statement
-	partition partition
-	bytes     int // as Cassandra counts the row
+// changes is a list of puts and deletes, each of one row. They are bound only
+// as they are sent, so that a large round's values are never all in memory.
+type changes interface {
+	// measure returns a change's partition, and its size as Cassandra counts it.
+	measure(i int) (partition, int)
+	// bind adds a change's values to a, and returns its CQL.
+	bind(a *args, i int) string
 }
 
 // partition tells the partitions in a batch apart.
@@ -48,77 +53,76 @@ type partition struct {
 	number int
 }
 
-// batch is statements and their size as Cassandra counts it.
+// batch is a stretch of changes.
 type batch struct {
-	entries    []gocql.BatchEntry
-	partitions []partition
-	bytes      int
-	took       time.Duration // to be acknowledged
+	from, to, bytes int
+	took            time.Duration // to be acknowledged
 }
 
-// batches fills one batch after another, up to a size and a number of partitions.
-type batches struct {
+// packer fills one batch after another, up to a size and a number of partitions.
+type packer struct {
+	changes                 changes
 	maxBytes, maxPartitions int
-	all                     []batch
+	batches                 []batch
+	partitions              []partition // of the last batch
 }
 
-// add keeps the changes together, alone if they are above the limits.
-func (b *batches) add(changes ...change) {
-	if len(changes) == 0 {
+// add keeps a stretch together, alone if it is above the limits. Stretches come in order.
+func (p *packer) add(from, to int) {
+	if last := len(p.batches) - 1; last >= 0 && p.batches[last].to == from && p.grow(&p.batches[last], to, p.maxBytes) {
 		return
 	}
-	bytes := 0
-	for i := range changes {
-		bytes += changes[i].bytes
-	}
-	if last := len(b.all) - 1; last >= 0 && b.all[last].bytes+bytes <= b.maxBytes {
-		if grown := b.all[last].with(changes); grown.bytes <= b.maxBytes && len(grown.partitions) <= b.maxPartitions {
-			b.all[last] = grown
-			return
-		}
-	}
-	b.all = append(b.all, batch{}.with(changes))
+	p.batches, p.partitions = append(p.batches, batch{from: from, to: from}), p.partitions[:0]
+	p.grow(&p.batches[len(p.batches)-1], to, math.MaxInt)
 }
 
-func (b batch) with(changes []change) batch {
-	b.entries = slices.Grow(b.entries, len(changes))
-	for i := range changes {
-		c := &changes[i]
-		b.entries, b.bytes = append(b.entries, gocql.BatchEntry{Stmt: c.cql, Args: c.args}), b.bytes+c.bytes
-		if !slices.Contains(b.partitions, c.partition) {
-			b.partitions, b.bytes = append(b.partitions, c.partition), b.bytes+partitionBytes
+func (p *packer) grow(b *batch, to, maxBytes int) bool {
+	bytes, partitions := b.bytes, p.partitions
+	for i := b.to; i < to && bytes <= maxBytes; i++ {
+		partition, size := p.changes.measure(i)
+		bytes += size
+		if !slices.Contains(partitions, partition) {
+			bytes, partitions = bytes+partitionBytes, append(partitions, partition)
 		}
 	}
-	return b
+	if bytes > maxBytes || len(partitions) > p.maxPartitions {
+		return false
+	}
+	b.to, b.bytes, p.partitions = to, bytes, partitions
+	return true
 }
 
-// writeUnlogged sends independent changes. Cassandra's cost goes by the
-// partitions that a request touches, so each partition's changes go together.
-func (r requester) writeUnlogged(ctx context.Context, changes []change) error {
-	var groups [][]*change
-	places := map[partition]int{}
-	for i := range changes {
-		place, known := places[changes[i].partition]
-		if !known {
-			place, groups = len(groups), append(groups, nil)
-			places[changes[i].partition] = place
+func (r requester) send(ctx context.Context, kind gocql.BatchType, p *packer) error {
+	return concurrently(ctx, r, p.batches, func(ctx context.Context, b *batch) error {
+		a := argsPool.Get().(*args)
+		defer a.release() // the driver has copied the values before it returns
+		for i := b.from; i < b.to; i++ {
+			cql := p.changes.bind(a, i)
+			a.entries = append(a.entries, gocql.BatchEntry{Stmt: cql, Args: a.take()})
 		}
-		groups[place] = append(groups[place], &changes[i])
-	}
-	// The small ones come last, and share batches.
-	slices.SortStableFunc(groups, func(a, b []*change) int { return len(b) - len(a) })
-	packed := batches{maxBytes: r.batchBytes(ctx), maxPartitions: unloggedPartitions}
-	var together []change
-	for _, group := range groups {
-		for some := range slices.Chunk(group, partitionBatchRows) {
-			together = together[:0]
-			for _, c := range some {
-				together = append(together, *c)
-			}
-			packed.add(together...)
+		began := time.Now()
+		err := r.batch(ctx, kind, a.entries)
+		b.took = time.Since(began)
+		return err
+	})
+}
+
+// writeUnlogged sends n independent changes, sorted by partition. Cassandra's
+// cost goes by the partitions that a request touches, so each one's go together.
+func (r requester) writeUnlogged(ctx context.Context, c changes, n int, samePartition func(i, j int) bool) error {
+	p := packer{changes: c, maxBytes: r.batchBytes(ctx), maxPartitions: unloggedPartitions}
+	for from, to := 0, 1; from < n; to++ {
+		if to < n && to-from < partitionBatchRows && samePartition(from, to) {
+			continue
 		}
+		if to-from < sharedRows {
+			p.add(from, to)
+		} else {
+			p.batches = append(p.batches, batch{from: from, to: to, bytes: p.maxBytes})
+		}
+		from = to
 	}
-	return concurrently(ctx, r, packed.all, func(ctx context.Context, b *batch) error { return r.batch(ctx, gocql.UnloggedBatch, b.entries) })
+	return r.send(ctx, gocql.UnloggedBatch, &p)
 }
 
 // batchBytes is the size up to which changes share a batch: unless configured,

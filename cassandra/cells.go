@@ -71,30 +71,37 @@ func (c *cells) vessel() projection.Vessel {
 	return v
 }
 
-func (c *cells) null(col *column) bool {
-	return col.text != nil && *col.text(c) == "" || col.kind == "timestamp" && c.departed == 0
+// size is 0 for a null.
+func (c *cells) size(col *column) int {
+	switch {
+	case col.text != nil:
+		return len(*col.text(c))
+	case col.kind == "uuid":
+		return len(c.id)
+	case c.departed == 0:
+		return 0
+	}
+	return 8
 }
 
-// bind adds the cells of those columns to a, and returns their size.
-func (c *cells) bind(a *args, all ...column) (size int) {
+func (c *cells) bind(a *args, all columns) {
 	for i := range all {
 		switch col := &all[i]; {
 		case col.text != nil:
-			size += bindBytes(a, *col.text(c))
+			bindBytes(a, *col.text(c))
 		case col.kind == "uuid":
-			size += bindBytes(a, c.id[:])
+			bindBytes(a, c.id[:])
 		default:
-			size += a.bigint(c.departed)
+			a.bigint(c.departed)
 		}
 	}
-	return size
 }
 
 // keyArgs returns the values that some key columns have in a row of t.
 func (t *table) keyArgs(id uuid.UUID, key projection.Key, all columns) []any {
 	c, a := cells{id: gocql.UUID(id)}, new(args)
 	t.setKey(&c, &key)
-	c.bind(a, all...)
+	c.bind(a, all)
 	return a.take()
 }
 

@@ -24,41 +24,70 @@ const (
 	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket = ? AND uuid = ?`
 )
 
-// journalChange ends a statement by binding the row's key.
-func journalChange(a *args, cql string, id uuid.UUID, factBytes int) change {
-	bucket := store.Bucket(id)
-	a.int(bucket)
-	bindBytes(a, id[:])
-	return change{statement{cql, a.take()}, partition{table: journalTable, number: bucket}, rowBytes + 2*len(id) + 3*cellBytes + factBytes}
+// journalChange records an entry or, if it has no token, settles a state.
+type journalChange struct {
+	vessel uuid.UUID
+	bucket int
+	facts  []byte
+	stamp  int64
+	token  *uint64
 }
 
-func entryChange(a *args, cql string, id uuid.UUID, e projection.Entry) change {
-	a.bigint(e.ID.Stamp)
-	bindBytes(a, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(e.ID.Stamp)), e.ID.Token))
-	return journalChange(a, cql, id, bindBytes(a, e.Facts.Encode()))
+func entryChange(id uuid.UUID, e projection.Entry) journalChange {
+	return journalChange{id, store.Bucket(id), e.Facts.Encode(), e.ID.Stamp, new(e.ID.Token)}
 }
 
-func stateChange(a *args, cql string, id uuid.UUID, state projection.Facts, stamp int64) change {
-	a.bigint(stamp + 1)
-	size := bindBytes(a, state.Encode())
-	a.bigint(stamp)
-	return journalChange(a, cql, id, size)
+func stateChange(id uuid.UUID, state *projection.Facts, stamp int64) journalChange {
+	return journalChange{id, store.Bucket(id), state.Encode(), stamp, nil}
+}
+
+// journalChanges implements changes.
+type journalChanges struct {
+	record, settle string
+	list           []journalChange
+}
+
+func (c journalChanges) measure(i int) (partition, int) {
+	return partition{table: journalTable, number: c.list[i].bucket}, rowBytes + 2*len(uuid.Nil) + 3*cellBytes + len(c.list[i].facts)
+}
+
+func (c journalChanges) bind(a *args, i int) string {
+	change, cql := &c.list[i], c.record
+	if change.token != nil {
+		a.bigint(change.stamp)
+		bindBytes(a, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(change.stamp)), *change.token))
+		bindBytes(a, change.facts)
+	} else {
+		cql = c.settle
+		a.bigint(change.stamp + 1)
+		bindBytes(a, change.facts)
+		a.bigint(change.stamp)
+	}
+	a.int(change.bucket)
+	bindBytes(a, change.vessel[:])
+	return cql
+}
+
+func (k journal) write(ctx context.Context, list []journalChange) error {
+	slices.SortStableFunc(list, func(a, b journalChange) int { return a.bucket - b.bucket })
+	return k.writeUnlogged(ctx, journalChanges{k.cql(recordEntry), k.cql(settleState), list}, len(list),
+		func(i, j int) bool { return list[i].bucket == list[j].bucket })
 }
 
 func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
-	a, cql, changes := new(args), k.cql(recordEntry), make([]change, len(writes))
+	list := make([]journalChange, len(writes))
 	for i, w := range writes {
-		changes[i] = entryChange(a, cql, w.Vessel, w.Entry())
+		list[i] = entryChange(w.Vessel, w.Entry())
 	}
-	return k.writeUnlogged(ctx, changes)
+	return k.write(ctx, list)
 }
 
 func (k journal) Settle(ctx context.Context, plans []projection.Plan) error {
-	a, cql, changes := new(args), k.cql(settleState), make([]change, len(plans))
+	list := make([]journalChange, len(plans))
 	for i := range plans {
-		changes[i] = stateChange(a, cql, plans[i].ID, plans[i].State, plans[i].Stamp)
+		list[i] = stateChange(plans[i].ID, &plans[i].State, plans[i].Stamp)
 	}
-	return k.writeUnlogged(ctx, changes)
+	return k.write(ctx, list)
 }
 
 const journalColumns = "uuid, state, stamp, pending"

@@ -109,27 +109,26 @@ func (k *keyspace) scanOldJournal(ctx context.Context, key string, progress func
 // copyJournal keeps every stamp, so that a write which lands late is still outranked.
 func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, done, total int64)) error {
 	const atOnce = 4000
-	a, record, settle := new(args), k.cql(recordEntry), k.cql(settleState)
-	var changes []change
+	var changes []journalChange
 	err := k.scanOldJournal(ctx, closedKey, progress, "copying the journal", func(id uuid.UUID, j projection.Journal) error {
 		if j.Stamp != 0 {
 			// Format 1 kept no trace of the Created of a deleted vessel.
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
-			changes = append(changes, stateChange(a, settle, id, j.State, j.Stamp))
+			changes = append(changes, stateChange(id, &j.State, j.Stamp))
 		}
 		for _, e := range j.Pending {
 			e.Facts.EverCreated = e.Facts.EverCreated || e.Facts.Deleted.Set()
-			changes = append(changes, entryChange(a, record, id, e))
+			changes = append(changes, entryChange(id, e))
 		}
 		if len(changes) < atOnce {
 			return nil
 		}
 		full := changes
 		changes = nil
-		return k.writeUnlogged(ctx, full)
+		return journal{k}.write(ctx, full)
 	})
 	if err != nil {
 		return err
 	}
-	return k.writeUnlogged(ctx, changes)
+	return journal{k}.write(ctx, changes)
 }

@@ -1,11 +1,14 @@
 package cassandra
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/gocql/gocql"
 
@@ -29,115 +32,188 @@ func (r *rows) writeCQL() []writeCQL {
 	return all
 }
 
-// changes appends a plan's puts, and then its deletes.
-func (r *rows) changes(all []change, a *args, p *projection.Plan) []change {
-	c := cellsOf(&p.Vessel)
-	c.id = gocql.UUID(p.ID)
-	if r.Indexing == projection.Native {
-		c.folded = projection.Fold(c.name)
-	}
+// rowChanges implements changes for the five tables.
+type rowChanges struct {
+	*rows
+	list    []rowChange
+	scratch cells // for measure
+}
+
+type rowChange struct {
+	plan *projection.Plan
+	key  *projection.Key
+	put  bool
+}
+
+// add appends a plan's puts, and then its deletes.
+func (c *rowChanges) add(p *projection.Plan) {
 	for i := range p.Puts {
-		all = append(all, r.put(a, &c, p, &p.Puts[i]))
+		c.list = append(c.list, rowChange{p, &p.Puts[i], true})
 	}
 	for i := range p.Deletes {
-		a.bigint(p.Stamp)
-		deletion := r.keyed(a, &c, &p.Deletes[i])
-		deletion.statement = statement{r.writes()[p.Deletes[i].Table].delete, a.take()}
-		all = append(all, deletion)
+		c.list = append(c.list, rowChange{p, &p.Deletes[i], false})
 	}
-	return all
 }
 
-// keyed starts a change by binding its row's key.
-func (r *rows) keyed(a *args, c *cells, key *projection.Key) change {
-	t := r.tables[key.Table]
-	t.setKey(c, key)
-	c.bind(a, t.partition...)
-	keyed := change{partition: partition{table: t}, bytes: rowBytes + c.bind(a, t.clustering...)}
-	for i := range t.partition {
-		if text := t.partition[i].text; text != nil {
-			keyed.partition.text[i] = *text(c)
-		} else {
-			keyed.partition.id = c.id
-		}
-	}
-	if t.expires {
-		keyed.bytes += expiryBytes
-	}
-	return keyed
-}
-
-func (r *rows) put(a *args, c *cells, p *projection.Plan, key *projection.Key) change {
-	t, put := r.tables[key.Table], r.keyed(a, c, key)
-	for i := range t.regular {
-		switch {
-		case !c.null(&t.regular[i]):
-			put.bytes += cellBytes + c.bind(a, t.regular[i:i+1]...)
-		case p.SkipNulls:
-			a.any(gocql.UnsetValue)
-		default:
-			a.any(nil)
-			put.bytes += cellBytes
-		}
-	}
-	a.bigint(p.Stamp)
-	if t.expires {
-		a.int(p.TTL)
-	}
-	put.statement = statement{r.writes()[key.Table].insert, a.take()}
-	return put
-}
-
-func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
+func (r *rows) newChanges(plans []projection.Plan) *rowChanges {
 	n := 0
 	for i := range plans {
 		n += len(plans[i].Puts) + len(plans[i].Deletes)
 	}
-	changes, a := make([]change, 0, n), new(args)
-	for i := range plans {
-		changes = r.changes(changes, a, &plans[i])
-	}
-	return r.writeUnlogged(ctx, changes)
+	return &rowChanges{rows: r, list: make([]rowChange, 0, n)}
 }
 
-func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {
-	// Neighbors in this order write to the same partitions.
+// load fills row, and returns its table and the regular columns that are put.
+func (c *rowChanges) load(row *cells, i int) (*table, columns) {
+	change := c.list[i]
+	t := c.tables[change.key.Table]
+	var regular columns
+	if change.put && !t.keyOnly {
+		*row, regular = cellsOf(&change.plan.Vessel), t.regular
+		if c.Indexing == projection.Native {
+			row.folded = projection.Fold(row.name)
+		}
+	}
+	row.id = gocql.UUID(change.plan.ID)
+	t.setKey(row, change.key)
+	return t, regular
+}
+
+func (c *rowChanges) measure(i int) (partition, int) {
+	row := &c.scratch
+	t, regular := c.load(row, i)
+	p, bytes := partition{table: t}, rowBytes
+	for j := range t.partition {
+		if text := t.partition[j].text; text != nil {
+			p.text[j] = *text(row)
+		} else {
+			p.id = row.id
+		}
+	}
+	for j := range t.clustering {
+		bytes += row.size(&t.clustering[j])
+	}
+	for j := range regular {
+		if size := row.size(&regular[j]); size > 0 || !c.list[i].plan.SkipNulls {
+			bytes += cellBytes + size
+		}
+	}
+	if t.expires {
+		bytes += expiryBytes
+	}
+	return p, bytes
+}
+
+func (c *rowChanges) bind(a *args, i int) string {
+	change, row := c.list[i], &a.scratch
+	t, regular := c.load(row, i)
+	cql := c.writes()[change.key.Table]
+	if !change.put {
+		a.bigint(change.plan.Stamp)
+	}
+	row.bind(a, t.partition)
+	row.bind(a, t.clustering)
+	if !change.put {
+		return cql.delete
+	}
+	for j := range regular {
+		switch {
+		case row.size(&regular[j]) > 0:
+			row.bind(a, regular[j:j+1])
+		case change.plan.SkipNulls:
+			a.any(gocql.UnsetValue)
+		default:
+			a.any(nil)
+		}
+	}
+	a.bigint(change.plan.Stamp)
+	if t.expires {
+		a.int(change.plan.TTL)
+	}
+	return cql.insert
+}
+
+// WriteIndex sorts the rows nearly as their partitions do, which spares Cassandra that.
+func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
+	type place struct {
+		scope, at int32
+		suffix    uint64 // its first bytes
+	}
+	c := r.newChanges(plans)
+	for i := range plans {
+		c.add(&plans[i])
+	}
+	places, scopes := make([]place, len(c.list)), map[string]int32{}
+	for i, change := range c.list {
+		scope, known := scopes[change.key.Scope]
+		if !known {
+			scope = int32(len(scopes))
+			scopes[change.key.Scope] = scope
+		}
+		var prefix [8]byte
+		copy(prefix[:], cmp.Or(change.key.Misfiled, change.key.Text))
+		places[i] = place{scope, int32(i), binary.BigEndian.Uint64(prefix[:])}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		if a.scope != b.scope {
+			return int(a.scope - b.scope)
+		}
+		if a.suffix != b.suffix {
+			return cmp.Compare(a.suffix, b.suffix)
+		}
+		return int(a.at - b.at)
+	})
+	sorted := make([]rowChange, len(places))
+	for i, p := range places {
+		sorted[i] = c.list[p.at]
+	}
+	c.list = sorted
+	return r.writeUnlogged(ctx, c, len(sorted), func(i, j int) bool {
+		a, b := places[i], places[j]
+		// UTF-8 has a character's length in its first byte.
+		after := 64 - 8*max(1, bits.LeadingZeros64(^a.suffix))
+		return a.scope == b.scope && a.suffix>>after == b.suffix>>after
+	})
+}
+
+// byPartitions orders plans so that neighbors write to the same partitions, and
+// to rows near each other.
+func byPartitions(plans []projection.Plan) []*projection.Plan {
 	order := make([]*projection.Plan, len(plans))
 	for i := range plans {
 		order[i] = &plans[i]
 	}
 	slices.SortFunc(order, func(a, b *projection.Plan) int {
-		return cmp.Or(cmp.Compare(a.Vessel.Scope(), b.Vessel.Scope()), cmp.Compare(a.Vessel.Category, b.Vessel.Category),
-			cmp.Compare(a.Vessel.LastDeparturePort, b.Vessel.LastDeparturePort))
+		x, y := &a.Vessel, &b.Vessel
+		return cmp.Or(strings.Compare(x.Scope(), y.Scope()), strings.Compare(x.Category, y.Category),
+			strings.Compare(x.LastDeparturePort, y.LastDeparturePort), bytes.Compare(a.ID[:], b.ID[:]))
 	})
-	packed := batches{maxBytes: r.batchBytes(ctx), maxPartitions: math.MaxInt}
-	excess := packed
-	var changes []change
-	a := new(args)
-	for _, p := range order {
-		changes = r.changes(changes[:0], a, p)
+	return order
+}
+
+func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {
+	c := r.newChanges(plans)
+	whole := packer{changes: c, maxBytes: r.batchBytes(ctx), maxPartitions: math.MaxInt}
+	excess := whole
+	for _, p := range byPartitions(plans) {
+		from := len(c.list)
+		c.add(p)
 		// Only the deletes that many crashed writers left can be too much for one batch.
-		fit := 0
-		for size := 0; fit < len(changes) && (size < MaxBatchBytes || fit < len(p.Puts)); fit++ {
-			size += changes[fit].bytes + partitionBytes
+		const mostRows = 400
+		fit := min(len(c.list), from+max(mostRows, len(p.Puts)))
+		if fit > from {
+			whole.add(from, fit)
 		}
-		packed.add(changes[:fit]...)
-		for _, c := range changes[fit:] {
-			excess.add(c)
+		for i := fit; i < len(c.list); i++ {
+			excess.add(i, i+1)
 		}
 	}
 	var sent []store.Batch
-	for _, all := range [][]batch{excess.all, packed.all} {
-		err := concurrently(ctx, r.requester, all, func(ctx context.Context, b *batch) error {
-			began := time.Now()
-			err := r.batch(ctx, gocql.LoggedBatch, b.entries)
-			b.took = time.Since(began)
-			return err
-		})
-		if err != nil {
+	for _, p := range []*packer{&excess, &whole} {
+		if err := r.send(ctx, gocql.LoggedBatch, p); err != nil {
 			return nil, err
 		}
-		for _, b := range all {
+		for _, b := range p.batches {
 			sent = append(sent, store.Batch{Bytes: b.bytes, Took: b.took})
 		}
 	}

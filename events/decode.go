@@ -49,11 +49,11 @@ func Decode(r Record) (Event, error) {
 		return Event{}, env.diagnose(r, err)
 	}
 	var f fields
-	kind := Type(strings.TrimSpace(f.text(&env[attrType])))
+	kind := typeOf(bytes.TrimSpace(f.view(&env[attrType])))
 	if f.err == nil && kind != "" && !mentionsVessel(string(kind)) {
 		return env.foreign(r, string(kind))
 	}
-	subject, subjectErr := ParseSubject(f.text(&env[attrSubject]))
+	subject, subjectErr := parseSubject(f.view(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
 	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject, Time: f.time(&env[attrTime])}
 	var err error
@@ -88,6 +88,16 @@ func Decode(r Record) (Event, error) {
 		return e, nil
 	}
 	return e, e.CheckClock(r.Timestamp)
+}
+
+// typeOf allocates only for a type that is none of the four.
+func typeOf(name []byte) Type {
+	for _, known := range [...]Type{TypeDepartureRecorded, TypeCreated, TypeVisibilityChanged, TypeDeleted} {
+		if string(name) == string(known) {
+			return known
+		}
+	}
+	return Type(name)
 }
 
 func decodeData(kind Type, env *envelope) (Data, error) {

@@ -155,10 +155,10 @@ func scanObject(doc []byte, members []member) error {
 		if err != nil {
 			return syntaxError(err)
 		}
-		name, _ = unquote(name) // one that is not UTF-8 matches none
-		known := len(members) - 1
-		for known >= 0 && members[known].name != string(name) {
-			known--
+		known := indexOf(members, name[1:len(name)-1])
+		if known < 0 && bytes.IndexByte(name, '\\') >= 0 {
+			name, _ = unquote(name) // one that is not UTF-8 matches none
+			known = indexOf(members, name)
 		}
 		value, err := d.ReadValue()
 		if err != nil {
@@ -175,6 +175,15 @@ func scanObject(doc []byte, members []member) error {
 		return errors.New("text follows the JSON object")
 	}
 	return nil
+}
+
+func indexOf(members []member, name []byte) int {
+	for i := range members {
+		if members[i].name == string(name) {
+			return i
+		}
+	}
+	return -1
 }
 
 func notAnObject(kind jsontext.Kind, doc []byte) error {

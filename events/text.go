@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,15 +52,17 @@ func LookupCenter(s string) (string, error) { return centerRule.lookup(s) }
 
 // ParseSubject reads a vessel's UUID, in either case, with or without dashes.
 // The zero UUID, which no event may have, is read too: a keyspace may hold it.
-func ParseSubject(s string) (uuid.UUID, error) {
-	s = strings.TrimSpace(s)
-	if s == "" {
+func ParseSubject(s string) (uuid.UUID, error) { return parseSubject([]byte(s)) }
+
+func parseSubject(s []byte) (uuid.UUID, error) {
+	s = bytes.TrimSpace(s)
+	if len(s) == 0 {
 		return uuid.Nil, refuse("subject", "missing; it is the vessel's UUID")
 	}
-	id, err := uuid.Parse(s)
-	// uuid.Parse also takes any two bytes around a UUID for braces.
+	id, err := uuid.ParseBytes(s)
+	// That also takes any two bytes around a UUID for braces.
 	if err != nil || len(s) > 36 {
-		return uuid.Nil, refuse("subject", "%s is not a UUID", quote(s))
+		return uuid.Nil, refuse("subject", "%s is not a UUID", quote(string(s)))
 	}
 	return id, nil
 }

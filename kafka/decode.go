@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 	"time"
@@ -20,12 +22,14 @@ import (
 const (
 	maxRecordBytes   = 1 << 20 // beyond which a record is truncated
 	maxInflatedBytes = 8 << 20 // of one partition's reply; the rest is fetched again
+	maxReplyRecords  = 1 << 16 // likewise
 )
 
 // decoder holds decoded records until reset, and then reuses their memory.
 type decoder struct {
 	records  []topic.Record
 	headers  []topic.Header
+	parsed   []kgo.Record // of the reply at hand
 	inflated bytes.Buffer
 	limit    int  // of inflated, for the reply at hand
 	overflow bool // a batch of that reply did not fit
@@ -56,9 +60,16 @@ func (b *broker) records(d *decoder, req *partitionRequest) ([]topic.Record, int
 }
 
 func (d *decoder) decode(reply *kmsg.FetchResponseTopicPartition, from int64) (next int64, err error) {
-	d.limit, d.overflow = d.inflated.Len()+maxInflatedBytes, false
-	part, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted()}, reply, d, nil)
-	if part.Err != nil && !d.overflow {
+	d.limit = d.inflated.Len() + maxInflatedBytes
+	some := *reply
+	some.RecordBatches = upTo(maxReplyRecords, reply.RecordBatches)
+	d.overflow = len(some.RecordBatches) < len(reply.RecordBatches)
+	defer func() {
+		clear(d.parsed)
+		d.parsed = d.parsed[:0]
+	}()
+	part, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{d}}, &some, d, nil)
+	if part.Err != nil && !errors.Is(part.Err, kgo.ErrMaxDecompress) {
 		return from, part.Err
 	}
 	for _, r := range part.Records {
@@ -83,6 +94,32 @@ func (d *decoder) decode(reply *kmsg.FetchResponseTopicPartition, from int64) (n
 	}
 	return next, nil
 }
+
+// Where a batch of format 2 has its length, version, checksum and count of records.
+const lengthAt, magicAt, checkedFrom, countAt = 8, 16, 21, 57
+
+// upTo returns the first batches, which hold no more than so many records.
+func upTo(records int, batches []byte) []byte {
+	for at := 0; at+countAt+4 <= len(batches) && batches[at+magicAt] == 2; {
+		records -= int(binary.BigEndian.Uint32(batches[at+countAt:]))
+		end := at + lengthAt + 4 + int(binary.BigEndian.Uint32(batches[at+lengthAt:]))
+		if records < 0 && end <= len(batches) {
+			return batches[:at]
+		}
+		at = end
+	}
+	return batches
+}
+
+// GetRecords implements [kgo.PoolRecords].
+func (d *decoder) GetRecords(n int) []kgo.Record {
+	first := len(d.parsed)
+	d.parsed = slices.Grow(d.parsed, n)[:first+n]
+	return slices.Clip(d.parsed[first:])
+}
+
+// PutRecords implements [kgo.PoolRecords]. They are all reused after each reply.
+func (*decoder) PutRecords([]kgo.Record) {}
 
 func timestamp(millis int64) time.Time {
 	if millis <= 0 {
@@ -121,12 +158,15 @@ func inflate(batch []byte, compression compress.Compression) (io.ReadCloser, err
 }
 
 // stream decodes some of a reply's first batch, which is too large to hold or
-// has a record that is. franz-go, which has checked it, decodes only whole ones.
+// has a record that is. franz-go decodes only whole ones.
 func (d *decoder) stream(reply *kmsg.FetchResponseTopicPartition, from int64) (next int64, err error) {
 	const codecBits, logAppendTime, transactional = 0b111, 1 << 3, 1 << 4
 	var batch kmsg.RecordBatch
 	if batch.ReadFrom(reply.RecordBatches) != nil || batch.Magic != 2 {
 		return from, fault.Permanent("it is oversized, and in a format from before Kafka 0.11; copy the topic to a new one")
+	}
+	if crc32.Checksum(reply.RecordBatches[checkedFrom:lengthAt+4+batch.Length], castagnoli) != uint32(batch.CRC) {
+		return from, errors.New("its batch fails its checksum")
 	}
 	end := batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
 	for _, aborted := range reply.AbortedTransactions {
@@ -139,7 +179,7 @@ func (d *decoder) stream(reply *kmsg.FetchResponseTopicPartition, from int64) (n
 		return from, err
 	}
 	defer source.Close()
-	in := bufio.NewReader(source)
+	in, taken := bufio.NewReader(source), 0
 	for range batch.NumRecords {
 		first := d.inflated.Len()
 		size, err := binary.ReadVarint(in)
@@ -168,7 +208,8 @@ func (d *decoder) stream(reply *kmsg.FetchResponseTopicPartition, from int64) (n
 			r.Headers = append(r.Headers, topic.Header{Key: string(body.bytes()), Value: body.bytes()})
 		}
 		d.records = append(d.records, r)
-		if d.inflated.Len() >= d.limit {
+		taken++
+		if d.inflated.Len() >= d.limit || taken == maxReplyRecords {
 			return r.Offset + 1, nil
 		}
 	}

@@ -127,7 +127,13 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	// Alone in the journal, I know the rows that are there. Beside another
 	// entry, any row of its making may be there too, or may land later.
 	alone := len(j.Pending) == 1
+	thrifty := alone && !w.Rewrite
 	old, existed := j.State.Vessel(w.Vessel)
+	vessel, exists := merged.Vessel(w.Vessel)
+	p.Vessel = vessel
+	// A name row is all key, so it can be missing but never different.
+	namesStand := thrifty && existed && old.Scope() == vessel.Scope()
+	names := !namesStand || old.Name != vessel.Name || len(w.Suspects) > 0
 	var present []Key
 	if !alone {
 		present = l.Possible(j.State)
@@ -135,14 +141,12 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 			present = append(present, l.Possible(e.Facts)...)
 		}
 	} else if existed {
-		present = l.Keys(old)
+		present = l.keys(old, names)
 	}
 
-	var exists bool
 	var wanted []Key
-	p.Vessel, exists = merged.Vessel(w.Vessel)
 	if exists {
-		wanted = l.Keys(p.Vessel)
+		wanted = l.keys(vessel, names)
 	}
 	if p.Vessel.Departed() {
 		var live bool
@@ -152,17 +156,15 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 		}
 	}
 
-	thrifty := alone && !w.Rewrite
 	if thrifty && old == p.Vessel && len(w.Suspects) == 0 {
 		return p
 	}
 	p.SkipNulls = thrifty && !old.Departed() || alone && j.Stamp == 0 && w.Above == 0
-	// A name row is all key, so it can be missing but never different.
-	namesStand := thrifty && existed && old.Scope() == p.Vessel.Scope()
 	if len(present)+len(w.Suspects) == 0 {
 		p.Puts = wanted
 		return p
 	}
+	p.Puts = make([]Key, 0, len(wanted))
 	decided := make(map[Key]bool, len(wanted))
 	for _, k := range wanted {
 		decided[k] = true

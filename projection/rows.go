@@ -72,7 +72,12 @@ func (l Layout) Writes(t Table) bool { return l.Indexing != Native || t != ByNam
 
 // Keys returns the rows that the projector writes for v, the departure's
 // included even if it has expired.
-func (l Layout) Keys(v Vessel) []Key {
+func (l Layout) Keys(v Vessel) []Key { return l.keys(v, true) }
+
+func (l Layout) keys(v Vessel, names bool) []Key {
+	if !names || l.Indexing == Native {
+		v.Name = ""
+	}
 	keys := l.appendScoped(make([]Key, 0, len(v.Name)+4), v.Scope(), v.Name, v.Category)
 	keys = append(keys, Key{Table: ByUUID})
 	if v.Departed() {

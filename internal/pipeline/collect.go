@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
@@ -15,6 +16,24 @@ type batch struct {
 	fetched  *topic.Fetch // which they complete, without its records
 }
 
+const batchRecords = 256
+
+// A backlog would otherwise spend much of its time collecting full batches.
+var fullBatches = sync.Pool{New: func() any { return new([batchRecords]ingest.Verdict) }}
+
+func newBatch(n int) batch {
+	if n < batchRecords {
+		return batch{verdicts: make([]ingest.Verdict, n)}
+	}
+	return batch{verdicts: fullBatches.Get().(*[batchRecords]ingest.Verdict)[:]}
+}
+
+func (b batch) release() {
+	if len(b.verdicts) == batchRecords {
+		fullBatches.Put((*[batchRecords]ingest.Verdict)(b.verdicts))
+	}
+}
+
 func send[T any](ctx context.Context, to chan<- T, value T) error {
 	select {
 	case to <- value:
@@ -26,13 +45,12 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 
 // judge sends on the verdicts on a fetch's records, and then the fetch.
 func (p *pipeline) judge(ctx context.Context, f topic.Fetch, to chan<- batch) error {
-	const batchRecords = 256
 	options := ingest.Options{Registry: p.Registry, Traces: p.Tracer != nil}
 	records := f.Records
 	f.Records = nil
 	for {
 		n := min(len(records), batchRecords)
-		b := batch{verdicts: make([]ingest.Verdict, n)}
+		b := newBatch(n)
 		for i := range n {
 			v, err := ingest.Judge(ctx, &records[i], options)
 			if err != nil {
@@ -94,6 +112,7 @@ func (c *collector) run(ctx context.Context, batches <-chan batch, rounds chan<-
 				return send(ctx, rounds, c.round)
 			}
 			c.round.add(b)
+			b.release()
 			if b.fetched != nil {
 				c.advance(b.fetched)
 			}

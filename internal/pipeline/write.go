@@ -19,7 +19,7 @@ import (
 
 const (
 	// groupVessels go through the five steps together.
-	groupVessels = 750
+	groupVessels = 2000
 	// From this many vessels on, their name rows go ahead of the logged batches,
 	// by partition. They are an index, whose hits Q3 checks in table vessels.
 	defaultIndexAhead = 16

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
@@ -29,7 +30,6 @@ const (
 type decoder struct {
 	records  []topic.Record
 	headers  []topic.Header
-	parsed   []kgo.Record // of the reply at hand
 	inflated bytes.Buffer
 	limit    int  // of inflated, for the reply at hand
 	overflow bool // a batch of that reply did not fit
@@ -61,17 +61,17 @@ func (b *broker) records(d *decoder, req *partitionRequest) ([]topic.Record, int
 
 func (d *decoder) decode(reply *kmsg.FetchResponseTopicPartition, from int64) (next int64, err error) {
 	d.limit = d.inflated.Len() + maxInflatedBytes
+	size, count := firstBatches(reply.RecordBatches, maxReplyRecords)
 	some := *reply
-	some.RecordBatches = upTo(maxReplyRecords, reply.RecordBatches)
-	d.overflow = len(some.RecordBatches) < len(reply.RecordBatches)
-	defer func() {
-		clear(d.parsed)
-		d.parsed = d.parsed[:0]
-	}()
-	part, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{d}}, &some, d, nil)
+	some.RecordBatches, d.overflow = reply.RecordBatches[:size], size < len(reply.RecordBatches)
+	parsed := scratchPool.Get().(*scratch)
+	defer parsed.release()
+	*parsed = slices.Grow(*parsed, count)
+	part, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{parsed}}, &some, d, nil)
 	if part.Err != nil && !errors.Is(part.Err, kgo.ErrMaxDecompress) {
 		return from, part.Err
 	}
+	d.records = slices.Grow(d.records, len(part.Records))
 	for _, r := range part.Records {
 		first, size := len(d.headers), len(r.Key)+len(r.Value)
 		for _, h := range r.Headers {
@@ -98,28 +98,40 @@ func (d *decoder) decode(reply *kmsg.FetchResponseTopicPartition, from int64) (n
 // Where a batch of format 2 has its length, version, checksum and count of records.
 const lengthAt, magicAt, checkedFrom, countAt = 8, 16, 21, 57
 
-// upTo returns the first batches, which hold no more than so many records.
-func upTo(records int, batches []byte) []byte {
-	for at := 0; at+countAt+4 <= len(batches) && batches[at+magicAt] == 2; {
-		records -= int(binary.BigEndian.Uint32(batches[at+countAt:]))
-		end := at + lengthAt + 4 + int(binary.BigEndian.Uint32(batches[at+lengthAt:]))
-		if records < 0 && end <= len(batches) {
-			return batches[:at]
+// firstBatches measures as many batches as hold no more than limit records.
+func firstBatches(batches []byte, limit int) (size, records int) {
+	for size+countAt+4 <= len(batches) && batches[size+magicAt] == 2 {
+		count := int(binary.BigEndian.Uint32(batches[size+countAt:]))
+		end := size + lengthAt + 4 + int(binary.BigEndian.Uint32(batches[size+lengthAt:]))
+		if end > len(batches) {
+			break
 		}
-		at = end
+		if records+count > limit {
+			return size, records
+		}
+		size, records = end, records+count
 	}
-	return batches
+	return len(batches), records
 }
 
-// GetRecords implements [kgo.PoolRecords].
-func (d *decoder) GetRecords(n int) []kgo.Record {
-	first := len(d.parsed)
-	d.parsed = slices.Grow(d.parsed, n)[:first+n]
-	return slices.Clip(d.parsed[first:])
+// scratch implements [kgo.PoolRecords], for the records of one reply.
+type scratch []kgo.Record
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+func (s *scratch) GetRecords(n int) []kgo.Record {
+	first := len(*s)
+	*s = slices.Grow(*s, n)[:first+n]
+	return slices.Clip((*s)[first:])
 }
 
-// PutRecords implements [kgo.PoolRecords]. They are all reused after each reply.
-func (*decoder) PutRecords([]kgo.Record) {}
+func (*scratch) PutRecords([]kgo.Record) {}
+
+func (s *scratch) release() {
+	clear(*s)
+	*s = (*s)[:0]
+	scratchPool.Put(s)
+}
 
 func timestamp(millis int64) time.Time {
 	if millis <= 0 {

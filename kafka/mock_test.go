@@ -209,3 +209,27 @@ func TestManyPartitionsTakeAFewConnections(t *testing.T) {
 		t.Error("that is more than a few for each broker")
 	}
 }
+
+func TestAReplyOfTinyRecordsIsTakenInParts(t *testing.T) {
+	const records = 200_000
+	ctx, _, client := mock(t, 1)
+	for range 10 {
+		_, err := client.Produce(ctx, make([]kafka.Message, records/10), time.Minute)
+		must(t, err)
+	}
+	reader, err := client.Read(ctx, map[int]topic.Position{0: {}})
+	must(t, err)
+	defer reader.Close()
+	for want := int64(0); want < records; {
+		f := next(ctx, t, reader)
+		if len(f.Records) > 1<<16 {
+			t.Fatalf("%d records were decoded at once", len(f.Records))
+		}
+		for _, r := range f.Records {
+			if r.Offset != want {
+				t.Fatalf("got offset %d, want %d", r.Offset, want)
+			}
+			want++
+		}
+	}
+}

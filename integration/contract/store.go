@@ -229,7 +229,10 @@ func (s storeSuite) deadLetters() {
 func (s storeSuite) truncate() {
 	before := s.record()
 	s.must(s.Catalog.Truncate(s.ctx))
-	s.equal("the record after truncating", s.record(), before)
+	after := s.record()
+	s.equal("truncating gives a new id", after.ID != before.ID, true)
+	after.ID = before.ID
+	s.equal("the rest of the record after truncating", after, before)
 	checkpoints, err := s.Checkpoints.Load(s.ctx, s.Topic)
 	s.must(err)
 	s.equal("what is left after truncating", len(checkpoints)+len(s.scanDeadLetters())+len(s.scanRows()), 0)

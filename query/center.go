@@ -42,11 +42,14 @@ func (db *DB) Center(name string) Center {
 	return Center{v}
 }
 
+// Name returns the center's name as the tables spell it, or [ErrInvalid].
+func (c Center) Name() (string, error) { return c.center, c.err }
+
 // Unrestricted reads vessels whatever their visibility.
 type Unrestricted struct{ viewer }
 
-// Unrestricted returns Q2 and Q5 with no filter, for callers that may see every
-// center's hidden vessels.
+// Unrestricted returns Q2, Q5 and a list of all vessels, with no filter, for
+// callers that may see every center's hidden vessels.
 func (db *DB) Unrestricted() Unrestricted { return Unrestricted{viewer{db: db, unrestricted: true}} }
 
 // Get is Q2: one vessel, or [ErrNotFound]. A vessel that is hidden from the

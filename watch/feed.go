@@ -78,7 +78,9 @@ func judge(ctx context.Context, fetch topic.Fetch, options ingest.Options) (stre
 		case err != nil:
 			return s, err
 		case v.DeadLetter != nil:
-			s.mentions = append(s.mentions, mention{r.Offset, v.DeadLetter.Subject, v.DeadLetter.Reason})
+			// Not the dead letter's subject, which may be a guess from the key.
+			e, _, _ := ingest.Decode(ctx, r, options.Registry)
+			s.mentions = append(s.mentions, mention{r.Offset, e.Subject, v.DeadLetter.Reason})
 		case v.Applies():
 			s.mentions = append(s.mentions, mention{offset: r.Offset, vessel: v.Vessel})
 		}

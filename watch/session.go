@@ -114,7 +114,7 @@ func (s *session) judgeState(projected positions) {
 	case len(s.partitions) == 0:
 		s.report(State{Cause: query.ErrNeverProjected})
 	case ready && !s.state.Live:
-		s.report(State{Live: true, Token: encodeToken(s.topic, s.done)})
+		s.report(State{Live: true, Token: s.tokens.encode(s.topic, s.done)})
 	}
 }
 

@@ -45,16 +45,22 @@ type tokenPartition struct {
 // maxTokenBytes, once inflated, is room for 10,000 partitions.
 const maxTokenBytes = 1 << 20
 
-// encodeToken compresses, as fingerprints repeat and zlib's checksum shows a token that was cut.
-func encodeToken(name string, at positions) string {
+// tokenEncoder keeps its compressor, which is too large to make for each change.
+type tokenEncoder struct{ z *zlib.Writer }
+
+// encode compresses, as fingerprints repeat and zlib's checksum shows a token that was cut.
+func (e *tokenEncoder) encode(name string, at positions) string {
 	t := token{Topic: name}
 	for _, partition := range slices.Sorted(maps.Keys(at)) {
 		t.Partitions = append(t.Partitions, tokenPartition{partition, at[partition].Next, at[partition].Fingerprint})
 	}
 	var packed bytes.Buffer
-	z := zlib.NewWriter(&packed)
-	_ = json.NewEncoder(z).Encode(t) // plain values, to memory
-	_ = z.Close()
+	if e.z == nil {
+		e.z, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // a valid level
+	}
+	e.z.Reset(&packed)
+	_ = json.NewEncoder(e.z).Encode(t) // plain values, to memory
+	_ = e.z.Close()
 	return base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 

@@ -68,17 +68,19 @@ type Change struct {
 	// Gone says that there is no such vessel, or that it is hidden from the center.
 	Gone   bool
 	Vessel query.Vessel // zero if it is gone
-	// Token resumes after this change, or a little before it. It is URL-safe.
+	// Token resumes after this change. It is URL-safe.
 	Token string
 }
 
 // State says whether changes are being reported as they happen. A watch is not
-// live until it has caught up, nor during an outage or a switch.
+// live until it has caught up, during an outage or a switch, or once the loop
+// has ended. It notices within four seconds that Cassandra does not answer,
+// not counting the time that the loop's body takes.
 //
 // A cache should be emptied at every change of state, and used only while live.
 type State struct {
 	Live  bool
-	Cause error  // why it is not live
+	Cause error  // why it is not live; it matches context.Canceled if the loop was left
 	Token string // where the watch is, if it is live
 }
 

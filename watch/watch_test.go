@@ -33,8 +33,9 @@ type world struct {
 	topic   *memory.Topic
 	cluster *memory.Cluster
 	db      *query.DB
-	away    atomic.Bool  // Cassandra, from db
-	reads   atomic.Int64 // of rows, by db
+	away    atomic.Bool            // Cassandra, from db
+	silent  atomic.Pointer[string] // the start of the names of db's requests that hang
+	reads   atomic.Int64           // of rows, by db
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
@@ -43,7 +44,12 @@ func inWorld(t *testing.T, test func(w *world)) {
 		w.cluster.Create("blue", 0)
 		w.cluster.Create("green", 0)
 		client := w.cluster.Connect()
-		client.Network = func(_ context.Context, r memory.Request) error {
+		client.Network = func(ctx context.Context, r memory.Request) error {
+			for name := w.silent.Load(); name != nil && strings.HasPrefix(r.Name, *name); name = w.silent.Load() {
+				if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
+					return err
+				}
+			}
 			if w.away.Load() {
 				return errors.New("Cassandra is away")
 			}
@@ -244,7 +250,7 @@ func TestEveryTokenResumesWithoutAMiss(t *testing.T) {
 		changes := w.watch(from(start)).saw("A", "B")
 		w.create(1, "C")
 		pass(1)
-		w.watch(from(changes[0].Token)).saw("A", "B", "C")
+		w.watch(from(changes[0].Token)).saw("B", "C")
 		w.watch(from(changes[1].Token)).saw("C")
 	})
 }
@@ -455,9 +461,50 @@ func TestLeavingTheLoopEndsTheWatch(t *testing.T) {
 	inWorld(t, func(w *world) { // which fails if a goroutine is left
 		w.project("blue")
 		time.AfterFunc(time.Second, func() { w.create(0, "A") })
-		for _, err := range watch.Changes(context.Background(), w.db, watch.Config{Center: "oslo", Log: w.topic.Open()}) {
+		var states []watch.State
+		config := watch.Config{Center: "oslo", Log: w.topic.Open(), OnState: func(s watch.State) { states = append(states, s) }}
+		for _, err := range watch.Changes(context.Background(), w.db, config) {
 			w.must(err)
 			break
 		}
+		if len(states) != 2 || states[1].Live || !errors.Is(states[1].Cause, context.Canceled) {
+			w.Errorf("the states were %+v", states)
+		}
 	})
+}
+
+func TestPollingGetsThroughABacklog(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		c := w.watch(oslo)
+		token := c.state.Token
+		c.stop()
+		a := w.create(0, "A")
+		w.topic.Append(0, w.record(a, named("A")))
+		w.create(0, "B")
+		w.create(1, "C")
+		w.create(1, "D")
+		pass(1)
+		for left := []string{"A", "B", "C", "D"}; len(left) > 0; left = left[1:] {
+			token = w.watch(from(token)).saw(left...)[0].Token
+		}
+		w.watch(from(token)).saw()
+	})
+}
+
+func TestASilentCassandraEndsBeingLive(t *testing.T) {
+	for _, request := range []string{"", "Rows.", "DeadLetters."} {
+		inWorld(t, func(w *world) {
+			w.project("blue")
+			c := w.watch(oslo)
+			w.silent.Store(&request)
+			w.topic.Append(0, topic.Record{Value: []byte("garbage")})
+			w.create(0, "A")
+			pass(4)
+			c.live(false)
+			w.silent.Store(nil)
+			c.saw("A")
+			c.live(true)
+		})
+	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -24,8 +23,13 @@ import (
 // at its checkpoints, and have served older rows meanwhile.
 const rewindBy = 10 * time.Second
 
+// answerWithin is how long a live watch waits for Cassandra. A server that is
+// frozen or cut off gives no error until much later.
+const answerWithin = 3 * time.Second
+
 var (
-	errStopped  = errors.New("the caller has stopped")
+	errStopped  = fault.Mark(context.Canceled, "the caller has left the loop")
+	errSilent   = fmt.Errorf("no answer from Cassandra for %s", answerWithin)
 	errSwitched = errors.New("readers are moving to another keyspace")
 )
 
@@ -45,6 +49,7 @@ type watcher struct {
 	checked    bool // that the first positions are of this topic
 	keyspace   uuid.UUID
 	state      State
+	tokens     tokenEncoder
 
 	done positions // every event before these has been reported; nil until the watch has a start
 	// Two earlier values of done, taken rewindBy apart.
@@ -58,9 +63,9 @@ func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watche
 		return nil, fault.Mark(query.ErrInvalid, "a watch names the center that asks, or is unrestricted, and not both")
 	}
 	if !config.Unrestricted {
-		w.Center, err = events.LookupCenter(config.Center)
-		if field, ok := errors.AsType[*events.FieldError](err); ok {
-			return nil, fault.Mark(query.ErrInvalid, "center: %s", field.Cause)
+		w.Center, err = db.Center(config.Center).Name()
+		if err != nil {
+			return nil, err
 		}
 	}
 	if r := config.SchemaRegistry; r.URL != "" {
@@ -77,6 +82,7 @@ func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watche
 
 // run starts one session after another, until an error that waiting will not mend.
 func (w *watcher) run(ctx context.Context) error {
+	defer w.report(State{Cause: errStopped}) // also if the loop's body panics
 	waits := fault.Backoff(time.Second)
 	for {
 		err := w.session(ctx)
@@ -120,8 +126,19 @@ func (w *watcher) report(state State) {
 	}
 }
 
+// bound limits one request to Cassandra. A watch that is not live promises
+// nothing, so it can wait for a slow answer.
+func (w *watcher) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if !w.state.Live {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, answerWithin, errSilent)
+}
+
 // look returns the keyspace that readers use, and its checkpoints.
 func (w *watcher) look(ctx context.Context) (*store.Keyspace, positions, error) {
+	ctx, cancel := w.bound(ctx)
+	defer cancel()
 	k, err := w.db.Keyspace(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -41,7 +41,8 @@ func (c watchCmd) Run(ctx context.Context, a *app) error {
 		case s.Live:
 			token = s.Token
 			a.say("Watching.")
-		case ctx.Err() == nil && !errors.Is(s.Cause, fault.ErrPermanent): // that ends the command
+		case ctx.Err() != nil, errors.Is(s.Cause, context.Canceled), errors.Is(s.Cause, fault.ErrPermanent): // the command is ending
+		default:
 			a.say("Not up to date: %v.", s.Cause)
 		}
 	}

@@ -47,8 +47,9 @@ func TestAKeeperChangesVesselsAndSeesWhoDid(t *testing.T) {
 	s.Run("query", "get", "imo:1", "--center", "bergen").Exits(1)
 	s.OK("inspect", "IMO: 1").Says("hidden")
 	s.Feed("\xff\xfe3\x00\r\x00\n\x00", "reveal", "-", "--id-kind", "imo").Exits(0) // as PowerShell saves it
-	s.OK("rename", "imo:1", "Alma")
-	s.OK("rename", "imo:3", "Cora")
+	s.OK("rename", "imo:1", "Alma").Says("creation_center_only").Notes("outranks later imports", "projector hide")
+	s.OK("rename", "imo:3", "Cora", "--source", "Kari Nordmann")
+	s.OK("history", "imo:3").Says("Kari Nordmann")
 	s.OK("delete", "imo:2", "imo:2").Says("Bo")
 	importRegister(s, registerFile, "--set", "creation_center=oslo")
 
@@ -91,7 +92,7 @@ func TestAChangeSeesWhatIsNotProjectedYet(t *testing.T) {
 	s.Topic.Send(created, reveal)
 	id := created.Vessel.String()
 
-	s.Run("rename", id, "Bo", "--timeout", "1s").Exits(2).Notes("were published", "no projector is running")
+	s.Run("rename", id, "Bo", "--timeout", "1ms").Exits(2).Notes("were published")
 	s.OK("history", id).Says("not projected yet")
 	hide := s.Start("hide", id)
 	hide.AwaitLog("no projector is running")
@@ -114,9 +115,23 @@ func TestAnImportShowsItsDifferenceAndCorrectsDepartures(t *testing.T) {
 		return s.Feed("id,port,departed_at\n"+rows, slices.Concat(args, flags)...)
 	}
 	const wrong, right = "2025-12-01T08:00:00Z", "2025-01-12T08:00:00Z"
-	departures(fmt.Sprintf("1,A,%s\n3,A,%[1]s\n", wrong)).Exits(0)
+	departures(fmt.Sprintf("1,A,%s\n3,A,%[1]s\n1,B,%s\n", wrong, right)).Exits(0).Notes("2 in effect")
 	s.OK("stats", "--output", "csv").Says("port,A,2\n")
 	departures("1,B," + right + "\n").Exits(1)
 	departures("1,B,"+right+"\n1,C,2025-01-01\n3,,\n", "--correct").Exits(0).Notes("2 in effect")
 	checkRegister(t, s, "Ada,cargo,all_centers,oslo,B,"+right, "Bo,tug,all_centers,oslo", "Cy,cargo,creation_center_only,oslo")
+}
+
+func TestADiffNamesEveryVesselThatWouldMove(t *testing.T) {
+	s := harness.New(t).Create(1)
+	const vessels = 25
+	file := "id,name,category\n"
+	for i := range vessels {
+		file += fmt.Sprintf("%d,Ada,tug\n", i+1)
+	}
+	importRegister(s, file, "--set", "creation_center=oslo")
+	diff := importRegister(s, file, "--set", "creation_center=bergen", "--diff")
+	if named := strings.Count(diff.Stderr, "would move"); named != vessels {
+		t.Errorf("it named %d of %d", named, vessels)
+	}
 }

@@ -166,8 +166,11 @@ func (f Facts) Exists() bool { return f.Created.Follows(f.Deleted) }
 
 // Public reports whether a reveal follows every restriction.
 func (f Facts) Public() bool {
-	return f.lifts(f.Hidden) && (f.Created.Public || f.lifts(f.Created.Mark))
+	return !f.HideStands() && (f.Created.Public || f.lifts(f.Created.Mark))
 }
+
+// HideStands reports whether there is a hide that no reveal follows.
+func (f Facts) HideStands() bool { return !f.lifts(f.Hidden) }
 
 func (f Facts) lifts(restriction Mark) bool {
 	return !restriction.Set() || f.Revealed.Follows(restriction)
@@ -191,7 +194,7 @@ func (f Facts) Explain() string {
 		return "absent: no Created follows its Deleted"
 	case !f.Exists():
 		return "absent: its facts are waiting for a Created"
-	case !f.lifts(f.Hidden):
+	case f.HideStands():
 		return "hidden: a VisibilityChanged hid it, and no reveal follows that"
 	case !f.Public():
 		return "hidden: its Created does not say all_centers, and no reveal follows that"

@@ -8,8 +8,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// cargo is the one category whose departures show.
-const cargo = "cargo"
+// Cargo is the one category whose departures show.
+const Cargo = "cargo"
 
 // Vessel is what a row holds. Equal vessels compare equal with ==.
 type Vessel struct {
@@ -35,7 +35,7 @@ func (f Facts) Vessel(id uuid.UUID) (Vessel, bool) {
 	if f.Public() {
 		v.Visibility = events.AllCenters
 	}
-	if d := f.LastDeparture(); d.Port != "" && v.Category == cargo {
+	if d := f.LastDeparture(); d.Port != "" && v.Category == Cargo {
 		v.LastDeparturePort, v.LastDepartureTime = d.Port, time.UnixMilli(d.At).UTC()
 	}
 	return v, true

@@ -23,13 +23,14 @@ var advice = []struct {
 }{
 	{watch.ErrLost, `%v (leave out --from)`},
 	{topic.ErrNotFound, `%v; check --topic, or run "projector create-topic"`},
-	{topic.ErrReplaced, `%v; check --brokers, or migrate a new keyspace and run "projector replay --from-keyspace OLD --new-topic" on it`},
+	{topic.ErrReplaced, `%v; check --brokers, or carry the past into a new keyspace with "projector rebuild NEW --new-topic"`},
 	{pipeline.ErrCompacted, `%v; set cleanup.policy=delete, as "projector create-topic --adopt" does, and publish again what compaction has removed`},
 	{pipeline.ErrProducerClocks, `%v; "projector create-topic --adopt" has the broker date them, or pass --trust-producer-clocks`},
 	{pipeline.ErrSameKeyspace, `--from-keyspace: %v; to replay in place, leave it out`},
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
+	{operate.ErrUnread, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
 	{operate.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},
 	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
@@ -47,7 +48,7 @@ func explain(err error) string {
 			`to go on without them, pass --accept-gap %d:%d`, err, e.Partition, e.Start)
 	}
 	if e, ok := errors.AsType[*store.TopicError](err); ok {
-		return fmt.Sprintf(`%v; pass --topic %s, or migrate a new keyspace and run "projector replay --from-keyspace %s --new-topic" on it`,
+		return fmt.Sprintf(`%v; pass --topic %s, or carry the past into a new keyspace with "projector rebuild NEW --keyspace %s --new-topic"`,
 			err, e.Recorded, e.Keyspace)
 	}
 	if e, ok := errors.AsType[*store.IncompleteError](err); ok {

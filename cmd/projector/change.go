@@ -15,8 +15,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
-	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -122,6 +120,10 @@ func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, 
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(steps, operate.Step.ReplacesImport) {
+		a.say(`warning: this vessel was imported, and the rename outranks later imports of it, even one that restricts it. ` +
+			`Use "projector hide" for that; "projector import --diff" counts the vessels that an import would not change as overruled.`)
+	}
 	for _, r := range receipts {
 		awaited.Add(r)
 	}
@@ -164,32 +166,29 @@ func (f changeFlags) plan(ctx context.Context, a *app, change operate.Change, id
 	return steps, sayFaults(a, refusals, len(ids), "cannot be changed")
 }
 
-// publishSteps goes past events/publish, which would hold the events to this
-// machine's clock. They were dated, and checked, by Cassandra's.
+// publishSteps holds the events to Cassandra's clock, by which they were dated.
 func publishSteps(ctx context.Context, a *app, steps []operate.Step) ([]events.Receipt, error) {
-	client, err := a.kafka()
+	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	const atOnce, retryFor = 5000, 30 * time.Second
-	headers := []topic.Header{{Key: "content-type", Value: []byte(events.ContentType)}}
+	publisher, err := a.publisher(ctx, k.Now)
+	if err != nil {
+		return nil, err
+	}
+	defer publisher.Close()
+	const atOnce = 5000
 	var receipts []events.Receipt
 	for some := range slices.Chunk(steps, atOnce) {
-		messages := make([]kafka.Message, len(some))
+		batch := make([]events.Event, len(some))
 		for i, s := range some {
-			value, err := s.Event.MarshalJSON()
-			if err != nil {
-				return nil, err
-			}
-			messages[i] = kafka.Message{Key: []byte(s.Event.Subject.String()), Value: value, Headers: headers}
+			batch[i] = s.Event
 		}
-		places, err := client.Produce(ctx, messages, retryFor)
+		sent, err := publisher.Publish(ctx, batch...)
 		if err != nil {
 			return nil, fmt.Errorf("stopped after %d of %d events, and it is safe to run this again: %w", len(receipts), len(steps), err)
 		}
-		for _, at := range places {
-			receipts = append(receipts, events.Receipt{Topic: client.Name(), Partition: at.Partition, Offset: at.Offset})
-		}
+		receipts = append(receipts, sent...)
 	}
 	return receipts, nil
 }

@@ -82,12 +82,12 @@ func (c *connection) kafka() (*kafka.Client, error) {
 }
 
 // publisher must be closed.
-func (c *connection) publisher(ctx context.Context) (*publish.Publisher, error) {
+func (c *connection) publisher(ctx context.Context, now func() time.Time) (*publish.Publisher, error) {
 	config, err := c.kafkaConfig()
 	if err != nil {
 		return nil, err
 	}
-	return publish.Open(ctx, publish.Config{Brokers: config.Brokers, Topic: config.Topic, TLS: config.TLS, Login: config.Login})
+	return publish.Open(ctx, publish.Config{Brokers: config.Brokers, Topic: config.Topic, TLS: config.TLS, Login: config.Login, Now: now})
 }
 
 // resolve opens the keyspace that --keyspace means to a command that reads or

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -53,9 +54,6 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 		a.say("warning: retention has cut the past of %d of the topic's partitions. Of the events that are gone, "+
 			"the journal keeps only the latest of each kind, without its source.", len(history.Cut))
 	}
-	if history.Unread > 0 {
-		a.say("warning: %d records could not be read, and may be this vessel's. If they are Avro, give their --schema-registry.", history.Unread)
-	}
 	if len(history.Entries) == 0 {
 		return no("topic %q has no event of vessel %s", a.Topic, describe(id))
 	}
@@ -68,6 +66,9 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 		}
 		if err != nil {
 			return err
+		}
+		if plain, err := url.PathUnescape(e.Source); err == nil && a.out.format == "table" {
+			e.Source = plain
 		}
 		var receipt events.Receipt
 		if entry.Era == 0 {

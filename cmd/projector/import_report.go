@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -41,7 +40,7 @@ func (f fleet) report(a *app) {
 	if stats.Visibility[string(events.AllCenters)] == 0 {
 		a.say("hint: no vessel in the file is public, so only its creation center sees each. For every center, give --set visibility=all_centers.")
 	}
-	if stats.Category[csvimport.Cargo] == 0 {
+	if stats.Category[projection.Cargo] == 0 {
 		a.say("hint: no vessel in the file is cargo, the one category that shows departures. --cargo REGEX says which categories are.")
 	}
 }
@@ -50,7 +49,7 @@ func summary(t operate.Tally) string {
 	var parts []string
 	values, others := t.Ranked(), 0
 	for i, value := range values {
-		if i < maxCategories || value == csvimport.Cargo {
+		if i < maxCategories || value == projection.Cargo {
 			parts = append(parts, fmt.Sprintf("%d %s", t[value], value))
 		} else {
 			others += t[value]
@@ -79,11 +78,8 @@ func (c importCmd) diff(ctx context.Context, a *app, j job) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range d.Moved[:min(len(d.Moved), maxFaults)] {
+	for _, m := range d.Moved {
 		a.say("%s %q would move from center %q to %q.", m.UUID, m.Name, m.CreationCenter, m.To)
-	}
-	if more := len(d.Moved) - maxFaults; more > 0 {
-		a.say("So would %d more.", more)
 	}
 	if d.Hidden+d.Revealed > 0 {
 		a.say("warning: it would hide %d public vessels, and reveal %d hidden ones.", d.Hidden, d.Revealed)

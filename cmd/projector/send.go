@@ -68,7 +68,7 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 }
 
 func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total int64, sent func(events.Receipt)) error {
-	publisher, err := a.publisher(ctx)
+	publisher, err := a.publisher(ctx, time.Now)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ type Config struct {
 	// RetryFor is how long Publish waits for a broker that is down, if its
 	// context allows. The default is 30 s.
 	RetryFor time.Duration
+	// Now is the clock that events may not be far ahead of. The default is this machine's.
+	Now func() time.Time `json:"-"`
 }
 
 // SASL is a user's credentials. The zero value is none.
@@ -71,6 +73,7 @@ func (c Config) Client() (*kafka.Client, error) {
 type Publisher struct {
 	client   *kafka.Client
 	retryFor time.Duration
+	now      func() time.Time
 }
 
 // Open connects, and fails if the topic does not exist or the credentials are wrong.
@@ -83,7 +86,10 @@ func Open(ctx context.Context, config Config) (*Publisher, error) {
 		client.Close()
 		return nil, err
 	}
-	return &Publisher{client: client, retryFor: cmp.Or(config.RetryFor, 30*time.Second)}, nil
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	return &Publisher{client: client, retryFor: cmp.Or(config.RetryFor, 30*time.Second), now: config.Now}, nil
 }
 
 // Close ends the connections. Nothing is buffered, so nothing is lost.
@@ -92,16 +98,16 @@ func (p *Publisher) Close() { p.client.Close() }
 // Check returns the [*events.FieldError] for which [Publisher.Publish] would
 // refuse the event now, if any. It needs no broker.
 func Check(e events.Event) error {
-	_, err := encode(e)
+	_, err := encode(e, time.Now())
 	return err
 }
 
-func encode(e events.Event) ([]byte, error) {
+func encode(e events.Event, now time.Time) ([]byte, error) {
 	value, err := e.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	return value, e.CheckClock(time.Now())
+	return value, e.CheckClock(now)
 }
 
 // Publish sends the events, each vessel's in the order given, and returns a
@@ -115,7 +121,7 @@ func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]event
 	traced := tracer(ctx)
 	headers := []topic.Header{{Key: "content-type", Value: []byte(events.ContentType)}}
 	for i, e := range batch {
-		value, err := encode(traced(e))
+		value, err := encode(traced(e), p.now())
 		if err != nil {
 			return nil, fmt.Errorf("event %d of %d: %w", i+1, len(batch), err)
 		}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // source is the same for all files, so that a row's event is too.
@@ -77,7 +78,7 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 	}
 	category := values[fieldCategory]
 	if c.cargo != nil && category != "" && c.cargo.MatchString(category) {
-		category = Cargo
+		category = projection.Cargo
 	}
 	e.Time = c.AsOf
 	e.Data = events.Created{

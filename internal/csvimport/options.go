@@ -55,9 +55,6 @@ func DefaultAsOf(now time.Time) time.Time {
 // AfterImports follows every [DefaultAsOf].
 var AfterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
 
-// Cargo is the category that [Options.Cargo] gives.
-const Cargo = "cargo"
-
 // Options say how to read a file.
 type Options struct {
 	Kind      Kind

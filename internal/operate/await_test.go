@@ -83,3 +83,22 @@ func TestConfirmNamesTheHidesAndDeletionsThatDidNotTake(t *testing.T) {
 		})
 	}
 }
+
+func TestConfirmTakesTheDepartureThatWins(t *testing.T) {
+	d := newDesk(t)
+	d.send(0, d.event(-time.Hour, publicAda))
+	intents := operate.Intents{}
+	for _, left := range []events.DepartureRecorded{
+		{Port: "A", DepartedAt: d.start}, {Port: "B", DepartedAt: d.start}, {Port: "C", DepartedAt: d.start.Add(-time.Minute)},
+	} {
+		e := d.event(left.DepartedAt.Sub(d.start), left)
+		d.send(0, e)
+		intents.Add(e)
+	}
+	d.project()
+	got, err := intents.Confirm(t.Context(), d.Keyspace)
+	d.must(err)
+	if got.Vessels[projection.InEffect] != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

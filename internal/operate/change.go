@@ -42,6 +42,11 @@ func Delete(f projection.Facts, _ projection.Vessel, now time.Time) (events.Data
 func Rename(name string) Change {
 	return func(f projection.Facts, v projection.Vessel, _ time.Time) (events.Data, time.Time) {
 		renamed := events.Created{Name: name, Category: v.Category, CreationCenter: v.CreationCenter, Visibility: v.Visibility}
+		// A hide stands by itself, and repeating it would make this look like the
+		// hide. But one from an earlier topic is lost to whoever reads only this one.
+		if era, _ := f.Hidden.Origin(); f.Created.Public && era == 0 {
+			renamed.Visibility = events.AllCenters
+		}
 		return renamed, later(f.Created.When().Add(time.Microsecond), csvimport.AfterImports)
 	}
 }
@@ -69,6 +74,12 @@ type Step struct {
 	// Refusal says why the event must not be published, if so.
 	Refusal string
 	before  projection.Facts
+}
+
+// ReplacesImport reports whether the step is a rename that takes the place of
+// an import's Created, and so will outrank later imports.
+func (s Step) ReplacesImport() bool {
+	return s.Event.Data.Type() == events.TypeCreated && s.before.Created.When().Before(csvimport.AfterImports)
 }
 
 // Plan returns a step for each vessel, dated by the keyspace's clock. It takes

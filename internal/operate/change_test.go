@@ -127,7 +127,11 @@ func TestAnImportDoesNotUndoARename(t *testing.T) {
 	imported := d.event(0, publicAda)
 	imported.Time = csvimport.DefaultAsOf(d.start)
 	d.send(0, imported)
-	d.carryOut(d.plan(operate.Rename("Bo")))
+	rename, hide := d.plan(operate.Rename("Bo")), d.plan(operate.Hide)
+	d.carryOut(rename)
+	if again := d.plan(operate.Rename("Cy")); !rename.ReplacesImport() || hide.ReplacesImport() || again.ReplacesImport() {
+		t.Error("only the first rename replaces the import")
+	}
 	imported.Time = csvimport.DefaultAsOf(d.start.AddDate(1, 0, 0))
 	d.send(0, imported)
 	d.project()
@@ -176,5 +180,19 @@ func TestNothingIsPlannedAcrossAGap(t *testing.T) {
 	d.topic.Trim(0, 2)
 	if _, err := d.Plan(t.Context(), operate.Reveal, "kari", []uuid.UUID{d.vessel}); !errors.Is(err, topic.ErrGap) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARenameDoesNotRepeatAHide(t *testing.T) {
+	var f projection.Facts
+	for i, data := range []events.Data{publicAda, hiding} {
+		f = f.Merge(projection.FactsOf(events.Event{Time: time.Now(), Data: data}, 0, int64(i)))
+	}
+	v, _ := f.Vessel(uuid.Nil)
+	// After a change of topic, only the journal has the hide.
+	for facts, want := range map[projection.Facts]events.Data{f: publicAda, f.Retire(): restrictedAda} {
+		if got, _ := operate.Rename("Ada")(facts, v, time.Now()); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	}
 }

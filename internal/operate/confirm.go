@@ -20,6 +20,9 @@ type Intents map[uuid.UUID]intent
 
 type intent struct {
 	last string // the last event's facts, encoded, as there may be millions
+	// departures counts those that end the vessel's events. They are merged in
+	// last, as it is not their order that picks the winner.
+	departures int32
 	// Asked for by a VisibilityChanged, a Created and a Deleted, and not taken back since.
 	hidden, restricted, gone bool
 	known                    bool // the file itself creates the vessel
@@ -27,7 +30,18 @@ type intent struct {
 
 // Add takes the events in the order of the file.
 func (all Intents) Add(e events.Event) {
-	f, in := projection.FactsOf(e, 0, 0), all[e.Subject]
+	in := all[e.Subject]
+	f := projection.FactsOf(e, 0, int64(in.departures))
+	switch {
+	case !f.LastDeparture().Set():
+		in.departures = 0
+	case in.departures == 0:
+		in.departures = 1
+	default:
+		earlier, _ := projection.DecodeFacts(in.last) // it was encoded here
+		f = f.Merge(earlier)
+		in.departures++
+	}
 	in.last = string(f.Encode())
 	switch {
 	case f.Created.Set():

@@ -19,8 +19,6 @@ type History struct {
 	Entries []Entry // in the order of time
 	// Cut is the partitions whose first records have expired.
 	Cut []int
-	// Unread counts the records that may be the vessel's, but need a schema registry.
-	Unread int64
 }
 
 // Entry is one of a vessel's records.
@@ -64,7 +62,7 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 			h.Cut = append(h.Cut, i)
 		}
 	}
-	h.Unread, err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
+	err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
 		at := store.RecordID{Partition: record.Partition, Offset: record.Offset}
 		kept, isKept := entries[at]
 		var entry Entry
@@ -114,7 +112,7 @@ func registers(f projection.Facts) (entries []Entry) {
 	}
 	add(f.Created.Mark, created, exists)
 	add(f.Deleted, events.Deleted{}, !exists)
-	add(f.Hidden, events.VisibilityChanged{Visibility: events.CreationCenterOnly}, exists && !f.Revealed.Follows(f.Hidden))
+	add(f.Hidden, events.VisibilityChanged{Visibility: events.CreationCenterOnly}, exists && f.HideStands())
 	add(f.Revealed, events.VisibilityChanged{Visibility: events.AllCenters}, exists && f.Public())
 	for _, d := range []projection.Departure{f.Departure, f.Correction} {
 		data := events.DepartureRecorded{Port: d.Port, Correction: d == f.Correction}

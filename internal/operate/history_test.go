@@ -2,15 +2,18 @@ package operate_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
@@ -109,8 +112,27 @@ func TestHistoryFindsEverySpellingOfTheUUID(t *testing.T) {
 		}
 		want = append(want, fmt.Sprintf("0/%d %s waiting", i, kind))
 	}
+	d.checkHistory(want...)
+}
+
+func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
+	d := newDesk(t)
+	d.send(0, d.event(0, publicAda))
 	d.topic.Append(1, topic.Record{Value: []byte("\x00\x00\x00\x00\x07\x02\x31")})
-	if h := d.checkHistory(want...); h.Unread != 1 {
-		t.Errorf("%d records are unread, want the one in Avro", h.Unread)
+	var draft operate.Draft
+	draft.Add(d.event(0, publicAda))
+	check := func(when string, ofHistory, ofChanges error) {
+		t.Helper()
+		_, history := d.History(t.Context(), d.vessel)
+		_, plan := d.Plan(t.Context(), operate.Hide, "kari", []uuid.UUID{d.vessel})
+		_, diff := d.Diff(t.Context(), &draft)
+		if !errors.Is(history, ofHistory) || !errors.Is(plan, ofChanges) || !errors.Is(diff, ofChanges) {
+			t.Errorf("%s: history: %v; plan: %v; diff: %v", when, history, plan, diff)
+		}
 	}
+	check("not projected", operate.ErrUnread, operate.ErrUnread)
+	d.project()
+	check("refused", nil, nil)
+	d.must(d.Keyspace.DeadLetters.Remove(t.Context(), []store.RecordID{{Partition: 1}}))
+	check("read by the projector", operate.ErrUnread, nil)
 }

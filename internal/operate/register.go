@@ -6,17 +6,20 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
+
+// ErrUnread means that a record could not be read, and may be an event of the vessels in question.
+var ErrUnread = errors.New("a record was not read")
 
 // Register is a keyspace together with its topic, which is ahead of it.
 type Register struct {
@@ -72,7 +75,7 @@ func (r Register) current(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]p
 	for i, p := range partitions {
 		ranges[i] = topic.Range{Partition: i, From: p.Position, Until: p.End}
 	}
-	_, err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
+	err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
 		if refusal == nil {
 			facts[e.Subject] = facts[e.Subject].Merge(projection.FactsOf(e, record.Partition, record.Offset))
 		}
@@ -81,8 +84,8 @@ func (r Register) current(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]p
 }
 
 // scan visits the records of some vessels, one at a time, the refused ones too.
-// It counts the records that only another schema registry could tell it about.
-func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUID, visit func(*topic.Record, events.Event, error)) (unread int64, err error) {
+// It fails with [ErrUnread] if it may have missed one.
+func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUID, visit func(*topic.Record, events.Event, error)) error {
 	wanted := make(map[uuid.UUID]bool, len(ids))
 	for _, id := range ids {
 		wanted[id] = true
@@ -93,7 +96,8 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 		total += r.Until - r.From.Next
 	}
 	var mu sync.Mutex
-	err = topic.Scan(ctx, r.Log, ranges, partitionsAtOnce, func(left topic.Range, f topic.Fetch) error {
+	return topic.Scan(ctx, r.Log, ranges, partitionsAtOnce, func(left topic.Range, f topic.Fetch) error {
+		var unread []store.RecordID
 		var sieve sieve
 		if len(ids) == 1 {
 			sieve = newSieve(ids[0])
@@ -113,7 +117,7 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 			switch {
 			case unreadable:
 				if ours || e.Subject == uuid.Nil {
-					atomic.AddInt64(&unread, 1)
+					unread = append(unread, store.RecordID{Partition: record.Partition, Offset: record.Offset})
 				}
 			case errors.Is(err, events.ErrForeign):
 			case err != nil && !refused:
@@ -124,13 +128,32 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 				mu.Unlock()
 			}
 		}
+		if err := r.checkRefused(ctx, unread); err != nil {
+			return err
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		done += min(f.Next, left.Until) - left.From.Next
 		r.Progress(done, total)
 		return nil
 	})
-	return unread, err
+}
+
+// checkRefused makes sure that the projector could not read these records either.
+func (r Register) checkRefused(ctx context.Context, unread []store.RecordID) error {
+	for ids := range slices.Chunk(unread, store.MaxKeys) {
+		letters, err := r.Keyspace.DeadLetters.Get(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if !slices.ContainsFunc(letters, func(l store.DeadLetter) bool { return l.ID() == id }) {
+				return fault.Mark(ErrUnread, "record %s needs a schema that this command does not have, and the projector has not refused it",
+					events.Receipt{Topic: r.Log.Name(), Partition: id.Partition, Offset: id.Offset})
+			}
+		}
+	}
+	return nil
 }
 
 func keys[V any](byVessel map[uuid.UUID]V) []uuid.UUID {

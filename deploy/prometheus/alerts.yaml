@@ -78,7 +78,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A {{ $labels.event }} was overruled in the last hour, so its vessel still shows.
-          description: The projector's log names the vessel and both events. Check both producers' clocks, and publish it again.
+          description: The projector's log names the vessel and both events. Repeat the change with "projector hide" or "projector delete", and check both producers' clocks.
 
       # From kube-state-metrics: the last run is over, and no success came after its start.
       - alert: ProjectorDrift

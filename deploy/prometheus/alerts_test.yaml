@@ -127,7 +127,7 @@ tests:
           - exp_labels: { severity: critical, keyspace: vessel, event: hide }
             exp_annotations:
               summary: A hide was overruled in the last hour, so its vessel still shows.
-              description: &overruled The projector's log names the vessel and both events. Check both producers' clocks, and publish it again.
+              description: &overruled The projector's log names the vessel and both events. Repeat the change with "projector hide" or "projector delete", and check both producers' clocks.
       - { eval_time: 135m, alertname: ProjectorOverruled }
       - eval_time: 140m
         alertname: ProjectorOverruled

@@ -132,7 +132,8 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 		s.timeCalls(created, lines, like, report)
 	}
 	names = append(names, "{dead-letter}", fmt.Sprint(s.Topic.Ends()[0]))
-	s.Topic.Producer().SendRaw(each(make([]int, max(n/100, 1)), func(int) *kgo.Record { return &kgo.Record{Value: []byte(`{"specversion":"1.0","id":"1","source":"/bench","type":"vessel.created"}`)} })...)
+	const noSubject = `{"specversion":"1.0","id":"1","source":"/bench","type":"vessel.created"}`
+	s.Topic.Producer().SendRaw(each(make([]int, max(n/100, 1)), func(int) *kgo.Record { return &kgo.Record{Value: []byte(noSubject)} })...)
 	s.CatchUp()
 	runScript(useScript)
 }

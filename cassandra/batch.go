@@ -24,10 +24,12 @@ const (
 	cellBytes      = 20
 )
 
+// MaxBatchBytes stays under the 50 KiB above which stock Cassandra refuses a batch.
+const MaxBatchBytes = 45 << 10
+
 const (
-	// Stock Cassandra warns of a batch above 5 KiB, and refuses one above 50.
+	// Stock Cassandra warns of a batch above this.
 	stockBatchBytes = 5 << 10
-	MaxBatchBytes   = 45 << 10
 	// It also warns of an unlogged one with more partitions than this.
 	unloggedPartitions = 10
 	// A batch for one partition is one mutation, to which no threshold applies.

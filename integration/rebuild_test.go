@@ -107,14 +107,17 @@ func TestSwitchRefusesToUndoAHideFromTheOldTopic(t *testing.T) {
 	moved.CreateTopic(1)
 	built := moved.Sibling()
 	moved.OK("rebuild", built.Keyspace, "--new-topic")
-	built.Project()
+	projector := built.Project()
 	built.Topic.Send(old.Traffic.Cargo("Newcomer", model.Public))
 	built.CatchUp()
 
 	old.Topic.Send(old.Traffic.Hide(vessel))
 	old.OK("replay")
 	moved.Run("switch", built.Keyspace).Exits(2).Says("not switched", vessel.Vessel.String(), "--force")
+	moved.Run("rebuild", built.Keyspace, "--new-topic").Exits(2).Says("stop it")
+	projector.Terminate()
 	moved.OK("rebuild", built.Keyspace, "--new-topic")
+	built.Project()
 	moved.OK("switch", built.Keyspace)
 	moved.Get("le-havre", vessel.Vessel).Exits(1)
 }

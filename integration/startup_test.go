@@ -13,10 +13,11 @@ const startLimit = 15 * time.Second
 func TestMissingTopicOrKeyspaceIsNamedAndNotCreated(t *testing.T) {
 	s := harness.New(t).Create(1)
 	event := s.Traffic.Cargo("Belle", model.Public)
+	quietRun := []string{"run", "--log-level", "warn"}
 
 	noTopic := *s
 	noTopic.Topic = s.NewTopic()
-	for _, command := range [][]string{{"run"}, {"replay"}, {"verify"}, {"status"}, {"publish", "-"}} {
+	for _, command := range [][]string{quietRun, {"replay"}, {"verify"}, {"status"}, {"publish", "-"}} {
 		noTopic.Feed(harness.JSONLines(event), command...).Exits(2).OneLine().Says(noTopic.Topic.Name, "create-topic").Within(startLimit)
 	}
 	if noTopic.Topic.Exists() {
@@ -25,7 +26,7 @@ func TestMissingTopicOrKeyspaceIsNamedAndNotCreated(t *testing.T) {
 
 	noKeyspace := s.Sibling()
 	for _, command := range [][]string{
-		{"run"}, {"replay"}, {"verify"}, {"status"}, {"dead-letters", "list"},
+		quietRun, {"replay"}, {"verify"}, {"status"}, {"dead-letters", "list"},
 		{"query", "list", "--center", "oslo"}, {"inspect", event.Vessel.String()},
 	} {
 		noKeyspace.Run(command...).Exits(2).OneLine().Says(noKeyspace.Keyspace, "projector migrate").Within(startLimit)
@@ -35,7 +36,7 @@ func TestMissingTopicOrKeyspaceIsNamedAndNotCreated(t *testing.T) {
 	}
 
 	s.CQL(`UPDATE %s.keyspace_record SET format = 2 WHERE singleton = true`)
-	for _, command := range [][]string{{"run"}, {"replay"}, {"verify"}, {"migrate"}, {"query", "list", "--center", "oslo"}} {
+	for _, command := range [][]string{quietRun, {"replay"}, {"verify"}, {"migrate"}, {"query", "list", "--center", "oslo"}} {
 		s.Run(command...).Exits(2).OneLine().Says("format 2", "upgrade")
 	}
 }

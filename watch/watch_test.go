@@ -184,10 +184,18 @@ func (c *watcher) saw(want ...string) []watch.Change {
 		got = append(got, cmp.Or(change.Vessel.Name, "gone"))
 	}
 	slices.Sort(got)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if !slices.Equal(got, want) || c.err != nil {
 		c.t.Fatalf("saw %q (%v), want %q", got, c.err, want)
 	}
 	return changes
+}
+
+func (c *watcher) token() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state.Token
 }
 
 func (c *watcher) live(want bool) {
@@ -202,8 +210,11 @@ func (c *watcher) live(want bool) {
 func (c *watcher) ended(kind error, says string) {
 	c.t.Helper()
 	c.take()
-	if !errors.Is(c.err, kind) || !strings.Contains(c.err.Error(), says) {
-		c.t.Fatalf("the watch ended with %v, want %q and %q", c.err, kind, says)
+	c.mu.Lock()
+	err := c.err
+	c.mu.Unlock()
+	if !errors.Is(err, kind) || !strings.Contains(err.Error(), says) {
+		c.t.Fatalf("the watch ended with %v, want %q and %q", err, kind, says)
 	}
 	c.live(false)
 }
@@ -242,7 +253,7 @@ func TestEveryTokenResumesWithoutAMiss(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.project("blue")
 		c := w.watch(oslo)
-		start := c.state.Token
+		start := c.token()
 		c.stop()
 		w.create(0, "A")
 		w.create(1, "B")
@@ -259,7 +270,7 @@ func TestAddedPartitions(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.project("blue")
 		c := w.watch(oslo)
-		start := c.state.Token
+		start := c.token()
 		w.topic.AddPartitions(1)
 		w.create(2, "A")
 		c.saw("A")
@@ -390,7 +401,7 @@ func TestRecordsThatTheWatchCannotRead(t *testing.T) {
 		id := w.create(0, "A")
 		w.project("blue")
 		c := w.watch(oslo)
-		start := c.state.Token
+		start := c.token()
 		avro := topic.Record{Key: []byte(id.String()), Value: []byte{0, 0, 0, 0, 1, 2}}
 		binary := avro
 		for key, value := range map[string]string{
@@ -431,7 +442,7 @@ func TestLostChangesAreAnError(t *testing.T) {
 			w.create(0, "A")
 			w.project("blue")()
 			c := w.watch(oslo)
-			start := c.state.Token
+			start := c.token()
 			c.stop()
 			lose(w)
 			w.watch(from(start)).ended(watch.ErrLost, says)
@@ -477,7 +488,7 @@ func TestPollingGetsThroughABacklog(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.project("blue")
 		c := w.watch(oslo)
-		token := c.state.Token
+		token := c.token()
 		c.stop()
 		a := w.create(0, "A")
 		w.topic.Append(0, w.record(a, named("A")))

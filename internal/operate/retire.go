@@ -103,11 +103,8 @@ func CheckRebuildable(ctx context.Context, cluster store.Cluster, name string, p
 	if k.Topic == "" || k.Topic == present.Topic {
 		return nil
 	}
-	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
-	for _, c := range checkpoints {
-		if c.Alive(k.Now()) {
-			return fmt.Errorf("a projector keeps keyspace %q from topic %q; stop it, or name another to build", k.Name, k.Topic)
-		}
+	if err := awaitNoProjector(ctx, k); err != nil {
+		return fmt.Errorf("%w, or name another to build: its topic is %q", err, k.Topic)
 	}
-	return err
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 // The scripts hold a command a line, run in order, with the {names} of
 // [site.runScripts]. A line that starts with "copy:" is for a second keyspace.
-// "run" is timed to the end of the topic; "run &" stays up, and is not timed.
+// "run" is timed to the end of the topic; "run &" stays up until "stop", and neither is timed.
 const (
 	// loadScript must leave the fleet in the tables.
 	loadScript = `schema
@@ -54,7 +54,8 @@ copy: replay
 copy: run &
 switch {copy}
 rebuild {spare}
-retire {spare}`
+stop
+retire {first}`
 )
 
 // sheet is a table of times, whose rows come in the order first filled.
@@ -106,8 +107,9 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 		"{departures.csv}", s.writeCSV("departures.csv", slices.Values(departed)),
 		"{events.jsonl}", s.writeFile("events.jsonl", bytes.Join(lines, []byte("\n"))),
 		"{id}", like.ID.String(), "{center}", like.Center, "{port}", like.Port,
-		"{copy}", second.Keyspace, "{spare}", spare.Keyspace,
+		"{copy}", second.Keyspace, "{spare}", spare.Keyspace, "{first}", s.Keyspace,
 	}
+	stop := map[bool]func(){}
 	runScript := func(script string) {
 		for line := range strings.SplitSeq(script, "\n") {
 			on := s
@@ -115,11 +117,16 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 			if onCopy {
 				on = second
 			}
-			if command == "run &" {
-				on.who.start(on, shapes{}).Await(on.who.finished(on, nil))
-				continue
+			switch command {
+			case "run &":
+				p := on.who.start(on, shapes{})
+				p.Await(on.who.finished(on, nil))
+				stop[onCopy] = func() { p.Terminate() }
+			case "stop":
+				stop[onCopy]()
+			default:
+				report("`"+line+"`", on.timeCommand(each(strings.Fields(command), strings.NewReplacer(names...).Replace)))
 			}
-			report("`"+line+"`", on.timeCommand(each(strings.Fields(command), strings.NewReplacer(names...).Replace)))
 		}
 	}
 

@@ -134,7 +134,7 @@ func (j job) check(ctx context.Context, a *app, encoding string, spool io.Writer
 		bar.update("checking "+printable(in.name), n.events, 0)
 	}
 	if n.skipped > 0 && (!j.skipBad || n.events == 0) {
-		return n, fmt.Errorf("%d of %d lines are bad; nothing was published", n.skipped, n.skipped+n.events)
+		return n, fmt.Errorf("bad lines: %d; correct them, as nothing was published", n.skipped)
 	}
 	if n.events == 0 {
 		a.say("warning: %s holds no events", in.name)

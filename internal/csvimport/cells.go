@@ -58,6 +58,16 @@ func wholeNumber(s string) string {
 	return s
 }
 
+var locodeAndPeriod = regexp.MustCompile(`^[A-Za-z]{2}[A-Za-z2-9]{3}\.$`)
+
+// port drops a period after a UN/LOCODE. After a name it may mark an abbreviation.
+func port(s string) string {
+	if locodeAndPeriod.MatchString(s) {
+		return s[:len(s)-1]
+	}
+	return wholeNumber(s)
+}
+
 // subject returns the UUID of the vessel that id names.
 func subject(id, kind string) (uuid.UUID, error) {
 	switch {

@@ -91,7 +91,7 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 }
 
 func (c *converter) departure(values map[string]string) (d events.DepartureRecorded, err error) {
-	d.Port, d.Correction = wholeNumber(values[fieldPort]), c.corrects()
+	d.Port, d.Correction = port(values[fieldPort]), c.corrects()
 	switch {
 	case d.Correction && d.Port == "" && values[fieldDepartedAt] == "": // there was none
 	case c.gives(fieldDepartedTime):

@@ -99,7 +99,7 @@ func TestFieldsComeFromColumnsOfTheirName(t *testing.T) {
 }
 
 func TestDepartures(t *testing.T) {
-	file := "id;port;departed_at\n3E2345;nobgo;01.02.2026 10:00\n3E2345;NOBGO;2026-02-01T09:00Z\n" +
+	file := "id;port;departed_at\n3E2345;nobgo;01.02.2026 10:00\n3E2345;NOBGO.;2026-02-01T09:00Z\n" +
 		"3E2345;NOOSL;01.02.2026 10:00\n3E2345;NOBGO;02.02.2026 10:00\n3E2345;NOBGO;02.03.2026 10:00\n"
 	got := read(t, strings.NewReader(file), csvimport.Options{
 		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Check: checkClock,

@@ -33,7 +33,8 @@ type opened struct {
 // current returns the keyspace that a read should use now.
 func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
 	last := f.last.Load()
-	trusted := last != nil && time.Since(last.at) < trustFor
+	// A record with no topic is outdated as soon as the first projector starts.
+	trusted := last != nil && last.keyspace.Topic != "" && time.Since(last.at) < trustFor
 	if trusted {
 		if time.Since(last.at) < refreshAfter || !f.refreshing.CompareAndSwap(false, true) {
 			return last.keyspace, nil

@@ -128,7 +128,7 @@ func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, 
 		awaited.Add(r)
 	}
 	var results []operate.Result
-	k, err := awaitReceipts(ctx, a, &awaited, f.Timeout, int64(len(steps)))
+	k, err := awaitReceipts(ctx, a, awaited, f.Timeout)
 	if err == nil {
 		results, err = operate.Results(ctx, k, steps)
 	}

@@ -52,19 +52,23 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 		return n, j.publish(ctx, a, lines, n.events, func(events.Receipt) {})
 	}
 	// What would spoil the wait must show before anything is published.
-	w, err := newWaiter(ctx, a, intents)
+	receipts, err := newReceipts(ctx, a)
 	if err != nil {
 		return n, err
 	}
-	if err := j.publish(ctx, a, lines, n.events, w.receipts.Add); err != nil {
+	if err := j.publish(ctx, a, lines, n.events, receipts.Add); err != nil {
 		return n, err
 	}
-	confirmed, err := w.wait(ctx, f.Timeout, n.events)
+	var confirmed operate.Confirmed
+	k, err := awaitReceipts(ctx, a, receipts, f.Timeout)
+	if err == nil {
+		confirmed, err = intents.Confirm(ctx, k)
+	}
 	if err != nil {
 		return n, fmt.Errorf("all %d events were published, but: %w", n.events, err)
 	}
 	n.confirmed = &confirmed
-	return n, w.report(confirmed)
+	return n, reportConfirmed(a, confirmed)
 }
 
 func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total int64, sent func(events.Receipt)) error {

@@ -11,40 +11,17 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// waiter is --wait.
-type waiter struct {
-	app      *app
-	intents  operate.Intents
-	receipts operate.Receipts
-}
-
-func newWaiter(ctx context.Context, a *app, intents operate.Intents) (*waiter, error) {
-	receipts, err := newReceipts(ctx, a)
-	return &waiter{app: a, intents: intents, receipts: receipts}, err
-}
-
 // newReceipts must be called before anything is published.
-func newReceipts(ctx context.Context, a *app) (receipts operate.Receipts, err error) {
+func newReceipts(ctx context.Context, a *app) (*operate.Receipts, error) {
 	k, err := a.resolve(ctx)
-	if err == nil {
-		err = k.CheckTopic(a.Topic)
-	}
-	if err == nil {
-		receipts.Before, err = k.Checkpoints.Load(ctx, a.Topic)
-	}
-	return receipts, err
-}
-
-func (w *waiter) wait(ctx context.Context, timeout time.Duration, total int64) (operate.Confirmed, error) {
-	k, err := awaitReceipts(ctx, w.app, &w.receipts, timeout, total)
 	if err != nil {
-		return operate.Confirmed{}, err
+		return nil, err
 	}
-	return w.intents.Confirm(ctx, k)
+	return operate.NewReceipts(ctx, k, a.Topic)
 }
 
 // awaitReceipts returns the keyspace that reflects them.
-func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, timeout time.Duration, total int64) (*store.Keyspace, error) {
+func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, timeout time.Duration) (*store.Keyspace, error) {
 	if err := a.out.flush(); err != nil {
 		return nil, err
 	}
@@ -52,19 +29,18 @@ func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, time
 	defer cancel()
 	bar, wasAlive := a.progress(), true
 	defer bar.clear()
-	return receipts.Await(waiting, a.resolve, func(left int64, alive bool) {
+	return receipts.Await(waiting, a.resolve, func(done, total int64, alive bool) {
 		if !alive && wasAlive {
 			bar.clear()
 			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, cmp.Or(a.followed, a.Keyspace))
 		}
 		wasAlive = alive
-		bar.update("projecting", total-left, total)
+		bar.update("projecting", done, total)
 	})
 }
 
-// report gives the counts, and a negative answer if a vessel may still be showing.
-func (w *waiter) report(c operate.Confirmed) error {
-	a := w.app
+// reportConfirmed gives the counts, and a negative answer if a vessel may still be showing.
+func reportConfirmed(a *app, c operate.Confirmed) error {
 	a.say("Vessels, by their last event: %d in effect, %d overruled, %d with no vessel.",
 		c.Vessels[projection.InEffect], c.Vessels[projection.Overruled], c.Vessels[projection.NoVessel])
 	for _, f := range c.Failed[:min(len(c.Failed), maxFaults)] {

@@ -15,21 +15,25 @@ import (
 
 // Receipts is a set of receipts, held as runs of offsets so that millions fit.
 type Receipts struct {
-	topic string
-	runs  map[int][]run
-	count int
-
-	// Before is the checkpoints from before anything was published, if they are known.
-	Before map[int]store.Checkpoint
+	topic  string
+	before map[int]store.Checkpoint // as they were before anything was published
+	runs   map[int][]run
+	count  int64
 }
 
 type run struct{ first, last int64 }
 
+// NewReceipts returns an empty set. It must be called before anything is published.
+func NewReceipts(ctx context.Context, k *store.Keyspace, topic string) (*Receipts, error) {
+	if err := k.CheckTopic(topic); err != nil {
+		return nil, err
+	}
+	before, err := k.Checkpoints.Load(ctx, topic)
+	return &Receipts{topic: topic, before: before, runs: map[int][]run{}}, err
+}
+
 // Add takes each partition's receipts in order.
 func (p *Receipts) Add(r events.Receipt) {
-	if p.runs == nil {
-		p.topic, p.runs = r.Topic, map[int][]run{}
-	}
 	p.count++
 	runs := p.runs[r.Partition]
 	if n := len(runs) - 1; n >= 0 && runs[n].last+1 == r.Offset {
@@ -41,10 +45,10 @@ func (p *Receipts) Add(r events.Receipt) {
 
 // Await is the query package's WaitFor for a whole file, and returns the
 // keyspace that reflects it. While it waits, it tells progress how many events
-// are left, and whether a projector is there for them.
-func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*store.Keyspace, error), progress func(left int64, alive bool)) (*store.Keyspace, error) {
+// are projected, and whether a projector is there for the rest.
+func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*store.Keyspace, error), progress func(done, total int64, alive bool)) (*store.Keyspace, error) {
 	for partition, runs := range p.runs {
-		if next := p.Before[partition].Next; runs[0].first < next {
+		if next := p.before[partition].Next; runs[0].first < next {
 			return nil, fault.Mark(topic.ErrReplaced, "topic %q was re-created, or is on another cluster: partition %d was projected up to offset %d, and now gave offset %d",
 				p.topic, partition, next, runs[0].first)
 		}
@@ -66,7 +70,7 @@ func (p *Receipts) Await(ctx context.Context, open func(context.Context) (*store
 				}
 			}
 		}
-		progress(left, alive)
+		progress(p.count-left, p.count, alive)
 		if left == 0 {
 			return k, p.checkDeadLetters(ctx, k)
 		}
@@ -109,7 +113,7 @@ func (p *Receipts) scanDeadLetters(ctx context.Context, k *store.Keyspace) (refu
 				refused = append(refused, l)
 			}
 		}
-		budget -= len(page)
+		budget -= int64(len(page))
 		if budget < 0 {
 			return errLongScan
 		}

@@ -19,7 +19,8 @@ func TestAwaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
 	// A few receipts are looked up, and many are found by a scan.
 	for _, count := range []int{3, 1100} {
 		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-			var receipts operate.Receipts
+			receipts, err := operate.NewReceipts(t.Context(), s.Keyspace(), s.Config.Topic.Name())
+			s.Must(err)
 			for range count {
 				_, r := s.Send(uuid.UUID{1}, 0, events.Deleted{})
 				receipts.Add(r)
@@ -28,8 +29,8 @@ func TestAwaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
 			var most int64
 			await := func() error {
 				open := func(context.Context) (*store.Keyspace, error) { return s.Keyspace(), nil }
-				_, err := receipts.Await(t.Context(), open, func(left int64, _ bool) {
-					most = max(most, left)
+				_, err := receipts.Await(t.Context(), open, func(done, total int64, _ bool) {
+					most = max(most, total-done)
 					s.Replay()
 				})
 				return err
@@ -41,6 +42,26 @@ func TestAwaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
 			s.Refused(await(), "1 became dead letters")
 		})
 	}
+}
+
+// keyedCheckpoints refuses an empty partition key, as Cassandra does.
+type keyedCheckpoints struct{ store.Checkpoints }
+
+func (c keyedCheckpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
+	if topic == "" {
+		return nil, store.ErrRejected
+	}
+	return c.Checkpoints.Load(ctx, topic)
+}
+
+func TestAnEmptyFileIsAwaitedAtOnce(t *testing.T) {
+	d := newDesk(t)
+	d.Keyspace.Checkpoints = keyedCheckpoints{d.Keyspace.Checkpoints}
+	receipts, err := operate.NewReceipts(t.Context(), d.Keyspace, d.Log.Name())
+	d.must(err)
+	open := func(context.Context) (*store.Keyspace, error) { return d.Keyspace, nil }
+	_, err = receipts.Await(t.Context(), open, func(int64, int64, bool) {})
+	d.must(err)
 }
 
 func TestConfirmNamesTheHidesAndDeletionsThatDidNotTake(t *testing.T) {

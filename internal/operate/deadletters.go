@@ -32,6 +32,22 @@ func RecordIDs(all []Refusal) (ids []store.RecordID) {
 	return ids
 }
 
+// WithoutDeadLetter returns, in the order given, the records that k has no dead letter of.
+func WithoutDeadLetter(ctx context.Context, k *store.Keyspace, ids []store.RecordID) (missing []store.RecordID, err error) {
+	for some := range slices.Chunk(ids, store.MaxKeys) {
+		stored, err := k.DeadLetters.Get(ctx, some)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range some {
+			if !slices.ContainsFunc(stored, func(d store.DeadLetter) bool { return d.ID() == id }) {
+				missing = append(missing, id)
+			}
+		}
+	}
+	return missing, nil
+}
+
 // Filter chooses dead letters. Its zero value chooses those that are open.
 type Filter struct {
 	Source    string     // the whole of it

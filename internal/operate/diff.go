@@ -2,6 +2,8 @@ package operate
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -45,7 +47,7 @@ type Move struct {
 // Diff compares a draft with the vessels, as they will be once the projector
 // has caught up.
 func (r Register) Diff(ctx context.Context, draft *Draft) (Diff, error) {
-	ids := keys(draft.facts)
+	ids := slices.SortedFunc(maps.Keys(draft.facts), projection.CompareUUIDs)
 	facts, err := r.current(ctx, ids)
 	if err != nil {
 		return Diff{}, err

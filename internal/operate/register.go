@@ -3,7 +3,6 @@ package operate
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -128,7 +127,7 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 				mu.Unlock()
 			}
 		}
-		if err := r.checkRefused(ctx, unread); err != nil {
+		if err := r.checkUnread(ctx, unread); err != nil {
 			return err
 		}
 		mu.Lock()
@@ -139,23 +138,12 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 	})
 }
 
-// checkRefused makes sure that the projector could not read these records either.
-func (r Register) checkRefused(ctx context.Context, unread []store.RecordID) error {
-	for ids := range slices.Chunk(unread, store.MaxKeys) {
-		letters, err := r.Keyspace.DeadLetters.Get(ctx, ids)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			if !slices.ContainsFunc(letters, func(l store.DeadLetter) bool { return l.ID() == id }) {
-				return fault.Mark(ErrUnread, "record %s needs a schema that this command does not have, and the projector has not refused it",
-					events.Receipt{Topic: r.Log.Name(), Partition: id.Partition, Offset: id.Offset})
-			}
-		}
+// checkUnread makes sure that the projector could not read these records either.
+func (r Register) checkUnread(ctx context.Context, unread []store.RecordID) error {
+	read, err := WithoutDeadLetter(ctx, r.Keyspace, unread)
+	if err != nil || len(read) == 0 {
+		return err
 	}
-	return nil
-}
-
-func keys[V any](byVessel map[uuid.UUID]V) []uuid.UUID {
-	return slices.SortedFunc(maps.Keys(byVessel), projection.CompareUUIDs)
+	return fault.Mark(ErrUnread, "record %s needs a schema that this command does not have, and the projector has not refused it",
+		events.Receipt{Topic: r.Log.Name(), Partition: read[0].Partition, Offset: read[0].Offset})
 }

@@ -46,31 +46,28 @@ func (v *verifier) resolve(ctx context.Context, suspects []*suspect) error {
 		return err
 	}
 	for _, finding := range findings {
-		if err := v.report(finding); err != nil {
-			return err
+		if finding.busy {
+			v.Busy++
+		}
+		for _, d := range finding.drifts {
+			if err := v.report(d); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (v *verifier) report(finding finding) error {
-	if finding.busy {
-		v.Busy++
+func (v *verifier) report(d Drift) error {
+	v.Drifted++
+	if d.Exposes {
+		v.Exposing++
 	}
-	for _, d := range finding.drifts {
-		v.Drifted++
-		if d.Exposes {
-			v.Exposing++
-		}
-		if !d.Repaired {
-			v.Unrepaired++
-			v.ViewDrifted = v.ViewDrifted || v.Repair != nil && !v.Keyspace.Writes(d.key.Table)
-		}
-		if err := v.Report(d); err != nil {
-			return err
-		}
+	if !d.Repaired {
+		v.Unrepaired++
+		v.ViewDrifted = v.ViewDrifted || v.Repair != nil && !v.Keyspace.Writes(d.key.Table)
 	}
-	return nil
+	return v.Report(d)
 }
 
 func (v *verifier) judgeAll(ctx context.Context, suspects []*suspect) ([]finding, error) {

@@ -83,11 +83,13 @@ type verifier struct {
 	Summary
 	partitions []operate.Partition
 	limiter    *rate.Limiter
+	// reported is the missing dead letters, which a pass may find before it proves too large.
+	reported map[store.RecordID]bool
 }
 
 // Run verifies the keyspace against the topic up to its checkpoints.
 func Run(ctx context.Context, options Options) (Summary, error) {
-	v := &verifier{Options: options, limiter: rate.NewLimiter(rate.Inf, 0)}
+	v := &verifier{Options: options, limiter: rate.NewLimiter(rate.Inf, 0), reported: map[store.RecordID]bool{}}
 	if v.Rate > 0 {
 		v.limiter = rate.NewLimiter(rate.Limit(v.Rate), 5*store.PageRows)
 	}

@@ -22,7 +22,7 @@ func TestSimulation(t *testing.T) { simulation.Check(t, 2_000_000, 40) }
 
 var byUUID = []projection.Key{{Table: projection.ByUUID}}
 
-func run(t *testing.T, s *simulation.Site, repair bool) (found verify.Summary, drifts []string, err error) {
+func run(t *testing.T, s *simulation.Site, repair bool, changes ...func(*verify.Options)) (found verify.Summary, drifts []string, err error) {
 	options := verify.Options{
 		Keyspace: s.Keyspace(), Topic: s.Config.Topic, Rate: 1000, Progress: func(string, int64, int64) {},
 		Report: func(d verify.Drift) error {
@@ -34,6 +34,9 @@ func run(t *testing.T, s *simulation.Site, repair bool) (found verify.Summary, d
 		options.Repair = func(ctx context.Context, writes []projection.Write) error {
 			return pipeline.Write(ctx, s.Config, writes)
 		}
+	}
+	for _, change := range changes {
+		change(&options)
 	}
 	found, err = verify.Run(t.Context(), options)
 	return found, drifts, err
@@ -130,5 +133,31 @@ func TestARecordThatOnlyTheProjectorCouldReadEndsTheCheck(t *testing.T) {
 		s.Must(s.Keyspace().DeadLetters.Remove(t.Context(), []store.RecordID{{}}))
 		_, _, err := run(t, s, false)
 		s.Refused(err, "a schema that this check does not have")
+	})
+}
+
+func TestARefusedDeletionWithNoDeadLetterIsReportedOnce(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		id := s.Cargo("Ada", events.AllCenters)
+		s.SendRaw("garbage")
+		refused := s.SendRaw(fmt.Sprintf(`{"type":"VesselDeleted","subject":%q}`, id))
+		s.Replay()
+		// Only the journal has these, so a pass finds them too many after it has read the topic.
+		for range 8 {
+			s.Must(pipeline.Write(t.Context(), s.Config, []projection.Write{{Vessel: uuid.New()}}))
+		}
+		s.Must(s.Keyspace().DeadLetters.Remove(t.Context(), []store.RecordID{{Offset: refused.Offset}}))
+
+		want := []string{"missing dead_letters exposes=false"}
+		inPasses := func(o *verify.Options) { o.MaxVessels = 4 }
+		if found, drifts, err := run(t, s, false, inPasses); err != nil || !slices.Equal(drifts, want) || found.Unrepaired != 1 {
+			t.Errorf("before: %+v, %q, %v", found, drifts, err)
+		}
+		if found, drifts, err := run(t, s, true); err != nil || !slices.Equal(drifts, want) || found.Unrepaired != 0 {
+			t.Errorf("the repair: %+v, %q, %v", found, drifts, err)
+		}
+		if _, drifts, err := run(t, s, false); err != nil || len(drifts) > 0 {
+			t.Errorf("after: %q, %v", drifts, err)
+		}
 	})
 }

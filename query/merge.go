@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -36,14 +38,11 @@ func (s *stream) fill(ctx context.Context) error {
 // merge visits the streams' hits in order, until visit says to stop.
 func merge(ctx context.Context, streams []*stream, visit func(projection.Hit) bool) error {
 	// Most reads need only the first requests, so those go out together.
-	others := make(chan error, len(streams))
+	var others errgroup.Group
 	for _, s := range streams[1:] {
-		go func() { others <- s.fill(ctx) }()
+		others.Go(func() error { return s.fill(ctx) })
 	}
-	err := streams[0].fill(ctx)
-	for range streams[1:] {
-		err = cmp.Or(err, <-others)
-	}
+	err := cmp.Or(streams[0].fill(ctx), others.Wait())
 	for err == nil {
 		var first *stream
 		for _, s := range streams {

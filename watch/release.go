@@ -62,13 +62,13 @@ func (s *session) applied(ctx context.Context, k *store.Keyspace, partition int,
 	refused := map[int64]bool{}
 	for ids := range slices.Chunk(doubtful, store.MaxKeys) {
 		ctx, cancel := s.bound(ctx)
-		letters, err := k.DeadLetters.Get(ctx, ids)
+		deadLetters, err := k.DeadLetters.Get(ctx, ids)
 		cancel()
 		if err != nil {
 			return nil, err
 		}
-		for _, letter := range letters {
-			refused[letter.Offset] = true
+		for _, d := range deadLetters {
+			refused[d.Offset] = true
 		}
 	}
 	var kept []mention

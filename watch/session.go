@@ -25,11 +25,11 @@ type partition struct {
 	read    topic.Position
 	waiting []mention
 
-	fed, paused bool
-	heard       bool // from its leader, since the session began or it last stalled
-	behind      bool // the end of the topic
-	caughtUp    bool // with its checkpoint, at some time since it was first heard
-	stalled     error
+	fed      bool // the feed reads it
+	heard    bool // from its leader, since the session began or it last stalled
+	behind   bool // the end of the topic
+	caughtUp bool // with its checkpoint, at some time since it was first heard
+	stalled  error
 }
 
 // session is a stretch of watching with no interruption.
@@ -85,9 +85,9 @@ func (s *session) step(ctx context.Context) error {
 func (s *session) adjustFeed(ctx context.Context) {
 	from, changed := positions{}, false
 	for id, p := range s.partitions {
-		p.paused = len(p.waiting) >= maxWaiting || p.paused && len(p.waiting) > 0
-		changed = changed || p.fed == p.paused
-		p.fed = !p.paused
+		hasRoom := len(p.waiting) == 0 || p.fed && len(p.waiting) < maxWaiting
+		changed = changed || p.fed != hasRoom
+		p.fed = hasRoom
 		if p.fed {
 			from[id] = p.read
 		}

@@ -46,13 +46,12 @@ type watcher struct {
 
 	topic      string // empty until it is known
 	disconnect func()
-	checked    bool // that the first positions are of this topic
 	keyspace   uuid.UUID
 	state      State
 	tokens     tokenEncoder
 
 	done positions // every event before these has been reported; nil until the watch has a start
-	// Two earlier values of done, taken rewindBy apart.
+	// Two earlier values of done, taken rewindBy apart; nil before the first session.
 	older, newer positions
 	newerAt      time.Time
 }
@@ -172,16 +171,15 @@ func (w *watcher) resume(ctx context.Context) error {
 	if err := w.connect(k); err != nil {
 		return err
 	}
-	if !w.checked {
+	start := earliest(w.done, projected)
+	if w.older == nil {
+		// The first positions may be of another topic.
 		if err := w.Log.Check(ctx, w.done); err != nil {
 			return err
 		}
-		w.checked = true
+		w.older, w.newer, w.newerAt = start, start, time.Now()
 	}
-	w.done = earliest(w.done, projected)
-	if w.older == nil {
-		w.older, w.newer, w.newerAt = w.done, w.done, time.Now()
-	}
+	w.done = start
 	return nil
 }
 

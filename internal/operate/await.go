@@ -108,9 +108,9 @@ func (p *Receipts) scanDeadLetters(ctx context.Context, k *store.Keyspace) (refu
 		return nil, errLongScan
 	}
 	err = k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
-		for _, l := range page {
-			if l.Era == 0 && slices.ContainsFunc(p.runs[l.Partition], func(r run) bool { return r.first <= l.Offset && l.Offset <= r.last }) {
-				refused = append(refused, l)
+		for _, d := range page {
+			if d.Era == 0 && slices.ContainsFunc(p.runs[d.Partition], func(r run) bool { return r.first <= d.Offset && d.Offset <= r.last }) {
+				refused = append(refused, d)
 			}
 		}
 		budget -= int64(len(page))

@@ -28,6 +28,11 @@ type intent struct {
 	known                    bool // the file itself creates the vessel
 }
 
+func (in intent) facts() projection.Facts {
+	facts, _ := projection.DecodeFacts(in.last) // Add encoded them
+	return facts
+}
+
 // Add takes the events in the order of the file.
 func (all Intents) Add(e events.Event) {
 	in := all[e.Subject]
@@ -38,8 +43,7 @@ func (all Intents) Add(e events.Event) {
 	case in.departures == 0:
 		in.departures = 1
 	default:
-		earlier, _ := projection.DecodeFacts(in.last) // it was encoded here
-		f = f.Merge(earlier)
+		f = f.Merge(in.facts())
 		in.departures++
 	}
 	in.last = string(f.Encode())
@@ -82,9 +86,10 @@ func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, e
 				return err
 			}
 			// Only the journal tells a vessel that is gone from a mistyped UUID.
-			journals, err := all.journals(ctx, k, ids)
+			deleted := slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return !all[id].gone || all[id].known })
+			journals, err := k.Journal.Read(ctx, deleted)
 			if err != nil {
-				return err
+				return cmp.Or(k.Catalog.CheckWriteFormat(ctx), err)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -92,9 +97,7 @@ func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, e
 				v, exists := vessels[id]
 				in := all[id]
 				in.known = in.known || journals[id].Merged().EverCreated
-				if err := c.add(id, in, v, exists); err != nil {
-					return err
-				}
+				c.add(id, in, v, exists)
 			}
 			return nil
 		})
@@ -104,18 +107,8 @@ func (all Intents) Confirm(ctx context.Context, k *store.Keyspace) (Confirmed, e
 	return c, err
 }
 
-func (all Intents) journals(ctx context.Context, k *store.Keyspace, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
-	deleted := slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return !all[id].gone || all[id].known })
-	journals, err := k.Journal.Read(ctx, deleted)
-	if err != nil {
-		return nil, cmp.Or(k.Catalog.CheckWriteFormat(ctx), err)
-	}
-	return journals, nil
-}
-
-func (c *Confirmed) add(id uuid.UUID, in intent, v projection.Vessel, exists bool) error {
-	last, err := projection.DecodeFacts(in.last)
-	outcome, hide := last.Outcome(v, exists), in.hidden || in.restricted
+func (c *Confirmed) add(id uuid.UUID, in intent, v projection.Vessel, exists bool) {
+	outcome, hide := in.facts().Outcome(v, exists), in.hidden || in.restricted
 	switch {
 	case in.gone && exists:
 		c.Failed = append(c.Failed, Failure{id, true, projection.Overruled})
@@ -125,5 +118,4 @@ func (c *Confirmed) add(id uuid.UUID, in intent, v projection.Vessel, exists boo
 		c.Failed, outcome = append(c.Failed, Failure{id, in.gone, projection.NoVessel}), projection.NoVessel
 	}
 	c.Vessels[outcome]++
-	return err
 }

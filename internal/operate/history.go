@@ -41,14 +41,14 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	letters, err := r.Keyspace.DeadLetters.Of(ctx, id)
+	deadLetters, err := r.Keyspace.DeadLetters.Of(ctx, id)
 	if err != nil {
 		return History{}, err
 	}
 	// The keyspace remembers a little of some records. The topic has the rest.
 	entries := map[store.RecordID]Entry{}
-	for _, l := range letters {
-		entries[l.ID()] = refusedEntry(l, "")
+	for _, d := range deadLetters {
+		entries[d.ID()] = refusedEntry(d, "")
 	}
 	for _, e := range registers(facts[id]) {
 		entries[e.RecordID] = e
@@ -87,11 +87,11 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	return h, nil
 }
 
-func refusedEntry(l store.DeadLetter, eventID string) Entry {
-	r := Describe(l)
+func refusedEntry(d store.DeadLetter, eventID string) Entry {
+	r := Describe(d)
 	return Entry{
-		RecordID: l.ID(), Event: events.Event{ID: eventID, Source: r.Source, Time: l.Timestamp},
-		Type: r.Type, Recorded: l.Timestamp, Refusal: l.Reason,
+		RecordID: d.ID(), Event: events.Event{ID: eventID, Source: r.Source, Time: d.Timestamp},
+		Type: r.Type, Recorded: d.Timestamp, Refusal: d.Reason,
 	}
 }
 

@@ -97,13 +97,13 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 	var mu sync.Mutex
 	return topic.Scan(ctx, r.Log, ranges, partitionsAtOnce, func(left topic.Range, f topic.Fetch) error {
 		var unread []store.RecordID
-		var sieve sieve
+		var prefilter prefilter
 		if len(ids) == 1 {
-			sieve = newSieve(ids[0])
+			prefilter = newPrefilter(ids[0])
 		}
 		for i := range f.Records {
 			record := &f.Records[i]
-			if sieve.rulesOut(record) {
+			if prefilter.rulesOut(record) {
 				continue
 			}
 			e, _, err := ingest.Decode(ctx, record, r.Schemas)

@@ -19,18 +19,18 @@ const MaxRepairLead = 24 * time.Hour
 // repair rewrites the vessels that have drifted, through the ordinary write,
 // and marks each drift that a further look finds gone.
 func (v *verifier) repair(ctx context.Context, findings []finding) error {
-	open := slices.DeleteFunc(slices.Clone(findings), func(x finding) bool { return len(x.drifts) == 0 })
+	open := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return len(f.drifts) == 0 })
 	for _, lead := range leads {
 		if len(open) == 0 {
 			break
 		}
 		writes, suspects := make([]projection.Write, len(open)), make([]*suspect, len(open))
-		for i, x := range open {
-			suspects[i], writes[i] = x.suspect, projection.Write{Vessel: x.id, Facts: x.facts, Rewrite: true}
+		for i, f := range open {
+			suspects[i], writes[i] = f.suspect, projection.Write{Vessel: f.id, Facts: f.facts, Rewrite: true}
 			if lead > 0 {
 				writes[i].Above = v.Keyspace.Now().Add(lead).UnixMicro()
 			}
-			for _, d := range x.drifts {
+			for _, d := range f.drifts {
 				if d.Kind == Stray {
 					writes[i].Suspects = append(writes[i].Suspects, d.key)
 				}
@@ -47,18 +47,18 @@ func (v *verifier) repair(ctx context.Context, findings []finding) error {
 			return err
 		}
 		var still []finding
-		for i, x := range open {
+		for i, f := range open {
 			if after[i].busy {
 				v.Busy++
 				continue // it is not known to be mended, nor to need a higher stamp
 			}
 			remaining := after[i].drifts
-			for j, d := range x.drifts {
-				x.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })
+			for j, d := range f.drifts {
+				f.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })
 			}
 			// No stamp mends a view.
 			if slices.ContainsFunc(remaining, func(r Drift) bool { return v.Keyspace.Writes(r.key.Table) }) {
-				still = append(still, x)
+				still = append(still, f)
 			}
 		}
 		open = still

@@ -83,6 +83,7 @@ type verifier struct {
 	Summary
 	partitions []operate.Partition
 	limiter    *rate.Limiter
+	minBits    int // of a part that may fit in one pass
 	// reported is the missing dead letters, which a pass may find before it proves too large.
 	reported map[store.RecordID]bool
 }
@@ -100,34 +101,22 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
 		return Summary{}, err
 	}
-	// Once a part proves too large, its siblings would too.
-	bits := 0
-	var verify func(part) error
-	verify = func(p part) error {
-		if p.bits >= bits {
-			if err := v.verify(ctx, p); !errors.Is(err, errTooMany) || p.bits == maxPartBits {
-				return err
-			}
-			bits = p.bits + 1
-		}
-		if err := verify(part{p.bits + 1, p.value}); err != nil {
-			return err
-		}
-		return verify(part{p.bits + 1, p.value | 1<<p.bits})
-	}
-	err = verify(part{})
+	err = v.verify(ctx, part{})
 	return v.Summary, err
 }
 
+// verify judges a part in one pass or, if it is too large for that, half by half.
 func (v *verifier) verify(ctx context.Context, p part) error {
-	c := &pass{verifier: v, part: p, vessels: map[uuid.UUID]expectation{}, wrong: map[uuid.UUID][]projection.Key{}}
-	if err := c.take(ctx); err != nil {
+	if p.bits >= v.minBits {
+		if err := v.runPass(ctx, p); !errors.Is(err, errTooMany) || p.bits == maxPartBits {
+			return err
+		}
+		v.minBits = p.bits + 1 // its siblings would be too large too
+	}
+	if err := v.verify(ctx, part{p.bits + 1, p.value}); err != nil {
 		return err
 	}
-	v.Vessels += c.existing
-	v.Rows += c.rows
-	v.Unread = int(c.unread.Load()) // each pass reads the whole topic
-	return c.recheck(ctx, c.suspects(), true)
+	return v.verify(ctx, part{p.bits + 1, p.value | 1<<p.bits})
 }
 
 // tables returns those that the keyspace has.

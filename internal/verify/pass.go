@@ -57,8 +57,8 @@ type expectation struct {
 	behind bool      // the journal has not settled all of the topic's facts
 }
 
-func (t expectation) decode() projection.Facts {
-	facts, _ := projection.DecodeFacts(t.facts) // merge encoded them
+func (e expectation) decode() projection.Facts {
+	facts, _ := projection.DecodeFacts(e.facts) // merge encoded them
 	return facts
 }
 
@@ -67,46 +67,35 @@ func (t expectation) decode() projection.Facts {
 func (p *pass) merge(id uuid.UUID, facts, settled projection.Facts) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	t := p.vessels[id]
-	was := t.decode()
+	e := p.vessels[id]
+	was := e.decode()
 	facts = was.Merge(facts)
 	if facts != was {
-		t.facts = string(facts.Encode())
+		e.facts = string(facts.Encode())
 	}
-	t.behind = facts != settled
-	p.vessels[id] = t
+	e.behind = facts != settled
+	p.vessels[id] = e
 	if p.MaxVessels > 0 && len(p.vessels) > p.MaxVessels {
 		return errTooMany
 	}
 	return nil
 }
 
-func (p *pass) take(ctx context.Context) error {
+func (v *verifier) runPass(ctx context.Context, part part) error {
+	p := &pass{verifier: v, part: part, vessels: map[uuid.UUID]expectation{}, wrong: map[uuid.UUID][]projection.Key{}}
 	if err := p.readTopic(ctx); err != nil {
 		return err
 	}
 	if err := p.readJournal(ctx); err != nil {
 		return err
 	}
-	var expected int64
-	for id, t := range p.vessels {
-		if v, exists := t.decode().Vessel(id); exists {
-			p.existing++
-			expected += int64(len(keys(p.Keyspace.Layout, v)))
-		}
+	if err := p.readTables(ctx); err != nil {
+		return err
 	}
-	scanners, ctx := errgroup.WithContext(ctx)
-	for _, table := range tables(p.Keyspace.Layout) {
-		scanners.Go(func() error {
-			return p.Keyspace.Rows.Scan(ctx, table, func(rows []store.Row) error {
-				if err := p.limiter.WaitN(ctx, len(rows)); err != nil {
-					return err
-				}
-				return p.addRows(ctx, rows, expected)
-			})
-		})
-	}
-	return scanners.Wait()
+	v.Vessels += p.existing
+	v.Rows += p.rows
+	v.Unread = int(p.unread.Load()) // each pass reads the whole topic
+	return p.recheck(ctx, p.suspects(), true)
 }
 
 func (p *pass) readTopic(ctx context.Context) error {
@@ -157,6 +146,28 @@ func (p *pass) readJournal(ctx context.Context) error {
 	})
 }
 
+func (p *pass) readTables(ctx context.Context) error {
+	var expected int64
+	for id, e := range p.vessels {
+		if v, exists := e.decode().Vessel(id); exists {
+			p.existing++
+			expected += int64(len(keys(p.Keyspace.Layout, v)))
+		}
+	}
+	scanners, ctx := errgroup.WithContext(ctx)
+	for _, table := range tables(p.Keyspace.Layout) {
+		scanners.Go(func() error {
+			return p.Keyspace.Rows.Scan(ctx, table, func(rows []store.Row) error {
+				if err := p.limiter.WaitN(ctx, len(rows)); err != nil {
+					return err
+				}
+				return p.addRows(ctx, rows, expected)
+			})
+		})
+	}
+	return scanners.Wait()
+}
+
 func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -167,15 +178,15 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 			continue
 		}
 		p.rows++
-		t := p.vessels[id]
-		d, wrong := judge(p.Keyspace.Layout, t.decode(), row, true, now)
+		e := p.vessels[id]
+		d, wrong := judge(p.Keyspace.Layout, e.decode(), row, true, now)
 		if wrong {
 			p.wrong[id] = append(p.wrong[id], row.Key)
 			p.wrongRows++
 		}
 		if !wrong || d.Kind == Different {
-			t.seen[row.Key.Table]++
-			p.vessels[id] = t
+			e.seen[row.Key.Table]++
+			p.vessels[id] = e
 		}
 	}
 	p.Progress("scanning the tables", p.rows, max(p.rows, expected))
@@ -188,8 +199,8 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 // suspects returns the vessels that need a second look, once the scan is over.
 func (p *pass) suspects() []uuid.UUID {
 	ids := slices.Collect(maps.Keys(p.wrong))
-	for id, t := range p.vessels {
-		if p.wrong[id] == nil && (t.behind || p.short(id) != [5]bool{}) {
+	for id, e := range p.vessels {
+		if p.wrong[id] == nil && (e.behind || p.short(id) != [5]bool{}) {
 			ids = append(ids, id)
 		}
 	}
@@ -198,9 +209,9 @@ func (p *pass) suspects() []uuid.UUID {
 
 // short says, by table, whether a vessel has fewer rows than it must.
 func (p *pass) short(id uuid.UUID) (short [5]bool) {
-	t, now := p.vessels[id], p.Keyspace.Now()
+	e, now := p.vessels[id], p.Keyspace.Now()
 	var due [5]uint16
-	if v, exists := t.decode().Vessel(id); exists {
+	if v, exists := e.decode().Vessel(id); exists {
 		for _, key := range keys(p.Keyspace.Layout, v) {
 			if must, _ := lifetime(p.Keyspace.Layout, key, now); must {
 				due[key.Table]++
@@ -208,7 +219,7 @@ func (p *pass) short(id uuid.UUID) (short [5]bool) {
 		}
 	}
 	for table := range due {
-		short[table] = t.seen[table] < due[table]
+		short[table] = e.seen[table] < due[table]
 	}
 	return short
 }

@@ -17,17 +17,17 @@ var ordinaryRecord = topic.Record{
 		`"data":{"name":"Belle Étoile","category":"cargo","creation_center":"le-havre","visibility":"all_centers"}}`),
 }
 
-func TestTheSieveSparesDecodingAnotherVesselsRecord(t *testing.T) {
-	if s := newSieve(uuid.UUID{1}); !s.rulesOut(&ordinaryRecord) {
+func TestThePrefilterSparesDecodingAnotherVesselsRecord(t *testing.T) {
+	if p := newPrefilter(uuid.UUID{1}); !p.rulesOut(&ordinaryRecord) {
 		t.Error("it was not ruled out")
 	}
 }
 
 func BenchmarkPassingOverARecord(b *testing.B) {
-	b.Run("sieve", func(b *testing.B) {
-		s := newSieve(uuid.NewSHA1(uuid.NameSpaceURL, nil))
+	b.Run("prefilter", func(b *testing.B) {
+		p := newPrefilter(uuid.NewSHA1(uuid.NameSpaceURL, nil))
 		for b.Loop() {
-			s.rulesOut(&ordinaryRecord)
+			p.rulesOut(&ordinaryRecord)
 		}
 	})
 	b.Run("decode", func(b *testing.B) {

@@ -10,25 +10,25 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// sieve tells, without decoding it, that a record is not about one vessel. The
-// zero sieve rules nothing out.
-type sieve struct {
+// prefilter tells, without decoding it, that a record is not about one vessel. The
+// zero prefilter rules nothing out.
+type prefilter struct {
 	// The UUID's first and last groups, which are whole with or without dashes.
 	first, last []byte
 	lowered     []byte
 }
 
-func newSieve(id uuid.UUID) sieve {
-	return sieve{first: hex.AppendEncode(nil, id[:4]), last: hex.AppendEncode(nil, id[10:])}
+func newPrefilter(id uuid.UUID) prefilter {
+	return prefilter{first: hex.AppendEncode(nil, id[:4]), last: hex.AppendEncode(nil, id[10:])}
 }
 
-func (s *sieve) rulesOut(r *topic.Record) bool {
-	if s.first == nil || mayBeEncoded(r.Value) || s.finds(r.Value) || s.finds(r.Key) {
+func (p *prefilter) rulesOut(r *topic.Record) bool {
+	if p.first == nil || mayBeEncoded(r.Value) || p.finds(r.Value) || p.finds(r.Key) {
 		return false
 	}
 	for _, h := range r.Headers {
 		inBase64 := len(h.Value) > len("00000000-0000-0000-0000-000000000000") && strings.HasSuffix(strings.ToLower(h.Key), "subject")
-		if inBase64 || s.finds(h.Value) {
+		if inBase64 || p.finds(h.Value) {
 			return false
 		}
 	}
@@ -56,11 +56,11 @@ func followsE(text []byte, letter byte) bool {
 	}
 }
 
-func (s *sieve) finds(text []byte) bool {
-	s.lowered = append(s.lowered[:0], text...)
-	lowered := s.lowered
+func (p *prefilter) finds(text []byte) bool {
+	p.lowered = append(p.lowered[:0], text...)
+	lowered := p.lowered
 	for i := range lowered {
 		lowered[i] |= 'a' - 'A' // digits have this bit already
 	}
-	return bytes.Contains(lowered, s.last) && bytes.Contains(lowered, s.first)
+	return bytes.Contains(lowered, p.last) && bytes.Contains(lowered, p.first)
 }

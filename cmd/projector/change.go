@@ -21,41 +21,46 @@ import (
 const changeHelp = "It dates the event so that it wins, waits for the tables, and prints what they show. " +
 	"If any vessel is unknown, it exits 1 and publishes nothing.\n\n"
 
-type hideCmd struct {
-	idsArg
-	changeFlags
-}
+type hideCmd struct{ changeArgs }
 
 func (hideCmd) Help() string {
 	return changeHelp + examples("projector hide imo:9074729", "projector hide - --id-kind imo < numbers.txt")
 }
 
 func (c hideCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Hide, c.idsArg)
+	return c.changeAll(ctx, a, operate.Hide)
 }
 
-type revealCmd struct {
-	idsArg
-	changeFlags
-}
+type revealCmd struct{ changeArgs }
 
 func (revealCmd) Help() string { return changeHelp + examples("projector reveal imo:9074729") }
 
 func (c revealCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Reveal, c.idsArg)
+	return c.changeAll(ctx, a, operate.Reveal)
 }
 
-type deleteCmd struct {
-	idsArg
-	changeFlags
-}
+type deleteCmd struct{ changeArgs }
 
 func (deleteCmd) Help() string {
 	return changeHelp + examples("projector delete imo:9074729 --source /centers/oslo")
 }
 
 func (c deleteCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Delete, c.idsArg)
+	return c.changeAll(ctx, a, operate.Delete)
+}
+
+// changeArgs are those of hide, reveal and delete.
+type changeArgs struct {
+	idsArg
+	changeFlags
+}
+
+func (c changeArgs) changeAll(ctx context.Context, a *app, change operate.Change) error {
+	ids, err := c.vessels(ctx, a)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was published", err)
+	}
+	return c.change(ctx, a, change, ids)
 }
 
 type renameCmd struct {
@@ -97,14 +102,6 @@ func (f changeFlags) source() (string, error) {
 		return name, nil
 	}
 	return "", errors.New("this user has no name; say who makes the change with --source")
-}
-
-func (f changeFlags) changeAll(ctx context.Context, a *app, change operate.Change, arguments idsArg) error {
-	ids, err := arguments.vessels(ctx, a)
-	if err != nil {
-		return fmt.Errorf("%w; nothing was published", err)
-	}
-	return f.change(ctx, a, change, ids)
 }
 
 func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, ids []csvimport.ID) error {

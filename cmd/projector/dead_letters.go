@@ -116,14 +116,14 @@ type recordArgs struct {
 	Era       int   `help:"How many topics ago, for a dead letter copied by replay --new-topic." placeholder:"N"`
 }
 
-func (l recordArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.DeadLetter, error) {
+func (c recordArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.DeadLetter, error) {
 	k, err := a.keyspace(ctx)
 	if err != nil {
 		return nil, store.DeadLetter{}, err
 	}
-	found, err := k.DeadLetters.Get(ctx, []store.RecordID{{Era: l.Era, Partition: l.Partition, Offset: l.Offset}})
+	found, err := k.DeadLetters.Get(ctx, []store.RecordID{{Era: c.Era, Partition: c.Partition, Offset: c.Offset}})
 	if len(found) == 0 {
-		return nil, store.DeadLetter{}, cmp.Or(err, no("no dead letter at partition %d, offset %d%s", l.Partition, l.Offset, ofEra(l.Era)))
+		return nil, store.DeadLetter{}, cmp.Or(err, no("no dead letter at partition %d, offset %d%s", c.Partition, c.Offset, ofEra(c.Era)))
 	}
 	return k, found[0], err
 }

@@ -31,28 +31,24 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 	}
 	if one {
 		k, d, err := recordArgs{*c.Partition, *c.Offset, c.Era}.find(ctx, a)
-		if err == nil {
-			err = c.dismiss(ctx, a, k, []operate.Refusal{operate.Describe(d)})
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			a.out.record(field{"partition", d.Partition}, field{"offset", d.Offset}, field{"dismissed", true})
-		}
-		return err
+		return c.dismiss(ctx, a, k, []operate.Refusal{operate.Describe(d)},
+			field{"partition", d.Partition}, field{"offset", d.Offset}, field{"dismissed", true})
 	}
 	k, chosen, err := c.choose(ctx, a, false)
-	if err == nil && len(chosen) == 0 {
+	if err != nil {
+		return err
+	}
+	if len(chosen) == 0 {
 		return no("no open dead letter matches")
 	}
-	if err == nil {
-		err = c.dismiss(ctx, a, k, chosen)
-	}
-	if err == nil {
-		a.out.record(field{"dismissed", len(chosen)})
-	}
-	return err
+	return c.dismiss(ctx, a, k, chosen, field{"dismissed", len(chosen)})
 }
 
-func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []operate.Refusal) error {
+// dismiss prints result once all are dismissed.
+func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []operate.Refusal, result ...field) error {
 	showing, err := operate.StillShowing(ctx, k, chosen)
 	if err != nil {
 		return err
@@ -72,5 +68,6 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 		done += len(ids)
 		bar.update("dismissing", int64(done), int64(len(chosen)))
 	}
+	a.out.record(result...)
 	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -28,15 +27,13 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 			return err
 		}
 		defer publisher.Close()
-		t := &tour{
-			out: newPrinter(a.out, "table"), flush: a.out.flush, cluster: s.cluster, kafka: s.topic, keyspace: stackKeyspace,
-			publisher: publisher, db: query.On(s.cluster, stackKeyspace, true),
-		}
+		a.out.format = "table"
+		t := &tour{stack: s, out: a.out, publisher: publisher, db: query.On(s.cluster, stackKeyspace, true)}
 		if err := t.run(ctx); err != nil || !c.Keep {
 			return err
 		}
-		printInvitation(t.out, s)
-		err = errors.Join(t.out.flush(), t.flush())
+		printInvitation(a.out, s)
+		err = a.out.flush()
 		<-ctx.Done()
 		return err
 	})

@@ -8,24 +8,19 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
-	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
 // tour is what the demo shows. Its steps do nothing after one has failed.
 type tour struct {
+	*stack
 	out       *printer
-	flush     func() error
-	cluster   *cassandra.Cluster
-	kafka     *kafka.Client
 	publisher *publish.Publisher
 	db        *query.DB
-	keyspace  string
 	err       error
 }
 
@@ -79,12 +74,12 @@ func (t *tour) run(ctx context.Context) error {
 	t.list(ctx, "What bergen sees now", bergen.List())
 
 	t.step("== verify compares every row with the topic.", func() error {
-		k, err := t.cluster.Open(ctx, t.keyspace)
+		k, err := t.cluster.Open(ctx, stackKeyspace)
 		if err != nil {
 			return err
 		}
 		found, err := verify.Run(ctx, verify.Options{
-			Keyspace: k, Topic: t.kafka,
+			Keyspace: k, Topic: t.topic,
 			Report: func(verify.Drift) error { return nil }, Progress: func(string, int64, int64) {},
 		})
 		if err == nil {
@@ -98,7 +93,7 @@ func (t *tour) run(ctx context.Context) error {
 func (t *tour) step(title string, show func() error) {
 	if t.err == nil {
 		fmt.Fprintf(t.out, "\n%s\n", title)
-		t.err = errors.Join(show(), t.out.flush(), t.flush())
+		t.err = errors.Join(show(), t.out.flush())
 	}
 }
 
@@ -123,7 +118,6 @@ func (t *tour) get(ctx context.Context, title string, center query.Center, name 
 			fmt.Fprintln(t.out, "not found")
 			return nil
 		}
-		beginVessels(t.out)
 		if err == nil {
 			printVessel(t.out, v)
 		}
@@ -134,7 +128,7 @@ func (t *tour) get(ctx context.Context, title string, center query.Center, name 
 // scopes looks in the table itself, past the readers' filter.
 func (t *tour) scopes(ctx context.Context, name string) {
 	t.step("The scopes of table vessels that hold "+name+":", func() error {
-		k, err := t.cluster.Open(ctx, t.keyspace)
+		k, err := t.cluster.Open(ctx, stackKeyspace)
 		if err != nil {
 			return err
 		}

@@ -18,23 +18,6 @@ func (historyCmd) Help() string {
 		"It exits 1 if there are none.\n\n" + examples("projector history imo:9074729")
 }
 
-// register opens the keyspace together with its topic.
-func (a *app) register(ctx context.Context, bar *progress) (operate.Register, error) {
-	k, err := a.keyspace(ctx)
-	if err != nil {
-		return operate.Register{}, err
-	}
-	schemas, err := a.registry()
-	if err != nil {
-		return operate.Register{}, err
-	}
-	client, err := a.kafka()
-	return operate.Register{
-		Keyspace: k, Log: client, Schemas: schemas,
-		Progress: func(done, total int64) { bar.update("reading the topic", done, total) },
-	}, err
-}
-
 func (c historyCmd) Run(ctx context.Context, a *app) error {
 	id, err := c.vessel()
 	if err != nil {

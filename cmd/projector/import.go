@@ -13,6 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -115,20 +116,21 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 		options.CorrectedAt = now
 	}
 	vessels, expired := fleet{}, 0
+	count := func(e events.Event) {
+		vessels.add(e)
+		if d, ok := e.Data.(events.DepartureRecorded); ok && d.Port != "" {
+			if _, live := layout.TTL(d.DepartedAt, now); !live {
+				expired++
+			}
+		}
+	}
 	j := job{
 		file: c.File, skipBad: c.SkipBadRows,
 		read: func(r io.Reader, name string) iter.Seq2[events.Event, error] {
 			options.File = name
 			return c.read(r, options)
 		},
-		checked: func(e events.Event) {
-			vessels.add(e)
-			if d, ok := e.Data.(events.DepartureRecorded); ok && d.Port != "" {
-				if _, live := layout.TTL(d.DepartedAt, now); !live {
-					expired++
-				}
-			}
-		},
+		checked: []func(events.Event){count},
 		passed: func(n counts) {
 			vessels.report(a)
 			vessels = nil
@@ -161,6 +163,35 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.out.record(result...)
 	return err
+}
+
+// diff is --diff.
+func (c importCmd) diff(ctx context.Context, a *app, j job) error {
+	var draft operate.Draft
+	j.checked = append(j.checked, draft.Add)
+	n, err := j.check(ctx, a, c.Encoding, io.Discard)
+	if err != nil {
+		return err
+	}
+	bar := a.progress()
+	register, err := a.register(ctx, bar)
+	if err != nil {
+		return err
+	}
+	d, err := register.Diff(ctx, &draft)
+	bar.clear()
+	if err != nil {
+		return err
+	}
+	for _, m := range d.Moved {
+		a.say("%s %q would move from center %q to %q.", m.UUID, m.Name, m.CreationCenter, m.To)
+	}
+	if d.Hidden+d.Revealed > 0 {
+		a.say("warning: it would hide %d public vessels, and reveal %d hidden ones.", d.Hidden, d.Revealed)
+	}
+	a.out.record(field{"new", d.New}, field{"changed", d.Changed}, field{"moved", len(d.Moved)}, field{"same", d.Same},
+		field{"overruled", d.Overruled}, field{"no_vessel", d.NoVessel}, field{"skipped_rows", n.skipped})
+	return nil
 }
 
 // glimpseKeyspace does not try for long, as an import can do without: a

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"strings"
 	"unique"
 
@@ -59,32 +57,4 @@ func summary(t operate.Tally) string {
 		parts = append(parts, fmt.Sprintf("and %d in %d more", others, len(values)-len(parts)))
 	}
 	return strings.Join(parts, ", ")
-}
-
-// diff is --diff.
-func (c importCmd) diff(ctx context.Context, a *app, j job) error {
-	var draft operate.Draft
-	n, err := j.also(draft.Add).check(ctx, a, c.Encoding, io.Discard)
-	if err != nil {
-		return err
-	}
-	bar := a.progress()
-	register, err := a.register(ctx, bar)
-	if err != nil {
-		return err
-	}
-	d, err := register.Diff(ctx, &draft)
-	bar.clear()
-	if err != nil {
-		return err
-	}
-	for _, m := range d.Moved {
-		a.say("%s %q would move from center %q to %q.", m.UUID, m.Name, m.CreationCenter, m.To)
-	}
-	if d.Hidden+d.Revealed > 0 {
-		a.say("warning: it would hide %d public vessels, and reveal %d hidden ones.", d.Hidden, d.Revealed)
-	}
-	a.out.record(field{"new", d.New}, field{"changed", d.Changed}, field{"moved", len(d.Moved)}, field{"same", d.Same},
-		field{"overruled", d.Overruled}, field{"no_vessel", d.NoVessel}, field{"skipped_rows", n.skipped})
-	return nil
 }

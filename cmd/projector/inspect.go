@@ -69,12 +69,12 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 		}
 		a.out.row("row", r.Key.Table.String(), nil, nil, nil, orNull(strings.TrimSpace(detail)))
 	}
-	for _, l := range found.DeadLetters {
+	for _, d := range found.DeadLetters {
 		status := "open"
-		if l.Dismissed {
+		if d.Dismissed {
 			status = "dismissed"
 		}
-		a.out.row("dead_letter", status+ofEra(l.Era), nil, l.Partition, l.Offset, l.Reason)
+		a.out.row("dead_letter", status+ofEra(d.Era), nil, d.Partition, d.Offset, d.Reason)
 	}
 	if facts == (projection.Facts{}) && len(found.Rows)+len(found.DeadLetters) == 0 {
 		return no("keyspace %q knows nothing of vessel %s", k.Name, describe(id))

@@ -51,12 +51,12 @@ type vesselList interface {
 }
 
 func printList(ctx context.Context, out *printer, list vesselList, limit int) error {
-	beginVessels(out)
+	out.begin(vesselColumns...)
 	for v, err := range list.All(ctx) {
 		if err != nil {
 			return err
 		}
-		printVessel(out, v)
+		out.row(vesselCells(v)...)
 		if out.rows == limit {
 			break
 		}
@@ -71,9 +71,10 @@ func vesselCells(v query.Vessel) []any {
 	return []any{v.UUID, v.Name, v.Category, v.Visibility, v.CreationCenter, orNull(v.LastDeparturePort), orNull(v.LastDepartureTime)}
 }
 
-func beginVessels(out *printer) { out.begin(vesselColumns...) }
-
-func printVessel(out *printer, v query.Vessel) { out.row(vesselCells(v)...) }
+func printVessel(out *printer, v query.Vessel) {
+	out.begin(vesselColumns...)
+	out.row(vesselCells(v)...)
+}
 
 type listCmd struct{ unrestrictedFlag }
 
@@ -146,7 +147,6 @@ func (c getCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 	} else if err != nil {
 		return err
 	}
-	beginVessels(a.out)
 	printVessel(a.out, v)
 	return nil
 }
@@ -184,11 +184,16 @@ type moment struct {
 	back time.Duration
 }
 
-func (m *moment) UnmarshalText(text []byte) (err error) {
-	if d := new(duration); d.UnmarshalText(text) == nil && *d > 0 {
-		m.at, m.back = time.Now().Add(-time.Duration(*d)), time.Duration(*d)
-	} else if m.at, err = events.ParseTime(string(text)); err != nil {
+func (m *moment) UnmarshalText(text []byte) error {
+	var back duration
+	if err := back.UnmarshalText(text); err == nil && back > 0 {
+		m.at, m.back = time.Now().Add(-time.Duration(back)), time.Duration(back)
+		return nil
+	}
+	at, err := events.ParseTime(string(text))
+	if err != nil {
 		return fmt.Errorf("%w, or give a duration like 6h", err)
 	}
+	m.at = at
 	return nil
 }

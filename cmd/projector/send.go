@@ -5,14 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/operate"
 )
-
-// sendBytes is how much of a file is published by one call.
-const sendBytes = 2 << 20
 
 // sendFlags are those that publish and import share.
 type sendFlags struct {
@@ -30,7 +28,7 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 	defer spool.Close()
 	intents := operate.Intents{}
 	if f.Wait {
-		j = j.also(intents.Add)
+		j.checked = append(j.checked, intents.Add)
 	}
 	n, err := j.check(ctx, a, f.Encoding, spool)
 	if err != nil {
@@ -71,37 +69,24 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 	return n, reportConfirmed(a, confirmed)
 }
 
-func (j job) publish(ctx context.Context, a *app, lines *bufio.Scanner, total int64, sent func(events.Receipt)) error {
-	publisher, err := a.publisher(ctx, time.Now)
+// scratchFile is a temporary file that is gone once it is closed.
+type scratchFile struct {
+	*os.File
+	removed bool
+}
+
+func newScratchFile() (scratchFile, error) {
+	file, err := os.CreateTemp("", "projector-*")
 	if err != nil {
-		return err
+		return scratchFile{}, err
 	}
-	defer publisher.Close()
-	bar := a.progress()
-	defer bar.clear()
-	for done := int64(0); ; {
-		var batch []events.Event
-		for size := 0; size < sendBytes && lines.Scan(); size += len(lines.Bytes()) {
-			var e events.Event
-			if err := e.UnmarshalJSON(lines.Bytes()); err != nil {
-				return err
-			}
-			batch = append(batch, e)
-		}
-		if len(batch) == 0 {
-			return lines.Err()
-		}
-		receipts, err := publisher.Publish(ctx, batch...)
-		if err != nil {
-			return fmt.Errorf("stopped after %d of %d events, and it is safe to publish them all again: %w", done, total, err)
-		}
-		for i, r := range receipts {
-			sent(r)
-			if j.published != nil {
-				j.published(batch[i], r)
-			}
-		}
-		done += int64(len(batch))
-		bar.update("publishing", done, total)
+	// Where an open file can be removed, even a kill leaves none behind.
+	return scratchFile{File: file, removed: os.Remove(file.Name()) == nil}, nil
+}
+
+func (f scratchFile) Close() error {
+	if !f.removed {
+		defer os.Remove(f.Name())
 	}
+	return f.File.Close()
 }

@@ -53,7 +53,7 @@ func (s *Servers) startCassandra(ctx context.Context, opts Options, java, lib st
 			addr:  address(n, p.cql),
 			home:  filepath.Join(opts.Dir, fmt.Sprint("cassandra", n+1)),
 			java:  java,
-			ready: []string{"Startup complete"},
+			ready: "Startup complete",
 		}
 		yaml, err := node.write("cassandra.yaml", cassandraYAML(opts, n, p, s.Credentials))
 		if err != nil {

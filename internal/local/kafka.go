@@ -22,7 +22,7 @@ func (s *Servers) startKafka(ctx context.Context, opts Options, java, lib string
 			addr:  address(n, p.broker),
 			home:  filepath.Join(opts.Dir, "kafka"),
 			java:  java,
-			ready: []string{"Kafka Server started"},
+			ready: "Kafka Server started",
 		}
 		if n > 0 {
 			broker.name += " on " + loopback(n)

@@ -54,8 +54,7 @@ type Options struct {
 	// They win over the package's own.
 	CassandraYAML   string
 	KafkaProperties string
-	// NoKafka and NoCassandra leave that server out.
-	NoKafka     bool
+	// NoCassandra starts only Kafka.
 	NoCassandra bool
 	// Secure demands TLS and a password on both, with one server each; see
 	// [Servers.Credentials].
@@ -122,7 +121,7 @@ func addresses(servers []*Server) []string {
 func (s *Servers) Stop() {
 	s.stop.Do(func() {
 		for _, server := range slices.Concat(s.Kafka, s.Cassandra) {
-			server.retire(s.lock != nil)
+			server.stop(s.lock != nil)
 		}
 		if s.lock != nil {
 			_ = s.lock.Unlock() // it ends with the process at the latest
@@ -160,16 +159,15 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 	}
 
 	// One fetch at a time: Maven's local repository has no locks.
-	var cassandraLib, kafkaLib string
+	var cassandraLib string
 	if !opts.NoCassandra {
 		if cassandraLib, err = cassandraJars(opts.CassandraVersion).fetch(ctx, opts.Say); err != nil {
 			return err
 		}
 	}
-	if !opts.NoKafka {
-		if kafkaLib, err = kafkaJars(opts.KafkaVersion).fetch(ctx, opts.Say); err != nil {
-			return err
-		}
+	kafkaLib, err := kafkaJars(opts.KafkaVersion).fetch(ctx, opts.Say)
+	if err != nil {
+		return err
 	}
 
 	ports, err := opts.ports()
@@ -180,16 +178,12 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 	if !opts.NoCassandra {
 		g.Go(func() error { return s.startCassandra(ctx, opts, java, cassandraLib, ports) })
 	}
-	if !opts.NoKafka {
-		g.Go(func() error { return s.startKafka(ctx, opts, java, kafkaLib, ports) })
-	}
+	g.Go(func() error { return s.startKafka(ctx, opts, java, kafkaLib, ports) })
 	return g.Wait()
 }
 
 func (o Options) check() error {
 	switch {
-	case o.NoKafka && o.NoCassandra:
-		return errors.New("NoKafka and NoCassandra leave nothing to start")
 	case o.ClientCertificates && !o.Secure:
 		return errors.New("ClientCertificates needs Secure")
 	case o.Secure && o.Nodes > 1:

@@ -87,7 +87,7 @@ func TestCancelLeavesNoProcess(t *testing.T) {
 }
 
 func TestConflictingOptions(t *testing.T) {
-	for _, opts := range []Options{{NoKafka: true, NoCassandra: true}, {ClientCertificates: true}, {Nodes: -1}} {
+	for _, opts := range []Options{{Secure: true, Nodes: 2}, {ClientCertificates: true}, {Nodes: -1}} {
 		if opts.check() == nil {
 			t.Errorf("%+v was accepted", opts)
 		}

@@ -44,10 +44,12 @@ func choosePorts(nodes int) (ports, error) {
 	var err error
 	for range 200 {
 		port := firstPort + rand.IntN(portCount)
-		if err = tryPort(nodes, port); err != nil || slices.Contains(free, port) {
+		err = tryPort(nodes, port)
+		if err != nil || slices.Contains(free, port) {
 			continue
 		}
-		if free = append(free, port); len(free) == 5 {
+		free = append(free, port)
+		if len(free) == 5 {
 			return ports{free[0], free[1], free[2], free[3], free[4]}, nil
 		}
 	}

@@ -21,12 +21,12 @@ type Server struct {
 	name, addr, home string
 	java             string
 	args             []string
-	ready            []string // what its log says once it accepts clients
+	ready            string // what its log says once it accepts clients
 
 	mu       sync.Mutex
 	process  *Process
 	logStart int // where the present process's part of the log begins
-	retired  bool
+	stopped  bool
 }
 
 // Addr returns where clients connect, as host:port. A restart keeps it.
@@ -50,12 +50,12 @@ func (s *Server) Restart(ctx context.Context) error {
 	if err := s.launch(); err != nil {
 		return fmt.Errorf("starting %s: %w", s.name, err)
 	}
-	return s.await(ctx, s.ready...)
+	return s.await(ctx, s.ready)
 }
 
-func (s *Server) retire(cleanly bool) {
+func (s *Server) stop(cleanly bool) {
 	s.mu.Lock()
-	s.retired = true
+	s.stopped = true
 	if cleanly && s.process != nil {
 		s.process.terminate(stopLimit)
 	}
@@ -66,7 +66,7 @@ func (s *Server) retire(cleanly bool) {
 func (s *Server) launch() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.retired {
+	if s.stopped {
 		return os.ErrClosed
 	}
 	if s.process != nil {
@@ -83,21 +83,20 @@ func (s *Server) launch() error {
 	return nil
 }
 
-// await returns once the present process has logged each of the texts.
-func (s *Server) await(ctx context.Context, texts ...string) error {
+// await returns once the present process has logged the text.
+func (s *Server) await(ctx context.Context, text string) error {
 	s.mu.Lock()
 	process, from := s.process, s.logStart
 	s.mu.Unlock()
 
 	limit := time.After(startLimit)
-	for len(texts) > 0 {
+	for {
 		log, err := os.ReadFile(s.LogPath())
 		if err != nil {
 			return err
 		}
-		if bytes.Contains(log[min(from, len(log)):], []byte(texts[0])) {
-			texts = texts[1:]
-			continue
+		if bytes.Contains(log[min(from, len(log)):], []byte(text)) {
+			return nil
 		}
 		select {
 		case <-ctx.Done():
@@ -105,11 +104,10 @@ func (s *Server) await(ctx context.Context, texts ...string) error {
 		case <-process.Done():
 			return fmt.Errorf("%s exited while starting; its log ends:\n%s", s.name, lastLines(s.LogPath()))
 		case <-limit:
-			return fmt.Errorf("%s did not log %q within %s; its log ends:\n%s", s.name, texts[0], startLimit, lastLines(s.LogPath()))
+			return fmt.Errorf("%s did not log %q within %s; its log ends:\n%s", s.name, text, startLimit, lastLines(s.LogPath()))
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	return nil
 }
 
 // write puts a file in the server's directory and returns its path, with the

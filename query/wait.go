@@ -31,9 +31,11 @@ func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 		if err != nil {
 			return err
 		}
-		if passed, err := passed(ctx, k, receipts); err != nil {
+		done, err := passed(ctx, k, receipts)
+		if err != nil {
 			return err
-		} else if passed {
+		}
+		if done {
 			return checkDeadLetters(ctx, k, receipts)
 		}
 		if err := fault.Sleep(ctx, wait); err != nil {

@@ -34,8 +34,8 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// tradeMemory tunes the collector, unless the environment has settings of its own.
-func tradeMemory(percent int, limit int64) {
+// tuneGC tunes the collector, unless the environment has settings of its own.
+func tuneGC(percent int, limit int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(percent)
 		debug.SetMemoryLimit(limit)

@@ -54,14 +54,7 @@ func (f idsArg) expand(ctx context.Context, a *app, argument string) ([]csvimpor
 		return nil, err
 	}
 	defer in.Close()
-	var ids []csvimport.ID
-	for id, err := range csvimport.ReadIDs(in, in.name, f.IDKind) {
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
-	}
-	return ids, nil
+	return csvimport.ReadIDs(in, in.name, f.IDKind)
 }
 
 // describe names a vessel as the person did, and by its UUID.

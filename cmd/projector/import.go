@@ -108,7 +108,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	}
 	layout, whose, now := projection.DefaultLayout(), "the default", time.Now()
 	if c.Kind == csvimport.Departures && !c.DryRun {
-		if k, err := glimpseKeyspace(ctx, a); err == nil {
+		if k, err := tryResolve(ctx, a); err == nil {
 			layout, whose, now = k.Layout, "the keyspace's", k.Now()
 		}
 	}
@@ -194,9 +194,9 @@ func (c importCmd) diff(ctx context.Context, a *app, j job) error {
 	return nil
 }
 
-// glimpseKeyspace does not try for long, as an import can do without: a
+// tryResolve does not try for long, as an import can do without: a
 // publisher need not have access to Cassandra.
-func glimpseKeyspace(ctx context.Context, a *app) (*store.Keyspace, error) {
+func tryResolve(ctx context.Context, a *app) (*store.Keyspace, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	return a.resolve(ctx)

@@ -39,7 +39,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (c replayCmd) replay(ctx context.Context, a *app, config pipeline.Config) (pipeline.Replayed, error) {
-	tradeMemory(300, 352<<20)
+	tuneGC(300, 352<<20)
 	bar := a.progress()
 	defer bar.clear()
 	return pipeline.Replay(ctx, config, pipeline.ReplayOptions{

@@ -24,7 +24,7 @@ func (runCmd) Help() string {
 }
 
 func (c runCmd) Run(ctx context.Context, a *app) error {
-	tradeMemory(300, 160<<20)
+	tuneGC(300, 160<<20)
 	config, err := c.config(a)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	if c.Rate < 0 || c.MaxVessels < 0 {
 		return errors.New("--rate and --max-vessels cannot be negative")
 	}
-	tradeMemory(50, math.MaxInt64)
+	tuneGC(50, math.MaxInt64)
 	bar := a.progress()
 	options := verify.Options{Rate: c.Rate, MaxVessels: c.MaxVessels, Progress: bar.update}
 	config, err := c.writer(a)

@@ -43,8 +43,9 @@ func newCalendar(zone, order string) (calendar, error) {
 		return c, nil
 	}
 	var err error
+	c.zone, err = time.LoadLocation(zone)
 	// "Local" would give other events on another machine.
-	if c.zone, err = time.LoadLocation(zone); err != nil || zone == "Local" {
+	if err != nil || zone == "Local" {
 		return c, badOption(OptionZone, "%q is not a zone like Europe/Oslo, UTC or +08:00", zone)
 	}
 	return c, nil

@@ -28,7 +28,7 @@ func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 			yield(events.Event{}, err)
 			return
 		}
-		sent := history{departures: map[digest]struct{}{}, created: map[uuid.UUID]uint64{}, corrected: map[uuid.UUID]int64{}}
+		seen := deduplicator{departures: map[digest]struct{}{}, created: map[uuid.UUID]uint64{}, corrected: map[uuid.UUID]int64{}}
 		for {
 			e, err := t.next()
 			if errors.Is(err, io.EOF) {
@@ -40,15 +40,15 @@ func Read(r io.Reader, o Options) iter.Seq2[events.Event, error] {
 				}
 				continue
 			}
-			if !sent.repeats(e) && !yield(e, nil) {
+			if !seen.repeats(e) && !yield(e, nil) {
 				return
 			}
 		}
 	}
 }
 
-// history is the events that a file has given.
-type history struct {
+// deduplicator remembers the events that a file has given.
+type deduplicator struct {
 	departures map[digest]struct{}
 	created    map[uuid.UUID]uint64 // the start of the digest of each vessel's last
 	corrected  map[uuid.UUID]int64  // when each vessel's latest correction says that it left
@@ -58,21 +58,21 @@ type history struct {
 // A file's Created events all have one time, so the last decides, and one that
 // returns to an earlier row's values is no repeat. So do its corrections, of
 // which the one that left last must decide: an earlier one is not sent after it.
-func (h history) repeats(e events.Event) (repeat bool) {
+func (seen deduplicator) repeats(e events.Event) (repeat bool) {
 	d := digestOf(e)
 	if e.Data.Type() == events.TypeCreated {
 		short := binary.BigEndian.Uint64(d[:])
-		repeat, h.created[e.Subject] = h.created[e.Subject] == short, short
+		repeat, seen.created[e.Subject] = seen.created[e.Subject] == short, short
 		return repeat
 	}
 	if departure, _ := e.Data.(events.DepartureRecorded); departure.Correction {
 		left := departure.DepartedAt.UnixMilli()
-		if latest, ok := h.corrected[e.Subject]; ok && left < latest {
+		if latest, ok := seen.corrected[e.Subject]; ok && left < latest {
 			return true
 		}
-		h.corrected[e.Subject] = left
+		seen.corrected[e.Subject] = left
 	}
-	_, repeat = h.departures[d]
-	h.departures[d] = struct{}{}
+	_, repeat = seen.departures[d]
+	seen.departures[d] = struct{}{}
 	return repeat
 }

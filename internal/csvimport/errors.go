@@ -3,6 +3,8 @@ package csvimport
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 )
 
 // RowError is a fault in one row. The other rows are sound without it.
@@ -105,4 +107,26 @@ func locate(err error, file string, line int) error {
 		return err
 	}
 	return &Remedy{Err: err, Option: f.remedy.Option, Field: f.remedy.Field}
+}
+
+// quote makes a cell short and inert enough for a message.
+func quote(s string) string {
+	const most = 60
+	if runes := []rune(s); len(runes) > most {
+		return strconv.Quote(string(runes[:most])) + "…"
+	}
+	return strconv.Quote(s)
+}
+
+// list quotes the first of names, for a message.
+func list(names []string) string {
+	const most = 20
+	var quoted []string
+	for _, name := range names[:min(most, len(names))] {
+		quoted = append(quoted, quote(name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
 }

@@ -10,15 +10,10 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// condition keeps the rows whose cell in a column is one of values.
-type condition struct {
-	column int
-	values []string
-}
-
-// conditions finds the columns of Where among a header's names.
-func (o Options) conditions(names []string) ([]condition, error) {
-	var all []condition
+// conditions finds the columns of Where among a header's names, and returns
+// the values that each may have.
+func (o Options) conditions(names []string) (map[int][]string, error) {
+	all := map[int][]string{}
 	for _, name := range slices.Sorted(maps.Keys(o.Where)) {
 		found := findColumn(names, trim(name))
 		if len(found) == 0 {
@@ -27,21 +22,20 @@ func (o Options) conditions(names []string) ([]condition, error) {
 		if len(found) > 1 {
 			return nil, errTwins("header", names, found)
 		}
-		i := slices.IndexFunc(all, func(c condition) bool { return c.column == found[0] })
-		if i < 0 {
-			i, all = len(all), append(all, condition{column: found[0]})
-		}
 		for _, value := range o.Where[name] {
-			all[i].values = append(all[i].values, matchable(value))
+			all[found[0]] = append(all[found[0]], matchable(value))
 		}
 	}
 	return all, nil
 }
 
 func (h header) keeps(cells []string) bool {
-	return !slices.ContainsFunc(h.where, func(c condition) bool {
-		return c.column >= len(cells) || !slices.Contains(c.values, matchable(cells[c.column]))
-	})
+	for column, values := range h.where {
+		if column >= len(cells) || !slices.Contains(values, matchable(cells[column])) {
+			return false
+		}
+	}
+	return true
 }
 
 // matchable drops the differences that typing and saving make to a cell.

@@ -3,9 +3,7 @@ package csvimport
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -18,10 +16,10 @@ const headerLines = 100
 // header says where in a row the fields are.
 type header struct {
 	names   []string
-	columns map[string]int // by field
-	missing []string       // fields that need a column and have none
-	where   []condition
-	err     error // why it cannot be used, though it has every field
+	columns map[string]int   // by field
+	missing []string         // fields that need a column and have none
+	where   map[int][]string // the values that a row needs one of, by column
+	err     error            // why it cannot be used, though it has every field
 }
 
 // columnName returns the header that field is read from.
@@ -129,19 +127,6 @@ func (o Options) missingColumns(h header) error {
 	return f.needsFor(OptionColumns, h.missing[0])
 }
 
-// list quotes the first of names, for a message.
-func list(names []string) string {
-	const most = 20
-	var quoted []string
-	for _, name := range names[:min(most, len(names))] {
-		quoted = append(quoted, quote(name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
-}
-
 // words counts the names that hold a letter. A header has more than a title,
 // even one padded with empty cells, and no fewer than a row.
 func (h header) words() (n int) {
@@ -160,17 +145,4 @@ func (h header) named() int {
 		n--
 	}
 	return n
-}
-
-func isEmpty(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-}
-
-// quote makes a cell short and inert enough for a message.
-func quote(s string) string {
-	const most = 60
-	if runes := []rune(s); len(runes) > most {
-		return strconv.Quote(string(runes[:most])) + "…"
-	}
-	return strconv.Quote(s)
 }

@@ -3,7 +3,6 @@ package csvimport
 import (
 	"errors"
 	"io"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,27 +52,24 @@ func parseID(text, defaultKind string) (ID, error) {
 	return ID{text, id}, err
 }
 
-// ReadIDs streams a list of what [ParseID] reads: plain, or as CSV whose header
-// names the column. Lines that start with # are comments. An error ends it.
-func ReadIDs(r io.Reader, file, defaultKind string) iter.Seq2[ID, error] {
-	return func(yield func(ID, error) bool) {
-		list := idList{rows: newRows(r), defaultKind: defaultKind, column: -1}
-		for {
-			cells, err := list.next()
-			if errors.Is(err, io.EOF) {
-				return
-			}
-			for i := 0; err == nil && i < len(cells); i++ {
-				var id ID
-				id, err = parseID(cells[i], defaultKind)
-				if err == nil && !yield(id, nil) {
-					return
-				}
-			}
+// ReadIDs reads a list of what [ParseID] reads: plain, or as CSV whose header
+// names the column. Lines that start with # are comments.
+func ReadIDs(r io.Reader, file, defaultKind string) (ids []ID, err error) {
+	list := idList{rows: newRows(r), defaultKind: defaultKind, column: -1}
+	for {
+		cells, err := list.next()
+		if errors.Is(err, io.EOF) {
+			return ids, nil
+		}
+		if err != nil {
+			return nil, locate(err, file, list.rows.start)
+		}
+		for _, cell := range cells {
+			id, err := parseID(cell, defaultKind)
 			if err != nil {
-				yield(ID{}, locate(err, file, list.rows.start))
-				return
+				return nil, locate(err, file, list.rows.start)
 			}
+			ids = append(ids, id)
 		}
 	}
 }

@@ -55,11 +55,12 @@ func TestListsOfIDsAsPeopleSaveThem(t *testing.T) {
 	} {
 		var got []uuid.UUID
 		var fault string
-		for id, err := range csvimport.ReadIDs(strings.NewReader(c.list), "list", c.kind) {
+		ids, err := csvimport.ReadIDs(strings.NewReader(c.list), "list", c.kind)
+		if err != nil {
+			fault = err.Error()
+		}
+		for _, id := range ids {
 			got = append(got, id.UUID)
-			if err != nil {
-				fault = err.Error()
-			}
 		}
 		if c.fault == "" && !slices.Equal(got, []uuid.UUID{one, two}) || !strings.HasPrefix(fault, c.fault) {
 			t.Errorf("%q: got %v, %q", c.list, got, fault)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -134,7 +135,8 @@ func (r *rows) quoted(text string, room *int) (cell, rest string, err error) {
 			b.WriteByte('"')
 			continue
 		}
-		if text, err = r.takeLine(); errors.Is(err, io.EOF) {
+		text, err = r.takeLine()
+		if errors.Is(err, io.EOF) {
 			return "", "", badFile("row", "a quote is never closed")
 		} else if err != nil {
 			return "", "", err
@@ -164,4 +166,8 @@ func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool {
 		return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
 	})
+}
+
+func isEmpty(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 }

@@ -52,9 +52,9 @@ const maxWrongRows = 200_000
 // expectation is what a vessel should have, and what was found of it. It is small,
 // so that millions fit in one pass.
 type expectation struct {
-	facts  string    // encoded
-	seen   [5]uint16 // by table: rows with a key that the facts give
-	behind bool      // the journal has not settled all of the topic's facts
+	facts  string             // encoded
+	seen   [tableCount]uint16 // by table: rows with a key that the facts give
+	behind bool               // the journal has not settled all of the topic's facts
 }
 
 func (e expectation) decode() projection.Facts {
@@ -200,7 +200,7 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 func (p *pass) suspects() []uuid.UUID {
 	ids := slices.Collect(maps.Keys(p.wrong))
 	for id, e := range p.vessels {
-		if p.wrong[id] == nil && (e.behind || p.short(id) != [5]bool{}) {
+		if p.wrong[id] == nil && (e.behind || p.short(id) != [tableCount]bool{}) {
 			ids = append(ids, id)
 		}
 	}
@@ -208,9 +208,9 @@ func (p *pass) suspects() []uuid.UUID {
 }
 
 // short says, by table, whether a vessel has fewer rows than it must.
-func (p *pass) short(id uuid.UUID) (short [5]bool) {
+func (p *pass) short(id uuid.UUID) (short [tableCount]bool) {
 	e, now := p.vessels[id], p.Keyspace.Now()
-	var due [5]uint16
+	var due [tableCount]uint16
 	if v, exists := e.decode().Vessel(id); exists {
 		for _, key := range keys(p.Keyspace.Layout, v) {
 			if must, _ := lifetime(p.Keyspace.Layout, key, now); must {

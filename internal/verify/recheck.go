@@ -25,8 +25,8 @@ type suspect struct {
 	id      uuid.UUID
 	facts   projection.Facts // what the journal must have settled
 	wrong   []projection.Key
-	journal bool    // judge the journal row too
-	short   [5]bool // by table: a row is missing, though which is not known
+	journal bool             // judge the journal row too
+	short   [tableCount]bool // by table: a row is missing, though which is not known
 }
 
 // finding is a suspect's second look.

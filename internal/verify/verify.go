@@ -119,6 +119,9 @@ func (v *verifier) verify(ctx context.Context, p part) error {
 	return v.verify(ctx, part{p.bits + 1, p.value | 1<<p.bits})
 }
 
+// tableCount sizes the arrays that a [projection.Table] indexes.
+const tableCount = 5
+
 // tables returns those that the keyspace has.
 func tables(layout projection.Layout) []projection.Table {
 	all := []projection.Table{projection.Vessels, projection.ByUUID, projection.ByCategory, projection.ByDeparturePort}

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
@@ -84,9 +85,10 @@ func (b brokerTopic) transact(end kgo.TransactionEndTry, records []*kgo.Record, 
 	p := b.NewProducer(append(opts, kgo.TransactionalID(b.Name))...)
 	p.Transact(end, nil, func() { p.SendRaw(records...) })
 	last := records[len(records)-1]
-	b.site.Eventually("the marker is written", func() error {
-		if end := b.Ends()[last.Partition]; end < last.Offset+2 {
-			return fmt.Errorf("the partition ends at %d", end)
+	b.site.Eventually("readers are let past the marker", func() error {
+		ends, err := b.Admin().ListCommittedOffsets(b.t.Context(), b.Name)
+		if end, _ := ends.Lookup(b.Name, last.Partition); end.Offset < last.Offset+2 {
+			return errors.Join(err, fmt.Errorf("for them, the partition ends at %d", end.Offset))
 		}
 		return nil
 	})

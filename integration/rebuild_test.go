@@ -15,7 +15,7 @@ func TestRebuildSwitchAndRetire(t *testing.T) {
 	old := harness.New(t)
 	old.Layout.DepartureTTL = 72 * time.Hour
 	old.Create(2)
-	old.Topic.Send(old.Traffic.Fleet(100)...)
+	old.Topic.Send(append(old.Traffic.Fleet(100), old.Traffic.Findable()...)...)
 	old.Topic.Producer().SendRaw(&kgo.Record{Value: []byte("garbage")}, &kgo.Record{Value: []byte(`{"type":"vessel.sunk"}`)})
 	old.OK("replay")
 	old.OK("dead-letters", "dismiss", "--reason", "JSON")
@@ -35,7 +35,8 @@ func TestRebuildSwitchAndRetire(t *testing.T) {
 
 	projector := old.Project()
 	built.Project()
-	built.Converge()
+	awaitProjector(built)
+	built.Check()
 	old.Run("retire", old.Keyspace).Exits(2).Says("in use by the readers")
 	old.OK("switch", built.Keyspace)
 	old.Converge()
@@ -108,8 +109,7 @@ func TestSwitchRefusesToUndoAHideFromTheOldTopic(t *testing.T) {
 	built := moved.Sibling()
 	moved.OK("rebuild", built.Keyspace, "--new-topic")
 	projector := built.Project()
-	built.Topic.Send(old.Traffic.Cargo("Newcomer", model.Public))
-	built.CatchUp()
+	awaitProjector(built)
 
 	old.Topic.Send(old.Traffic.Hide(vessel))
 	old.OK("replay")
@@ -118,6 +118,7 @@ func TestSwitchRefusesToUndoAHideFromTheOldTopic(t *testing.T) {
 	projector.Terminate()
 	moved.OK("rebuild", built.Keyspace, "--new-topic")
 	built.Project()
+	awaitProjector(built)
 	moved.OK("switch", built.Keyspace)
 	moved.Get("le-havre", vessel.Vessel).Exits(1)
 }

@@ -48,6 +48,7 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 		if first.Says("no live projector"); first.Took < 8*time.Second {
 			t.Errorf("no wait for a starting projector by %s", first)
 		}
+		awaitProjector(green)
 		blue.OK("switch", green.Keyspace)
 	}
 	blueProjector.Terminate()
@@ -58,6 +59,13 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	blue.OK("switch", blue.Keyspace)
 	greenProjector.Terminate()
 	readsFrom(blue)
+}
+
+// awaitProjector has one add a vessel. After a replay, the checkpoints are at
+// the topic's end whether or not a projector has started.
+func awaitProjector(s *harness.Site) {
+	s.Topic.Send(s.Traffic.Cargo("Newcomer", model.Public))
+	s.CatchUp()
 }
 
 // readInALoop demands oslo's vessels again and again, until stop is called.

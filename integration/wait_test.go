@@ -85,6 +85,7 @@ func TestImportWaitSaysWhatTook(t *testing.T) {
 	fresh, unknown := s.Traffic.NewVessel(), s.Traffic.NewVessel()
 	s.Topic.Send(live)
 	s.Project()
+	s.CatchUp() // an import waits only for its own partitions
 
 	const vessels, departures = "id,name,category,creation_center,visibility\n", "id,port,departed_at\n"
 	freshRow := fresh.String() + ",Fresh,cargo,oslo,all_centers\n"

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -153,10 +154,17 @@ func (s *Site) Kafka(opts ...kgo.Opt) *kgo.Client {
 	return s.Topic.NewProducer(opts...).client
 }
 
-// CQL runs a statement in which %s stands for the keyspace.
+// CQL runs a statement in which %s stands for the keyspace. A node gives up on a
+// write that has waited two seconds behind others, so that one is sent again.
 func (s *Site) CQL(statement string, args ...any) {
 	s.t.Helper()
-	s.must(s.Session().Query(fmt.Sprintf(statement, s.Keyspace), args...).Exec())
+	s.Eventually("Cassandra has time for a statement", func() error {
+		err := s.Session().Query(fmt.Sprintf(statement, s.Keyspace), args...).Exec()
+		if _, busy := errors.AsType[*gocql.RequestErrWriteTimeout](err); !busy {
+			s.must(err)
+		}
+		return err
+	})
 }
 
 // KeyspaceExists asks Cassandra's schema.

@@ -115,6 +115,13 @@ func (t *Traffic) Cargo(name, visibility string) model.Event {
 	return e
 }
 
+// Findable returns the events of a new vessel that every read of
+// [Site.CheckReads] finds. For some seeds, a fleet has none.
+func (t *Traffic) Findable() []model.Event {
+	created := t.Cargo("Ana", model.Public)
+	return []model.Event{created, t.Depart(created, Ports[0], time.Hour)}
+}
+
 // After returns a random event for the same vessel, a second after previous.
 func (t *Traffic) After(previous model.Event, kind string) model.Event {
 	e := t.Event(kind, previous.Vessel)

@@ -63,16 +63,20 @@ func relay(ctx context.Context, t *testing.T, client *kafka.Client, reader topic
 	}
 }
 
-func TestThreeBrokers(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Brokers: 3})
-	s := servers.Site(t)
-	s.Eventually("all three brokers have joined", func() error {
+// awaitBrokers waits until clients are told of that many, which can be a while after they have started.
+func awaitBrokers(t *testing.T, s *harness.Site, count int) {
+	s.Eventually("every broker has joined", func() error {
 		brokers, err := s.Topic.Admin().ListBrokers(t.Context())
-		if err == nil && len(brokers) < 3 {
+		if err == nil && len(brokers) < count {
 			err = fmt.Errorf("there are %d", len(brokers))
 		}
 		return err
 	})
+}
+
+func TestThreeBrokers(t *testing.T) {
+	servers := harness.StartLocal(t, local.Options{Brokers: 3})
+	awaitBrokers(t, servers.Site(t), 3)
 	t.Run("frozen", func(t *testing.T) { brokerLost(t, servers, (*local.Server).Freeze, (*local.Server).Thaw) })
 	t.Run("dead", func(t *testing.T) {
 		kill := func(broker *local.Server) error {
@@ -219,9 +223,10 @@ func awaitReplaced(ctx context.Context, t *testing.T, reader topic.Reader, end i
 
 // Kafka 2.8 fetches by the topic's name, so it would serve a new topic's records as the old one's.
 func TestOldestKafka(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
 	s := harness.StartLocal(t, local.Options{KafkaVersion: "2.8.2", NoCassandra: true}).Site(t)
+	awaitBrokers(t, s, 1)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
 	client := open(t, s, s.Brokers...)
 	_, err := client.Create(ctx, 1, 0)
 	must(t, err)

@@ -24,6 +24,7 @@ func TestStockServers(t *testing.T) {
 	servers := harness.StartLocal(t, local.Options{Heap: "2g"})
 
 	t.Run("servers stay up", func(t *testing.T) {
+		harness.BuildSkewed(t)
 		inParallel(t, servers, tests{
 			"projector frozen past its session": projectorFrozen,
 			"connections cut":                   connectionsCut,

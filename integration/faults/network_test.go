@@ -3,7 +3,11 @@
 package faults_test
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -35,6 +39,64 @@ func delay(t *testing.T, proxy *toxiproxy.Proxy, stream string, by time.Duration
 	if _, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic)); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// gated returns a copy of s whose requests to Cassandra are held if they contain
+// mark. For each, held gives the function that lets it pass.
+func gated(t *testing.T, s *harness.Site, mark []byte) (_ *harness.Site, held <-chan func()) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	g := gate{ctx: t.Context(), mark: mark, held: make(chan func())}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go g.serve(client, s.Hosts[0])
+		}
+	}()
+	behind := *s
+	behind.Hosts = []string{listener.Addr().String()}
+	return &behind, g.held
+}
+
+type gate struct {
+	ctx  context.Context
+	mark []byte
+	held chan func()
+}
+
+// serve relays one connection, until the client closes it or the test ends.
+func (g gate) serve(client net.Conn, host string) {
+	defer client.Close()
+	node, err := net.Dial("tcp", host)
+	if err != nil {
+		return
+	}
+	defer node.Close()
+	go io.Copy(client, node) //nolint:errcheck // the client reports it
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := client.Read(buffer)
+		if err != nil || bytes.Contains(buffer[:n], g.mark) && g.hold() != nil {
+			return
+		}
+		if _, err := node.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func (g gate) hold() error {
+	holding, pass := context.WithCancel(g.ctx)
+	defer pass()
+	select {
+	case g.held <- pass:
+	case <-holding.Done():
+	}
+	<-holding.Done()
+	return g.ctx.Err()
 }
 
 func connectionsCut(t *testing.T, s *harness.Site) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
@@ -49,7 +48,7 @@ func replayAndRepairBesideTraffic(t *testing.T, s *harness.Site) {
 	s.Converge()
 }
 
-// Behind a slow link, verify finds the vessel rewritten whenever it looks twice.
+// The vessel is rewritten before each of verify's requests for it.
 func tooBusyToVerify(t *testing.T, s *harness.Site) {
 	s.Create(1)
 	vessel := s.Traffic.Cargo("Secret", model.Restricted)
@@ -57,25 +56,21 @@ func tooBusyToVerify(t *testing.T, s *harness.Site) {
 	s.Project()
 	s.CatchUp()
 	s.CQL(`INSERT INTO %s.vessels (scope, uuid, name) VALUES ('_ALL', ?, 'Secret')`, vessel.Vessel.String())
-	slow, proxy := proxied(t, s)
-	delay(t, proxy, "downstream", 150*time.Millisecond)
-
-	latest := vessel
-	s.Eventually("verify gives up on the vessel", func() error {
-		verify := slow.Start("verify")
-		s.Eventually("verify ends", func() error {
+	behind, held := gated(t, s, vessel.Vessel[:])
+	verify, latest := behind.Start("verify", "--cassandra-timeout", harness.Patience.String()), vessel
+	s.Eventually("verify ends", func() error {
+		select {
+		case pass := <-held:
 			latest = s.Traffic.Hide(latest)
 			s.Topic.Send(latest)
-			if !verify.Exited() {
-				return errors.New("it is running")
-			}
-			return nil
-		})
-		result := verify.Wait()
-		if result.Code == 1 {
-			return errors.New("the projector paused for long enough to let it judge")
+			s.CatchUp()
+			pass()
+		default:
 		}
-		result.Exits(2).Says("too often")
+		if !verify.Exited() {
+			return errors.New("it is running")
+		}
 		return nil
 	})
+	verify.Wait().Exits(2).Says("too often")
 }

@@ -5,6 +5,7 @@ package faults_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"maps"
 	"net/netip"
 	"os"
@@ -44,11 +45,14 @@ func with(s *harness.Site, base, changes settings) *harness.Site {
 // timeout, as Java loads its TLS and password code only then.
 func createOnColdServers(s *harness.Site) {
 	for _, command := range [][]string{{"create-topic", "--partitions", "2"}, {"migrate"}} {
-		result := s.Run(command...)
-		if result.Code != 0 && strings.Contains(result.Stderr, "cannot reach") {
-			result = s.Run(command...)
-		}
-		result.Exits(0)
+		s.Eventually("the server answers a handshake in time", func() error {
+			result := s.Run(command...)
+			if result.Code != 0 && strings.Contains(result.Stderr, "cannot reach") {
+				return errors.New(result.String())
+			}
+			result.Exits(0)
+			return nil
+		})
 	}
 }
 

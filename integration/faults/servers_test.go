@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +95,10 @@ func TestOneNodeOfThreeKilled(t *testing.T) {
 	restart(t, node)
 	servers.Disconnect()
 	converge()
+	// A restarted node takes clients before it and the others see each other as up.
+	for _, host := range s.Hosts {
+		s.Eventually(host+" knows that every node is up", func() error { return readEveryReplica(s, host) })
+	}
 	s.OK("verify")
 
 	s.OK("status")
@@ -110,14 +115,30 @@ func TestOneNodeOfThreeKilled(t *testing.T) {
 	migrateWithANodeDown(t, s)
 }
 
+// readEveryReplica has that node, and no other, coordinate the read.
+func readEveryReplica(s *harness.Site, host string) error {
+	address := netip.MustParseAddrPort(host)
+	config := gocql.NewCluster(host)
+	config.Port, config.ProtoVersion = int(address.Port()), 4
+	config.HostFilter = gocql.WhiteListHostFilter(address.Addr().String())
+	session, err := config.CreateSession()
+	if err != nil {
+		return err
+	}
+	defer func() { go session.Close() }() // it can hang while the ring changes
+	return session.Query(`SELECT COUNT(*) FROM ` + s.Keyspace + `.keyspace_record`).Consistency(gocql.All).Exec()
+}
+
 func migrateWithANodeDown(t *testing.T, s *harness.Site) {
-	s.Eventually("the others know that the node is down", func() error {
-		err := s.Session().Query(`SELECT COUNT(*) FROM ` + s.Keyspace + `.keyspace_record`).Consistency(gocql.All).Exec()
-		if _, known := errors.AsType[*gocql.RequestErrUnavailable](err); !known {
-			return fmt.Errorf("a read of every replica gives %w", err)
-		}
-		return nil
-	})
+	for _, host := range s.Hosts[1:] {
+		s.Eventually(host+" knows that the node is down", func() error {
+			err := readEveryReplica(s, host)
+			if _, known := errors.AsType[*gocql.RequestErrUnavailable](err); !known {
+				return fmt.Errorf("a read of every replica gives %w", err)
+			}
+			return nil
+		})
+	}
 	// The driver would wait a minute for the dead node to agree on the schema.
 	rebuilt := s.Sibling()
 	migration := rebuilt.OK("migrate", "--output", "json").Within(55 * time.Second)

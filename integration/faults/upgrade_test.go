@@ -18,29 +18,28 @@ import (
 func upgradeKilled(t *testing.T, s *harness.Site) {
 	old := s.Release().Create(2)
 	history := s.Traffic.Fleet(600)
+	s.Topic.Send(s.Traffic.Findable()...)
 	s.Topic.Send(history[:len(history)/2]...)
 	old.OK("replay")
 	cutAtCheckpoints(t, s)
 
-	// A slow link leaves time to catch it at each step.
-	slow, proxy := proxied(t, s)
+	// A slow link leaves time to catch it at each step. However late the kill, it cannot take the last.
+	unfinishing, _ := gated(t, s, []byte("DROP TABLE"))
+	slow, proxy := proxied(t, unfinishing)
 	delay(t, proxy, "downstream", 30*time.Millisecond)
 	slow.Brokers = nil
-	answers := func(cql string) error {
-		var value string
-		return s.Session().Query(fmt.Sprintf(cql, s.Keyspace)).Scan(&value)
-	}
 	for _, reached := range []string{
 		`SELECT CAST(COUNT(*) AS text) FROM %s.vessel_journal`,
 		`SELECT uuid_closed_by_upgrade FROM %s.journal LIMIT 1`,
 		`SELECT uuid FROM %s.vessel_journal LIMIT 1`,
 	} {
 		migration := slow.Start("migrate")
-		s.Eventually("the upgrade gets that far", func() error { return answers(reached) })
+		s.Eventually("the upgrade gets that far", func() error {
+			var value string
+			return s.Session().Query(fmt.Sprintf(reached, s.Keyspace)).Scan(&value)
+		})
 		migration.Kill()
-		if answers(`SELECT CAST(stamp AS text) FROM %s.journal LIMIT 1`) == nil {
-			s.Run("replay").Exits(2).Says("projector migrate")
-		}
+		s.Run("replay").Exits(2).Says("projector migrate")
 		old.CheckReads("le-havre")
 	}
 	noKafka := *s
@@ -59,7 +58,7 @@ func upgradeKilled(t *testing.T, s *harness.Site) {
 func upgradeBesideTheRelease(t *testing.T, s *harness.Site) {
 	old := s.Release().Create(4)
 	seen := s.Traffic.Cargo("Seen", model.Public)
-	s.Topic.Send(seen)
+	s.Topic.Send(append(s.Traffic.Findable(), seen)...)
 	released := old.Project()
 	stop := s.Stream()
 	s.AwaitTraffic(300)

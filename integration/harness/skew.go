@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 )
 
@@ -22,6 +23,15 @@ func (s *Site) Skewed(by time.Duration) *Site {
 	skewed.program = program
 	skewed.Env = append(slices.Clone(s.Env), fmt.Sprint("VESSEL_TEST_SKEW=", int64(by.Seconds())))
 	return &skewed
+}
+
+// BuildSkewed compiles for [Site.Skewed] now, so that this does not starve the
+// tests that run beside its first use.
+func BuildSkewed(t *testing.T) {
+	t.Helper()
+	if _, err := skewedProgram(); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // skewSource joins package time, which can import next to nothing.

@@ -78,9 +78,7 @@ func Decode(r Record) (Event, error) {
 			return inner.refuse(string(kind))
 		}
 	}
-	if e.Data, err = decodeData(kind, &env); err == nil {
-		e.Data, err = e.Data.normalize()
-	}
+	e.Data, err = decodeData(kind, &env)
 	switch {
 	case err != nil:
 		return e, env.diagnoseData(r, err)
@@ -102,12 +100,11 @@ func typeOf(name []byte) Type {
 
 func decodeData(kind Type, env *envelope) (Data, error) {
 	var f fields
-	var data Data
 	switch kind {
 	case TypeCreated:
 		m := [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}}
 		f.data(env, m[:])
-		data = Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}
+		return normalized(Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}, &f)
 	case TypeDepartureRecorded:
 		m := [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
 		f.data(env, m[:])
@@ -115,18 +112,24 @@ func decodeData(kind Type, env *envelope) (Data, error) {
 		if f.err == nil && departure.saysNone() {
 			f.err = env.misspelledDeparture()
 		}
-		data = departure
+		return normalized(departure, &f)
 	case TypeVisibilityChanged:
 		m := [...]member{{name: "visibility"}}
 		f.data(env, m[:])
-		data = VisibilityChanged{Visibility(f.text(&m[0]))}
+		return normalized(VisibilityChanged{Visibility(f.text(&m[0]))}, &f)
 	case TypeDeleted:
-		data = Deleted{}
-	default:
-		return nil, refuse("type", "%s is none of %s, %s, %s and %s", quote(string(kind)),
-			TypeCreated, TypeDepartureRecorded, TypeVisibilityChanged, TypeDeleted)
+		return Deleted{}, nil
 	}
-	return data, f.err
+	return nil, refuse("type", "%s is none of %s, %s, %s and %s", quote(string(kind)),
+		TypeCreated, TypeDepartureRecorded, TypeVisibilityChanged, TypeDeleted)
+}
+
+// normalized is generic so that the data goes to the heap only once.
+func normalized[D Data](data D, f *fields) (Data, error) {
+	if f.err != nil {
+		return nil, f.err
+	}
+	return data.normalize()
 }
 
 // data finds members in the payload.

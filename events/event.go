@@ -141,8 +141,9 @@ func (e *Event) normalizeEnvelope() (err error) {
 // CheckClock refuses an event whose times lie more than
 // [MaxClockLead] after recorded, the moment that it reaches Kafka.
 func (e Event) CheckClock(recorded time.Time) error {
+	limit := recorded.Add(MaxClockLead)
 	check := func(field string, t time.Time) error {
-		if t.Sub(recorded) <= MaxClockLead {
+		if !t.After(limit) {
 			return nil
 		}
 		return refuse(field, "%s is more than five minutes after %s, when it was published; check the clock and the time zone",

@@ -17,6 +17,13 @@ const (
 )
 
 var (
+	secondYear = time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC)
+	// Between these, 1970 begins in some zone.
+	epochBegins, epochEnds = time.Unix(-14*3600, 0), time.Unix(14*3600, 0)
+	pastLastYear           = time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+var (
 	looseTime = regexp.MustCompile(
 		`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([Zz])| ?([+-]\d\d)(?::?(\d\d))?)?(?:\[[^\]]+\])?$`)
 	// The bounds keep exact arithmetic cheap on hostile input.
@@ -72,13 +79,13 @@ func parseEpoch(s string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%s is no time from %d to %d in seconds or milliseconds since 1970", quote(s), firstEpochYear, lastYear)
 }
 
-// instant cuts t to unit, and refuses what an unset variable looks like.
+// instant cuts t to unit, which divides a second, and refuses what an unset variable looks like.
 func instant(field string, t time.Time, unit time.Duration) (time.Time, error) {
-	t = t.UTC().Truncate(unit)
-	switch year := t.Year(); {
-	case year <= 1 || t.Sub(time.Unix(0, 0)).Abs() <= 14*time.Hour: // 1970 begins in some zone
+	t = time.Unix(t.Unix(), int64(t.Nanosecond()-t.Nanosecond()%int(unit))).UTC()
+	switch {
+	case t.Before(secondYear) || !t.Before(epochBegins) && !t.After(epochEnds):
 		return t, refuse(field, "missing or zero")
-	case year > lastYear:
+	case !t.Before(pastLastYear):
 		return t, refuse(field, "%s is after the year %d", t.Format(time.RFC3339), lastYear)
 	}
 	return t, nil

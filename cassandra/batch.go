@@ -1,19 +1,12 @@
 package cassandra
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
-
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // What Cassandra 5.0 counts against its batch thresholds, beside the values.
@@ -24,13 +17,8 @@ const (
 	cellBytes      = 20
 )
 
-// MaxBatchBytes stays under the 50 KiB above which stock Cassandra refuses a batch.
-const MaxBatchBytes = 45 << 10
-
 const (
-	// Stock Cassandra warns of a batch above this.
-	stockBatchBytes = 5 << 10
-	// It also warns of an unlogged one with more partitions than this.
+	// Stock Cassandra warns of an unlogged batch with more partitions than this.
 	unloggedPartitions = 10
 	// A batch for one partition is one mutation, to which no threshold applies.
 	partitionBatchRows = 500
@@ -125,29 +113,4 @@ func (r requester) writeUnlogged(ctx context.Context, c changes, n int, samePart
 		from = to
 	}
 	return r.send(ctx, gocql.UnloggedBatch, &p)
-}
-
-// batchBytes is the size up to which changes share a batch: unless configured,
-// the largest of which the server logs no warning.
-func (r requester) batchBytes(ctx context.Context) int {
-	c := r.cluster
-	if size := cmp.Or(c.config.MaxBatchBytes, int(c.serverBatchBytes.Load())); size != 0 {
-		return size
-	}
-	size, setting := MaxBatchBytes, ""
-	read := false
-	err := r.each(ctx, statement{cql: `SELECT value FROM system_views.settings WHERE name IN ('batch_size_warn_threshold', 'batch_size_fail_threshold')`},
-		[]any{&setting}, func() {
-			if kib, err := strconv.Atoi(strings.TrimSuffix(setting, "KiB")); err == nil && kib > 0 {
-				size, read = min(size, kib<<10), true
-			}
-		})
-	if !read {
-		size = stockBatchBytes
-	}
-	// A role may lack the right to read settings. After an outage, ask again.
-	if err == nil || errors.Is(err, fault.ErrPermanent) || errors.Is(err, store.ErrRejected) {
-		c.serverBatchBytes.Store(int64(size))
-	}
-	return size
 }

@@ -72,10 +72,11 @@ func Decode(r Record) (Event, error) {
 	if err != nil {
 		return e, env.diagnose(r, err)
 	}
-	if kind == TypeDeleted {
-		// The other types fail for want of their data.
-		if inner, found := env.contradicted(r, kind, subject); found {
-			return inner.refuse(string(kind))
+	if kind == TypeDeleted && env.binary() {
+		// Under stale headers, the other types fail for want of their data.
+		e, err = binaryDeletion(r, e)
+		if err != nil {
+			return e, err
 		}
 	}
 	e.Data, err = decodeData(kind, &env)

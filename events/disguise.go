@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 )
 
 func mentionsVessel(kind string) bool {
@@ -78,6 +77,9 @@ func (w wrapped) refuse(outer string) (Event, error) {
 // work linear in the record's size.
 const maxEncodings = 4
 
+// minEventBytes spares the search most strings, UUIDs included.
+const minEventBytes = 40
+
 // findVesselEvent looks for one at any depth of doc, and inside those of its
 // strings that hold JSON, plain or in base64.
 func findVesselEvent(doc []byte) (wrapped, bool) { return findWithin(doc, maxEncodings) }
@@ -85,13 +87,10 @@ func findVesselEvent(doc []byte) (wrapped, bool) { return findWithin(doc, maxEnc
 func findWithin(doc []byte, encodings int) (wrapped, bool) {
 	doc, _ = unframe(doc)
 	doc = bytes.TrimSpace(doc)
-	if encodings == 0 || len(doc) == 0 {
+	if encodings == 0 || len(doc) < minEventBytes {
 		return wrapped{}, false
 	}
 	if !bytes.ContainsAny(doc[:1], `{["`) {
-		if !startsLikeBase64(doc) {
-			return wrapped{}, false
-		}
 		decoded, _ := unbase64(string(doc))
 		return findWithin(decoded, encodings-1)
 	}
@@ -149,9 +148,11 @@ func atName(d *jsontext.Decoder) bool {
 	return kind == '{' && tokens%2 == 1
 }
 
+// note also reads a binary event's headers, which a bridge may have made members.
 func (w *wrapped) note(name, text []byte) {
+	name = bytes.TrimPrefix(bytes.TrimPrefix(name, []byte("ce_")), []byte("ce-"))
 	switch {
-	case bytes.EqualFold(name, []byte("type")):
+	case bytes.EqualFold(name, []byte("type")) && !mentionsVessel(w.kind):
 		w.kind = string(text)
 	case bytes.EqualFold(name, []byte("subject")):
 		w.subject = string(text)
@@ -160,14 +161,19 @@ func (w *wrapped) note(name, text []byte) {
 	}
 }
 
-// contradicted returns the vessel event that a binary record has for a value,
-// if that is another one than its headers tell of. The headers may then be
-// left over from an earlier record.
-func (env *envelope) contradicted(r Record, kind Type, subject uuid.UUID) (wrapped, bool) {
-	if !env.binary() || len(r.Value) == 0 {
-		return wrapped{}, false
-	}
+// binaryDeletion checks the deletion e against a vessel event that its record
+// has for a value, since the headers may be left over from an earlier record.
+func binaryDeletion(r Record, e Event) (Event, error) {
 	inner, found := findVesselEvent(r.Value)
-	id, _ := ParseSubject(inner.subject)
-	return inner, found && (inner.kind != string(kind) || id != subject)
+	if !found {
+		return e, nil
+	}
+	if id, _ := ParseSubject(inner.subject); inner.kind != string(TypeDeleted) || id != e.Subject {
+		return inner.refuse(string(TypeDeleted))
+	}
+	// Both delete this vessel, and of two deletions the later counts.
+	if own, err := Decode(Record{Value: r.Value, Timestamp: r.Timestamp}); err == nil && own.Time.After(e.Time) {
+		return own, nil
+	}
+	return e, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -78,6 +79,23 @@ func TestADeletionMayRepeatItselfAsItsValue(t *testing.T) {
 	}
 }
 
+func TestADeletionUnderAnothersHeadersHasTheLaterTime(t *testing.T) {
+	const earlier, later = "2026-03-01T07:00:00Z", "2026-03-01T07:30:00Z"
+	for header, inner := range map[string]string{earlier: later, later: earlier} {
+		r := binary("vessel.deleted", []byte(value(with{"type": `"vessel.deleted"`, "time": quoted(inner)})), "ce_time", header)
+		if e, err := events.Decode(r); err != nil || e.Data != (events.Deleted{}) || e.Time.Format(time.RFC3339) != later {
+			t.Errorf("%s under %s: got %+v, %v", inner, header, e, err)
+		}
+	}
+}
+
+func TestAVisibilityIsNarrowed(t *testing.T) {
+	e, err := events.Decode(binary("vessel.visibility_changed", []byte(`{"visibility":"ＡＬＬ＿ｃｅｎｔｅｒｓ"}`)))
+	if err != nil || e.Data != (events.VisibilityChanged{Visibility: events.AllCenters}) {
+		t.Errorf("got %+v, %v", e, err)
+	}
+}
+
 func TestStaleDeletedHeadersSwallowNoEventAtAnyDepth(t *testing.T) {
 	for _, wrapping := range []string{`%s`, `[%s]`, `{"type":"com.dapr.event.sent","data":%s}`} {
 		if e, err := events.Decode(binary("vessel.deleted", fmt.Appendf(nil, wrapping, value(nil)))); err == nil {
@@ -102,6 +120,12 @@ func TestReasonsNameTheCause(t *testing.T) {
 			structured(with{"type": outer, "data": hide}),
 			structured(with{"type": outer, "data": quoted(hide)}),
 			structured(with{"type": outer, "data": "", "data_base64": quoted(b64(hide))}),
+			structured(with{"type": outer, "data": "", "data_base64": quoted(b64(confluent + hide))}),
+			structured(with{"type": outer, "data": "", "data_base64": quoted(b64("\ufeff" + hide))}),
+			structured(with{"type": outer, "data": "", "data_base64": quoted(b64("[" + hide + "]"))}),
+			structured(with{"type": outer, "data": "", "data_base64": quoted(b64(quoted(hide)))}),
+			structured(with{"type": outer, "data": `{"message":{"attributes":{"ce-specversion":"1.0","ce-type":"vessel.deleted"}}}`}),
+			structured(with{"type": outer, "data": `{"headers":{"ce_type":"vessel.deleted","type":"java.lang.Void","ce_specversion":"1.0"}}`}),
 			structured(with{"type": outer, "data": value(with{"type": outer, "data": hide})}),
 			structured(with{"type": outer, "data": `{"entries":[1,"a",{"message":` + quoted(b64(hide)) + `}]}`}),
 			structured(with{"type": outer, "data": value(with{"specversion": ""})}),

@@ -164,7 +164,7 @@ func required(field, s string) error {
 }
 
 func visibility(v, fallback Visibility) (Visibility, error) {
-	switch Visibility(strings.ToLower(strings.TrimSpace(string(v)))) {
+	switch Visibility(strings.ToLower(strings.TrimSpace(Narrow(string(v))))) {
 	case AllCenters:
 		return AllCenters, nil
 	case CreationCenterOnly:

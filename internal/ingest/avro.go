@@ -16,11 +16,17 @@ import (
 var ErrNoRegistry = &registry.UnreadableError{Cause: "what follows its schema registry prefix is not JSON; " +
 	"if it is Avro, give the projector the schema registry's URL, and replay with it"}
 
-// mayBeAvro reports whether a record was refused for a value that a registry could explain.
-func mayBeAvro(r *topic.Record, err error) bool {
+// blamesValue reports whether a refusal is one that an Avro value could explain.
+func blamesValue(err error) bool {
 	refusal, ok := errors.AsType[*events.FieldError](err)
-	return ok && slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) &&
-		len(r.Value) <= events.MaxValueBytes && registry.Needed(r.Value)
+	return ok && slices.Contains([]string{"value", "data", "specversion"}, refusal.Field)
+}
+
+// saysAvroEvent reports whether h is the content type of a whole event in Avro,
+// which overrules ce_ headers as that of JSON does.
+func saysAvroEvent(h topic.Header) bool {
+	const contentType = "application/cloudevents+avro"
+	return strings.EqualFold(h.Key, "content-type") && bytes.EqualFold(h.Value[:min(len(h.Value), len(contentType))], []byte(contentType))
 }
 
 // fromAvro returns the record as it would be in JSON.
@@ -34,7 +40,7 @@ func fromAvro(ctx context.Context, schemas *registry.Client, r events.Record) (e
 	}
 	r.Value, r.Headers = doc, slices.Clone(r.Headers)
 	for i, h := range r.Headers {
-		if strings.EqualFold(h.Key, "content-type") && bytes.HasPrefix(bytes.ToLower(h.Value), []byte("application/cloudevents+avro")) {
+		if saysAvroEvent(h) {
 			r.Headers[i].Value = []byte(events.ContentType)
 		}
 	}

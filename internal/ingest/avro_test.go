@@ -93,8 +93,11 @@ func TestAvroGivesTheFactsOfItsEvent(t *testing.T) {
 	created := object{"name": "Bømlo", "category": "Cargo", "creation_center": "oslo"}
 	hide, hidden := object{"visibility": "creation_center_only"}, events.VisibilityChanged{Visibility: events.CreationCenterOnly}
 	private := events.Created{Name: "Bømlo", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly}
-	withHeaders := binary(events.TypeCreated, own["event"](envelope(changed, object{"vessel.VisibilityChanged": hide})))
-	withHeaders.Headers = append(withHeaders.Headers, topic.Header{Key: "content-type", Value: []byte("application/cloudevents+avro")})
+	hideUnder := func(stale events.Type) *topic.Record {
+		r := binary(stale, own["event"](envelope(changed, object{"vessel.VisibilityChanged": hide})))
+		r.Headers = append(r.Headers, topic.Header{Key: "content-type", Value: []byte("application/cloudevents+avro")})
+		return r
+	}
 	cloudEvent := fake.Register(record("CloudEvent", "attribute", `{"type":"map","values":["null","boolean","int","string","bytes"]}`, "data", `["bytes","null"]`))
 	fixed := fake.Register(record("E", "specversion", `"string"`, "id", `"string"`, "source", `"string"`, "type", `"string"`,
 		"subject", `{"type":"fixed","name":"U","size":16,"logicalType":"uuid"}`, "time", `"string"`))
@@ -109,7 +112,9 @@ func TestAvroGivesTheFactsOfItsEvent(t *testing.T) {
 		"an envelope":           {whole(own["event"](envelope(events.TypeCreated, object{"vessel.Created": created}))), private},
 		"a referred timestamp":  {whole(own["event"](envelope(departed, object{"vessel.DepartureRecorded": object{"port": "47", "departed_at": eight}}))), left},
 		"a deletion":            {whole(own["event"](envelope(events.TypeDeleted, nil))), events.Deleted{}},
-		"beside stale headers":  {withHeaders, hidden},
+		"beside stale headers":  {hideUnder(events.TypeCreated), hidden},
+		"beside a deletion's":   {hideUnder(events.TypeDeleted), hidden},
+		"beside someone else's": {hideUnder("berth.booked"), hidden},
 		"CloudEvents' format":   {whole(cloudEvent(object{"attribute": attributes(changed), "data": []byte(`{"visibility":"CREATION_CENTER_ONLY"}`)})), hidden},
 		"a UUID as bytes":       {whole(fixed(attributes(events.TypeDeleted))), events.Deleted{}},
 		"nanoseconds":           {departure(`"int"`, logical("timestamp-nanos"), 47, eight), left},
@@ -184,6 +189,11 @@ func TestBadAvroIsADeadLetterThatKeepsItsRecord(t *testing.T) {
 	v := judge(t, binary(events.TypeVisibilityChanged, hide), ingest.Options{})
 	if !v.Unread || v.DeadLetter.Subject != vessel || !strings.Contains(v.DeadLetter.Reason, "registry's URL") {
 		t.Errorf("with no registry: got %+v", v.DeadLetter)
+	}
+	stale := binary(events.TypeDeleted, hide)
+	stale.Headers = append(stale.Headers, topic.Header{Key: "content-type", Value: []byte("application/cloudevents+avro")})
+	if v := judge(t, stale, ingest.Options{}); !v.Unread || v.DeadLetter.Subject == vessel {
+		t.Errorf("the headers of another record gave %+v", v)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -79,8 +80,12 @@ func Decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 			"the record is too large to read, and the limit for a value is %d KiB", events.MaxValueBytes>>10)}
 	}
 	e, err := events.Decode(plain)
-	if err == nil || !mayBeAvro(r, err) {
+	structured := slices.ContainsFunc(r.Headers, saysAvroEvent)
+	if !structured && !blamesValue(err) || len(r.Value) > events.MaxValueBytes || !registry.Needed(r.Value) {
 		return e, plain, err
+	}
+	if structured {
+		e = events.Event{} // the headers may be another record's
 	}
 	plain, err = fromAvro(ctx, schemas, plain)
 	if _, unread := errors.AsType[*registry.UnreadableError](err); unread {

@@ -49,6 +49,10 @@ func readJSONLines(r io.Reader, name string) iter.Seq2[events.Event, error] {
 				yield(events.Event{}, fmt.Errorf("%s:%d: not UTF-8; name the file's encoding, such as --encoding windows-1252", name, n))
 				return
 			}
+			if string(line) == "{" || string(line) == "[" {
+				yield(events.Event{}, fmt.Errorf("%s:%d: the JSON is spread over several lines; each line must be one whole event, as from jq -c", name, n))
+				return
+			}
 			var e events.Event
 			err := e.UnmarshalJSON(line)
 			if err == nil {

@@ -21,7 +21,7 @@ var (
 	compactDate  = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t_ ]?(\d\d:?\d\d.*))?$`)
 	epochTime    = regexp.MustCompile(`^(?:(1\d{9})(?:\.(\d+))?|(1\d{9})(\d{3})(?:\.0+)?)$`)
 	serialNumber = regexp.MustCompile(`^\d{5}(?:[.,]\d+)?$`)
-	utcOffset    = regexp.MustCompile(`^(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?(?:\[[^\]]+\])?$`)
+	utcOffset    = regexp.MustCompile(`^(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 )
 
 // calendar reads departure times, and knows what the file leaves open.

@@ -21,6 +21,11 @@ var (
 	withExponent = regexp.MustCompile(`^(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`) // but 3E2345 is a call sign
 )
 
+// isNull also knows what databases export for an empty cell. A vessel may be named NULL.
+func isNull(field, cell string) bool {
+	return cell == "" || cell == `\N` || cell == "NULL" && field != fieldName
+}
+
 // cleanCell undoes what spreadsheets do to text, and refuses what they leave
 // in place of it.
 func cleanCell(field, cell string) (string, error) {

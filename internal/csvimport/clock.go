@@ -8,7 +8,7 @@ import (
 
 var spelledClock = regexp.MustCompile(
 	`^(?:(\d\d?)(?:(?:[:.]| ?h ?)(\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)?|(\d\d?)(\d\d)|(\d\d)(\d\d)(\d\d))` +
-		` *(?:([ap])\.?m\.?|h|hrs?)? *((?:z|utc|gmt)?(?:[+-][\d:]+(?:\[[^\]]+\])?)?)$`)
+		` *(?:([ap])\.?m\.?|h|hrs?)? *(?:(z|utc|gmt|(?:utc|gmt)?[+-][\d:]+)(?:\[[^\]]+\])?)?$`)
 
 // clock is a time of day. The zero clock is midnight, in the file's zone.
 type clock struct {

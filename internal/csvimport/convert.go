@@ -8,6 +8,8 @@ import (
 	"errors"
 	"regexp"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -45,7 +47,7 @@ func (c *converter) event(cells []string, columns map[string]int) (events.Event,
 func (c *converter) cell(field string, cells []string, columns map[string]int) (string, Option) {
 	i, inColumn := columns[field]
 	switch {
-	case inColumn && cells[i] != "":
+	case inColumn && !isNull(field, cells[i]):
 		return cells[i], ""
 	case c.Set[field] != "":
 		return trim(c.Set[field]), OptionSet
@@ -77,7 +79,7 @@ func (c *converter) assemble(cells []string, columns map[string]int) (events.Eve
 		return e, err
 	}
 	category := values[fieldCategory]
-	if c.cargo != nil && category != "" && c.cargo.MatchString(category) {
+	if c.cargo != nil && category != "" && c.cargo.MatchString(norm.NFC.String(category)) {
 		category = projection.Cargo
 	}
 	e.Time = c.AsOf

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -99,7 +100,7 @@ func newConverter(o Options) (*converter, error) {
 	c := &converter{Options: o}
 	var err error
 	if o.Cargo != "" {
-		if c.cargo, err = regexp.Compile("(?i)" + o.Cargo); err != nil {
+		if c.cargo, err = regexp.Compile("(?i)" + norm.NFC.String(o.Cargo)); err != nil {
 			return nil, badOption(OptionCargo, "%v", err)
 		}
 	}

@@ -197,6 +197,10 @@ func (t *table) newHeader(cells []string) (header, bool) {
 		return header{}, false
 	}
 	h := t.converter.matchHeader(cells)
+	if id := t.header.columns[fieldID]; h.missing != nil && id < len(cells) && fold(cells[id]) == fold(t.header.names[id]) {
+		h.err = t.converter.missingColumns(h) // its rows cannot be read by the last header
+		return h, true
+	}
 	// One name alone could be a value that happens to read "ID".
 	return h, h.missing == nil && (len(h.columns) > 1 || slices.EqualFunc(cells, t.header.names, strings.EqualFold))
 }

@@ -42,8 +42,10 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	if err := present.CheckComplete(); err != nil {
 		return err
 	}
-	if err := present.CheckTopic(a.Topic); err != nil && !c.NewTopic {
-		return err
+	if !c.NewTopic {
+		if _, err := operate.Partitions(ctx, present, config.Topic); err != nil {
+			return err
+		}
 	}
 	topicSettings, err := config.Topic.Settings(ctx)
 	if err == nil {

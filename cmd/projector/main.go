@@ -134,6 +134,10 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	if err == nil {
 		return 0
 	}
+	// Libraries report the signal as "context canceled".
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, context.Canceled) && !errors.Is(err, cause) {
+		err = fmt.Errorf("not finished (%w): %w", cause, err)
+	}
 	a.say("projector: %s", explain(err))
 	if errors.Is(err, errNo) {
 		return 1

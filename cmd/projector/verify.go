@@ -63,6 +63,9 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.say("Compared %d rows with %d vessels: %d wrong, %d of them exposing a hidden or deleted vessel.",
 		found.Rows, found.Vessels, found.Drifted, found.Exposing)
+	if found.Lag > 0 {
+		a.say(`%d records are not projected yet, and were not compared; "projector status" says whether they will be.`, found.Lag)
+	}
 	a.noteUnread(found.Unread)
 	switch {
 	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):

@@ -70,6 +70,8 @@ type Summary struct {
 	Drifted       int // rows
 	Exposing      int
 	Unrepaired    int
+	// Lag counts the offsets beyond the checkpoints, which are not judged.
+	Lag int64
 	// Busy counts the suspects that were written too often to be judged.
 	Busy int
 	// Unread counts the dead letters that a registry, or another one, might read.
@@ -100,6 +102,9 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	}
 	if v.partitions, err = operate.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
 		return Summary{}, err
+	}
+	for _, p := range v.partitions {
+		v.Lag += p.Lag()
 	}
 	err = v.verify(ctx, part{})
 	return v.Summary, err

@@ -110,6 +110,13 @@ func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
 	return k, err
 }
 
+// noteSwitched is for a command that has acted on the named keyspace itself.
+func (a *app) noteSwitched(k *store.Keyspace) {
+	if k.Readers != "" {
+		a.say("warning: the readers of keyspace %q were switched to %q; give --keyspace %[2]s to act on what they read.", k.Name, k.Readers)
+	}
+}
+
 // keyspace is resolve for a command that needs more than readers do.
 func (a *app) keyspace(ctx context.Context) (*store.Keyspace, error) {
 	k, err := a.resolve(ctx)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -56,8 +57,13 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	case done.TTLChanged:
 		outcome = "changed"
 	}
+	a.noteSwitched(done.Keyspace)
 	if done.TTLChanged {
 		a.say(`The departure TTL has changed. Departures already projected keep their old expiry until you run "projector replay".`)
+		// A projector writes with the old one until its next heartbeat, and a replay must begin after that.
+		if err := fault.Sleep(ctx, 2*store.Heartbeat); err != nil {
+			return err
+		}
 	}
 	a.out.record(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil

@@ -32,6 +32,9 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if k, err := config.Cluster.Open(ctx, a.Keyspace); err == nil && c.FromKeyspace == "" {
+		a.noteSwitched(k)
+	}
 	a.noteUnread(done.Unread)
 	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
 		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})

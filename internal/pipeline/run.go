@@ -88,6 +88,9 @@ func (r *runner) project(ctx context.Context) error {
 	if k.ID != r.keyspaceID {
 		r.leave()
 		r.keyspaceID = k.ID
+		if k.Readers != "" {
+			r.Log.Warn("the keyspace's readers were switched to another, which needs its own projectors", "keyspace", k.Name, "readers_keyspace", k.Readers)
+		}
 	}
 	if err := cmp.Or(k.CheckTopic(r.Topic.Name()), k.Catalog.CheckSchema(ctx)); err != nil {
 		return err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -71,6 +72,9 @@ func (k *Keyspace) Follow(ctx context.Context, c Cluster) (*Keyspace, error) {
 		return k, nil
 	}
 	target, err := c.Open(ctx, k.Readers)
+	if errors.Is(err, ErrNoKeyspace) {
+		return nil, fault.Mark(ErrNoKeyspace, `the readers of keyspace %q were switched to %q, which is gone; "projector switch" them to another`, k.Name, k.Readers)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", k.Name, k.Readers, err)
 	}

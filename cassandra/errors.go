@@ -49,6 +49,11 @@ func timedOut(err error) bool {
 	return errors.Is(err, gocql.ErrTimeoutNoResponse)
 }
 
+// notServedYet reports a new table, which Cassandra lists a moment before it can read it.
+func notServedYet(err error) bool {
+	return errorCode(err) == gocql.ErrCodeServer && strings.Contains(err.Error(), "Unknown CF")
+}
+
 func disconnected(err error) bool {
 	var network *net.OpError
 	return errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
@@ -65,7 +70,7 @@ func (c *Cluster) translate(err error) error {
 		return fault.Permanent("Cassandra refused: %v; grant that permission", err)
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
 		return fault.Mark(errTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
-	case errorCode(err) == gocql.ErrCodeInvalid:
+	case errorCode(err) == gocql.ErrCodeInvalid || notServedYet(err):
 		return fault.Mark(store.ErrRejected, "Cassandra refused: %w", err)
 	}
 	return fmt.Errorf("from Cassandra: %w", err)

@@ -37,8 +37,11 @@ func serve(t *testing.T, test func(*testing.T, fixture)) {
 	})
 }
 
-// settle moves the fake clock on, for the watch to act.
-func settle() { time.Sleep(3 * time.Second) }
+// settle moves the fake clock on, and lets the watch finish what is due at that instant.
+func settle() {
+	time.Sleep(3 * time.Second)
+	synctest.Wait()
+}
 
 func (f fixture) send(id uuid.UUID, data events.Data) {
 	f.Publish(events.Event{ID: uuid.NewString(), Source: "/test", Subject: id, Time: time.Now(), Data: data})

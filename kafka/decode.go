@@ -95,25 +95,6 @@ func (d *decoder) decode(reply *kmsg.FetchResponseTopicPartition, from int64) (n
 	return next, nil
 }
 
-// Where a batch of format 2 has its length, version, checksum and count of records.
-const lengthAt, magicAt, checkedFrom, countAt = 8, 16, 21, 57
-
-// firstBatches measures as many batches as hold no more than limit records.
-func firstBatches(batches []byte, limit int) (size, records int) {
-	for size+countAt+4 <= len(batches) && batches[size+magicAt] == 2 {
-		count := int(binary.BigEndian.Uint32(batches[size+countAt:]))
-		end := size + lengthAt + 4 + int(binary.BigEndian.Uint32(batches[size+lengthAt:]))
-		if end > len(batches) {
-			break
-		}
-		if records+count > limit {
-			return size, records
-		}
-		size, records = end, records+count
-	}
-	return len(batches), records
-}
-
 // scratch implements [kgo.PoolRecords], for the records of one reply.
 type scratch []kgo.Record
 
@@ -172,12 +153,11 @@ func inflate(batch []byte, compression compress.Compression) (io.ReadCloser, err
 // stream decodes some of a reply's first batch, which is too large to hold or
 // has a record that is. franz-go decodes only whole ones.
 func (d *decoder) stream(reply *kmsg.FetchResponseTopicPartition, from int64) (next int64, err error) {
-	const codecBits, logAppendTime, transactional = 0b111, 1 << 3, 1 << 4
 	var batch kmsg.RecordBatch
 	if batch.ReadFrom(reply.RecordBatches) != nil || batch.Magic != 2 {
 		return from, fault.Permanent("it is oversized, and in a format from before Kafka 0.11; copy the topic to a new one")
 	}
-	if crc32.Checksum(reply.RecordBatches[checkedFrom:lengthAt+4+batch.Length], castagnoli) != uint32(batch.CRC) {
+	if crc32.Checksum(reply.RecordBatches[checkedFrom:batchSize(reply.RecordBatches)], castagnoli) != uint32(batch.CRC) {
 		return from, errors.New("its batch fails its checksum")
 	}
 	end := batch.FirstOffset + int64(batch.LastOffsetDelta) + 1

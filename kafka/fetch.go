@@ -3,7 +3,6 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -146,27 +145,6 @@ func (req *partitionRequest) diverges() bool {
 	at := req.reply.DivergingEpoch
 	return req.lastEpoch != noEpoch && req.reply.ErrorCode == 0 && at.EndOffset >= 0 &&
 		(at.EndOffset < req.from.Next || at.Epoch < req.lastEpoch)
-}
-
-// batchHeader is what a reader remembers of the last batch that it read.
-type batchHeader struct {
-	epoch        int32
-	uncompressed bool
-}
-
-// lastBatch describes the last batch of a reply that starts before next. It may
-// be a marker or aborted, so the records cannot tell.
-func lastBatch(batches []byte, next int64) batchHeader {
-	const lengthAt, epochAt, magicAt, codecAt, codecBits = 8, 12, 16, 22, 0b111
-	last := batchHeader{epoch: noEpoch}
-	for len(batches) > codecAt && int64(binary.BigEndian.Uint64(batches)) < next {
-		if batches[magicAt] == 2 {
-			last = batchHeader{int32(binary.BigEndian.Uint32(batches[epochAt:])), batches[codecAt]&codecBits == 0}
-		}
-		size := epochAt + int64(binary.BigEndian.Uint32(batches[lengthAt:]))
-		batches = batches[min(size, int64(len(batches))):]
-	}
-	return last
 }
 
 func (b *broker) fetchRequest(reqs []*partitionRequest, budget int, wait time.Duration) *kmsg.FetchRequest {

@@ -32,8 +32,10 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if k, err := config.Cluster.Open(ctx, a.Keyspace); err == nil && c.FromKeyspace == "" {
-		a.noteSwitched(k)
+	if c.FromKeyspace == "" {
+		if k, err := config.Cluster.Open(ctx, a.Keyspace); err == nil {
+			a.noteSwitched(k)
+		}
 	}
 	a.noteUnread(done.Unread)
 	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},

@@ -87,14 +87,15 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 			faults = append(faults, fmt.Sprintf("partition %d has a retention gap: offsets %d to %d are gone unprojected", p.Partition, p.Next, p.Start-1))
 		}
 	}
-	// Only its projectors know whether they were told to trust producers' clocks.
-	for _, err := range []error{k.CheckComplete(), pipeline.CheckSettings(a.Topic, topicSettings, true)} {
-		if err != nil {
-			faults = append(faults, explain(err))
-		}
+	if err := k.CheckComplete(); err != nil {
+		faults = append(faults, explain(err))
 	}
-	if err := pipeline.CheckSettings(a.Topic, topicSettings, false); errors.Is(err, pipeline.ErrProducerClocks) {
+	// Only its projectors know whether they were told to trust producers' clocks.
+	switch err := pipeline.CheckSettings(a.Topic, topicSettings, false); {
+	case errors.Is(err, pipeline.ErrProducerClocks):
 		a.say("warning: %s", explain(err))
+	case err != nil:
+		faults = append(faults, explain(err))
 	}
 	stuck, err := operate.Stuck(ctx, k, partitions)
 	if err != nil {

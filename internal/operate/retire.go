@@ -3,7 +3,6 @@ package operate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,32 +78,4 @@ func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
 			return err
 		}
 	}
-}
-
-// CheckRebuildable refuses a keyspace that seems to be someone else's: one that
-// other readers were switched to, or that a projector keeps from another topic.
-func CheckRebuildable(ctx context.Context, cluster store.Cluster, name string, present *store.Keyspace) error {
-	k, err := cluster.Open(ctx, name)
-	if errors.Is(err, store.ErrNoKeyspace) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	pointers, err := cluster.Pointers(ctx)
-	if err != nil {
-		return err
-	}
-	for named, uses := range pointers {
-		if uses == k.Name && named != k.Name {
-			return fmt.Errorf("keyspace %q is in use by the readers of %q; name another to build", k.Name, named)
-		}
-	}
-	if k.Topic == "" || k.Topic == present.Topic {
-		return nil
-	}
-	if err := awaitNoProjector(ctx, k); err != nil {
-		return fmt.Errorf("%w, or name another to build: its topic is %q", err, k.Topic)
-	}
-	return nil
 }

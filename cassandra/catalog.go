@@ -20,7 +20,7 @@ import (
 var selectRecord = recordTable.selectBy(recordTable.regular.String()+", toTimestamp(now())", recordTable.partition)
 
 // Reload gives a keyspace that has no record yet the format 0.
-func (k *keyspace) Reload(ctx context.Context) (r store.Record, err error) {
+func (k *keyspace) Reload(ctx context.Context) (r store.Metadata, err error) {
 	var ttl int
 	var now time.Time
 	sent := time.Now()

@@ -74,7 +74,7 @@ func (k journal) write(ctx context.Context, list []journalChange) error {
 		func(i, j int) bool { return list[i].bucket == list[j].bucket })
 }
 
-func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
+func (k journal) Announce(ctx context.Context, writes []*projection.Write) error {
 	list := make([]journalChange, len(writes))
 	for i, w := range writes {
 		list[i] = entryChange(w.Vessel, w.Entry())

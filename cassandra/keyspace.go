@@ -16,7 +16,7 @@ import (
 type keyspace struct {
 	requester
 	name string
-	store.Record
+	store.Metadata
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_]{1,48}$`)
@@ -52,14 +52,14 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 	if k.name, err = keyspaceName(name); err != nil {
 		return nil, err
 	}
-	if k.Record, err = k.Reload(ctx); err != nil {
+	if k.Metadata, err = k.Reload(ctx); err != nil {
 		return nil, err
 	}
 	if k.Format < store.ReadFormat {
 		return nil, fault.Mark(store.ErrNoKeyspace, `keyspace %q is not fully migrated; run "projector migrate"`, k.name)
 	}
 	return &store.Keyspace{
-		Name: k.name, Record: k.Record, Now: r.cluster.now,
+		Name: k.name, Metadata: k.Metadata, Now: r.cluster.now,
 		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k},
 	}, nil
 }

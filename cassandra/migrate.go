@@ -119,7 +119,7 @@ func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool
 
 // load reads the record, if there is one, and refuses another indexing mode.
 func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err error) {
-	if k.Record, err = k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
+	if k.Metadata, err = k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
 		return err
 	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {

@@ -105,7 +105,7 @@ func decodeData(kind Type, env *envelope) (Data, error) {
 	case TypeCreated:
 		m := [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}}
 		f.data(env, m[:])
-		return normalized(Created{f.text(&m[0]), f.text(&m[1]), f.code(&m[2]), Visibility(f.text(&m[3]))}, &f)
+		return normalized(Created{Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3]))}, &f)
 	case TypeDepartureRecorded:
 		m := [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
 		f.data(env, m[:])

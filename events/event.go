@@ -62,7 +62,13 @@ type Created struct {
 	// Visibility defaults to CreationCenterOnly, so a rename that leaves it
 	// out hides the vessel.
 	Visibility Visibility `json:"visibility"`
+	// Attributes belong to this event, so a later Created replaces them all.
+	Attributes Attributes `json:"attributes,omitempty"`
 }
+
+// ImportIDPrefix starts the ID of each Created that "projector import" publishes.
+// A later file may change what such an event said, but not what others said.
+const ImportIDPrefix = "projector-import-"
 
 // DepartureRecorded reports that a vessel left a port.
 type DepartureRecorded struct {

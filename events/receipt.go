@@ -12,20 +12,32 @@ type Receipt struct {
 	Topic     string
 	Partition int
 	Offset    int64
+	// Recorded is the record's timestamp in Unix milliseconds, or 0 if unknown. It
+	// tells the record from an earlier one at that offset of a truncated or re-created topic.
+	Recorded int64
 }
 
-// String returns "topic/partition/offset".
+// String returns "topic/partition/offset", and then "@recorded" if that is known.
 func (r Receipt) String() string {
-	return fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)
+	place := fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)
+	if r.Recorded == 0 {
+		return place
+	}
+	return fmt.Sprintf("%s@%d", place, r.Recorded)
 }
 
 // ParseReceipt reads what [Receipt.String] wrote.
 func ParseReceipt(s string) (Receipt, error) {
-	if parts := strings.Split(s, "/"); len(parts) == 3 && parts[0] != "" {
+	place, millis, dated := strings.Cut(s, "@")
+	if !dated {
+		millis = "0"
+	}
+	if parts := strings.Split(place, "/"); len(parts) == 3 && parts[0] != "" {
 		partition, err1 := strconv.ParseUint(parts[1], 10, 31)
 		offset, err2 := strconv.ParseUint(parts[2], 10, 63)
-		if err1 == nil && err2 == nil {
-			return Receipt{Topic: parts[0], Partition: int(partition), Offset: int64(offset)}, nil
+		recorded, err3 := strconv.ParseUint(millis, 10, 63)
+		if err1 == nil && err2 == nil && err3 == nil {
+			return Receipt{Topic: parts[0], Partition: int(partition), Offset: int64(offset), Recorded: int64(recorded)}, nil
 		}
 	}
 	return Receipt{}, fmt.Errorf("%s is not a receipt like vessel-events/3/81", quote(s))

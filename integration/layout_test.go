@@ -14,7 +14,9 @@ const module = "github.com/vesselprojector/vessel-projector/"
 var layers = []struct{ packages, forbidden string }{
 	{"cmd/projector", ""},
 	{"internal/pipeline", drivers},
-	{"internal/verify internal/operate", drivers},
+	{"internal/edit", drivers},
+	{"internal/verify", drivers},
+	{"internal/lifecycle internal/deadletter", drivers},
 	{"watch", "prometheus|otel/sdk|otel/exporters|testcontainers|kong|progressbar"},
 	{"internal/ingest", drivers + "|opentelemetry"},
 	{"internal/registry internal/tracing", drivers},

@@ -61,7 +61,7 @@ func DecodeFacts(b string) (Facts, error) {
 		}
 	}
 	if f.Created.Set() {
-		f.Created = Creation{f.Created.Mark, r.text(), r.text(), r.text(), bits&publicBit != 0}
+		f.Created = Creation{Mark: f.Created.Mark, Name: r.text(), Category: r.text(), Center: r.text(), Public: bits&publicBit != 0}
 	}
 	f.EverCreated = f.Created.Set() || bits&erasedBit != 0
 	for _, d := range []*Departure{&f.Departure, &f.Correction} {

@@ -8,6 +8,7 @@ package projection
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -41,6 +42,8 @@ type Creation struct {
 	Mark
 	Name, Category, Center string
 	Public                 bool // the event said all_centers
+	Imported               bool // "projector import" published it
+	Attributes             events.Attributes
 }
 
 // beats prefers the lesser text where both hold the same event. That is the
@@ -89,7 +92,10 @@ func FactsOf(e events.Event, partition int, offset int64) Facts {
 	var f Facts
 	switch d := e.Data.(type) {
 	case events.Created:
-		f.Created = Creation{mark, d.Name, d.Category, d.CreationCenter, d.Visibility == events.AllCenters}
+		f.Created = Creation{
+			Mark: mark, Name: d.Name, Category: d.Category, Center: d.CreationCenter, Attributes: d.Attributes,
+			Public: d.Visibility == events.AllCenters, Imported: strings.HasPrefix(e.ID, events.ImportIDPrefix),
+		}
 		f.EverCreated = true
 	case events.DepartureRecorded:
 		switch {
@@ -210,9 +216,9 @@ const (
 	eraSpan = 1 << eraBits
 )
 
-// Retire moves the facts' offsets below zero, for a topic that has been
+// OfEarlierTopic moves the facts' offsets below zero, for a topic that has been
 // replaced. They keep their order, and the new topic's records come after them.
-func (f Facts) Retire() Facts {
+func (f Facts) OfEarlierTopic() Facts {
 	for _, m := range f.marks() {
 		if m.Set() {
 			m.Offset -= eraSpan

@@ -71,8 +71,8 @@ func TestRules(t *testing.T) {
 		"a tie across partitions hides":             {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 1, 2, reveal)}, "hidden"},
 		"a tie across partitions deletes":           {[]Facts{at(1, 0, 0, deleted), at(1, 1, 1, public)}, "absent"},
 		"a later Created brings it back as it was":  {[]Facts{at(1, 0, 0, hide), at(2, 0, 1, deleted), at(3, 0, 2, public)}, "hidden"},
-		"a new topic's record follows the old's":    {[]Facts{at(1, 5, 9, deleted).Retire(), at(1, 0, 0, public)}, "public"},
-		"a new topic's record replaces the old's":   {[]Facts{at(1, 5, 9, public).Retire(), at(1, 0, 0, private)}, "hidden"},
+		"a new topic's record follows the old's":    {[]Facts{at(1, 5, 9, deleted).OfEarlierTopic(), at(1, 0, 0, public)}, "public"},
+		"a new topic's record replaces the old's":   {[]Facts{at(1, 5, 9, public).OfEarlierTopic(), at(1, 0, 0, private)}, "hidden"},
 	} {
 		facts := mergeAll(c.facts...)
 		v, exists := facts.Vessel(testVessel)
@@ -158,14 +158,14 @@ func TestNarrowedTextWinsInAnyOrder(t *testing.T) {
 }
 
 func TestOrigin(t *testing.T) {
-	if era, offset := at(1, 0, 81, hide).Retire().Retire().Hidden.Origin(); era != 2 || offset != 81 {
+	if era, offset := at(1, 0, 81, hide).OfEarlierTopic().OfEarlierTopic().Hidden.Origin(); era != 2 || offset != 81 {
 		t.Errorf("era %d, offset %d", era, offset)
 	}
 }
 
 func TestFactsSurviveTheJournal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		facts := mergeAll(drawTopic(t)...).Retire().Merge(drawTopic(t)[0])
+		facts := mergeAll(drawTopic(t)...).OfEarlierTopic().Merge(drawTopic(t)[0])
 		encoded := facts.Encode()
 		if got, err := DecodeFacts(string(encoded)); err != nil || got != facts {
 			t.Fatalf("got %+v, %v", got, err)

@@ -49,15 +49,6 @@ func (k Key) String() string {
 	return ""
 }
 
-// Indexing is how a keyspace answers Q3 and Q4.
-type Indexing string
-
-// The two modes.
-const (
-	Tables Indexing = "tables" // two tables that the projector writes
-	Native Indexing = "native" // a SASI index and a view that Cassandra keeps
-)
-
 // Layout is the settings of a keyspace that shape its rows.
 type Layout struct {
 	Indexing     Indexing
@@ -67,15 +58,12 @@ type Layout struct {
 // DefaultLayout is that of a keyspace migrated with no flags.
 func DefaultLayout() Layout { return Layout{Indexing: Tables, DepartureTTL: 80_000 * time.Second} }
 
-// Writes reports whether the projector itself writes that table.
-func (l Layout) Writes(t Table) bool { return l.Indexing != Native || t != ByName && t != ByCategory }
-
 // Keys returns the rows that the projector writes for v, the departure's
 // included even if it has expired.
 func (l Layout) Keys(v Vessel) []Key { return l.keys(v, true) }
 
 func (l Layout) keys(v Vessel, names bool) []Key {
-	if !names || l.Indexing == Native {
+	if !names || !l.Writes(ByName) {
 		v.Name = ""
 	}
 	keys := l.appendScoped(make([]Key, 0, len(v.Name)+4), v.Scope(), v.Name, v.Category)
@@ -86,7 +74,7 @@ func (l Layout) keys(v Vessel, names bool) []Key {
 	return keys
 }
 
-// Has reports whether v gives a row with that key, in either indexing mode and
+// Has reports whether v gives a row with that key, in any indexing mode and
 // whether or not its departure has expired.
 func (v Vessel) Has(k Key) bool {
 	switch k.Table {
@@ -120,13 +108,15 @@ func (l Layout) Possible(f Facts) []Key {
 
 func (l Layout) appendScoped(keys []Key, scope, name, category string) []Key {
 	keys = append(keys, Key{Table: Vessels, Scope: scope})
-	if l.Indexing == Native {
-		return keys
+	if l.Writes(ByName) {
+		for _, suffix := range Suffixes(Fold(name)) {
+			keys = append(keys, Key{Table: ByName, Scope: scope, Text: suffix})
+		}
 	}
-	for _, suffix := range Suffixes(Fold(name)) {
-		keys = append(keys, Key{Table: ByName, Scope: scope, Text: suffix})
+	if l.Writes(ByCategory) {
+		keys = append(keys, Key{Table: ByCategory, Scope: scope, Text: category})
 	}
-	return append(keys, Key{Table: ByCategory, Scope: scope, Text: category})
+	return keys
 }
 
 // TTL returns the whole seconds that a departure's row has left, 0 meaning for

@@ -21,6 +21,7 @@ type Vessel struct {
 	// Both are zero unless the vessel is cargo and has departed.
 	LastDeparturePort string
 	LastDepartureTime time.Time
+	Attributes        events.Attributes
 }
 
 // Vessel returns the vessel that the facts describe, if it exists.
@@ -30,7 +31,7 @@ func (f Facts) Vessel(id uuid.UUID) (Vessel, bool) {
 	}
 	v := Vessel{
 		UUID: id, Name: f.Created.Name, Category: f.Created.Category,
-		Visibility: events.CreationCenterOnly, CreationCenter: f.Created.Center,
+		Visibility: events.CreationCenterOnly, CreationCenter: f.Created.Center, Attributes: f.Created.Attributes,
 	}
 	if f.Public() {
 		v.Visibility = events.AllCenters

@@ -20,6 +20,8 @@ type Vessel struct {
 	// Both are zero, and null in JSON, unless the vessel is cargo and has departed.
 	LastDeparturePort string    `json:"last_departure_port"`
 	LastDepartureTime time.Time `json:"last_departure_time"`
+	// Attributes are those of the latest Created, such as "imo".
+	Attributes events.Attributes `json:"attributes"`
 }
 
 // Scope is the partition that lists the vessel: _ALL, or its creation center.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/local"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -30,8 +31,8 @@ var advice = []struct {
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
-	{operate.ErrUnread, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
-	{operate.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
+	{edit.ErrUnread, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
+	{lifecycle.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},
 	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
 	{cassandra.ErrIndexing, `--indexing: %v`},

@@ -14,7 +14,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -28,7 +28,7 @@ func (hideCmd) Help() string {
 }
 
 func (c hideCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Hide)
+	return c.changeAll(ctx, a, edit.Hide)
 }
 
 type revealCmd struct{ changeArgs }
@@ -36,7 +36,7 @@ type revealCmd struct{ changeArgs }
 func (revealCmd) Help() string { return changeHelp + examples("projector reveal imo:9074729") }
 
 func (c revealCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Reveal)
+	return c.changeAll(ctx, a, edit.Reveal)
 }
 
 type deleteCmd struct{ changeArgs }
@@ -46,7 +46,7 @@ func (deleteCmd) Help() string {
 }
 
 func (c deleteCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, operate.Delete)
+	return c.changeAll(ctx, a, edit.Delete)
 }
 
 // changeArgs are those of hide, reveal and delete.
@@ -55,7 +55,7 @@ type changeArgs struct {
 	changeFlags
 }
 
-func (c changeArgs) changeAll(ctx context.Context, a *app, change operate.Change) error {
+func (c changeArgs) changeAll(ctx context.Context, a *app, change edit.Change) error {
 	ids, err := c.vessels(ctx, a)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was published", err)
@@ -82,7 +82,7 @@ func (c renameCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.change(ctx, a, operate.Rename(name), []csvimport.ID{id})
+	return c.change(ctx, a, edit.Rename(name), []csvimport.ID{id})
 }
 
 // changeFlags are those of hide, reveal, delete and rename.
@@ -104,7 +104,7 @@ func (f changeFlags) source() (string, error) {
 	return "", errors.New("this user has no name; say who makes the change with --source")
 }
 
-func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, ids []csvimport.ID) error {
+func (f changeFlags) change(ctx context.Context, a *app, change edit.Change, ids []csvimport.ID) error {
 	steps, err := f.plan(ctx, a, change, ids)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was published", err)
@@ -117,17 +117,17 @@ func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(steps, operate.Step.ReplacesImport) {
+	if slices.ContainsFunc(steps, edit.Step.ReplacesImport) {
 		a.say(`warning: this vessel was imported, and the rename outranks later imports of it, even one that restricts it. ` +
 			`Use "projector hide" for that; "projector import --diff" counts the vessels that an import would not change as overruled.`)
 	}
 	for _, r := range receipts {
 		awaited.Add(r)
 	}
-	var results []operate.Result
+	var results []edit.Result
 	k, err := awaitReceipts(ctx, a, awaited, f.Timeout)
 	if err == nil {
-		results, err = operate.Results(ctx, k, steps)
+		results, err = edit.Results(ctx, k, steps)
 	}
 	if err != nil {
 		return fmt.Errorf("all %d events were published, but: %w", len(steps), err)
@@ -135,7 +135,7 @@ func (f changeFlags) change(ctx context.Context, a *app, change operate.Change, 
 	return printResults(a, ids, results, receipts)
 }
 
-func (f changeFlags) plan(ctx context.Context, a *app, change operate.Change, ids []csvimport.ID) ([]operate.Step, error) {
+func (f changeFlags) plan(ctx context.Context, a *app, change edit.Change, ids []csvimport.ID) ([]edit.Step, error) {
 	source, err := f.source()
 	if err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (f changeFlags) plan(ctx context.Context, a *app, change operate.Change, id
 }
 
 // publishSteps holds the events to Cassandra's clock, by which they were dated.
-func publishSteps(ctx context.Context, a *app, steps []operate.Step) ([]events.Receipt, error) {
+func publishSteps(ctx context.Context, a *app, steps []edit.Step) ([]events.Receipt, error) {
 	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
@@ -192,7 +192,7 @@ func publishSteps(ctx context.Context, a *app, steps []operate.Step) ([]events.R
 
 var outcomeNames = map[projection.Outcome]string{projection.InEffect: "in_effect", projection.Overruled: "overruled", projection.NoVessel: "no_vessel"}
 
-func printResults(a *app, ids []csvimport.ID, results []operate.Result, receipts []events.Receipt) error {
+func printResults(a *app, ids []csvimport.ID, results []edit.Result, receipts []events.Receipt) error {
 	var faults []string
 	a.out.begin("uuid", "name", "visibility", "creation_center", "outcome", "receipt")
 	for i, r := range results {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -135,17 +135,17 @@ func (a *app) db(ctx context.Context) (*query.DB, error) {
 }
 
 // register opens the keyspace together with its topic.
-func (a *app) register(ctx context.Context, bar *progress) (operate.Register, error) {
+func (a *app) register(ctx context.Context, bar *progress) (edit.Register, error) {
 	k, err := a.keyspace(ctx)
 	if err != nil {
-		return operate.Register{}, err
+		return edit.Register{}, err
 	}
 	schemas, err := a.registry()
 	if err != nil {
-		return operate.Register{}, err
+		return edit.Register{}, err
 	}
 	client, err := a.kafka()
-	return operate.Register{
+	return edit.Register{
 		Keyspace: k, Log: client, Schemas: schemas,
 		Progress: func(done, total int64) { bar.update("reading the topic", done, total) },
 	}, err

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -32,8 +32,8 @@ type filterFlags struct {
 	Limit   int    `env:"-" help:"Only the first so many, in the topic's order." placeholder:"N"`
 }
 
-func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []operate.Refusal, error) {
-	filter := operate.Filter{Source: f.Source, Reason: f.Reason, Limit: f.Limit, Dismissed: dismissed}
+func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []deadletter.Refusal, error) {
+	filter := deadletter.Filter{Source: f.Source, Reason: f.Reason, Limit: f.Limit, Dismissed: dismissed}
 	if f.Limit < 0 {
 		return nil, nil, errors.New("--limit cannot be negative")
 	}
@@ -48,7 +48,7 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := operate.Refusals(ctx, k, filter)
+	chosen, err := deadletter.Refusals(ctx, k, filter)
 	return k, chosen, err
 }
 
@@ -87,14 +87,14 @@ func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	left := 0
-	for ids := range slices.Chunk(operate.RecordIDs(chosen), store.MaxKeys) {
+	for ids := range slices.Chunk(deadletter.RecordIDs(chosen), store.MaxKeys) {
 		records, err := k.DeadLetters.Get(ctx, ids)
 		if err != nil {
 			return err
 		}
 		slices.SortFunc(records, store.DeadLetter.Compare)
 		for _, d := range records {
-			if line, ok := operate.Envelope(d); ok {
+			if line, ok := deadletter.Envelope(d); ok {
 				fmt.Fprintln(a.out, printable(string(line)))
 				continue
 			}
@@ -150,7 +150,7 @@ func (c showDeadLetterCmd) Run(ctx context.Context, a *app) error {
 	if a.out.format != "json" {
 		shown = a.out.encode(headers)
 	}
-	event := operate.Describe(r)
+	event := deadletter.Describe(r)
 	a.out.record(field{"partition", r.Partition}, field{"offset", r.Offset}, field{"reason", r.Reason},
 		field{"subject", orNull(event.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Timestamp)},
 		field{"cut", r.Truncated}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Value),

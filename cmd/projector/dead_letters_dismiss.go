@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -34,7 +34,7 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return c.dismiss(ctx, a, k, []operate.Refusal{operate.Describe(d)},
+		return c.dismiss(ctx, a, k, []deadletter.Refusal{deadletter.Describe(d)},
 			field{"partition", d.Partition}, field{"offset", d.Offset}, field{"dismissed", true})
 	}
 	k, chosen, err := c.choose(ctx, a, false)
@@ -48,8 +48,8 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 }
 
 // dismiss prints result once all are dismissed.
-func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []operate.Refusal, result ...field) error {
-	showing, err := operate.StillShowing(ctx, k, chosen)
+func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field) error {
+	showing, err := deadletter.StillShowing(ctx, k, chosen)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 	}
 	bar, done := a.progress(), 0
 	defer bar.clear()
-	for ids := range slices.Chunk(operate.RecordIDs(chosen), 2000) {
+	for ids := range slices.Chunk(deadletter.RecordIDs(chosen), 2000) {
 		if err := k.DeadLetters.Dismiss(ctx, ids); err != nil {
 			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
 		}

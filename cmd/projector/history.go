@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 )
 
 type historyCmd struct{ idArg }
@@ -63,7 +63,7 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func note(e operate.Entry) string {
+func note(e edit.Entry) string {
 	var notes []string
 	switch {
 	case e.Era > 0:

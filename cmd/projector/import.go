@@ -13,7 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -167,7 +167,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 
 // diff is --diff.
 func (c importCmd) diff(ctx context.Context, a *app, j job) error {
-	var draft operate.Draft
+	var draft edit.Draft
 	j.checked = append(j.checked, draft.Add)
 	n, err := j.check(ctx, a, c.Encoding, io.Discard)
 	if err != nil {

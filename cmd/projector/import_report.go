@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -29,7 +29,7 @@ func (f fleet) report(a *app) {
 	if len(f) == 0 {
 		return
 	}
-	stats := operate.NewStats()
+	stats := edit.NewStats()
 	for _, v := range f {
 		stats.Add(v.Value())
 	}
@@ -43,7 +43,7 @@ func (f fleet) report(a *app) {
 	}
 }
 
-func summary(t operate.Tally) string {
+func summary(t edit.Tally) string {
 	var parts []string
 	values, others := t.Ranked(), 0
 	for i, value := range values {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 )
 
 // sendBytes is how much of a file is published by one call.
@@ -34,7 +34,7 @@ type job struct {
 
 type counts struct {
 	events, skipped int64
-	confirmed       *operate.Confirmed // by --wait
+	confirmed       *edit.Confirmed // by --wait
 }
 
 // check reads the whole of a job's file, and writes its events to spool, one a

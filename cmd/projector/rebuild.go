@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 )
 
@@ -43,7 +43,7 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if !c.NewTopic {
-		if _, err := operate.Partitions(ctx, present, config.Topic); err != nil {
+		if _, err := lifecycle.Partitions(ctx, present, config.Topic); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 		err = pipeline.CheckSettings(a.Topic, topicSettings, c.TrustProducerClocks)
 	}
 	if err == nil {
-		err = operate.CheckRebuildable(ctx, config.Cluster, c.Target, present)
+		err = lifecycle.CheckRebuildable(ctx, config.Cluster, c.Target, present)
 	}
 	if err != nil {
 		return err

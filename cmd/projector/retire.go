@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 )
 
 type retireCmd struct {
@@ -26,7 +26,7 @@ func (c retireCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := operate.Retire(ctx, cluster, k); err != nil {
+	if err := lifecycle.Retire(ctx, cluster, k); err != nil {
 		return err
 	}
 	a.out.record(field{"keyspace", k.Name}, field{"readers_keyspace", k.Readers}, field{"outcome", "emptied"})

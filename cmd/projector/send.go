@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 )
 
 // sendFlags are those that publish and import share.
@@ -26,7 +26,7 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 		return counts{}, err
 	}
 	defer spool.Close()
-	intents := operate.Intents{}
+	intents := edit.Intents{}
 	if f.Wait {
 		j.checked = append(j.checked, intents.Add)
 	}
@@ -57,7 +57,7 @@ func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
 	if err := j.publish(ctx, a, lines, n.events, receipts.Add); err != nil {
 		return n, err
 	}
-	var confirmed operate.Confirmed
+	var confirmed edit.Confirmed
 	k, err := awaitReceipts(ctx, a, receipts, f.Timeout)
 	if err == nil {
 		confirmed, err = intents.Confirm(ctx, k)

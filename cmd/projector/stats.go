@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -19,7 +19,7 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	stats, bar := operate.NewStats(), a.progress()
+	stats, bar := edit.NewStats(), a.progress()
 	defer bar.clear()
 	for v, err := range db.Unrestricted().List().All(ctx) {
 		if err != nil {
@@ -31,7 +31,7 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	bar.clear()
 	a.out.begin("by", "value", "vessels")
 	a.out.row("total", nil, stats.Vessels)
-	list := func(by string, tally operate.Tally) {
+	list := func(by string, tally edit.Tally) {
 		for _, value := range tally.Ranked() {
 			a.out.row(by, value, tally[value])
 		}

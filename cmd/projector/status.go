@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -46,7 +46,7 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	} else if err != nil {
 		return err
 	}
-	partitions, err := operate.Partitions(ctx, k, client)
+	partitions, err := lifecycle.Partitions(ctx, k, client)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	case err != nil:
 		faults = append(faults, explain(err))
 	}
-	stuck, err := operate.Stuck(ctx, k, partitions)
+	stuck, err := lifecycle.Stuck(ctx, k, partitions)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 )
 
 type switchCmd struct {
@@ -47,7 +47,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
 	bar := a.progress()
-	moved, err := operate.Switch(ctx, cluster, home, target, client, operate.SwitchOptions{
+	moved, err := lifecycle.Switch(ctx, cluster, home, target, client, lifecycle.SwitchOptions{
 		Force: c.Force, Progress: func(done, total int64) { bar.update("waiting for "+target.Name, done, total) },
 		Unchecked: func(cause error) {
 			a.say("warning: the old tables' hides cannot be compared with the new ones': %v", cause)

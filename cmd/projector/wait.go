@@ -6,22 +6,22 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // newReceipts must be called before anything is published.
-func newReceipts(ctx context.Context, a *app) (*operate.Receipts, error) {
+func newReceipts(ctx context.Context, a *app) (*edit.Receipts, error) {
 	k, err := a.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return operate.NewReceipts(ctx, k, a.Topic)
+	return edit.NewReceipts(ctx, k, a.Topic)
 }
 
 // awaitReceipts returns the keyspace that reflects them.
-func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, timeout time.Duration) (*store.Keyspace, error) {
+func awaitReceipts(ctx context.Context, a *app, receipts *edit.Receipts, timeout time.Duration) (*store.Keyspace, error) {
 	if err := a.out.flush(); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func awaitReceipts(ctx context.Context, a *app, receipts *operate.Receipts, time
 }
 
 // reportConfirmed gives the counts, and a negative answer if a vessel may still be showing.
-func reportConfirmed(a *app, c operate.Confirmed) error {
+func reportConfirmed(a *app, c edit.Confirmed) error {
 	a.say("Vessels, by their last event: %d in effect, %d overruled, %d with no vessel.",
 		c.Vessels[projection.InEffect], c.Vessels[projection.Overruled], c.Vessels[projection.NoVessel])
 	for _, f := range c.Failed[:min(len(c.Failed), maxFaults)] {

@@ -60,7 +60,7 @@ func (s storeSuite) equal(what string, got, want any) {
 	}
 }
 
-func (s storeSuite) record() store.Record {
+func (s storeSuite) record() store.Metadata {
 	s.t.Helper()
 	r, err := s.Catalog.Reload(s.ctx)
 	s.must(err)
@@ -72,7 +72,7 @@ func (s storeSuite) catalog() {
 		s.t.Errorf("opening a keyspace that is not there: %v", err)
 	}
 	s.must(errors.Join(s.Catalog.CheckSchema(s.ctx), s.Catalog.CheckWriteFormat(s.ctx)))
-	want := store.Record{Format: store.ReadFormat, ID: s.ID, Layout: projection.DefaultLayout()}
+	want := store.Metadata{Format: store.ReadFormat, ID: s.ID, Layout: projection.DefaultLayout()}
 	s.equal("a new keyspace", s.record(), want)
 
 	rival, err := s.cluster.Open(s.ctx, s.Name)
@@ -108,7 +108,7 @@ func (s storeSuite) pendingEntries() {
 	record := func(stamp int64, token uint64) projection.Entry {
 		w := &projection.Write{Vessel: id, Facts: hidden(stamp)}
 		w.Begin(time.UnixMicro(stamp), token)
-		s.must(s.Journal.Record(s.ctx, []*projection.Write{w}))
+		s.must(s.Journal.Announce(s.ctx, []*projection.Write{w}))
 		return w.Entry()
 	}
 	settle := func(stamp int64) {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
@@ -169,7 +169,7 @@ func (w *world) switchTo(name, target string) {
 		if err != nil {
 			return err
 		}
-		_, err = operate.Switch(p.ctx, cluster, from, to, p.config.Topic, operate.SwitchOptions{})
+		_, err = lifecycle.Switch(p.ctx, cluster, from, to, p.config.Topic, lifecycle.SwitchOptions{})
 		w.step(func() {
 			if err == nil && p.undisturbed() && w.reader.pointer != target {
 				w.failf("%s succeeded, and readers are sent to %s", p.name, w.reader.pointer)

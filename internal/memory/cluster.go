@@ -29,7 +29,7 @@ type Cluster struct {
 // tables is one keyspace's data. No value in its maps is ever changed in
 // place, so cloning them is a snapshot.
 type tables struct {
-	record      store.Record
+	record      store.Metadata
 	journal     map[uuid.UUID]projection.Journal
 	rows        map[rowKey]row
 	checkpoints map[checkpointKey]store.Checkpoint
@@ -44,7 +44,7 @@ func (c *Cluster) Create(name string, departureTTL time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.keyspaces[name] = &tables{
-		record:  store.Record{Format: store.ReadFormat, ID: uuid.New(), Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL}},
+		record:  store.Metadata{Format: store.ReadFormat, ID: uuid.New(), Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL}},
 		journal: map[uuid.UUID]projection.Journal{}, rows: map[rowKey]row{},
 		checkpoints: map[checkpointKey]store.Checkpoint{}, deadLetters: map[store.RecordID]store.DeadLetter{},
 	}
@@ -154,7 +154,7 @@ func write[T any](ctx context.Context, k *keyspace, name string, items []T, appl
 }
 
 // update changes the record as a lightweight transaction does: never late.
-func (k *keyspace) update(ctx context.Context, name string, change func(*store.Record)) error {
+func (k *keyspace) update(ctx context.Context, name string, change func(*store.Metadata)) error {
 	return k.send(ctx, Request{Name: name}, func(t *tables) { change(&t.record) })
 }
 
@@ -174,7 +174,7 @@ func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)
 	}
 	k.id = record.ID
 	return &store.Keyspace{
-		Name: name, Record: record, Now: func() time.Time { return time.Now().Add(c.Skew) },
+		Name: name, Metadata: record, Now: func() time.Time { return time.Now().Add(c.Skew) },
 		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k},
 	}, nil
 }
@@ -195,17 +195,17 @@ func (c *Client) PointReaders(ctx context.Context, name, target string) error {
 	if target == name {
 		target = ""
 	}
-	return (&keyspace{Client: c, name: name}).update(ctx, "PointReaders", func(r *store.Record) { r.Readers = target })
+	return (&keyspace{Client: c, name: name}).update(ctx, "PointReaders", func(r *store.Metadata) { r.Readers = target })
 }
 
-func (k *keyspace) Reload(ctx context.Context) (r store.Record, err error) {
+func (k *keyspace) Reload(ctx context.Context) (r store.Metadata, err error) {
 	err = k.read(ctx, "Catalog.Reload", func(t *tables) { r = t.record })
 	return r, err
 }
 
 func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 	const dataCenter = "datacenter1"
-	return dataCenter, k.update(ctx, "Catalog.Claim", func(r *store.Record) {
+	return dataCenter, k.update(ctx, "Catalog.Claim", func(r *store.Metadata) {
 		if r.Topic == "" && r.ID == k.id {
 			r.Topic, r.DataCenter = topic, dataCenter
 		}
@@ -213,7 +213,7 @@ func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 }
 
 func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
-	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Record) { r.CopyingFrom = source })
+	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Metadata) { r.CopyingFrom = source })
 }
 
 func (*keyspace) CheckWriteFormat(context.Context) error { return nil }

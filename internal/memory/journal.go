@@ -13,12 +13,12 @@ import (
 // journal implements store.Journal.
 type journal struct{ *keyspace }
 
-func (k journal) Record(ctx context.Context, writes []*projection.Write) error {
+func (k journal) Announce(ctx context.Context, writes []*projection.Write) error {
 	sent := make([]projection.Write, len(writes)) // the writer goes on changing its own
 	for i, w := range writes {
 		sent[i] = *w
 	}
-	return write(ctx, k.keyspace, "Journal.Record", sent, func(t *tables, w projection.Write) {
+	return write(ctx, k.keyspace, "Journal.Announce", sent, func(t *tables, w projection.Write) {
 		j, e := t.journal[w.Vessel], w.Entry()
 		if e.ID.Stamp > j.Stamp && !slices.Contains(j.Pending, e) {
 			j.Pending = append(slices.Clip(j.Pending), e)

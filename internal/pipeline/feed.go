@@ -50,7 +50,7 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 	}
 	feed := func(v ingest.Verdict, era int) error {
 		for range era {
-			v.Facts = v.Facts.Retire()
+			v.Facts = v.Facts.OfEarlierTopic()
 		}
 		r.total.Add(1)
 		r.fed.Add(1)

@@ -227,7 +227,7 @@ func TestRejudgeAppliesOldDeadLettersAndFinishesWrites(t *testing.T) {
 		s.Must(k.DeadLetters.Store(t.Context(), []store.DeadLetter{{Record: topic.Record{Offset: 2, Value: value}}}))
 		w := &projection.Write{Vessel: unfinished, Facts: projection.FactsOf(hide, 0, 3)}
 		w.Begin(time.Now().Add(time.Second), 1)
-		s.Must(k.Journal.Record(t.Context(), []*projection.Write{w}))
+		s.Must(k.Journal.Announce(t.Context(), []*projection.Write{w}))
 
 		s.Must(pipeline.Rejudge(t.Context(), s.Config))
 		open, err := k.DeadLetters.CountOpen(t.Context())

@@ -94,7 +94,7 @@ func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*proj
 		ids[i] = w.Vessel
 		w.Begin(now, rand.Uint64())
 	}
-	if err := k.Journal.Record(ctx, group); err != nil {
+	if err := k.Journal.Announce(ctx, group); err != nil {
 		return nil, nil, err
 	}
 

@@ -21,10 +21,10 @@ const (
 // FollowWithin is the longest that a reader goes on with a keyspace after a switch.
 const FollowWithin = 5 * time.Second
 
-// Keyspace is a migrated keyspace, with its record as it was when opened.
+// Keyspace is a migrated keyspace, with its metadata as it was when opened.
 type Keyspace struct {
 	Name string
-	Record
+	Metadata
 	// Now is the cluster's time, by which rows expire, whatever this machine's clock says.
 	Now func() time.Time
 
@@ -35,8 +35,8 @@ type Keyspace struct {
 	DeadLetters DeadLetters
 }
 
-// Record is what a keyspace says of itself.
-type Record struct {
+// Metadata is what a keyspace says of itself.
+type Metadata struct {
 	Format int       // the read format
 	ID     uuid.UUID // new each time that the keyspace is created
 	projection.Layout
@@ -46,9 +46,9 @@ type Record struct {
 	CopyingFrom string // the source of a replay that has not finished, if any
 }
 
-// Catalog is a keyspace's record and schema.
+// Catalog is a keyspace's metadata and schema.
 type Catalog interface {
-	Reload(context.Context) (Record, error)
+	Reload(context.Context) (Metadata, error)
 	// Claim records the topic and this client's data center, which it returns,
 	// unless the keyspace has a topic already or has been created anew.
 	Claim(ctx context.Context, topic string) (dataCenter string, err error)
@@ -58,7 +58,7 @@ type Catalog interface {
 	CheckWriteFormat(context.Context) error
 	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
 	CheckSchema(context.Context) error
-	// Truncate empties all but the record. The keyspace gets a new id before and
+	// Truncate empties all but the metadata. The keyspace gets a new id before and
 	// after, so that a replay into it starts over.
 	Truncate(context.Context) error
 	// Replication counts the replicas and the nodes in this client's data center.

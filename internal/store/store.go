@@ -39,7 +39,7 @@ const (
 
 // Cluster holds keyspaces. It is safe for concurrent use, and outlives outages.
 type Cluster interface {
-	// Open reads a keyspace's record, and refuses a read format that is not this release's.
+	// Open reads a keyspace's metadata, and refuses a read format that is not this release's.
 	Open(ctx context.Context, name string) (*Keyspace, error)
 	// OpenWriter is Open for a stretch of writing. Its requests are sent again while
 	// they time out, each time with a call to resent. Once any connection is lost they
@@ -65,8 +65,8 @@ func Bucket(id uuid.UUID) int {
 
 // Journal holds a row for each vessel; [projection.Write] says how it is used.
 type Journal interface {
-	// Record adds each write's entry to its vessel's pending ones, at its stamp.
-	Record(context.Context, []*projection.Write) error
+	// Announce adds each write's entry to its vessel's pending ones, at its stamp.
+	Announce(context.Context, []*projection.Write) error
 	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
 	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
 	// Settle stores each plan's state and clears the entries up to its stamp, at once.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -18,7 +18,7 @@ var ErrUnread = errors.New("a record was not read")
 // checkUnread makes sure that the projector could not read these records
 // either. Otherwise their events would go unchecked.
 func (v *verifier) checkUnread(ctx context.Context, unread []store.RecordID) error {
-	read, err := operate.WithoutDeadLetter(ctx, v.Keyspace, unread)
+	read, err := deadletter.WithoutDeadLetter(ctx, v.Keyspace, unread)
 	if err != nil || len(read) == 0 {
 		return err
 	}
@@ -30,15 +30,15 @@ func (v *verifier) checkUnread(ctx context.Context, unread []store.RecordID) err
 // still shows, and that has no dead letter to tell anyone. It takes the refused
 // records of one fetch, in order.
 func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) error {
-	described := make([]operate.Refusal, len(refused))
+	described := make([]deadletter.Refusal, len(refused))
 	for i, d := range refused {
-		described[i] = operate.Describe(d)
+		described[i] = deadletter.Describe(d)
 	}
-	showing, err := operate.StillShowing(ctx, p.Keyspace, described)
+	showing, err := deadletter.StillShowing(ctx, p.Keyspace, described)
 	if err != nil {
 		return err
 	}
-	missing, err := operate.WithoutDeadLetter(ctx, p.Keyspace, operate.RecordIDs(showing))
+	missing, err := deadletter.WithoutDeadLetter(ctx, p.Keyspace, deadletter.RecordIDs(showing))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,5 @@
-// Package operate answers an operator's questions that need both the topic and
-// the keyspace.
-package operate
+// Package lifecycle is a keyspace's life: status, rebuild, switch and retire.
+package lifecycle
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package operate_test
+package lifecycle_test
 
 import (
 	"context"
@@ -11,9 +11,10 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
@@ -34,7 +35,7 @@ func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
 			t.Helper()
 			k, err := client.Open(ctx, "old")
 			must(err)
-			err = operate.Retire(ctx, client, k)
+			err = lifecycle.Retire(ctx, client, k)
 			rows, _ := old.Rows.Vessels(ctx, []uuid.UUID{id})
 			if kept := refusal != ""; kept != (err != nil) || kept != (len(rows) == 1) || kept && !strings.Contains(err.Error(), refusal) {
 				t.Fatalf("want the refusal %q; got %v, and %d rows", refusal, err, len(rows))
@@ -44,11 +45,11 @@ func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
 		must(client.PointReaders(ctx, "old", "new"))
 		must(client.PointReaders(ctx, "older", "old"))
 		retire("readers of older")
-		if err := operate.CheckRebuildable(ctx, client, "old", &store.Keyspace{}); err == nil {
+		if err := lifecycle.CheckRebuildable(ctx, client, "old", &store.Keyspace{}); err == nil {
 			t.Error("a keyspace with readers may be rebuilt over")
 		}
-		must(operate.CheckRebuildable(ctx, client, "older", old))
-		must(operate.CheckRebuildable(ctx, client, "newest", old))
+		must(lifecycle.CheckRebuildable(ctx, client, "older", old))
+		must(lifecycle.CheckRebuildable(ctx, client, "newest", old))
 		must(client.PointReaders(ctx, "older", "new"))
 
 		running, stop := context.WithCancel(ctx)
@@ -64,4 +65,23 @@ func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
 			t.Errorf("the record is %+v (%v)", record, err)
 		}
 	})
+}
+
+func emptyKeyspace(t *testing.T, cluster *memory.Cluster, name string) *store.Keyspace {
+	t.Helper()
+	cluster.Create(name, 0)
+	k, err := cluster.Connect().Open(t.Context(), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k
+}
+
+func putVessel(t *testing.T, k *store.Keyspace, visibility events.Visibility) uuid.UUID {
+	t.Helper()
+	v := projection.Vessel{UUID: uuid.New(), Name: "Ada", Category: "cargo", CreationCenter: "oslo", Visibility: visibility}
+	if _, err := k.Rows.Write(t.Context(), []projection.Plan{{ID: v.UUID, Stamp: 1, Vessel: v, Puts: k.Keys(v)}}); err != nil {
+		t.Fatal(err)
+	}
+	return v.UUID
 }

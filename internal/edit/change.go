@@ -1,4 +1,5 @@
-package operate
+// Package edit turns what a person or a file wants into events, and says what came of them.
+package edit
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package operate_test
+package edit_test
 
 import (
 	"errors"
@@ -11,19 +11,19 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-func (d *desk) plan(change operate.Change) operate.Step {
+func (d *desk) plan(change edit.Change) edit.Step {
 	d.t.Helper()
 	steps, err := d.Plan(d.t.Context(), change, "kari", []uuid.UUID{d.vessel})
 	d.must(err)
 	return steps[0]
 }
 
-func (d *desk) carryOut(s operate.Step) operate.Result {
+func (d *desk) carryOut(s edit.Step) edit.Result {
 	d.t.Helper()
 	if s.Refusal != "" {
 		d.t.Fatal(s.Refusal)
@@ -31,7 +31,7 @@ func (d *desk) carryOut(s operate.Step) operate.Result {
 	d.must(s.Event.CheckClock(d.Keyspace.Now()))
 	d.send(0, s.Event)
 	d.project()
-	results, err := operate.Results(d.t.Context(), d.Keyspace, []operate.Step{s})
+	results, err := edit.Results(d.t.Context(), d.Keyspace, []edit.Step{s})
 	d.must(err)
 	return results[0]
 }
@@ -39,15 +39,15 @@ func (d *desk) carryOut(s operate.Step) operate.Result {
 func TestAChangeWinsOverRivalsProjectedOrNot(t *testing.T) {
 	const ahead = 4 * time.Minute
 	for name, c := range map[string]struct {
-		change operate.Change
+		change edit.Change
 		rival  events.Data
 		want   events.Visibility
 	}{
-		"hide":                    {operate.Hide, revealing, events.CreationCenterOnly},
-		"reveal after a hide":     {operate.Reveal, hiding, events.AllCenters},
-		"reveal after a creation": {operate.Reveal, restrictedAda, events.AllCenters},
-		"delete":                  {operate.Delete, publicAda, ""},
-		"rename":                  {operate.Rename("Bo"), restrictedAda, events.CreationCenterOnly},
+		"hide":                    {edit.Hide, revealing, events.CreationCenterOnly},
+		"reveal after a hide":     {edit.Reveal, hiding, events.AllCenters},
+		"reveal after a creation": {edit.Reveal, restrictedAda, events.AllCenters},
+		"delete":                  {edit.Delete, publicAda, ""},
+		"rename":                  {edit.Rename("Bo"), restrictedAda, events.CreationCenterOnly},
 	} {
 		for _, projected := range []bool{true, false} {
 			d := newDesk(t)
@@ -67,25 +67,25 @@ func TestAChangeIsDatedByTheKeyspacesClock(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(-48*time.Hour, publicAda))
 	d.client.Skew = -24 * time.Hour
-	if e := d.plan(operate.Hide).Event; d.Keyspace.Now().Sub(e.Time).Abs() > time.Hour || e.Source != "kari" {
+	if e := d.plan(edit.Hide).Event; d.Keyspace.Now().Sub(e.Time).Abs() > time.Hour || e.Source != "kari" {
 		t.Errorf("got %+v at %s", e, d.Keyspace.Now())
 	}
 }
 
 func TestAChangeThatCannotWinIsRefused(t *testing.T) {
 	for name, c := range map[string]struct {
-		change operate.Change
+		change edit.Change
 		past   []events.Data // an hour apart, and ending an hour ahead
 		want   string
 	}{
-		"unknown":             {operate.Delete, nil, "no such vessel"},
-		"never created":       {operate.Delete, []events.Data{events.Deleted{}}, "no such vessel"},
-		"deleted":             {operate.Rename("Bo"), []events.Data{publicAda, events.Deleted{}}, "it was deleted"},
-		"deleted again":       {operate.Delete, []events.Data{publicAda, events.Deleted{}}, ""},
-		"revealed far ahead":  {operate.Hide, []events.Data{publicAda, revealing}, "none that follows that is accepted before"},
-		"revealed already":    {operate.Reveal, []events.Data{publicAda, revealing}, ""},
-		"created far ahead":   {operate.Rename("Ada"), []events.Data{publicAda}, "none that follows"},
-		"hidden, further yet": {operate.Hide, []events.Data{publicAda, revealing, hiding}, ""},
+		"unknown":             {edit.Delete, nil, "no such vessel"},
+		"never created":       {edit.Delete, []events.Data{events.Deleted{}}, "no such vessel"},
+		"deleted":             {edit.Rename("Bo"), []events.Data{publicAda, events.Deleted{}}, "it was deleted"},
+		"deleted again":       {edit.Delete, []events.Data{publicAda, events.Deleted{}}, ""},
+		"revealed far ahead":  {edit.Hide, []events.Data{publicAda, revealing}, "none that follows that is accepted before"},
+		"revealed already":    {edit.Reveal, []events.Data{publicAda, revealing}, ""},
+		"created far ahead":   {edit.Rename("Ada"), []events.Data{publicAda}, "none that follows"},
+		"hidden, further yet": {edit.Hide, []events.Data{publicAda, revealing, hiding}, ""},
 	} {
 		d := newDesk(t)
 		for i, data := range c.past {
@@ -100,17 +100,17 @@ func TestAChangeThatCannotWinIsRefused(t *testing.T) {
 
 func TestARivalThatArrivesMeanwhileShowsInTheResult(t *testing.T) {
 	for name, c := range map[string]struct {
-		change  operate.Change
+		change  edit.Change
 		at      time.Duration
 		rival   events.Data
 		want    projection.Outcome
 		revived bool
 	}{
-		"a reveal beats a hide":            {operate.Hide, time.Hour, revealing, projection.Overruled, false},
-		"a hide leaves a rename":           {operate.Rename("Bo"), -time.Minute, hiding, projection.InEffect, false},
-		"a creation beats a rename":        {operate.Rename("Bo"), -time.Minute, publicAda, projection.Overruled, false},
-		"a late deletion beats a rename":   {operate.Rename("Bo"), -time.Minute, events.Deleted{}, projection.NoVessel, false},
-		"a deletion dated as the creation": {operate.Rename("Bo"), -time.Hour, events.Deleted{}, projection.InEffect, true},
+		"a reveal beats a hide":            {edit.Hide, time.Hour, revealing, projection.Overruled, false},
+		"a hide leaves a rename":           {edit.Rename("Bo"), -time.Minute, hiding, projection.InEffect, false},
+		"a creation beats a rename":        {edit.Rename("Bo"), -time.Minute, publicAda, projection.Overruled, false},
+		"a late deletion beats a rename":   {edit.Rename("Bo"), -time.Minute, events.Deleted{}, projection.NoVessel, false},
+		"a deletion dated as the creation": {edit.Rename("Bo"), -time.Hour, events.Deleted{}, projection.InEffect, true},
 	} {
 		d := newDesk(t)
 		d.send(0, d.event(-time.Hour, publicAda))
@@ -127,9 +127,9 @@ func TestAnImportDoesNotUndoARename(t *testing.T) {
 	imported := d.event(0, publicAda)
 	imported.Time = csvimport.DefaultAsOf(d.start)
 	d.send(0, imported)
-	rename, hide := d.plan(operate.Rename("Bo")), d.plan(operate.Hide)
+	rename, hide := d.plan(edit.Rename("Bo")), d.plan(edit.Hide)
 	d.carryOut(rename)
-	if again := d.plan(operate.Rename("Cy")); !rename.ReplacesImport() || hide.ReplacesImport() || again.ReplacesImport() {
+	if again := d.plan(edit.Rename("Cy")); !rename.ReplacesImport() || hide.ReplacesImport() || again.ReplacesImport() {
 		t.Error("only the first rename replaces the import")
 	}
 	imported.Time = csvimport.DefaultAsOf(d.start.AddDate(1, 0, 0))
@@ -160,7 +160,7 @@ func TestARenameChangesNothingElseWhateverCrossesIt(t *testing.T) {
 		if !exists {
 			return
 		}
-		data, at := operate.Rename("Bo")(seen, v, start.Add(time.Hour))
+		data, at := edit.Rename("Bo")(seen, v, start.Add(time.Hour))
 		without := add(seen, 3, 10)
 		want, _ := without.Vessel(uuid.Nil)
 		if without.Exists() && without.Created == seen.Created {
@@ -178,7 +178,7 @@ func TestNothingIsPlannedAcrossAGap(t *testing.T) {
 	d.project()
 	d.send(0, d.event(1, events.Deleted{}), d.event(2, hiding))
 	d.topic.Trim(0, 2)
-	if _, err := d.Plan(t.Context(), operate.Reveal, "kari", []uuid.UUID{d.vessel}); !errors.Is(err, topic.ErrGap) {
+	if _, err := d.Plan(t.Context(), edit.Reveal, "kari", []uuid.UUID{d.vessel}); !errors.Is(err, topic.ErrGap) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -190,8 +190,8 @@ func TestARenameDoesNotRepeatAHide(t *testing.T) {
 	}
 	v, _ := f.Vessel(uuid.Nil)
 	// After a change of topic, only the journal has the hide.
-	for facts, want := range map[projection.Facts]events.Data{f: publicAda, f.Retire(): restrictedAda} {
-		if got, _ := operate.Rename("Ada")(facts, v, time.Now()); got != want {
+	for facts, want := range map[projection.Facts]events.Data{f: publicAda, f.OfEarlierTopic(): restrictedAda} {
+		if got, _ := edit.Rename("Ada")(facts, v, time.Now()); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package operate
+package edit
 
 import (
 	"context"
@@ -9,8 +9,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -36,11 +38,11 @@ const (
 
 // projected returns the vessels' facts in the journal, and the partitions. The
 // facts hold all that is before the checkpoints, and nothing beyond the ends.
-func (r Register) projected(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Facts, []Partition, error) {
+func (r Register) projected(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Facts, []lifecycle.Partition, error) {
 	if err := r.Keyspace.CheckComplete(); err != nil {
 		return nil, nil, err
 	}
-	before, err := Partitions(ctx, r.Keyspace, r.Log)
+	before, err := lifecycle.Partitions(ctx, r.Keyspace, r.Log)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,7 +57,7 @@ func (r Register) projected(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID
 		}
 	}
 	bounds, err := r.Log.Bounds(ctx)
-	partitions := make([]Partition, len(bounds))
+	partitions := make([]lifecycle.Partition, len(bounds))
 	copy(partitions, before)
 	for i, b := range bounds {
 		partitions[i].Partition, partitions[i].Bounds = i, b
@@ -110,7 +112,7 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 			_, refused := errors.AsType[*events.FieldError](err)
 			_, unreadable := errors.AsType[*registry.UnreadableError](err)
 			if refused && e.Subject == uuid.Nil {
-				e.Subject = Describe(store.DeadLetter{Record: *record}).Subject
+				e.Subject = deadletter.Describe(store.DeadLetter{Record: *record}).Subject
 			}
 			ours := e.Subject != uuid.Nil && wanted[e.Subject]
 			switch {
@@ -140,7 +142,7 @@ func (r Register) scan(ctx context.Context, ranges []topic.Range, ids []uuid.UUI
 
 // checkUnread makes sure that the projector could not read these records either.
 func (r Register) checkUnread(ctx context.Context, unread []store.RecordID) error {
-	read, err := WithoutDeadLetter(ctx, r.Keyspace, unread)
+	read, err := deadletter.WithoutDeadLetter(ctx, r.Keyspace, unread)
 	if err != nil || len(read) == 0 {
 		return err
 	}

@@ -1,4 +1,4 @@
-package operate_test
+package deadletter_test
 
 import (
 	"encoding/base64"
@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -67,7 +67,7 @@ func TestARefusedHideOrDeletionIsKnownInAnyDisguise(t *testing.T) {
 		"a name like a deletion":    {topic.Record{Value: event("vessel.created", public, `{"name":"Deleted Orchid","visibility":"all_centers"}`)}, false},
 		"a Created that hides":      {topic.Record{Value: event("vessel.created", public, "{}")}, true},
 	} {
-		showing, err := operate.StillShowing(t.Context(), k, []operate.Refusal{operate.Describe(store.DeadLetter{Record: c.record})})
+		showing, err := deadletter.StillShowing(t.Context(), k, []deadletter.Refusal{deadletter.Describe(store.DeadLetter{Record: c.record})})
 		if err != nil || len(showing) > 0 != c.showing {
 			t.Errorf("%s: %d still showing (%v)", name, len(showing), err)
 		}
@@ -85,13 +85,13 @@ func TestAnEnvelopeIsWhatPublishReads(t *testing.T) {
 		"behind a prefix": {Value: append([]byte("\x00\x00\x00\x00{"), structured...)},
 		"stale headers":   {Value: structured, Headers: headers("ce_specversion", "1.0", "Content-Type", "application/cloudevents+json")},
 	} {
-		line, ok := operate.Envelope(store.DeadLetter{Record: r})
+		line, ok := deadletter.Envelope(store.DeadLetter{Record: r})
 		if got, err := events.Decode(events.Record{Value: line}); !ok || err != nil || got != want || slices.Contains(line, '\n') {
 			t.Errorf("%s: %s (%v)", name, line, err)
 		}
 	}
 	for _, r := range []topic.Record{{}, {Value: []byte("garbage")}, {Value: []byte("[1]")}, {Value: structured, Truncated: true}} {
-		if line, ok := operate.Envelope(store.DeadLetter{Record: r}); ok {
+		if line, ok := deadletter.Envelope(store.DeadLetter{Record: r}); ok {
 			t.Errorf("%q became %s", r.Value, line)
 		}
 	}
@@ -109,10 +109,10 @@ func TestFiltersChooseInTheTopicsOrder(t *testing.T) {
 	if err := k.DeadLetters.Store(t.Context(), all); err != nil {
 		t.Fatal(err)
 	}
-	for want, filter := range map[string]operate.Filter{
+	for want, filter := range map[string]deadletter.Filter{
 		"[0 1 2 3 4]": {}, "[0 3]": {Source: "/0"}, "[1 3 5]": {Reason: "ZONE", Dismissed: true}, "[2]": {Subject: &ada}, "[0 2]": {Reason: "name", Limit: 2},
 	} {
-		chosen, err := operate.Refusals(t.Context(), k, filter)
+		chosen, err := deadletter.Refusals(t.Context(), k, filter)
 		var offsets []int64
 		for _, r := range chosen {
 			offsets = append(offsets, r.Offset)

@@ -1,4 +1,4 @@
-package operate
+package lifecycle
 
 import (
 	"context"
@@ -36,7 +36,7 @@ func checkNothingExposed(ctx context.Context, cluster store.Cluster, home, targe
 	}
 	err = old.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
 		if !j.State.Exists() || !j.State.Public() {
-			page[id] = j.State.Retire() // so that target's own copy of an event stands
+			page[id] = j.State.OfEarlierTopic() // so that target's own copy of an event stands
 		}
 		if len(page) < 2000 {
 			return nil

@@ -1,4 +1,4 @@
-package operate
+package edit
 
 import (
 	"bytes"

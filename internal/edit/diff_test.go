@@ -1,4 +1,4 @@
-package operate_test
+package edit_test
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -20,24 +20,24 @@ func TestADiffSaysWhatAnImportWouldDo(t *testing.T) {
 	for name, c := range map[string]struct {
 		past, file []events.Data
 		at         time.Duration
-		want       operate.Diff
+		want       edit.Diff
 	}{
-		"new":          {nil, []events.Data{publicAda}, 0, operate.Diff{New: 1}},
-		"same":         {[]events.Data{publicAda}, []events.Data{renamed, publicAda}, time.Second, operate.Diff{Same: 1}},
-		"equal times":  {[]events.Data{publicAda}, []events.Data{renamed}, 0, operate.Diff{Changed: 1}},
-		"revealed":     {[]events.Data{restrictedAda}, []events.Data{publicAda}, time.Second, operate.Diff{Changed: 1, Revealed: 1}},
-		"moved":        {[]events.Data{publicAda}, []events.Data{elsewhere}, time.Second, operate.Diff{Moved: []operate.Move{{Vessel: ada, To: "bergen"}}, Hidden: 1}},
-		"too early":    {[]events.Data{publicAda}, []events.Data{elsewhere}, -time.Second, operate.Diff{Overruled: 1}},
-		"deleted":      {[]events.Data{publicAda, events.Deleted{}}, []events.Data{publicAda}, -time.Second, operate.Diff{Overruled: 1}},
-		"departed":     {[]events.Data{publicAda}, []events.Data{left}, 0, operate.Diff{Changed: 1}},
-		"corrected":    {[]events.Data{publicAda, left}, []events.Data{events.DepartureRecorded{Correction: true}}, time.Second, operate.Diff{Changed: 1}},
-		"of no vessel": {nil, []events.Data{left}, 0, operate.Diff{NoVessel: 1}},
+		"new":          {nil, []events.Data{publicAda}, 0, edit.Diff{New: 1}},
+		"same":         {[]events.Data{publicAda}, []events.Data{renamed, publicAda}, time.Second, edit.Diff{Same: 1}},
+		"equal times":  {[]events.Data{publicAda}, []events.Data{renamed}, 0, edit.Diff{Changed: 1}},
+		"revealed":     {[]events.Data{restrictedAda}, []events.Data{publicAda}, time.Second, edit.Diff{Changed: 1, Revealed: 1}},
+		"moved":        {[]events.Data{publicAda}, []events.Data{elsewhere}, time.Second, edit.Diff{Moved: []edit.Move{{Vessel: ada, To: "bergen"}}, Hidden: 1}},
+		"too early":    {[]events.Data{publicAda}, []events.Data{elsewhere}, -time.Second, edit.Diff{Overruled: 1}},
+		"deleted":      {[]events.Data{publicAda, events.Deleted{}}, []events.Data{publicAda}, -time.Second, edit.Diff{Overruled: 1}},
+		"departed":     {[]events.Data{publicAda}, []events.Data{left}, 0, edit.Diff{Changed: 1}},
+		"corrected":    {[]events.Data{publicAda, left}, []events.Data{events.DepartureRecorded{Correction: true}}, time.Second, edit.Diff{Changed: 1}},
+		"of no vessel": {nil, []events.Data{left}, 0, edit.Diff{NoVessel: 1}},
 	} {
 		d := newDesk(t)
 		for _, data := range c.past {
 			d.send(2, d.event(0, data))
 		}
-		var draft operate.Draft
+		var draft edit.Draft
 		for _, data := range c.file {
 			draft.Add(d.event(c.at, data))
 		}
@@ -53,7 +53,7 @@ func TestADiffSaysWhatAnImportWouldDo(t *testing.T) {
 }
 
 func TestStatsRankTheCommonestFirst(t *testing.T) {
-	s := operate.NewStats()
+	s := edit.NewStats()
 	for _, center := range []string{"oslo", "bergen", "oslo", "alta"} {
 		s.Add(projection.Vessel{CreationCenter: center, Visibility: events.CreationCenterOnly})
 	}

@@ -1,4 +1,5 @@
-package operate
+// Package deadletter chooses, exports and dismisses refused records.
+package deadletter
 
 import (
 	"bytes"

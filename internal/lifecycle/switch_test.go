@@ -1,4 +1,4 @@
-package operate_test
+package lifecycle_test
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -28,14 +28,14 @@ func TestSwitchNeedsALiveProjectorAndMovesEveryReader(t *testing.T) {
 		s.Cargo("Ada", events.AllCenters)
 		s.Replay()
 		try := func() ([]string, error) {
-			return operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
+			return lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
 		}
 
 		s.Must(s.Project(time.Second)())
 		_, err := try()
 		s.Refused(err, "no live projector")
 		s.Cargo("Zoe", events.AllCenters)
-		partitions, err := operate.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
+		partitions, err := lifecycle.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
 		if err != nil || !partitions[0].Neglected(time.Now()) {
 			t.Errorf("with no projector: %+v, %v", partitions, err)
 		}
@@ -66,7 +66,7 @@ func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
 		})
 		ada, wait := s.Cargo("Ada", events.AllCenters), s.Project(3*time.Minute)
 		time.AfterFunc(10*time.Second, func() { s.Send(ada, 0, events.VisibilityChanged{Visibility: events.CreationCenterOnly}) })
-		_, err := operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
+		_, err := lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
 		if _, seen := query.On(s.Client, home.Name, true).Center("brest").Get(t.Context(), ada); err != nil || !errors.Is(seen, query.ErrNotFound) {
 			t.Errorf("after the switch (%v), reading the hidden vessel gives the error %v", err, seen)
 		}
@@ -84,9 +84,9 @@ func TestSwitchRefusesToShowWhatIsHiddenOrDeleted(t *testing.T) {
 			s.Cluster.Create("target", 0)
 			s.Config.Keyspace = "target"
 			wait := s.Project(time.Minute)
-			_, err := operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{})
+			_, err := lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
 			s.Refused(err, id.String())
-			_, err = operate.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, operate.SwitchOptions{Force: true})
+			_, err = lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{Force: true})
 			s.Must(errors.Join(err, wait()))
 		})
 	}
@@ -96,7 +96,7 @@ func TestALiveProjectorThatGetsNowhereIsStuck(t *testing.T) {
 	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
 		var failing atomic.Bool
 		s.Intercept(func(r memory.Request) error {
-			if r.Name == "Journal.Record" && failing.Load() {
+			if r.Name == "Journal.Announce" && failing.Load() {
 				time.Sleep(time.Second)
 				return store.ErrTimeout
 			}
@@ -107,9 +107,9 @@ func TestALiveProjectorThatGetsNowhereIsStuck(t *testing.T) {
 			failing.Store(want > 0)
 			s.Cargo("Ada", events.AllCenters)
 			time.Sleep(90 * time.Second)
-			partitions, err := operate.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
+			partitions, err := lifecycle.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
 			s.Must(err)
-			if stuck, err := operate.Stuck(t.Context(), s.Keyspace(), partitions); err != nil || len(stuck) != want {
+			if stuck, err := lifecycle.Stuck(t.Context(), s.Keyspace(), partitions); err != nil || len(stuck) != want {
 				t.Errorf("%d are stuck (%v), want %d", len(stuck), err, want)
 			}
 		}

@@ -1,4 +1,4 @@
-package operate_test
+package edit_test
 
 import (
 	"encoding/base64"
@@ -12,13 +12,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // checkHistory takes each entry as its place, its type and what holds of it.
-func (d *desk) checkHistory(want ...string) operate.History {
+func (d *desk) checkHistory(want ...string) edit.History {
 	d.t.Helper()
 	h, err := d.History(d.t.Context(), d.vessel)
 	d.must(err)
@@ -119,20 +119,20 @@ func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(0, publicAda))
 	d.topic.Append(1, topic.Record{Value: []byte("\x00\x00\x00\x00\x07\x02\x31")})
-	var draft operate.Draft
+	var draft edit.Draft
 	draft.Add(d.event(0, publicAda))
 	check := func(when string, ofHistory, ofChanges error) {
 		t.Helper()
 		_, history := d.History(t.Context(), d.vessel)
-		_, plan := d.Plan(t.Context(), operate.Hide, "kari", []uuid.UUID{d.vessel})
+		_, plan := d.Plan(t.Context(), edit.Hide, "kari", []uuid.UUID{d.vessel})
 		_, diff := d.Diff(t.Context(), &draft)
 		if !errors.Is(history, ofHistory) || !errors.Is(plan, ofChanges) || !errors.Is(diff, ofChanges) {
 			t.Errorf("%s: history: %v; plan: %v; diff: %v", when, history, plan, diff)
 		}
 	}
-	check("not projected", operate.ErrUnread, operate.ErrUnread)
+	check("not projected", edit.ErrUnread, edit.ErrUnread)
 	d.project()
 	check("refused", nil, nil)
 	d.must(d.Keyspace.DeadLetters.Remove(t.Context(), []store.RecordID{{Partition: 1}}))
-	check("read by the projector", operate.ErrUnread, nil)
+	check("read by the projector", edit.ErrUnread, nil)
 }

@@ -1,4 +1,4 @@
-package operate_test
+package edit_test
 
 import (
 	"log/slog"
@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -18,7 +18,7 @@ import (
 
 // desk is a register in memory, which is projected only when a test says so.
 type desk struct {
-	operate.Register
+	edit.Register
 	t      *testing.T
 	topic  *memory.Topic
 	client *memory.Client
@@ -40,7 +40,7 @@ func newDesk(t *testing.T) *desk {
 	d := &desk{t: t, topic: memory.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
 	k, err := d.client.Open(t.Context(), "vessel")
 	d.must(err)
-	d.Register = operate.Register{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
+	d.Register = edit.Register{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
 	return d
 }
 

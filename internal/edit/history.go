@@ -1,4 +1,4 @@
-package operate
+package edit
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -88,7 +89,7 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 }
 
 func refusedEntry(d store.DeadLetter, eventID string) Entry {
-	r := Describe(d)
+	r := deadletter.Describe(d)
 	return Entry{
 		RecordID: d.ID(), Event: events.Event{ID: eventID, Source: r.Source, Time: d.Timestamp},
 		Type: r.Type, Recorded: d.Timestamp, Refusal: d.Reason,

@@ -1,4 +1,4 @@
-package operate_test
+package edit_test
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
-	"github.com/vesselprojector/vessel-projector/internal/operate"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -19,7 +19,7 @@ func TestAwaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
 	// A few receipts are looked up, and many are found by a scan.
 	for _, count := range []int{3, 1100} {
 		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-			receipts, err := operate.NewReceipts(t.Context(), s.Keyspace(), s.Config.Topic.Name())
+			receipts, err := edit.NewReceipts(t.Context(), s.Keyspace(), s.Config.Topic.Name())
 			s.Must(err)
 			for range count {
 				_, r := s.Send(uuid.UUID{1}, 0, events.Deleted{})
@@ -57,7 +57,7 @@ func (c keyedCheckpoints) Load(ctx context.Context, topic string) (map[int]store
 func TestAnEmptyFileIsAwaitedAtOnce(t *testing.T) {
 	d := newDesk(t)
 	d.Keyspace.Checkpoints = keyedCheckpoints{d.Keyspace.Checkpoints}
-	receipts, err := operate.NewReceipts(t.Context(), d.Keyspace, d.Log.Name())
+	receipts, err := edit.NewReceipts(t.Context(), d.Keyspace, d.Log.Name())
 	d.must(err)
 	open := func(context.Context) (*store.Keyspace, error) { return d.Keyspace, nil }
 	_, err = receipts.Await(t.Context(), open, func(int64, int64, bool) {})
@@ -88,15 +88,15 @@ func TestConfirmNamesTheHidesAndDeletionsThatDidNotTake(t *testing.T) {
 			}
 			e, _ := s.Send(id, c.age, c.data)
 			s.Replay()
-			intents := operate.Intents{}
+			intents := edit.Intents{}
 			intents.Add(e)
 			got, err := intents.Confirm(t.Context(), s.Keyspace())
 			s.Must(err)
 
-			var want operate.Confirmed
+			var want edit.Confirmed
 			want.Vessels[c.outcome] = 1
 			if c.outcome != projection.InEffect {
-				want.Failed = []operate.Failure{{Vessel: id, Deletion: c.data == events.Deleted{}, Outcome: c.outcome}}
+				want.Failed = []edit.Failure{{Vessel: id, Deletion: c.data == events.Deleted{}, Outcome: c.outcome}}
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -108,7 +108,7 @@ func TestConfirmNamesTheHidesAndDeletionsThatDidNotTake(t *testing.T) {
 func TestConfirmTakesTheDepartureThatWins(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(-time.Hour, publicAda))
-	intents := operate.Intents{}
+	intents := edit.Intents{}
 	for _, left := range []events.DepartureRecorded{
 		{Port: "A", DepartedAt: d.start}, {Port: "B", DepartedAt: d.start}, {Port: "C", DepartedAt: d.start.Add(-time.Minute)},
 	} {

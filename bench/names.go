@@ -57,3 +57,24 @@ func properName(r *rand.Rand) string {
 	}
 	return name + pick(r, endings)
 }
+
+var romans = strings.Fields("I II III IV V VI VII VIII IX X XI XII")
+
+// registerName is a shipName that, one time in eight, has the punctuation or
+// the numerals that a register's names have.
+func registerName(r *rand.Rand) string {
+	name := shipName(r)
+	switch n := r.IntN(40); {
+	case n > 4 || strings.ContainsAny(name, "0123456789"):
+		return name
+	case n == 0:
+		return name + " " + pick(r, romans)
+	case n == 1:
+		return name + " NO." + strconv.Itoa(1+r.IntN(12))
+	case n == 2:
+		return name + " " + string(rune('A'+r.IntN(26))) + "."
+	case n == 3:
+		return strings.Replace(name, " ", "-", 1)
+	}
+	return strings.Replace(name, " ", "'S ", 1)
+}

@@ -1,0 +1,132 @@
+// Package search matches and ranks vessels' names as people type them.
+//
+// It knows nothing of visibility: the caller says which vessels may be found.
+// Nothing here is stored, so any release may change how names match.
+package search
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// keyOf returns a name or a text as it is matched and sorted: its words, folded,
+// with one space between them. Letters and digits never share a word. A to Z are
+// capitals, so that most names in a register are their own key.
+func keyOf(name string) string {
+	folded := name
+	if !isASCII(name) {
+		folded = projection.Fold(norm.NFKC.String(spellings.Replace(strings.Map(dropInvisible, name))))
+	}
+	key := make([]byte, 0, 64)
+	last := ' '
+	for _, r := range folded {
+		r = letter(r)
+		if r == ignored {
+			continue
+		}
+		if r != ' ' {
+			if len(key) > 0 && (last == ' ' || isDigit(last) != isDigit(r)) {
+				key = append(key, ' ')
+			}
+			key = utf8.AppendRune(key, r)
+		}
+		last = r
+	}
+	switch {
+	case len(key) == 0:
+		// A name of nothing but symbols can still be found by them.
+		return strings.Join(strings.Fields(folded), "")
+	case string(key) == name:
+		return name
+	}
+	return string(key)
+}
+
+// spellings mends what NFKC would get wrong, or leaves as it is.
+var spellings = strings.NewReplacer(
+	"N°", "No", "n°", "no",
+	"゛", "\u3099", "゜", "\u309a", // these voice the kana before them
+	"™", " ",
+)
+
+const ignored = -1
+
+func dropInvisible(r rune) rune {
+	if unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		return ignored
+	}
+	return r
+}
+
+// letter returns what a folded character is in a key: a letter or digit, a
+// space if it ends a word, or ignored.
+func letter(r rune) rune {
+	switch {
+	case 'A' <= r && r <= 'Z', isDigit(r):
+		return r
+	case 'a' <= r && r <= 'z':
+		return r - 'a' + 'A'
+	case r < utf8.RuneSelf:
+		return ' '
+	case 'ʹ' <= r && r <= 'ˮ':
+		return ' ' // apostrophes and accents that Unicode counts as letters
+	case 'ァ' <= r && r <= 'ヶ':
+		return r - 'ァ' + 'ぁ' // katakana as hiragana
+	case r == 'ـ', 0x590 <= r && r <= 0x6ff && unicode.IsMark(r):
+		return ignored // Hebrew and Arabic are mostly written without these
+	case unicode.IsDigit(r):
+		return '0' + digitValue(r)
+	case !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number):
+		return ' '
+	}
+	if usual, ok := variants[r]; ok {
+		return usual
+	}
+	return r
+}
+
+// variants are letters that writers and keyboards use for one another.
+var variants = map[rune]rune{
+	'أ': 'ا', 'إ': 'ا', 'آ': 'ا', 'ٱ': 'ا', 'ى': 'ي', 'ی': 'ي', 'ک': 'ك', 'ة': 'ه',
+	'ך': 'כ', 'ם': 'מ', 'ן': 'נ', 'ף': 'פ', 'ץ': 'צ',
+	'ə': 'E', 'ŋ': 'N', '號': '号',
+}
+
+// digitValue relies on Unicode, which lists each script's digits from 0 to 9.
+func digitValue(r rune) rune {
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return (r - zero) % 10
+}
+
+// lettersOf returns the letters and digits of folded text. It treats each
+// character alone, so the letters of a part are a part of the letters.
+func lettersOf(folded string) string {
+	return strings.Map(func(r rune) rune {
+		r = letter(r)
+		if r == ' ' {
+			return ignored
+		}
+		return r
+	}, folded)
+}
+
+func unspaced(key string) string { return strings.ReplaceAll(key, " ", "") }
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

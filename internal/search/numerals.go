@@ -1,0 +1,58 @@
+package search
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxRoman leaves out L, C, D and M, which in a name are initials or syllables.
+const maxRoman = 39
+
+// otherNumeral has 2 for II, and II for 2.
+var otherNumeral = func() map[string]string {
+	units := []string{"", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"}
+	other := map[string]string{}
+	for n := 1; n <= maxRoman; n++ {
+		roman, digits := strings.Repeat("X", n/10)+units[n%10], strconv.Itoa(n)
+		other[roman], other[digits] = digits, roman
+	}
+	return other
+}()
+
+// isNumber reports whether a word of a key is digits or a Roman numeral.
+func isNumber(word string) bool { return isDigit(rune(word[0])) || isRoman(word) }
+
+func isRoman(word string) bool {
+	return (word[0] == 'I' || word[0] == 'V' || word[0] == 'X') && otherNumeral[word] != ""
+}
+
+// ordinal finds the number in a Japanese or Chinese name, such as 第十八 or 第18.
+var ordinal = regexp.MustCompile(`第 ?([0-9]+|[一二三四五六七八九十百]+)`)
+
+// otherOrdinal has 18 for 十八, and 十八 for 18, up to 999.
+var otherOrdinal = func() map[string]string {
+	digits := []string{"", "一", "二", "三", "四", "五", "六", "七", "八", "九"}
+	times := func(n int, unit string) string {
+		if n == 0 {
+			return ""
+		}
+		return strings.TrimPrefix(digits[n], "一") + unit
+	}
+	other := map[string]string{}
+	for n := 1; n < 1000; n++ {
+		han := times(n/100, "百") + times(n/10%10, "十") + digits[n%10]
+		other[han], other[strconv.Itoa(n)] = strconv.Itoa(n), han
+	}
+	return other
+}()
+
+// swapOrdinal returns the key with its first ordinal written the other way.
+func swapOrdinal(key string) (string, bool) {
+	at := ordinal.FindStringSubmatchIndex(key)
+	if at == nil {
+		return "", false
+	}
+	other, ok := otherOrdinal[key[at[2]:at[3]]]
+	return keyOf(key[:at[0]] + "第" + other + key[at[1]:]), ok
+}

@@ -1,0 +1,134 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/search/slots"
+)
+
+// fleet is an index, and the vessels behind it.
+type fleet struct {
+	*Index
+	names      []string
+	attributes map[slots.Slot]events.Attributes
+}
+
+func newFleet(names []string, attributes map[slots.Slot]events.Attributes) *fleet {
+	f := &fleet{names: names, attributes: attributes}
+	f.Index = NewIndex(Source{
+		All:        func() iter.Seq[slots.Slot] { return f.everyone().All() },
+		Name:       func(s slots.Slot) string { return f.names[s] },
+		Attributes: func(s slots.Slot) events.Attributes { return f.attributes[s] },
+		Compare:    cmp.Compare[slots.Slot],
+	})
+	return f
+}
+
+func (f *fleet) everyone() slots.Bits {
+	all := make(slots.Bits, (len(f.names)+63)/64)
+	for s := range f.names {
+		all.Add(slots.Slot(s))
+	}
+	return all
+}
+
+func (f *fleet) find(text string, offset, limit int) (names []string, total int) {
+	scratch := slots.NewScratch(len(f.names))
+	defer scratch.Release()
+	page, total := f.Search(text, f.everyone(), offset, limit, scratch)
+	for _, s := range page {
+		names = append(names, f.names[s])
+	}
+	return names, total
+}
+
+func TestWhatANameIsFoundBy(t *testing.T) {
+	for _, c := range []struct{ name, by, notBy string }{
+		// Punctuation and spacing.
+		{"FISHER'S LUCK", "fisher’s luck|fishers luck|fisherʼs|fisher´s luck|fishersluck", "fishes lock"},
+		{"FISHERS LUCK", "fisher's luck|fisher-s", ""},
+		{"CMA CGM T. RUBENS", "cma-cgm|cmacgm|c.m.a. c.g.m.|cma cgm t rubens|(rubens)", "cma cgn"},
+		{"SEASTAR", "sea star|sea-star|star", "sea stat"},
+		{"SALT & PEPPER", "salt and pepper|salt pepper|salt&pepper", "and"},
+		{"海・光", "海光|海　光|光、海", "光海"},
+		{"★", "★", "-"},
+		// Forms of letters.
+		{"ＫＡＩ ７", "kai 7|kai ⑦|kai ٧|kai ۷|kai ७|kai Ⅶ", "kai 1"},
+		{"ｶﾓﾒ ﾊﾞﾗ", "カモメ|バラ|ハ゛ラ|かもめ", "ハラ|パラ"},
+		{"TAIL\u200bWIND\u00adS", "tailwinds|tail wind|\ufefftail\u200d\u2060winds", ""},
+		{"ÇAĞRI IŞIK", "cagri isik|çağrı ışık", ""},
+		{"ΝΗΣΟΣ ΧΙΟΣ", "νήσος χίος|χιοσ νησοσ|νησσο", ""},
+		{"ПЁТР ВЕЛИКИЙ", "петр|великий петр|велекий пет|т/х петр", "петя"},
+		{"أمـــل البَحر", "امل البحر|البحر أمل", "عمل"},
+		{"เรือน้ำ", "น้ำ", "นำ"},
+		{"한진 부산", "한진부산|부산 한진", "하진"},
+		// Order, and unfinished words.
+		{"MÆRSK ESSEN", "essen maersk|ess mae|maersk e|e m|rsk", "maersk x|essen maersk line"},
+		// Prefixes.
+		{"ESSEN", "MV Essen|M/V Essen|m.v. essen|M/T ESSEN|ss essen|LNG/C Essen|n/m essen", "mv|xy essen|essen mv"},
+		{"M/S ESSEN", "ms essen|mv essen|essen", ""},
+		// Numbers.
+		{"EUROPA II", "europa 2|europa2|2 europa|europa 02|europa ii|europa Ⅱ", "europa 3|europa 1|europa iii"},
+		{"EUROPA 2", "europa ii|MV Europa II|europa no. 2|europa #2", "europa i|europa iii|europa 22"},
+		{"EUROPA VII", "europa 7|europa v", "europa ii|europa 2|europa 5"},
+		{"X-PRESS 4", "x press iv|xpress 4", ""},
+		{"KAI NO.12529", "kai no 12529|kai 125|kai n°12529|kai № 12529|no 12 529", "kai 12528|kai 15229|kai 529"},
+		{"0086 SWEDEN", "86|0086|sweden 86", "6"},
+		{"第十八光丸", "第18光丸|第１８ 光丸|十八", "第8光丸"},
+		{"第21光丸", "第二十一光丸", "第二十光丸"},
+		// Typos.
+		{"MAERSK ESSEN", "mearsk|amersk|naersk|aersk|xmaersk|maersc|maerks|maerssk|maesk|esen|essne mearsk", "mearks|nearsk|esn|esse x"},
+		{"STAR", "starr|sttar", "stat|tsar|str"},
+		{"MARITIME", "mairtime|mairtim", "maria|mairti"},
+	} {
+		f := newFleet([]string{c.name}, nil)
+		for want, texts := range []string{c.notBy, c.by} {
+			for text := range strings.SplitSeq(texts, "|") {
+				if _, total := f.find(text, 0, 1); text != "" && total != want {
+					t.Errorf("%q finds %q %d times, want %d", text, c.name, total, want)
+				}
+			}
+		}
+	}
+}
+
+func TestRanking(t *testing.T) {
+	for text, order := range map[string]string{
+		"marin":   "MARIN|M/V MARIN|MARINA|MARINE|MARIN STAR|LE MARIN|BLUE MARINER|AQUAMARINE|MARIA|MARTIN",
+		"ma":      "M.A.|MAJA|MAERSK|LE MANS|EMMA|BW PUMA",
+		"star ii": "STAR II|STAR 2|STAR III|II STAR|NORDSTAR II",
+		"my way":  "MY WAY|WAY|MY WAYFARER|WAYFARER",
+		"":        "7 SEAS|Ægir|agnes|ALBA|Ålesund|'T HOOGE|ZEUS",
+	} {
+		want := strings.Split(order, "|")
+		names := slices.Clone(want)
+		slices.Reverse(names)
+		if got, total := newFleet(names, nil).find(text, 0, 50); !slices.Equal(got, want) || total != len(want) {
+			t.Errorf("%q finds %q (%d), want %q", text, got, total, want)
+		}
+	}
+}
+
+func TestIdentifiers(t *testing.T) {
+	f := newFleet([]string{"A LONG NAME", "ANOTHER", "LAXY 55"}, map[slots.Slot]events.Attributes{
+		0: events.NewAttributes(map[string]string{"imo": "9074729", "mmsi": "257 123 000", "callsign": "LAXY5", "flag": "NO9"}),
+		1: events.NewAttributes(map[string]string{"imo": "IMO 9176187"}),
+	})
+	for want, texts := range map[string]string{
+		"A LONG NAME":         "9074729|IMO 9074729|imo9074729|imo:9074729|IMO No. 9074729|９０７４７２９|257123000|MMSI 257123000|call sign laxy5",
+		"ANOTHER":             "9176187|IMO 9176187",
+		"A LONG NAME|LAXY 55": "laxy5|LA-XY 5",
+		"":                    "907472|9074728|imo|no9",
+	} {
+		for text := range strings.SplitSeq(texts, "|") {
+			if got, _ := f.find(text, 0, 50); strings.Join(got, "|") != want {
+				t.Errorf("%q finds %q, want %q", text, got, want)
+			}
+		}
+	}
+}

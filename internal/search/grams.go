@@ -30,7 +30,7 @@ const (
 func classOf(r rune) gram {
 	const own = 26 + 10
 	switch {
-	case 'A' <= r && r <= 'Z':
+	case isLatin(r):
 		return gram(r - 'A')
 	case isDigit(r):
 		return gram(26 + r - '0')
@@ -140,7 +140,7 @@ func (g *grams) mayHave(w word, among slots.Bits, scratch *slots.Scratch) slots.
 
 // isShort reports whether grams alone say which keys have the word, and where.
 func (w word) isShort() bool {
-	return len(w.text) <= 2 && !w.exact && !strings.ContainsFunc(w.text, func(r rune) bool { return r < 'A' || r > 'Z' })
+	return len(w.text) <= 2 && !w.exact && !strings.ContainsFunc(w.text, func(r rune) bool { return !isLatin(r) })
 }
 
 // isPlain reports whether the key's grams give its rank for short words. They

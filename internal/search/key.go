@@ -41,6 +41,8 @@ func keyOf(name string) string {
 	case len(key) == 0:
 		// A name of nothing but symbols can still be found by them.
 		return strings.Join(strings.Fields(folded), "")
+	case !isASCII(folded):
+		return unmix(string(key))
 	case string(key) == name:
 		return name
 	}
@@ -67,7 +69,7 @@ func dropInvisible(r rune) rune {
 // space if it ends a word, or ignored.
 func letter(r rune) rune {
 	switch {
-	case 'A' <= r && r <= 'Z', isDigit(r):
+	case isLatin(r), isDigit(r):
 		return r
 	case 'a' <= r && r <= 'z':
 		return r - 'a' + 'A'
@@ -94,7 +96,7 @@ func letter(r rune) rune {
 var variants = map[rune]rune{
 	'أ': 'ا', 'إ': 'ا', 'آ': 'ا', 'ٱ': 'ا', 'ى': 'ي', 'ی': 'ي', 'ک': 'ك', 'ة': 'ه',
 	'ך': 'כ', 'ם': 'מ', 'ן': 'נ', 'ף': 'פ', 'ץ': 'צ',
-	'ə': 'E', 'ŋ': 'N', '號': '号',
+	'ə': 'E', 'ŋ': 'N',
 }
 
 // digitValue relies on Unicode, which lists each script's digits from 0 to 9.

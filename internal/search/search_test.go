@@ -64,6 +64,8 @@ func TestWhatANameIsFoundBy(t *testing.T) {
 		{"ÇAĞRI IŞIK", "cagri isik|çağrı ışık", ""},
 		{"ΝΗΣΟΣ ΧΙΟΣ", "νήσος χίος|χιοσ νησοσ|νησσο", ""},
 		{"ПЁТР ВЕЛИКИЙ", "петр|великий петр|велекий пет|т/х петр", "петя"},
+		{"ΑΓ\u0049\u0041 ΖΩΝ\u0048 ΙΙ", "αγία ζώνη|ζωνη 2|ζωνη ii|ζωνη ιι", "ζωνη 3"}, // three Latin letters, and a Greek II
+		{"S\u0415\u0410 M\u0391X", "sea max", ""},                                     // Cyrillic and Greek ones
 		{"أمـــل البَحر", "امل البحر|البحر أمل", "عمل"},
 		{"เรือน้ำ", "น้ำ", "นำ"},
 		{"한진 부산", "한진부산|부산 한진", "하진"},
@@ -74,7 +76,7 @@ func TestWhatANameIsFoundBy(t *testing.T) {
 		{"M/S ESSEN", "ms essen|mv essen|essen", ""},
 		// Numbers.
 		{"EUROPA II", "europa 2|europa2|2 europa|europa 02|europa ii|europa Ⅱ", "europa 3|europa 1|europa iii"},
-		{"EUROPA 2", "europa ii|MV Europa II|europa no. 2|europa #2", "europa i|europa iii|europa 22"},
+		{"EUROPA 2", "europa ii|MV Europa II|europa no. 2|europa 02|europa #2", "europa i|europa iii|europa 22"},
 		{"EUROPA VII", "europa 7|europa v", "europa ii|europa 2|europa 5"},
 		{"X-PRESS 4", "x press iv|xpress 4", ""},
 		{"KAI NO.12529", "kai no 12529|kai 125|kai n°12529|kai № 12529|no 12 529", "kai 12528|kai 15229|kai 529"},

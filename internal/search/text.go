@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func wordsOf(key string) []word {
 func withNumerals(r reading) []reading {
 	all := []reading{r}
 	for i, w := range slices.Backward(r.words) {
-		other := otherNumeral[strings.TrimLeft(w.text, "0")]
+		other := otherNumeral[w.text]
 		if other == "" || len(all) == 1<<maxSwapped {
 			continue
 		}
@@ -68,7 +69,7 @@ func withNumerals(r reading) []reading {
 
 // prefixes say what kind of ship it is, and are no part of its name.
 var prefixes = setOf(`MV MS MT MY MF MB MN SS SV SY FV FB FT RV TS TB PS NS CS MFV MSV MTS RMS RRS
-	HMS USS HSC OSV PSV AHTS LNGC LPGC TUG THE`)
+	HMS USS KM HSC OSV PSV AHTS LNGC LPGC TUG THE`)
 
 // maxPrefix is the length of the longest prefix in a key, as in "L N G C ".
 const maxPrefix = 8
@@ -103,7 +104,7 @@ func prefixLength(key string) int {
 }
 
 // withoutFillers drops from a text's key what the name may well lack: a prefix,
-// the NO of NO 8, and an AND that the name has as "&".
+// the NO of NO 8, the zero of 08, and an AND that the name has as "&".
 func withoutFillers(text, key string) string {
 	words := strings.Fields(key[prefixLength(key):])
 	if all := strings.Fields(key); len(all) > 2 && slashed.MatchString(text) {
@@ -114,7 +115,7 @@ func withoutFillers(text, key string) string {
 		last := i == len(words)-1
 		filler := !last && (numberSigns[w] && isNumber(words[i+1]) || w == "AND" && i > 0)
 		if !filler {
-			kept = append(kept, w)
+			kept = append(kept, cmp.Or(strings.TrimLeft(w, "0"), w))
 		}
 	}
 	return strings.Join(kept, " ")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -162,10 +161,10 @@ func (f *Fleet) named(sel projection.Selection, after *projection.Position, n in
 	f.nameIndex().KeepContaining(candidates, sel.Text, scratch)
 
 	bySuffix := f.layout.Writes(projection.ByName)
-	contains := func(s slots.Slot) bool { return strings.Contains(projection.Fold(f.names.Get(s)), sel.Text) }
+	contains := f.nameIndex().Contains(sel.Text)
 	// Among many candidates, the first n come soon in the scope's own order. A step
-	// through that order costs about a tenth of checking one candidate.
-	if c := candidates.Len(); !bySuffix && c > 0 && n*f.ids.Len()/c < 10*c {
+	// through that order costs about a quarter of checking one candidate.
+	if c := candidates.Len(); !bySuffix && c > 0 && n*f.ids.Len()/c < 4*c {
 		return func(yield func(placed) bool) {
 			for p := range f.inScope(sel.Scope, after) {
 				if candidates.Has(p.slot) && contains(p.slot) && !yield(p) {
@@ -178,13 +177,14 @@ func (f *Fleet) named(sel projection.Selection, after *projection.Position, n in
 	var found []placed
 	var last *projection.Position // n have been found that come no later
 	for s := range candidates.All() {
-		p, ok := placed{f.byID(s), s}, false
-		if bySuffix {
-			p.position.Suffix, ok = projection.Match(f.names.Get(s), sel.Text)
-		} else {
-			ok = contains(s)
+		if !contains(s) {
+			continue
 		}
-		if ok && follows(after)(p.position) && (last == nil || p.position.Compare(*last) < 0) {
+		p := placed{f.byID(s), s}
+		if bySuffix {
+			p.position.Suffix, _ = projection.Match(f.names.Get(s), sel.Text)
+		}
+		if follows(after)(p.position) && (last == nil || p.position.Compare(*last) < 0) {
 			found = append(found, p)
 		}
 		if len(found) == 2*n {

@@ -115,6 +115,18 @@ func (x *Index) KeepContaining(b slots.Bits, fragment string, scratch *slots.Scr
 	b.Or(respelled)
 }
 
+// Contains returns the exact test for which [Index.KeepContaining] narrows the field.
+func (x *Index) Contains(fragment string) func(slots.Slot) bool {
+	capitals, simple := strings.ToUpper(fragment), isASCII(fragment)
+	return func(s slots.Slot) bool {
+		name := x.source.Name(s)
+		if simple && x.keys.Get(s) == "" && isASCII(name) {
+			return strings.Contains(name, capitals) // folding would only lower its case
+		}
+		return strings.Contains(projection.Fold(name), fragment)
+	}
+}
+
 // Search returns a page of those among the given vessels that match the text,
 // best first, and how many match. With no text all do, in alphabetical order.
 func (x *Index) Search(text string, among slots.Bits, offset, limit int, scratch *slots.Scratch) (page []slots.Slot, total int) {

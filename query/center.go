@@ -58,7 +58,7 @@ func (v viewer) Get(ctx context.Context, id uuid.UUID) (Vessel, error) {
 	if v.err != nil {
 		return Vessel{}, v.err
 	}
-	tables, err := v.db.tables.current(ctx)
+	tables, err := v.db.reader().Keyspace(ctx)
 	if err != nil {
 		return Vessel{}, err
 	}

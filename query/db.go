@@ -20,6 +20,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -60,7 +61,13 @@ func (c Config) Format(f fmt.State, _ rune) {
 
 // DB reads one keyspace, or the one that "projector switch" points it to. It is
 // safe for concurrent use; a service needs only one.
-type DB struct{ tables follower }
+type DB struct{ tables tables }
+
+type tables struct{ *reader.DB }
+
+func (t tables) current(ctx context.Context) (*store.Keyspace, error) { return t.Keyspace(ctx) }
+
+func (db *DB) reader() *reader.DB { return db.tables.DB }
 
 // Open connects, and checks that the keyspace is migrated and not too new. The
 // DB then reconnects by itself after any outage.
@@ -83,7 +90,7 @@ func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, err
 
 func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, error) {
 	db := On(cluster, cmp.Or(keyspace, "vessel"), true)
-	if _, err := db.tables.current(ctx); err != nil {
+	if _, err := db.reader().Keyspace(ctx); err != nil {
 		db.Close()
 		return nil, err
 	}
@@ -92,11 +99,11 @@ func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, err
 
 // On is how this module's other packages make a DB. Services use [Open] or [New].
 func On(cluster store.Cluster, keyspace string, follow bool) *DB {
-	return &DB{follower{cluster: cluster, name: keyspace, follow: follow}}
+	return &DB{tables{reader.New(cluster, keyspace, follow)}}
 }
 
 // Keyspace is for this module's other packages: the one that a read would use now.
-func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.tables.current(ctx) }
+func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.reader().Keyspace(ctx) }
 
 // Close ends the connections that Open made.
-func (db *DB) Close() { db.tables.cluster.Close() }
+func (db *DB) Close() { db.reader().Close() }

@@ -74,7 +74,7 @@ func (l List) read(ctx context.Context, from string, rows int, visit func(projec
 	if l.viewer.err != nil {
 		return cursor{}, l.viewer.err
 	}
-	tables, err := l.viewer.db.tables.current(ctx)
+	tables, err := l.viewer.db.reader().Keyspace(ctx)
 	if err != nil {
 		return cursor{}, err
 	}

@@ -21,7 +21,7 @@ var errStopped = errors.New("the caller has stopped")
 // All yields each vessel once, fetching as it goes. An error ends it.
 func (s Scan) All(ctx context.Context) iter.Seq2[Vessel, error] {
 	return func(yield func(Vessel, error) bool) {
-		tables, err := s.db.tables.current(ctx)
+		tables, err := s.db.reader().Keyspace(ctx)
 		if err != nil {
 			yield(Vessel{}, err)
 			return

@@ -27,7 +27,7 @@ func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 		}
 	}
 	for wait := 5 * time.Millisecond; ; wait = min(wait*3/2, 250*time.Millisecond) {
-		k, err := db.tables.current(ctx)
+		k, err := db.reader().Keyspace(ctx)
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 // projectors keep up, and grows when one lags or stops. It goes by Cassandra's
 // clock alone.
 func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
-	k, err := db.tables.current(ctx)
+	k, err := db.reader().Keyspace(ctx)
 	if err != nil {
 		return 0, err
 	}

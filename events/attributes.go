@@ -71,3 +71,88 @@ func (a *Attributes) UnmarshalJSON(object []byte) error {
 	*a = NewAttributes(values)
 	return err
 }
+
+// Limits on a vessel's attributes.
+const (
+	MaxAttributes           = 16
+	MaxAttributeKeyLength   = 64  // characters
+	MaxAttributeValueLength = 100 // characters
+)
+
+const attributesField = "attributes"
+
+var (
+	attributeKeyRule   = textRule{field: attributesField, limit: MaxAttributeKeyLength, recase: strings.ToLower}
+	attributeValueRule = textRule{field: attributesField, limit: MaxAttributeValueLength}
+)
+
+// AttributeKey normalizes an attribute's key, to lower case.
+func AttributeKey(s string) (string, error) { return attributeKeyRule.normalize(s) }
+
+// AttributeValue normalizes an attribute's value, which keeps its case.
+func AttributeValue(s string) (string, error) { return attributeValueRule.normalize(s) }
+
+// normalize returns the attributes that are within the rules, and a fault of
+// the others. An empty value is no attribute, and no fault.
+func (a Attributes) normalize() (_ Attributes, fault error) {
+	if a == "" {
+		return a, nil
+	}
+	valid := map[string]string{}
+	var ambiguous []string
+	for written, value := range a.All() {
+		if strings.TrimSpace(value) == "" {
+			continue
+		}
+		key, keyErr := AttributeKey(written)
+		value, valueErr := AttributeValue(value)
+		switch earlier, repeated := valid[key]; {
+		case keyErr != nil:
+			fault = refuse(attributesField, "the key %s: %s", quote(written), cause(keyErr))
+		case valueErr != nil:
+			fault = refuse(attributesField, "the value of %s: %s", quote(key), cause(valueErr))
+		case repeated && earlier != value:
+			fault = refuse(attributesField, "%s is given twice, with different values", quote(key))
+			ambiguous = append(ambiguous, key)
+		default:
+			valid[key] = value
+		}
+	}
+	for _, key := range ambiguous {
+		delete(valid, key)
+	}
+	if len(valid) > MaxAttributes {
+		fault = refuse(attributesField, "%d of them, and the limit is %d", len(valid), MaxAttributes)
+		for _, key := range slices.Sorted(maps.Keys(valid))[MaxAttributes:] {
+			delete(valid, key)
+		}
+	}
+	return NewAttributes(valid), fault
+}
+
+// writtenAttributes returns those in a JSON object, not yet normalized or in order.
+func writtenAttributes(m *member) Attributes {
+	if m.repeated {
+		return ""
+	}
+	var text []byte
+	for _, attribute := range readObject(m.raw) {
+		if value, ok := attribute.attributeText(); ok {
+			text = append(append(text, attribute.name...), attributeEnd...)
+			text = append(append(text, value...), attributeEnd...)
+		}
+	}
+	return Attributes(text)
+}
+
+// attributeText reads a string, or a number or a boolean as it was written.
+func (m *member) attributeText() ([]byte, bool) {
+	switch m.raw[0] {
+	case '{', '[', 'n':
+		return nil, false
+	case '"':
+		text, err := unquote(m.raw)
+		return text, err == nil
+	}
+	return m.raw, true
+}

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// ErrForeign marks a record whose type does not mention vessels. It is someone
+// ErrForeign marks a record whose type does not have "vessel" in it. It is someone
 // else's event on a shared topic, not a faulty one.
 var ErrForeign = errors.New("not a vessel event")
 
@@ -42,7 +42,7 @@ type Header = struct {
 // Decode returns the normalized event in r, and keeps no reference to r.
 //
 // The error is a [*ForeignError] or a [*FieldError]. Beside an error, only the
-// event's Subject is of use: it is set if it could be read.
+// event's Subject is of use: it is set if it could be read. [Salvage] reads more.
 func Decode(r Record) (Event, error) {
 	var env envelope
 	if err := env.open(r); err != nil {
@@ -50,12 +50,12 @@ func Decode(r Record) (Event, error) {
 	}
 	var f fields
 	kind := typeOf(bytes.TrimSpace(f.view(&env[attrType])))
-	if f.err == nil && kind != "" && !mentionsVessel(string(kind)) {
+	if f.err == nil && kind != "" && !namesVessel(string(kind)) {
 		return env.foreign(r, string(kind))
 	}
-	subject, subjectErr := parseSubject(f.view(&env[attrSubject]))
+	subject, subjectErr := parseID(f.view(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
-	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject, Time: f.time(&env[attrTime])}
+	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject.UUID, Time: f.time(&env[attrTime])}
 	var err error
 	switch {
 	case f.err != nil:
@@ -99,15 +99,26 @@ func typeOf(name []byte) Type {
 	return Type(name)
 }
 
+// The members of data that are read.
+var (
+	createdMembers   = [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}, {name: attributesField}}
+	departureMembers = [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
+)
+
 func decodeData(kind Type, env *envelope) (Data, error) {
 	var f fields
 	switch kind {
 	case TypeCreated:
-		m := [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}}
+		m := createdMembers
 		f.data(env, m[:])
-		return normalized(Created{Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3]))}, &f)
+		created := Created{Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3]))}
+		if f.err == nil {
+			// A bad attribute is left out. Refusing the event could leave its vessel showing.
+			created.Attributes, _ = writtenAttributes(&m[4]).normalize()
+		}
+		return normalized(created, &f)
 	case TypeDepartureRecorded:
-		m := [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
+		m := departureMembers
 		f.data(env, m[:])
 		departure := DepartureRecorded{f.code(&m[0]), f.time(&m[1]), f.flag(&m[2])}
 		if f.err == nil && departure.saysNone() {

@@ -92,7 +92,7 @@ func wrapping(names []string) string {
 func typeHeader(headers []Header) (key, kind string) {
 	for _, h := range headers {
 		if name := foldName(h.Key); name == "cetype" || name == "cloudeventstype" {
-			if decoded, ok := unbase64(string(h.Value)); ok && mentionsVessel(string(decoded)) {
+			if decoded, ok := unbase64(string(h.Value)); ok && namesVessel(string(decoded)) {
 				return h.Key, string(decoded)
 			}
 			return h.Key, string(h.Value)
@@ -148,23 +148,4 @@ func foldName(name string) string {
 	}, name)
 }
 
-// memberNames returns those of a JSON object, as far as it can be read.
-func memberNames(doc []byte) (names []string) {
-	doc, _ = unframe(doc)
-	s := newScanner(doc)
-	defer scanners.Put(s)
-	if open, err := s.decoder.ReadToken(); err != nil || open.Kind() != '{' {
-		return nil
-	}
-	for s.decoder.PeekKind() == '"' {
-		name, err := s.decoder.ReadToken()
-		if err != nil {
-			break
-		}
-		names = append(names, name.String())
-		if s.decoder.SkipValue() != nil {
-			break
-		}
-	}
-	return names
-}
+func memberNames(doc []byte) []string { return readObject(doc).names() }

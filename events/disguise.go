@@ -10,20 +10,20 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-func mentionsVessel(kind string) bool {
+func namesVessel(kind string) bool {
 	return strings.HasPrefix(kind, "vessel") || strings.Contains(strings.ToLower(Narrow(kind)), "vessel")
 }
 
 // plainVersion matches a specversion that nothing has encoded.
 var plainVersion = regexp.MustCompile(`^\W*[vV]?\d(?:\.\d+)*\W*$`)
 
-// foreign gives the verdict on a record whose type does not mention vessels.
+// foreign returns the error for a record whose type does not name vessels.
 // Skipping a vessel event could leave a hidden vessel showing, so one in
 // disguise is refused.
 func (env *envelope) foreign(r Record, kind string) (Event, error) {
 	version := string(env[attrSpecVersion].raw)
 	for decoded, ok := unbase64(kind); ok; decoded, ok = unbase64(string(decoded)) {
-		if mentionsVessel(string(decoded)) {
+		if namesVessel(string(decoded)) {
 			return Event{}, refuse("type", "%s is %s in base64; whatever copies the record must leave its attributes as plain text",
 				quote(kind), quote(string(decoded)))
 		}
@@ -38,7 +38,7 @@ func (env *envelope) foreign(r Record, kind string) (Event, error) {
 	}
 	if env[attrSpecVersion].absent() {
 		// Then the value may be only an event's data, with a type of its own.
-		if key, kind := typeHeader(r.Headers); mentionsVessel(kind) {
+		if key, kind := typeHeader(r.Headers); namesVessel(kind) {
 			return Event{}, ignoredHeaders(r.Headers, key)
 		}
 	}
@@ -60,16 +60,16 @@ func unbase64(s string) ([]byte, bool) {
 type wrapped struct {
 	kind, subject string
 	versioned     bool
+	text          []byte // from its opening brace on
 }
 
 // isVesselEvent tells an event from other data that has a type.
 func (w wrapped) isVesselEvent() bool {
-	return w.versioned && mentionsVessel(w.kind) || w.subject != "" && strings.HasPrefix(w.kind, "vessel.")
+	return w.versioned && namesVessel(w.kind) || w.subject != "" && strings.HasPrefix(w.kind, "vessel.")
 }
 
 func (w wrapped) refuse(outer string) (Event, error) {
-	subject, _ := ParseSubject(w.subject) // of use, but not needed
-	return Event{Subject: subject}, refuse("data", "this %s wraps a %s event; publish that one by itself, with the content type %s",
+	return Event{Subject: subjectOf(w.subject)}, refuse("data", "this %s wraps a %s event; publish that one by itself, with the content type %s",
 		quote(outer), quote(w.kind), ContentType)
 }
 
@@ -106,7 +106,7 @@ func findWithin(doc []byte, encodings int) (wrapped, bool) {
 			}
 			switch token.Kind() {
 			case '{':
-				open = append(open, wrapped{})
+				open = append(open, wrapped{text: doc[d.InputOffset()-1:]})
 			case '}':
 				if last := open[len(open)-1]; last.isVesselEvent() {
 					return last, true
@@ -152,7 +152,7 @@ func atName(d *jsontext.Decoder) bool {
 func (w *wrapped) note(name, text []byte) {
 	name = bytes.TrimPrefix(bytes.TrimPrefix(name, []byte("ce_")), []byte("ce-"))
 	switch {
-	case bytes.EqualFold(name, []byte("type")) && !mentionsVessel(w.kind):
+	case bytes.EqualFold(name, []byte("type")) && !namesVessel(w.kind):
 		w.kind = string(text)
 	case bytes.EqualFold(name, []byte("subject")):
 		w.subject = string(text)
@@ -168,7 +168,7 @@ func binaryDeletion(r Record, e Event) (Event, error) {
 	if !found {
 		return e, nil
 	}
-	if id, _ := ParseSubject(inner.subject); inner.kind != string(TypeDeleted) || id != e.Subject {
+	if inner.kind != string(TypeDeleted) || subjectOf(inner.subject) != e.Subject {
 		return inner.refuse(string(TypeDeleted))
 	}
 	// Both delete this vessel, and of two deletions the later counts.

@@ -21,9 +21,13 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		Type        Type      `json:"type"`
 		Subject     uuid.UUID `json:"subject"`
 		Time        time.Time `json:"time"`
-		Data        Data      `json:"data,omitempty"`
+		Data        any       `json:"data,omitempty"`
 	}{"1.0", e.ID, uriReference(e.Source), e.Data.Type(), e.Subject, e.Time, e.Data}
-	if wire.Type == TypeDeleted {
+	if e.Unknown != "" {
+		if wire.Data, err = e.Unknown.addTo(e.Data); err != nil {
+			return nil, err
+		}
+	} else if wire.Type == TypeDeleted {
 		wire.Data = nil
 	}
 	value, err := json.Marshal(wire)
@@ -37,12 +41,41 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	return value, err
 }
 
-// UnmarshalJSON reads a structured CloudEvent, as [Decode] does, with its extensions.
+// UnmarshalJSON reads a structured CloudEvent as [Decode] does, but keeps what
+// that leaves out: extensions, unknown fields, and attributes that break a rule.
+// So publishing the event either sends all of it, or refuses it.
 func (e *Event) UnmarshalJSON(value []byte) error {
 	decoded, err := Decode(Record{Value: value})
-	if err == nil {
-		*e = decoded
-		e.Extensions = ReadExtensions(value)
+	if err != nil {
+		return err
 	}
-	return err
+	*e = decoded
+	e.Extensions = ReadExtensions(value)
+	data := readData(value)
+	e.Unknown = unknownFields(e.Data.Type(), data)
+	if created, ok := e.Data.(Created); ok {
+		for _, m := range data {
+			if m.name != attributesField {
+				continue
+			}
+			written := writtenAttributes(&m)
+			if _, fault := written.normalize(); fault != nil {
+				created.Attributes = written
+				e.Data = created
+			}
+		}
+	}
+	return nil
+}
+
+// readData returns the members of a valid event's data. A deletion may have none.
+func readData(value []byte) object {
+	var env envelope
+	var f fields
+	f.err = env.readValue(value)
+	doc, _ := f.payload(&env)
+	if f.err != nil || scanFramed(doc, nil) != nil {
+		return nil
+	}
+	return readObject(doc)
 }

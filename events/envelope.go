@@ -51,11 +51,17 @@ func (env *envelope) open(r Record) error {
 
 func (env *envelope) binary() bool { return env[attrSpecVersion].header }
 
+// saysStructured reports whether the content type is that of a whole event, in
+// any format. Then any ce_ headers are left over from another record.
 func saysStructured(headers []Header) bool {
+	const prefix = "application/cloudevents"
 	for _, h := range headers {
 		if len(h.Key) == len(contentTypeKey) && strings.EqualFold(h.Key, contentTypeKey) {
-			mediaType, _, _ := bytes.Cut(h.Value, []byte(";"))
-			if bytes.EqualFold(bytes.Trim(mediaType, " \t\""), []byte(ContentType)) {
+			if string(h.Value) == ContentType {
+				return true
+			}
+			mediaType := bytes.TrimLeft(h.Value, " \t\"")
+			if len(mediaType) >= len(prefix) && bytes.EqualFold(mediaType[:len(prefix)], []byte(prefix)) {
 				return true
 			}
 		}

@@ -1,11 +1,12 @@
 // Package events defines the four vessel events and their form on Kafka:
 // CloudEvents 1.0 as JSON, structured or binary.
 //
-// [Decode] is the only judge of what a record means. It depends on nothing but
-// the record, so a replay reaches the same verdict as the first reading.
+// [Decode] alone says what a record means. It depends on nothing but the
+// record, so a replay reads it just as the projector first did.
 package events
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,6 +47,9 @@ type Event struct {
 	// Extensions are published with the event, and mean nothing to the tables.
 	// [Decode] leaves them out; see [ReadExtensions].
 	Extensions Extensions
+	// Unknown is published as part of the data, and means nothing to the tables.
+	// [Event.UnmarshalJSON] sets it, and [Decode] does not.
+	Unknown UnknownFields
 }
 
 // Data is a [Created], [DepartureRecorded], [VisibilityChanged] or [Deleted].
@@ -109,6 +113,14 @@ func (e *FieldError) Error() string { return e.Field + ": " + e.Cause }
 
 func refuse(field, format string, args ...any) error {
 	return &FieldError{Field: field, Cause: fmt.Sprintf(format, args...)}
+}
+
+// cause returns what err says, without the name of its field.
+func cause(err error) string {
+	if fault, ok := errors.AsType[*FieldError](err); ok {
+		return fault.Cause
+	}
+	return err.Error()
 }
 
 // Normalize returns the event as the projector will see it: text trimmed and
@@ -179,7 +191,10 @@ func (c Created) normalize() (Data, error) {
 	if c.CreationCenter, err = Center(c.CreationCenter); err != nil {
 		return nil, err
 	}
-	c.Visibility, err = visibility(c.Visibility, CreationCenterOnly)
+	if c.Visibility, err = visibility(c.Visibility, CreationCenterOnly); err != nil {
+		return nil, err
+	}
+	c.Attributes, err = c.Attributes.normalize()
 	return c, err
 }
 

@@ -32,7 +32,7 @@ func (x Extensions) With(name, value string) Extensions {
 // Get returns an attribute as text, or "" if there is none.
 func (x Extensions) Get(name string) string {
 	all, _ := x.parse() // then it has none
-	return attributeText(all[name])
+	return extensionText(all[name])
 }
 
 // ReadExtensions returns those of the structured event in value. It lower-cases
@@ -40,7 +40,7 @@ func (x Extensions) Get(name string) string {
 func ReadExtensions(value []byte) Extensions {
 	doc, _ := unframe(value)
 	members, _ := Extensions(doc).parse() // then it has none
-	kept := attributes{}
+	kept := jsonObject{}
 	// In this order, a name that is already in lower case wins.
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		lower := strings.ToLower(name)
@@ -71,10 +71,10 @@ func TraceParent(r Record) string {
 	return ""
 }
 
-type attributes map[string]json.RawMessage
+type jsonObject map[string]json.RawMessage
 
-func (x Extensions) parse() (attributes, error) {
-	all := attributes{}
+func (x Extensions) parse() (jsonObject, error) {
+	all := jsonObject{}
 	if x != "" && (json.Unmarshal([]byte(x), &all) != nil || all == nil) {
 		return nil, refuse("extensions", "not a JSON object")
 	}
@@ -98,19 +98,19 @@ func (x Extensions) normalize() (Extensions, error) {
 	return all.extensions(), nil
 }
 
-var attributeName = regexp.MustCompile(`^[a-z0-9]+$`)
+var extensionName = regexp.MustCompile(`^[a-z0-9]+$`)
 
 // isExtension rules out datacontenttype too, since data is always written as JSON.
 func isExtension(name string) bool {
 	own := slices.ContainsFunc(emptyEnvelope[:], func(m member) bool { return m.name == name })
-	return !own && name != "datacontenttype" && attributeName.MatchString(name)
+	return !own && name != "datacontenttype" && extensionName.MatchString(name)
 }
 
-func (all attributes) extensions() Extensions {
-	typed := attributes{}
+func (all jsonObject) extensions() Extensions {
+	typed := jsonObject{}
 	for name, raw := range all {
 		_, notInteger := strconv.ParseInt(string(raw), 10, 32)
-		switch text := attributeText(raw); {
+		switch text := extensionText(raw); {
 		case string(raw) == "null":
 		case name == "dataschema":
 			if strings.Contains(text, ":") { // it must be absolute
@@ -129,7 +129,7 @@ func (all attributes) extensions() Extensions {
 	return Extensions(object)
 }
 
-func attributeText(raw json.RawMessage) (text string) {
+func extensionText(raw json.RawMessage) (text string) {
 	if json.Unmarshal(raw, &text) != nil {
 		return string(raw)
 	}

@@ -3,6 +3,7 @@ package events
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -28,12 +29,52 @@ var afterKind = regexp.MustCompile(`^[-:#._/]*(?:(?:NUMBER|N[OR°º])[-:#._/]*(\
 // one vessel of many, and is refused. The error is a [*FieldError] for "kind"
 // or "id".
 func VesselID(kind, value string) (uuid.UUID, error) {
+	id, err := normalizeID(kind, value)
+	return id.UUID, err
+}
+
+// ID is a vessel's UUID, and the id of another kind that it was made from, if any.
+type ID struct {
+	UUID        uuid.UUID
+	Kind, Value string // normalized, such as "imo" and "9074729"
+}
+
+// What a spreadsheet or a data frame makes of a whole number.
+var (
+	withPoint    = regexp.MustCompile(`^(\d[\d ]*)[.,]0+$`)
+	withGroups   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,'’]\d{3})+(?:[.,]0+)?$`)
+	withExponent = regexp.MustCompile(`^(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`) // but 3E2345 is a call sign
+)
+
+// NewID is [VesselID] for a value that may have passed for a number: it reads
+// "9074729.0" and "9.074729E+06" as 9074729, and refuses one that has lost digits.
+func NewID(kind, value string) (ID, error) {
+	value = strings.TrimSpace(value)
+	if !strings.ContainsAny(value, ".,'’+") {
+		return normalizeID(kind, value)
+	}
+	const fix = "format the column as text and export it again"
+	if withGroups.MatchString(value) {
+		return ID{}, refuse("id", "%s looks like a number with thousands separators; %s", quote(value), fix)
+	}
+	if m := withExponent.FindStringSubmatch(value); m != nil {
+		first, fraction := m[1], m[2]
+		exponent, err := strconv.Atoi(m[3])
+		if err != nil || exponent > len(fraction) || strings.Trim(fraction[exponent:], "0") != "" {
+			return ID{}, refuse("id", "%s is a number that has lost digits; %s", quote(value), fix)
+		}
+		value = first + fraction[:exponent]
+	}
+	return normalizeID(kind, withPoint.ReplaceAllString(value, "$1"))
+}
+
+func normalizeID(kind, value string) (ID, error) {
 	if err := required("kind", kind); err != nil {
-		return uuid.Nil, err
+		return ID{}, err
 	}
 	kind = strings.ToLower(norm.NFC.String(Narrow(strings.TrimSpace(kind))))
 	if err := required("id", value); err != nil {
-		return uuid.Nil, err
+		return ID{}, err
 	}
 	id := strings.TrimPrefix(compact(value), "'") // which keeps digits text in a spreadsheet
 	if rest, ok := strings.CutPrefix(id, compact(kind)); ok {
@@ -41,11 +82,11 @@ func VesselID(kind, value string) (uuid.UUID, error) {
 	}
 	switch {
 	case strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl):
-		return uuid.Nil, refuse("id", "%s holds a control character", quote(value))
+		return ID{}, refuse("id", "%s holds a control character", quote(value))
 	case isPlaceholder(id) || kind == "imo" && !strings.ContainsAny(id, "123456789"):
-		return uuid.Nil, refuse("id", "%s stands for a missing id", quote(value))
+		return ID{}, refuse("id", "%s stands for a missing id", quote(value))
 	}
-	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), nil
+	return ID{uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), kind, id}, nil
 }
 
 // compact returns s in upper case, without spaces and invisible marks.

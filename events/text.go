@@ -1,14 +1,12 @@
 package events
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 )
@@ -49,23 +47,6 @@ func LookupPort(s string) (string, error) { return portRule.lookup(s) }
 
 // LookupCenter is [Center] for reads; see [LookupName].
 func LookupCenter(s string) (string, error) { return centerRule.lookup(s) }
-
-// ParseSubject reads a vessel's UUID, in either case, with or without dashes.
-// The zero UUID, which no event may have, is read too: a keyspace may hold it.
-func ParseSubject(s string) (uuid.UUID, error) { return parseSubject([]byte(s)) }
-
-func parseSubject(s []byte) (uuid.UUID, error) {
-	s = bytes.TrimSpace(s)
-	if len(s) == 0 {
-		return uuid.Nil, refuse("subject", "missing; it is the vessel's UUID")
-	}
-	id, err := uuid.ParseBytes(s)
-	// That also takes any two bytes around a UUID for braces.
-	if err != nil || len(s) > 36 {
-		return uuid.Nil, refuse("subject", "%s is not a UUID", quote(string(s)))
-	}
-	return id, nil
-}
 
 // textRule is how one field's text is normalized.
 type textRule struct {

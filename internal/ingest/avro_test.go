@@ -187,12 +187,12 @@ func TestBadAvroIsADeadLetterThatKeepsItsRecord(t *testing.T) {
 	}
 
 	v := judge(t, binary(events.TypeVisibilityChanged, hide), ingest.Options{})
-	if !v.Unread || v.DeadLetter.Subject != vessel || !strings.Contains(v.DeadLetter.Reason, "registry's URL") {
+	if !v.NeedsSchema || v.DeadLetter.Subject != vessel || !strings.Contains(v.DeadLetter.Reason, "registry's URL") {
 		t.Errorf("with no registry: got %+v", v.DeadLetter)
 	}
 	stale := binary(events.TypeDeleted, hide)
 	stale.Headers = append(stale.Headers, topic.Header{Key: "content-type", Value: []byte("application/cloudevents+avro")})
-	if v := judge(t, stale, ingest.Options{}); !v.Unread || v.DeadLetter.Subject == vessel {
+	if v := judge(t, stale, ingest.Options{}); !v.NeedsSchema || v.DeadLetter.Subject == vessel {
 		t.Errorf("the headers of another record gave %+v", v)
 	}
 }
@@ -202,7 +202,7 @@ func TestAnIDIsUnknownOnlyOnceReplicasHaveHadTime(t *testing.T) {
 	o := connect(t, registry.Config{URL: fake.URL()})
 	r := binary(events.TypeVisibilityChanged, harness.Framed(7, append([]byte{22}, "all_centers"...)...))
 	for range 3 {
-		if v := judge(t, r, o); !v.Unread || fake.Requests.Load() != 1 {
+		if v := judge(t, r, o); !v.NeedsSchema || fake.Requests.Load() != 1 {
 			t.Fatalf("got %+v after %d requests", v, fake.Requests.Load())
 		}
 	}

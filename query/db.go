@@ -61,13 +61,9 @@ func (c Config) Format(f fmt.State, _ rune) {
 
 // DB reads one keyspace, or the one that "projector switch" points it to. It is
 // safe for concurrent use; a service needs only one.
-type DB struct{ tables tables }
+type DB reader.DB
 
-type tables struct{ *reader.DB }
-
-func (t tables) current(ctx context.Context) (*store.Keyspace, error) { return t.Keyspace(ctx) }
-
-func (db *DB) reader() *reader.DB { return db.tables.DB }
+func (db *DB) reader() *reader.DB { return (*reader.DB)(db) }
 
 // Open connects, and checks that the keyspace is migrated and not too new. The
 // DB then reconnects by itself after any outage.
@@ -89,7 +85,7 @@ func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, err
 }
 
 func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, error) {
-	db := On(cluster, cmp.Or(keyspace, "vessel"), true)
+	db := (*DB)(reader.New(cluster, cmp.Or(keyspace, "vessel"), true))
 	if _, err := db.reader().Keyspace(ctx); err != nil {
 		db.Close()
 		return nil, err
@@ -99,7 +95,7 @@ func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, err
 
 // On is how this module's other packages make a DB. Services use [Open] or [New].
 func On(cluster store.Cluster, keyspace string, follow bool) *DB {
-	return &DB{tables{reader.New(cluster, keyspace, follow)}}
+	return (*DB)(reader.New(cluster, keyspace, follow))
 }
 
 // Keyspace is for this module's other packages: the one that a read would use now.

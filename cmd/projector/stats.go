@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 
-	"github.com/vesselprojector/vessel-projector/internal/edit"
-	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/events"
 )
 
 type statsCmd struct{}
@@ -19,26 +21,41 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	stats, bar := edit.NewStats(), a.progress()
+	total, centers, categories, ports := 0, tally{}, tally{}, tally{}
+	// A zero for either visibility is worth seeing.
+	visibilities := tally{string(events.AllCenters): 0, string(events.CreationCenterOnly): 0}
+	bar := a.progress()
 	defer bar.clear()
 	for v, err := range db.Unrestricted().List().All(ctx) {
 		if err != nil {
 			return err
 		}
-		stats.Add(projection.Vessel(v))
-		bar.update("counting", int64(stats.Vessels), 0)
+		total++
+		centers[v.CreationCenter]++
+		visibilities[string(v.Visibility)]++
+		categories[v.Category]++
+		if v.Departed() {
+			ports[v.LastDeparturePort]++
+		}
+		bar.update("counting", int64(total), 0)
 	}
 	bar.clear()
 	a.out.begin("by", "value", "vessels")
-	a.out.row("total", nil, stats.Vessels)
-	list := func(by string, tally edit.Tally) {
-		for _, value := range tally.Ranked() {
-			a.out.row(by, value, tally[value])
-		}
-	}
-	list("center", stats.Center)
-	list("visibility", stats.Visibility)
-	list("category", stats.Category)
-	list("port", stats.Port)
+	a.out.row("total", nil, total)
+	centers.print(a.out, "center")
+	visibilities.print(a.out, "visibility")
+	categories.print(a.out, "category")
+	ports.print(a.out, "port")
 	return nil
+}
+
+// tally counts vessels by one of their values.
+type tally map[string]int
+
+// print puts the commonest value first.
+func (t tally) print(out *printer, by string) {
+	commonest := func(a, b string) int { return cmp.Or(cmp.Compare(t[b], t[a]), cmp.Compare(a, b)) }
+	for _, value := range slices.SortedFunc(maps.Keys(t), commonest) {
+		out.row(by, value, t[value])
+	}
 }

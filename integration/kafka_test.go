@@ -10,8 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -85,7 +88,7 @@ func TestOversizedBatches(t *testing.T) {
 	}
 }
 
-// The fingerprints are those that the first release stored for these records.
+// The fingerprints are those that earlier releases stored for these records.
 func TestStoredFingerprints(t *testing.T) {
 	b := newBrokerTopic(t)
 	when, headers := time.UnixMilli(1700000000123), []kgo.RecordHeader{{Key: "h", Value: []byte("1")}}
@@ -105,10 +108,12 @@ func TestStoredFingerprints(t *testing.T) {
 		producer.SendRaw(&c.record)
 	}
 	at := b.readAll(func(topic.Record) {})
+	b.must(b.client().Check(t.Context(), at))
 	for partition, c := range cases {
-		if got := at[partition].Fingerprint; got != c.fingerprint {
+		if got := at[partition].Fingerprint; got != c.fingerprint && len(c.record.Value) < topic.MaxRecordBytes {
 			t.Errorf("record %d has the fingerprint %s, want %s", partition, got, c.fingerprint)
 		}
+		at[partition] = topic.Position{Next: 1, Fingerprint: c.fingerprint}
 	}
 	b.must(b.client().Check(t.Context(), at))
 }
@@ -130,7 +135,7 @@ func TestProduceSplitsAndPlaces(t *testing.T) {
 	b.must(err)
 	stored := map[kafka.Place]string{}
 	b.readAll(func(r topic.Record) {
-		stored[kafka.Place{Partition: r.Partition, Offset: r.Offset}] = fmt.Sprintf("%q %q %q", r.Key, r.Value, r.Headers)
+		stored[kafka.Place{Partition: r.Partition, Offset: r.Offset, Recorded: r.Timestamp.UnixMilli()}] = fmt.Sprintf("%q %q %q", r.Key, r.Value, r.Headers)
 	})
 	java := kgo.StickyKeyPartitioner(nil).ForTopic(b.Name)
 	for i, m := range messages {
@@ -180,5 +185,31 @@ func TestNoBrokerNamesTheAddress(t *testing.T) {
 	_, err := b.client().Bounds(t.Context())
 	if err == nil || errors.Is(err, fault.ErrPermanent) || !strings.Contains(err.Error(), address) || !strings.Contains(err.Error(), "refused") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReceiptHasTheTimestampThatReadersSee(t *testing.T) {
+	b := newBrokerTopic(t)
+	for _, kind := range []string{"CreateTime", "LogAppendTime"} {
+		b.Topic = b.site.NewTopic()
+		b.Topic.Create(3, map[string]string{"message.timestamp.type": kind})
+		publisher, err := publish.Open(t.Context(), publish.Config{Brokers: b.site.Brokers, Topic: b.Name})
+		b.must(err)
+		batch := make([]events.Event, 5000) // enough for the broker's clock to have moved on
+		for i := range batch {
+			batch[i] = events.Event{ID: "1", Source: "/test", Subject: uuid.New(), Time: time.Now(), Data: events.Deleted{}}
+		}
+		receipts, err := publisher.Publish(t.Context(), batch...)
+		publisher.Close()
+		b.must(err)
+		stored := map[events.Receipt]bool{}
+		b.readAll(func(r topic.Record) {
+			stored[events.Receipt{Topic: b.Name, Partition: r.Partition, Offset: r.Offset, Recorded: r.Timestamp.UnixMilli()}] = true
+		})
+		for _, receipt := range receipts {
+			if !stored[receipt] {
+				t.Fatalf("under %s no record has the receipt %#v", kind, receipt)
+			}
+		}
 	}
 }

@@ -1,20 +1,21 @@
 // Package kafka is a topic on Apache Kafka: it reads the committed records in
 // order, shares out the partitions, publishes, and makes the topic.
 //
-// kafka-go keeps the group, administers and publishes. franz-go fetches, by its
-// requests and its batch decoder. Its whole consumer would not do: it says
-// nothing of an idle or stalled partition, and stops at an oversized batch.
+// kafka-go keeps the group, administers and publishes. franz-go reads, since
+// kafka-go's reader delivers aborted records.
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"hash/maphash"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 
@@ -26,7 +27,6 @@ const (
 	clientID       = "vessel-projector"
 	requestTimeout = 7 * time.Second
 	metadataTTL    = 3 * time.Second
-	sparePools     = 4 // a scan has about as many readers at once
 )
 
 // Config says how to reach a topic.
@@ -35,21 +35,25 @@ type Config struct {
 	Topic   string
 	TLS     *tls.Config    // nil for none
 	Login   sasl.Mechanism // nil for none; see [PasswordLogin], and packages oauth and mskiam
+	// MaxInflatedBytes bounds a compressed batch once it is decompressed. The default
+	// is 32 MiB. Reading stops at a larger one, with [ErrInflated].
+	MaxInflatedBytes int
 }
 
 // Client speaks to the brokers about one topic. It is safe for concurrent use,
-// and outlives outages. It reads only the first topic that it finds under the
+// and works again after an outage. It reads only the first topic that it finds under the
 // name: once that is re-created, reads fail with [topic.ErrReplaced].
 type Client struct {
-	config    Config
-	options   []kgo.Opt
-	transport *kafkago.Transport
-	pool      *brokerPool
-	spare     chan *brokerPool
-	seed      maphash.Seed // picks the brokers that this client asks for metadata
-	latest    atomic.Pointer[metadata]
-	seen      atomic.Bool // whether the topic was ever there
-	firstID   atomic.Pointer[uuid.UUID]
+	config       Config
+	ctx          context.Context // ends at Close
+	cancel       context.CancelFunc
+	driver       *kgo.Client // for metadata and bounds
+	decompressor kgo.Decompressor
+	transport    *kafkago.Transport
+	latest       atomic.Pointer[metadata]
+	seen         atomic.Bool // whether the topic was ever there
+	firstID      atomic.Pointer[uuid.UUID]
+	quotaEnds    atomic.Int64 // when publishing may go on, in Unix milliseconds
 }
 
 var _ topic.Log = (*Client)(nil)
@@ -59,24 +63,28 @@ func New(config Config) (*Client, error) {
 	if len(config.Brokers) == 0 || config.Topic == "" {
 		return nil, fault.Permanent("Kafka needs at least one broker and a topic")
 	}
-	c := &Client{
-		config: config, spare: make(chan *brokerPool, sparePools), seed: maphash.MakeSeed(),
-		options: []kgo.Opt{
-			kgo.ClientID(clientID), kgo.DialTimeout(requestTimeout), kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
-		},
-		transport: &kafkago.Transport{
-			ClientID: clientID, DialTimeout: requestTimeout, MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic},
-		},
+	config.MaxInflatedBytes = cmp.Or(config.MaxInflatedBytes, 32<<20)
+	c := &Client{config: config}
+	driver, err := c.newDriver(config.Brokers, kgo.RequestRetries(0), kgo.MaxDecompressBatchBytes(config.MaxInflatedBytes))
+	if err != nil {
+		return nil, fault.Permanent("the Kafka settings are not valid: %v", err)
 	}
-	if config.TLS != nil {
-		c.options = append(c.options, kgo.DialTLSConfig(config.TLS))
+	c.driver, c.decompressor = driver, driver.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+	c.transport = &kafkago.Transport{
+		ClientID: clientID, Dial: c.dial, DialTimeout: requestTimeout, MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic},
 	}
-	if config.Login != nil {
-		c.options = append(c.options, kgo.SASL(config.Login))
-	}
-	c.transport.Dial = c.dial
-	c.pool = c.newPool(context.Background())
+	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c, nil
+}
+
+func (c *Client) newDriver(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
+	options = append([]kgo.Opt{
+		kgo.SeedBrokers(seeds...), kgo.Dialer(c.connect), kgo.ClientID(clientID), kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
+	}, options...)
+	if c.config.Login != nil {
+		options = append(options, kgo.SASL(c.config.Login))
+	}
+	return kgo.NewClient(options...)
 }
 
 // Name returns the topic's name.
@@ -84,19 +92,20 @@ func (c *Client) Name() string { return c.config.Topic }
 
 // Close ends the connections. Close the members first, so that they can leave their groups.
 func (c *Client) Close() {
-	c.pool.close()
+	c.cancel()
+	c.driver.Close()
 	c.transport.CloseIdleConnections()
 }
 
-// call makes a request with kafka-go, which learns of the cluster only from the
-// address that it is given, and so must be given a live one.
-func (c *Client) call(ctx context.Context, address string, request func(context.Context, *kafkago.Client) error) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	err := request(ctx, &kafkago.Client{Addr: kafkago.TCP(address), Transport: c.transport})
-	if err == nil {
-		return nil
+// call makes a request with kafka-go, which learns of the cluster only from the address
+// that it is given, and so must be given a live one. The broker gets half of the timeout.
+func (c *Client) call(address string, timeout time.Duration, request func(*kafkago.Client) error) error {
+	err := request(&kafkago.Client{Addr: kafkago.TCP(address), Transport: c.transport, Timeout: timeout})
+	if err != nil {
+		c.transport.CloseIdleConnections() // and with them its idea of who leads
 	}
-	c.transport.CloseIdleConnections() // and with them its idea of who leads
-	return markNonRetriable(c.translate(address, err))
+	if code, ok := errors.AsType[kafkago.Error](err); ok && !kerr.IsRetriable(kerr.ErrorForCode(int16(code))) {
+		return fault.Permanent("%w", c.translate(address, err)) // the broker would only repeat it
+	}
+	return c.translate(address, err)
 }

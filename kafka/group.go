@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,8 +27,8 @@ type member struct {
 	session time.Duration
 	group   *kafkago.ConsumerGroup // nil until Next, and after a fault
 	release context.CancelCauseFunc
-	// partitions grows only while the driver cannot be assigning, so a
-	// generation that this member leads covers at least that many.
+	// partitions is how many the topic is known to have. It changes only between
+	// assignments, so one that this member makes for the group covers them all.
 	partitions atomic.Int64
 }
 
@@ -38,7 +37,7 @@ func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
 	if group == "" {
 		return nil, fault.Permanent("a consumer group needs a name")
 	}
-	if !c.seen.Load() { // or else it is enough that Next looks
+	if !c.seen.Load() { // otherwise Next will notice if it is gone
 		if err := c.Ping(ctx); err != nil {
 			return nil, err
 		}
@@ -47,7 +46,7 @@ func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
 }
 
 func (m *member) Next(ctx context.Context) (topic.Assignment, error) {
-	// Joining asks the broker to create a missing topic, so look before letting go.
+	// Joining asks the broker to create a missing topic, so check that it is there first.
 	return withMetadata(ctx, m.client, func(meta *metadata) (topic.Assignment, error) {
 		m.release(nil)
 		generation, err := m.join(ctx, meta)
@@ -77,7 +76,7 @@ func (m *member) join(ctx context.Context, meta *metadata) (generation *kafkago.
 	defer cancel()
 	go func() {
 		defer cancel()
-		m.client.watch(ctx, func(now *metadata) bool { return len(now.brokers) < len(meta.brokers) })
+		m.client.watch(ctx, func(now *metadata) bool { return now.brokers < meta.brokers })
 	}()
 	return m.group.Next(ctx)
 }
@@ -108,11 +107,8 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 	generation.Start(func(lease context.Context) {
 		defer context.AfterFunc(lease, revoke)()
 		m.client.watch(owning, func(now *metadata) bool {
-			grown := int64(len(now.leaders)) > m.partitions.Load()
-			if grown {
-				m.partitions.Store(int64(len(now.leaders)))
-			}
-			return grown
+			count := int64(len(now.leaders))
+			return count > m.partitions.Swap(max(count, m.partitions.Load())) // the topic has grown
 		})
 		revoke()
 		<-held.Done()
@@ -133,7 +129,7 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 func (c *Client) watch(ctx context.Context, changed func(*metadata) bool) {
 	for fault.Sleep(ctx, heartbeat) == nil {
 		is, err := withMetadata(ctx, c, func(meta *metadata) (bool, error) { return changed(meta), nil })
-		if is || fatal(err) {
+		if is || topic.Final(err) != nil {
 			return
 		}
 	}
@@ -141,32 +137,24 @@ func (c *Client) watch(ctx context.Context, changed func(*metadata) bool) {
 
 // mirror returns a function that commits offsets in the background, while the generation lasts.
 func mirror(generation *kafkago.Generation, name string) func(map[int]int64) {
-	var mu sync.Mutex
-	pending, wake := map[int]int64{}, make(chan struct{}, 1)
+	pending := make(chan map[int]int64, 1)
 	generation.Start(func(lease context.Context) {
-		for over := false; !over; {
+		for lease.Err() == nil || len(pending) > 0 {
 			select {
-			case <-wake:
-			case <-lease.Done():
-				over = true
-			}
-			mu.Lock()
-			offsets := pending
-			pending = map[int]int64{}
-			mu.Unlock()
-			if len(offsets) > 0 {
+			case offsets := <-pending:
 				_ = generation.CommitOffsets(map[string]map[int]int64{name: offsets}) // nothing depends on them
+			case <-lease.Done():
 			}
 		}
 	})
 	return func(offsets map[int]int64) {
-		mu.Lock()
-		defer mu.Unlock()
-		maps.Copy(pending, offsets)
+		merged := map[int]int64{}
 		select {
-		case wake <- struct{}{}:
+		case merged = <-pending:
 		default:
 		}
+		maps.Copy(merged, offsets)
+		pending <- merged
 	}
 }
 
@@ -196,11 +184,9 @@ type coveringBalancer struct {
 }
 
 func (c coveringBalancer) AssignGroups(members []kafkago.GroupMember, offered []kafkago.Partition) kafkago.GroupMemberAssignments {
-	name := c.member.client.Name()
-	for id := range int(c.member.partitions.Load()) {
-		if !slices.ContainsFunc(offered, func(p kafkago.Partition) bool { return p.Topic == name && p.ID == id }) {
-			offered = append(offered, kafkago.Partition{Topic: name, ID: id})
-		}
+	all := make([]kafkago.Partition, max(len(offered), int(c.member.partitions.Load())))
+	for id := range all {
+		all[id] = kafkago.Partition{Topic: c.member.client.Name(), ID: id}
 	}
-	return c.RangeGroupBalancer.AssignGroups(members, offered)
+	return c.RangeGroupBalancer.AssignGroups(members, all)
 }

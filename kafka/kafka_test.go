@@ -23,13 +23,13 @@ func TestSharesCoverWhatTheCoordinatorHasNotHeardOf(t *testing.T) {
 
 func TestMetadataDoesNotReturnToADeposedLeader(t *testing.T) {
 	c, id := new(Client), uuid.New()
-	newer := &metadata{id: id, at: time.Now(), leaders: []leader{{"b", 2}}}
-	older := &metadata{id: id, at: time.Now(), leaders: []leader{{"a", 1}}}
-	if c.adopt(newer) != newer || c.adopt(older) != newer {
+	newer := &metadata{id: id, at: time.Now(), version: 3}
+	older := &metadata{id: id, at: time.Now(), version: 2}
+	if c.newest(newer) != newer || c.newest(older) != newer {
 		t.Error("the older metadata was believed")
 	}
 	newer.at = newer.at.Add(-trustFor)
-	if c.adopt(older) != older {
+	if c.newest(older) != older {
 		t.Error("metadata that no broker confirms stands for ever")
 	}
 }

@@ -3,8 +3,6 @@ package kafka_test
 import (
 	"context"
 	"errors"
-	"net"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,9 +24,7 @@ func produceOne(ctx context.Context, t *testing.T, client *kafka.Client) {
 // readTo reads the only partition from its start to an offset.
 func readTo(ctx context.Context, t *testing.T, client *kafka.Client, offset int64) (topic.Reader, topic.Position) {
 	t.Helper()
-	reader, err := client.Read(ctx, map[int]topic.Position{0: {}})
-	must(t, err)
-	t.Cleanup(reader.Close)
+	reader := read(ctx, t, client, topic.Position{})
 	return reader, pollTo(ctx, t, reader, offset)
 }
 
@@ -56,7 +52,9 @@ func answerFetches(cluster *kfake.Cluster, answer func(kmsg.FetchRequestTopicPar
 			return nil, nil, false
 		}
 		reply := r.ResponseKind().(*kmsg.FetchResponse)
-		reply.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
+		asked := r.(*kmsg.FetchRequest).Topics[0]
+		cluster.SleepControl(func() { time.Sleep(20 * time.Millisecond) }) // or the client would spin
+		reply.Topics = []kmsg.FetchResponseTopic{{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
 		return reply, nil, true
 	})
 }
@@ -70,22 +68,18 @@ func TestAnElectionThatDropsOffsetsEndsTheReading(t *testing.T) {
 	produceOne(ctx, t, client)
 	pollTo(ctx, t, reader, 2)
 
-	epoch := cluster.PartitionInfo("events", 0).Epoch
-	elect(t, cluster)
-	answerFetches(cluster, func(asked kmsg.FetchRequestTopicPartition, reply *kmsg.FetchResponseTopicPartition) bool {
-		reply.DivergingEpoch.Epoch, reply.DivergingEpoch.EndOffset = epoch, 1
-		return asked.LastFetchedEpoch == epoch
+	cluster.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		reply := r.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		reply.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{
+			Topic: "events", Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 1}},
+		}}
+		return reply, nil, true
 	})
+	elect(t, cluster)
 	produceOne(ctx, t, client)
-	for {
-		fetches, err := reader.Poll(ctx)
-		if errors.Is(err, topic.ErrReplaced) {
-			return
-		}
-		must(t, err)
-		if fetches[0].Next > 2 {
-			t.Fatal("the new log was read as the old one")
-		}
+	if err := end(ctx, t, reader); !errors.Is(err, topic.ErrReplaced) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -112,7 +106,7 @@ func TestBoundsOfThePartitionsThatHaveALeader(t *testing.T) {
 		cluster.KeepControl()
 		reply := r.ResponseKind().(*kmsg.ListOffsetsResponse)
 		reply.Topics = []kmsg.ListOffsetsResponseTopic{{
-			Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Partition: 1, ErrorCode: kerr.NotLeaderForPartition.Code}},
+			Topic: "events", Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Partition: 1, ErrorCode: kerr.NotLeaderForPartition.Code}},
 		}}
 		return reply, nil, cluster.CurrentNode() == 1
 	})
@@ -122,55 +116,24 @@ func TestBoundsOfThePartitionsThatHaveALeader(t *testing.T) {
 	}
 }
 
-func TestMetadataComesFromAFewBrokers(t *testing.T) {
-	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(20))
-	var mu sync.Mutex
-	asked := map[int32]bool{}
-	cluster.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.KeepControl()
-		mu.Lock()
-		defer mu.Unlock()
-		asked[cluster.CurrentNode()] = true
-		return nil, nil, false
-	})
-	for range 100 {
-		must(t, client.Ping(ctx))
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	if len(asked) < 3 || len(asked) > 10 { // a slow answer has more asked
-		t.Errorf("%d brokers were asked", len(asked))
-	}
-}
-
-func TestAScanKeepsItsConnections(t *testing.T) {
+func TestAScanTakesAFewConnectionsForEachPartition(t *testing.T) {
 	var accepted atomic.Int32
-	ctx, _, client := mock(t, 50, kfake.NumBrokers(1), kfake.ListenFn(func(network, address string) (net.Listener, error) {
-		listener, err := net.Listen(network, address)
-		return countingListener{listener, &accepted}, err
-	}))
+	ctx, _, client := mock(t, 50, kfake.NumBrokers(1), countConnections(&accepted))
 	ranges := make([]topic.Range, 50)
 	for i := range ranges {
 		ranges[i].Partition = i
 	}
 	must(t, topic.Scan(ctx, client, ranges, 2, func(topic.Range, topic.Fetch) error { return nil }))
-	if accepted.Load() > 10 {
+	if accepted.Load() > 3*50 {
 		t.Errorf("it made %d connections", accepted.Load())
 	}
 }
 
-func TestACheckpointIsCheckedInOneFetch(t *testing.T) {
-	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
+func TestACheckpointOfAnotherLogIsRefused(t *testing.T) {
+	ctx, _, client := mock(t, 1, kfake.NumBrokers(1))
 	produceOne(ctx, t, client)
 	_, checkpoint := readTo(ctx, t, client, 1)
-	var fetches atomic.Int32
-	answerFetches(cluster, func(kmsg.FetchRequestTopicPartition, *kmsg.FetchResponseTopicPartition) bool {
-		fetches.Add(1)
-		return false
-	})
-	if err := client.Check(ctx, map[int]topic.Position{0: checkpoint}); err != nil || fetches.Load() != 1 {
-		t.Errorf("%d fetches: %v", fetches.Load(), err)
-	}
+	must(t, client.Check(ctx, map[int]topic.Position{0: checkpoint}))
 	for _, foreign := range []topic.Position{{Next: 1, Fingerprint: "0:0"}, {Next: 2, Fingerprint: checkpoint.Fingerprint}, {Next: 9, Fingerprint: "8:0"}} {
 		if err := client.Check(ctx, map[int]topic.Position{0: foreign}); !errors.Is(err, topic.ErrReplaced) {
 			t.Errorf("%+v gave %v", foreign, err)

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"hash/maphash"
-	"math/rand/v2"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/google/uuid"
-	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -22,9 +22,6 @@ import (
 const (
 	// hedgeAfter is how long one broker has to answer before another is asked too.
 	hedgeAfter = 250 * time.Millisecond
-	// usualBrokers take turns at metadata, so that one which is cut off from
-	// the rest is not believed for long.
-	usualBrokers = 3
 	// trustFor is how long metadata stands against answers with older leaders.
 	// If no broker confirms it in that time, the cluster itself has gone back.
 	trustFor = 30 * time.Second
@@ -34,10 +31,11 @@ const (
 type metadata struct {
 	from     string // that broker
 	at       time.Time
-	brokers  []string
-	id       uuid.UUID // zero before Kafka 2.8
-	leaders  []leader  // by partition; none if there is no such topic
-	replicas int       // the fewest of any partition
+	brokers  int
+	id       uuid.UUID      // zero before Kafka 2.8
+	leaders  map[int]leader // by partition; none if there is no such topic
+	replicas int            // the fewest of any partition
+	version  int            // grows with each election and each new partition
 }
 
 type leader struct {
@@ -45,25 +43,22 @@ type leader struct {
 	epoch   int32
 }
 
-// precedes reports whether other knows of an election or a partition that meta does not.
-func (meta *metadata) precedes(other *metadata) bool {
-	if meta.id == uuid.Nil || meta.id != other.id {
-		return false
+func (meta *metadata) partitions() []int { return slices.Sorted(maps.Keys(meta.leaders)) }
+
+// fingerprint is that of a position before which no record was read.
+func (meta *metadata) fingerprint() string {
+	if meta.id == uuid.Nil {
+		return ""
 	}
-	for partition := range min(len(meta.leaders), len(other.leaders)) {
-		if meta.leaders[partition].epoch < other.leaders[partition].epoch {
-			return true
-		}
-	}
-	return len(meta.leaders) < len(other.leaders)
+	return topic.IDPrefix + meta.id.String()
 }
 
-// adopt returns the metadata to go by. It does not return to a deposed leader,
+// newest returns the metadata to go by. It never goes back to an earlier leader,
 // whose log would look truncated.
-func (c *Client) adopt(found *metadata) *metadata {
+func (c *Client) newest(found *metadata) *metadata {
 	for {
 		known := c.latest.Load()
-		if known != nil && found.precedes(known) && time.Since(known.at) < trustFor {
+		if known != nil && found.id != uuid.Nil && found.id == known.id && found.version < known.version && time.Since(known.at) < trustFor {
 			return known
 		}
 		if c.latest.CompareAndSwap(known, found) {
@@ -72,89 +67,63 @@ func (c *Client) adopt(found *metadata) *metadata {
 	}
 }
 
-// askingOrder lists the brokers, discovered or configured. The same few come
-// first each time, since a connection is kept to each that is asked.
-func (c *Client) askingOrder() (addresses []string) {
-	if known := c.latest.Load(); known != nil {
-		addresses = slices.SortedFunc(slices.Values(known.brokers), func(a, b string) int {
-			return cmp.Compare(maphash.String(c.seed, a), maphash.String(c.seed, b))
-		})
-		rand.Shuffle(min(usualBrokers, len(addresses)), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
-	}
-	for _, address := range c.config.Brokers {
-		if !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}
-
-// fetchMetadata goes by the first answer of any broker.
+// fetchMetadata goes by the first answer of any broker. franz-go sends each request to the next one.
 func (c *Client) fetchMetadata(ctx context.Context) (*metadata, error) {
-	addresses := c.askingOrder()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	type answer struct {
-		metadata *metadata
-		err      error
-	}
-	answers := make(chan answer, len(addresses))
+	brokers := len(c.config.Brokers) + len(c.driver.DiscoveredBrokers())
+	answers := make(chan kgo.ResponseShard, brokers)
 	var first error
-	for asked, failed := 0, 0; failed < len(addresses); {
-		if asked < len(addresses) {
-			broker := c.pool.broker(addresses[asked])
+	for asked, failed := 0, 0; failed < brokers; {
+		if asked < brokers {
 			asked++
-			go func() {
-				meta, err := broker.fetchMetadata(ctx)
-				answers <- answer{meta, err}
-			}()
+			request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new(c.Name())}}}
+			go func() { answers <- c.driver.RequestSharded(ctx, request)[0] }()
 		}
 		select {
 		case <-time.After(hedgeAfter):
-		case a := <-answers:
-			if a.err == nil {
-				return c.adopt(a.metadata), nil
+		case answer := <-answers:
+			meta, err := c.parseMetadata(answer)
+			if err == nil || topic.Final(err) != nil {
+				return meta, err
 			}
-			if fatal(a.err) {
-				return nil, a.err
-			}
-			first = cmp.Or(first, a.err)
+			first = cmp.Or(first, err)
 			failed++
 		}
 	}
-	return nil, tentative{first}
+	return nil, topic.Unconfirmed(first)
 }
 
-func (b *broker) fetchMetadata(ctx context.Context) (*metadata, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(b.client.Name())}}
-	reply, err := request.RequestWith(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	if len(reply.Topics) != 1 || len(reply.Brokers) == 0 {
-		return nil, b.client.translate(b.address, errors.New("it does not know its cluster yet"))
+func hostPort(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
+
+func (c *Client) parseMetadata(answer kgo.ResponseShard) (*metadata, error) {
+	from := hostPort(answer.Meta.Host, answer.Meta.Port)
+	reply, _ := answer.Resp.(*kmsg.MetadataResponse)
+	if answer.Err != nil || len(reply.Topics) != 1 || len(reply.Brokers) == 0 {
+		return nil, c.translate(from, cmp.Or(answer.Err, errors.New("it does not know its cluster yet")))
 	}
 	t := reply.Topics[0]
-	if err := b.codeError(t.ErrorCode); err != nil && !errors.Is(err, kafkago.UnknownTopicOrPartition) {
-		return nil, err
+	if t.ErrorCode != 0 && t.ErrorCode != kerr.UnknownTopicOrPartition.Code {
+		return nil, c.translate(from, kerr.ErrorForCode(t.ErrorCode))
 	}
-	found := &metadata{from: b.address, at: time.Now(), id: t.TopicID}
+	found := &metadata{from: from, at: time.Now(), id: t.TopicID, brokers: len(reply.Brokers), leaders: map[int]leader{}}
 	addresses := map[int32]string{}
 	for _, node := range reply.Brokers {
-		addresses[node.NodeID] = net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port)))
-		found.brokers = append(found.brokers, addresses[node.NodeID])
+		addresses[node.NodeID] = hostPort(node.Host, node.Port)
 	}
-	slices.SortFunc(t.Partitions, func(x, y kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(x.Partition, y.Partition) })
 	for _, p := range t.Partitions {
-		found.leaders = append(found.leaders, leader{addresses[p.Leader], p.LeaderEpoch})
+		found.leaders[int(p.Partition)] = leader{addresses[p.Leader], p.LeaderEpoch}
+		found.version += int(p.LeaderEpoch) + 1
 		found.replicas = min(cmp.Or(found.replicas, len(p.Replicas)), len(p.Replicas))
 	}
-	return found, nil
+	return c.newest(found), nil
 }
 
-// find returns the metadata of whichever topic has the name.
-func (c *Client) find(ctx context.Context) (*metadata, error) {
+// find returns the metadata of whichever topic has the name, no older than maxAge.
+func (c *Client) find(ctx context.Context, maxAge time.Duration) (*metadata, error) {
+	if meta := c.latest.Load(); meta != nil && len(meta.leaders) > 0 && time.Since(meta.at) < maxAge {
+		return meta, nil
+	}
 	meta, err := c.fetchMetadata(ctx)
 	if err != nil {
 		return nil, err
@@ -165,32 +134,23 @@ func (c *Client) find(ctx context.Context) (*metadata, error) {
 	}
 	err = fault.Mark(topic.ErrNotFound, "topic %q does not exist", c.Name())
 	if c.seen.Load() {
-		return nil, tentative{err}
+		return nil, topic.Unconfirmed(err)
 	}
 	return nil, err
 }
 
-// findOriginal returns the metadata of the topic that this client first saw, whose
-// offsets its caller may hold.
-func (c *Client) findOriginal(ctx context.Context) (*metadata, error) {
-	meta, err := c.find(ctx)
-	if err != nil || meta.id == uuid.Nil {
-		return meta, err
-	}
-	c.firstID.CompareAndSwap(nil, &meta.id)
-	if *c.firstID.Load() != meta.id {
-		return nil, c.idChanged()
-	}
-	return meta, nil
-}
-
 // withMetadata calls attempt with fresh metadata until it succeeds, through a failover.
+// The topic must be the one that this client first saw, whose offsets its caller may hold.
 func withMetadata[T any](ctx context.Context, c *Client, attempt func(*metadata) (T, error)) (result T, err error) {
-	err = failover.retry(ctx, func() error {
-		meta, err := c.findOriginal(ctx)
-		if err == nil {
-			result, err = attempt(meta)
+	err = failover.Retry(ctx, func() error {
+		meta, err := c.find(ctx, 0)
+		if err != nil {
+			return err
 		}
+		if meta.id != uuid.Nil && !c.firstID.CompareAndSwap(nil, &meta.id) && *c.firstID.Load() != meta.id {
+			return c.idChanged()
+		}
+		result, err = attempt(meta)
 		return err
 	})
 	return result, err

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,10 +9,16 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-const batchBytes = 512 << 10
+const (
+	batchBytes = 512 << 10
+	// produceTimeout gives the replicas 30 s, as Java's client does. The leader has
+	// stored the batch by then, so to give up sooner would store it again.
+	produceTimeout = time.Minute
+)
 
 // Message is a record to publish.
 type Message struct {
@@ -23,12 +30,13 @@ type Message struct {
 type Place struct {
 	Partition int
 	Offset    int64
+	Recorded  int64 // the timestamp that readers see, in Unix milliseconds
 }
 
 // Ping connects, and fails if the topic does not exist or the credentials are wrong.
 func (c *Client) Ping(ctx context.Context) error {
-	return failover.retry(ctx, func() error {
-		_, err := c.find(ctx)
+	return failover.Retry(ctx, func() error {
+		_, err := c.find(ctx, 0)
 		return err
 	})
 }
@@ -39,22 +47,16 @@ func (c *Client) Ping(ctx context.Context) error {
 //
 // After an error some may be stored, and after a retry some may be stored twice.
 func (c *Client) Produce(ctx context.Context, messages []Message, retryFor time.Duration) ([]Place, error) {
-	p := producer{c, retryPolicy{retryFor, retryFor}, messages, make([]Place, len(messages))}
-	meta := c.latest.Load()
-	if meta == nil || len(meta.leaders) == 0 || time.Since(meta.at) > metadataTTL {
-		err := p.retryPolicy.retry(ctx, func() (err error) {
-			meta, err = c.find(ctx)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	p := producer{c, topic.Patience{Transient: retryFor, Unconfirmed: retryFor}, messages, make([]Place, len(messages))}
+	var meta *metadata
+	err := p.patience.Retry(ctx, func() (err error) {
+		meta, err = c.find(ctx, metadataTTL)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	partitions := make([]int, len(meta.leaders))
-	for i := range partitions {
-		partitions[i] = i
-	}
-	queues := map[int][]int{}
+	partitions, queues := meta.partitions(), map[int][]int{}
 	for i, m := range messages {
 		partition := kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: m.Key}, partitions...)
 		queues[partition] = append(queues[partition], i)
@@ -62,45 +64,31 @@ func (c *Client) Produce(ctx context.Context, messages []Message, retryFor time.
 	senders, ctx := errgroup.WithContext(ctx)
 	senders.SetLimit(16)
 	for partition, queue := range queues {
-		senders.Go(func() error { return p.send(ctx, partition, meta.leaders[partition].address, queue) })
+		senders.Go(func() error { return p.send(ctx, partition, queue) })
 	}
-	if err := senders.Wait(); err != nil {
-		return nil, err
-	}
-	return p.places, nil
+	return p.places, senders.Wait()
 }
 
 type producer struct {
-	client      *Client
-	retryPolicy retryPolicy
-	messages    []Message
-	places      []Place
+	client   *Client
+	patience topic.Patience
+	messages []Message
+	places   []Place
 }
 
 // send stores a queue of messages, given by their indexes, batch by batch.
-func (p producer) send(ctx context.Context, partition int, leader string, queue []int) error {
+func (p producer) send(ctx context.Context, partition int, queue []int) error {
 	for limit := batchBytes; len(queue) > 0; {
-		n := 0
+		n, maxAge := 0, metadataTTL
 		for size := 0; n < len(queue) && size < limit; n++ {
 			size += p.messages[queue[n]].size()
 		}
-		err := p.retryPolicy.retry(ctx, func() error {
-			if leader == "" {
-				meta, err := p.client.find(ctx)
-				if err != nil {
-					return err
-				}
-				if partition >= len(meta.leaders) || meta.leaders[partition].address == "" {
-					return p.client.translate(meta.from, kafkago.LeaderNotAvailable)
-				}
-				leader = meta.leaders[partition].address
+		err := p.patience.Retry(ctx, func() error {
+			leader, err := p.client.findLeader(ctx, partition, maxAge)
+			if err == nil {
+				err = p.write(ctx, partition, leader, queue[:n])
 			}
-			err := p.client.call(ctx, leader, func(ctx context.Context, api *kafkago.Client) error {
-				return p.write(ctx, api, partition, queue[:n])
-			})
-			if err != nil {
-				leader = ""
-			}
+			maxAge = 0 // for the next attempt
 			return err
 		})
 		switch {
@@ -123,7 +111,33 @@ func (m Message) size() int {
 	return size
 }
 
-func (p producer) write(ctx context.Context, api *kafkago.Client, partition int, batch []int) error {
+func (c *Client) findLeader(ctx context.Context, partition int, maxAge time.Duration) (string, error) {
+	meta, err := c.find(ctx, maxAge)
+	if err != nil {
+		return "", err
+	}
+	if meta.leaders[partition].address == "" {
+		return "", c.translate(meta.from, kafkago.LeaderNotAvailable)
+	}
+	return meta.leaders[partition].address, nil
+}
+
+// write makes one attempt to store a batch.
+func (p producer) write(ctx context.Context, partition int, leader string, batch []int) error {
+	// A broker does not read from a client that is over its quota, and so would look dead.
+	if err := fault.Sleep(ctx, time.Until(time.UnixMilli(p.client.quotaEnds.Load()))); err != nil {
+		return err
+	}
+	// Wait for a slow leader, but not for one that was replaced or whose whole cluster is silent.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for fault.Sleep(ctx, heartbeat) == nil {
+			if now, _ := p.client.findLeader(ctx, partition, heartbeat); now != leader {
+				cancel(context.DeadlineExceeded)
+			}
+		}
+	}()
 	records, now := make([]kafkago.Record, len(batch)), time.Now()
 	for i, index := range batch {
 		m := p.messages[index]
@@ -132,14 +146,19 @@ func (p producer) write(ctx context.Context, api *kafkago.Client, partition int,
 			records[i].Headers = append(records[i].Headers, kafkago.Header(h))
 		}
 	}
-	reply, err := api.Produce(ctx, &kafkago.ProduceRequest{
-		Topic: p.client.Name(), Partition: partition, RequiredAcks: kafkago.RequireAll, Records: kafkago.NewRecordReader(records...),
+	return p.client.call(leader, produceTimeout, func(api *kafkago.Client) error {
+		reply, err := api.Produce(ctx, &kafkago.ProduceRequest{
+			Topic: p.client.Name(), Partition: partition, RequiredAcks: kafkago.RequireAll, Records: kafkago.NewRecordReader(records...),
+		})
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		if reply.Throttle > 0 {
+			p.client.quotaEnds.Store(time.Now().Add(reply.Throttle).UnixMilli())
+		}
+		for i, index := range batch {
+			p.places[index] = Place{partition, reply.BaseOffset + int64(i), cmp.Or(reply.LogAppendTime, now).UnixMilli()}
+		}
+		return reply.Error
 	})
-	if err != nil {
-		return err
-	}
-	for i, index := range batch {
-		p.places[index] = Place{partition, reply.BaseOffset + int64(i)}
-	}
-	return reply.Error
 }

@@ -6,313 +6,192 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-	"github.com/google/uuid"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-const (
-	idleWait   = 500 * time.Millisecond // for new records
-	stallAfter = 3 * time.Second        // after which a fetch counts as stalled
-)
+// ErrInflated matches the error of a batch that is beyond [Config.MaxInflatedBytes].
+var ErrInflated = errors.New("a batch is too large once decompressed")
 
-// reader keeps one fetch in flight to each leader. Only Poll touches its state:
-// a request runs on a goroutine of its own, which hands back a function to apply.
+// reader takes records from franz-go's consumer. That says nothing of a partition
+// with none to give, so a monitor reports on them all (see bounds.go).
 type reader struct {
 	client     *Client
-	pool       *brokerPool // nil once closed
+	consumer   *consumer
 	ctx        context.Context
-	cancel     context.CancelFunc
-	metadata   *metadata
+	cancel     context.CancelCauseFunc
+	checking   bool // it only checks positions, and its records are not used
 	partitions map[int]*partition
-	busy       map[string]bool // by leader
-	refreshing bool
-	refreshed  time.Time
-	done       chan func()
-	answered   []*partitionRequest // and not yet decoded
-	decoder    decoder
-	fetches    []topic.Fetch
-	err        error
+
+	// Each Poll reuses these.
+	fetches []topic.Fetch
+	records []topic.Record
+	headers []topic.Header
+
+	report atomic.Pointer[report]             // the monitor's last, until Poll takes it
+	wake   atomic.Pointer[context.CancelFunc] // ends Poll's wait for records
 }
 
 type partition struct {
 	at      topic.Position
-	last    batchHeader
-	checked leader // in whose log the position is known to be
-	end     int64  // -1 until it is reported, and after a fault
-	served  time.Time
-
-	sent     time.Time // zero unless a fetch is in flight
-	broker   *broker
-	stalled  error
-	reported time.Time // the stall
-	retry    time.Time
-	backoff  backoff.BackOff
+	proof   int64     // the offset of the fingerprint's record until that is compared, and then -1
+	checked bool      // the position is known to be in this log
+	stopped bool      // the consumer does not have it, until the next report
+	heard   time.Time // when records were last taken
+	since   time.Time // the next records will come in a reply made after this
+	waits   int       // reports in a row for which its records have not come
+	err     error     // of its last fetch
 }
 
-// Read implements [topic.Log]. A position that cannot be checked for now holds
-// up only its own partition, and is checked before that is read.
-func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (topic.Reader, error) {
-	r := &reader{
-		client: c, pool: c.borrowPool(), done: make(chan func()), refreshed: time.Now(),
-		partitions: map[int]*partition{}, busy: map[string]bool{},
-	}
-	r.ctx, r.cancel = context.WithCancel(c.pool.ctx)
-	reqs, err := withMetadata(ctx, c, func(meta *metadata) ([]*partitionRequest, error) {
-		r.metadata = meta
-		return r.pool.check(ctx, meta, positions)
-	})
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	for _, req := range reqs {
-		p := &partition{at: req.from, last: batchHeader{epoch: noEpoch}, end: -1, stalled: req.err, backoff: fault.Backoff(time.Second)}
-		if req.checked {
-			p.checked = req.leader
+// start has the consumer read from the fingerprint's record, if that is still to be compared.
+func (r *reader) start(ids ...int) {
+	offsets := map[int32]kgo.Offset{}
+	for _, id := range ids {
+		if p := r.partitions[id]; p.proof >= 0 {
+			offsets[int32(id)] = kgo.NewOffset().At(p.proof)
+		} else if !r.checking {
+			offsets[int32(id)] = kgo.NewOffset().At(p.at.Next)
 		}
-		r.partitions[req.partition] = p
 	}
-	return r, nil
+	r.consumer.AddConsumePartitions(map[string]map[int32]kgo.Offset{r.client.Name(): offsets})
 }
 
-func (r *reader) Close() {
-	r.cancel()
-	switch {
-	case r.pool == nil:
-	case len(r.busy) > 0:
-		r.pool.close()
-	default:
-		r.pool.giveBack()
-	}
-	r.pool = nil
-}
+func (r *reader) Close() { r.cancel(nil) }
 
 func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
-	r.decoder.reset()
-	r.fetches = r.fetches[:0]
+	// What this Poll does not overwrite would hold on to old replies.
+	defer func(records []topic.Record, headers []topic.Header) {
+		clear(records[min(len(r.records), len(records)):])
+		clear(headers[min(len(r.headers), len(headers)):])
+	}(r.records, r.headers)
+	r.fetches, r.records, r.headers = r.fetches[:0], r.records[:0], r.headers[:0]
 	for {
-		r.collect()
-		r.decode()
-		if err := cmp.Or(r.err, context.Cause(ctx), r.ctx.Err()); err != nil {
-			r.err = err
+		if err := cmp.Or(context.Cause(r.ctx), context.Cause(ctx)); err != nil {
 			return nil, err
-		}
-		if time.Since(r.refreshed) > metadataTTL {
-			r.refresh() // a deposed leader that is cut off goes on answering, with no news
-		}
-		if len(r.answered) == 0 {
-			// The brokers work while the caller does, unless it may have all that it came for.
-			if len(r.fetches) == 0 || !r.atEnd() {
-				r.dispatch()
-			}
-			r.reportStalls()
 		}
 		if len(r.fetches) > 0 {
 			return r.fetches, nil
 		}
-		select {
-		case apply := <-r.done:
-			apply()
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
+		if err := r.poll(ctx); err != nil {
+			r.cancel(err)
 		}
 	}
 }
 
-func (r *reader) atEnd() bool {
-	for _, p := range r.partitions {
-		if p.end < 0 || p.at.Next < p.end {
-			return false
-		}
+// poll waits for records or a report, and takes all that there is of both.
+func (r *reader) poll(ctx context.Context) error {
+	waiting, wake := context.WithCancel(ctx)
+	defer wake()
+	r.wake.Store(&wake)
+	if r.report.Load() != nil {
+		waiting = nil // which has franz-go return what it has, at once
 	}
-	return true
-}
-
-// start runs a request in the background, and has Poll apply its outcome.
-func (r *reader) start(request func(context.Context), apply func()) {
-	go func() {
-		request(r.ctx)
-		select {
-		case r.done <- apply:
-		case <-r.ctx.Done():
-		}
-	}()
-}
-
-func (r *reader) collect() {
-	for {
-		select {
-		case apply := <-r.done:
-			apply()
-		default:
-			return
-		}
-	}
-}
-
-func (r *reader) dispatch() {
-	now := time.Now()
-	var reqs []*partitionRequest
-	leaders := map[string]bool{}
-	for id, p := range r.partitions {
-		leader := r.metadata.leaders[id]
-		leaders[leader.address] = true
-		if p.sent.IsZero() && !r.busy[leader.address] && !now.Before(p.retry) {
-			req := r.metadata.request(id, p.at)
-			req.checked = p.checked == leader && leader.address != ""
-			if p.last.epoch < leader.epoch {
-				req.lastEpoch = p.last.epoch
-			}
-			reqs = append(reqs, req)
-		}
-	}
-	// A broker fills its reply in order, so those that have waited longest go first.
-	slices.SortFunc(reqs, func(a, b *partitionRequest) int {
-		return r.partitions[a.partition].served.Compare(r.partitions[b.partition].served)
-	})
-	for address, reqs := range byLeader(reqs) {
-		broker, budget, wait := r.pool.broker(address), fetchBudget/len(leaders), idleWait
-		for _, req := range reqs {
-			p := r.partitions[req.partition]
-			p.sent, p.broker = now, broker
-			if p.last.uncompressed {
-				req.maxBytes = min(uncompressedBytes, max(partitionBytes, budget/len(reqs)))
-			}
-			if p.end < 0 {
-				wait = 0 // the caller is waiting to know the end
-			} else if p.end > p.at.Next && wait > 0 {
-				wait = remoteWait
-			}
-		}
-		r.busy[address] = true
-		r.start(func(ctx context.Context) { broker.read(ctx, reqs, budget, wait) }, func() {
-			delete(r.busy, address)
-			r.answered = append(r.answered, reqs...)
-		})
-	}
-}
-
-// read fetches from positions that it has checked.
-func (b *broker) read(ctx context.Context, reqs []*partitionRequest, budget int, wait time.Duration) {
-	b.check(ctx, filter(reqs, unchecked), budget)
-	reqs = filter(reqs, succeeded)
-	b.fetch(ctx, reqs, budget, wait)
-
-	// Before Kafka 3.1 the records may be of a new topic with the old one's name.
-	byName := filter(reqs, func(req *partitionRequest) bool {
-		return succeeded(req) && req.byName && len(req.reply.RecordBatches) > 0
-	})
-	if len(byName) == 0 {
-		return
-	}
-	if now, err := b.fetchMetadata(ctx); err == nil && now.id != uuid.Nil {
-		if now.id != byName[0].topicID && byName[0].topicID != uuid.Nil {
-			for _, req := range byName {
-				req.err = b.client.idChanged()
-			}
-		}
-		return
-	}
-	again := make([]*partitionRequest, len(byName))
-	for i, req := range byName {
-		again[i] = new(*req)
-	}
-	b.check(ctx, again, budget)
-	for i, req := range byName {
-		req.err = again[i].err
-	}
-}
-
-// decode turns responses into fetches, until there is enough for one Poll.
-func (r *reader) decode() {
-	for len(r.answered) > 0 && !r.decoder.full() {
-		req := r.answered[0]
-		r.answered[0], r.answered = nil, r.answered[1:]
-		p := r.partitions[req.partition]
-		p.sent = time.Time{}
-		records, next, err := p.broker.records(&r.decoder, req)
-		if err == nil {
-			p.checked, p.end = req.leader, req.reply.LastStableOffset
-			if next == p.at.Next && next < p.end && !req.starved {
-				err = p.broker.emptyReply(req)
-			}
-		}
-		if err != nil {
-			r.fail(p, err)
-			continue
-		}
-		if next > p.at.Next {
-			p.at.Next, p.last, p.served = next, lastBatch(req.reply.RecordBatches, next), time.Now()
-		}
-		if len(records) > 0 {
-			p.at.Fingerprint = fingerprint(records[len(records)-1])
-		}
-		p.stalled = nil
-		p.backoff.Reset()
-		r.fetches = append(r.fetches, topic.Fetch{
-			Partition: req.partition, Records: records, Position: p.at, AsOf: req.sent,
-			Bounds: topic.Bounds{Start: req.reply.LogStartOffset, End: p.end, High: req.reply.HighWatermark},
-		})
-	}
-}
-
-func (r *reader) fail(p *partition, err error) {
-	if fatal(err) {
-		r.err = cmp.Or(r.err, err)
-		return
-	}
-	p.stalled, p.retry = err, time.Now().Add(p.backoff.NextBackOff())
-	if errors.Is(err, errEmpty) {
-		return
-	}
-	p.checked, p.end = leader{}, -1
-	r.refresh()
-}
-
-// refresh looks for new leaders, in the background.
-func (r *reader) refresh() {
-	if r.refreshing {
-		return
-	}
-	r.refreshing = true
-	var found *metadata
+	began := time.Now()
+	polled := r.consumer.PollFetches(waiting)
+	r.consumer.adapt()
+	r.records = slices.Grow(r.records, polled.NumRecords())
 	var err error
-	known := len(r.metadata.leaders)
-	r.start(func(ctx context.Context) {
-		found, err = withMetadata(ctx, r.client, func(meta *metadata) (*metadata, error) {
-			if len(meta.leaders) < known {
-				return nil, tentative{r.client.replaced("it has %d partitions, and had %d", len(meta.leaders), known)}
+	for _, fetch := range polled {
+		for _, t := range fetch.Topics {
+			err = cmp.Or(err, r.checkID(ctx, t))
+			for _, fetched := range t.Partitions {
+				if p := r.partitions[int(fetched.Partition)]; p != nil && err == nil {
+					err = cmp.Or(r.take(p, fetched, began), r.fail(p, fetched))
+				}
 			}
-			return meta, nil
-		})
-	}, func() {
-		r.refreshing, r.refreshed = false, time.Now()
-		if err == nil {
-			r.metadata = found
-		} else if fatal(err) {
-			r.err = cmp.Or(r.err, err)
-		}
-	})
-}
-
-func (r *reader) reportStalls() {
-	now := time.Now()
-	for id, p := range r.partitions {
-		switch {
-		case p.sent.IsZero() || now.Sub(p.sent) < stallAfter:
-		case p.broker.throttled.Load():
-			p.stalled = p.broker.emptyReply(&partitionRequest{partition: id, from: p.at})
-		case p.stalled == nil:
-			p.stalled = fmt.Errorf("cannot reach Kafka at %s: no answer for %s", p.broker.address, stallAfter)
-		}
-		if p.stalled != nil && now.Sub(p.reported) >= time.Second {
-			p.reported = now
-			r.fetches = append(r.fetches, topic.Fetch{Partition: id, Stalled: p.stalled})
 		}
 	}
+	if news := r.report.Swap(nil); news != nil && r.ctx.Err() == nil {
+		for id, p := range r.partitions {
+			err = cmp.Or(err, r.takeReport(id, p, news))
+		}
+	}
+	return err
+}
+
+// take turns a partition's part of a reply into a Fetch.
+func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time) error {
+	if len(fetched.Records) == 0 {
+		return nil
+	}
+	id, first := int(fetched.Partition), len(r.records)
+	if p.proof >= 0 && !r.convert(fetched.Records[0]).Matches(p.at.Fingerprint) {
+		return r.client.replaced("offset %d of partition %d is not the record that was projected", p.proof, id)
+	}
+	for _, record := range fetched.Records {
+		if record.Offset >= p.at.Next && !record.Attrs.IsControl() {
+			r.records = append(r.records, r.convert(record))
+		}
+		p.at.Next = max(p.at.Next, record.Offset+1)
+		record.Recycle()
+	}
+	records := slices.Clip(r.records[first:])
+	if len(records) > 0 {
+		p.at.Fingerprint = records[len(records)-1].Fingerprint()
+	}
+	p.checked = p.checked || p.at.Next <= fetched.HighWatermark
+	if p.checked {
+		bounds := topic.Bounds{Start: fetched.LogStartOffset, End: fetched.LastStableOffset, High: fetched.HighWatermark}
+		r.fetches = append(r.fetches, topic.Fetch{Partition: id, Records: records, Position: p.at, Bounds: bounds, AsOf: p.since})
+		p.heard = time.Now()
+	}
+	p.proof, p.since, p.waits, p.err = -1, began, 0, nil
+	r.consumer.connectErr.Store(nil)
+	return nil
+}
+
+func (r *reader) convert(record *kgo.Record) topic.Record {
+	first, size := len(r.headers), len(record.Key)+len(record.Value)
+	for _, h := range record.Headers {
+		r.headers = append(r.headers, topic.Header(h))
+		size += len(h.Key) + len(h.Value)
+	}
+	return topic.Record{
+		Partition: int(record.Partition), Offset: record.Offset, Timestamp: timestamp(record.Timestamp),
+		Key: record.Key, Value: record.Value, Headers: slices.Clip(r.headers[first:]), Truncated: size > topic.MaxRecordBytes,
+	}
+}
+
+// timestamp returns zero for none. It also mends a time after the year 2262,
+// which overflows when franz-go multiplies its milliseconds by 64 × 15625.
+func timestamp(t time.Time) time.Time {
+	const inverse = 0x790fb65668c26139 // of 15625, modulo 2⁶⁴
+	if t.Nanosecond()%1e6 != 0 {
+		return time.UnixMilli(int64(uint64(t.UnixNano()) * inverse >> 6))
+	}
+	if t.UnixMilli() <= 0 {
+		return time.Time{}
+	}
+	return t
+}
+
+// fail returns a fetch's error if that ends the reading, and otherwise keeps it for the next report.
+func (r *reader) fail(p *partition, fetched kgo.FetchPartition) error {
+	if fetched.Err == nil || errors.Is(fetched.Err, errFull) {
+		return nil
+	}
+	if _, ok := errors.AsType[*kgo.ErrDataLoss](fetched.Err); ok {
+		return r.client.replaced("an election has dropped offsets of partition %d before %d, which were read", fetched.Partition, p.at.Next)
+	}
+	if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](fetched.Err); ok {
+		return fault.Permanent("%w: offsets %d to %d of partition %d of topic %q would take more than %d MiB",
+			ErrInflated, batch.Offset, batch.NextOffset-1, batch.Partition, r.client.Name(), r.client.config.MaxInflatedBytes>>20)
+	}
+	cause := fetched.Err
+	if _, ok := errors.AsType[*kerr.Error](cause); ok {
+		cause = r.client.translate("", cause)
+	}
+	p.err = fmt.Errorf("cannot read partition %d at offset %d: %w", fetched.Partition, p.at.Next, cause)
+	if !kerr.IsRetriable(fetched.Err) {
+		// The log may have been cut, or franz-go may skip what it cannot parse. So check the position again.
+		r.consumer.RemoveConsumePartitions(map[string][]int32{r.client.Name(): {fetched.Partition}})
+		p.proof, p.checked, p.stopped = p.at.RecordOffset(), false, true
+	}
+	return topic.Final(p.err)
 }

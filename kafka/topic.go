@@ -16,55 +16,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// Partitions implements [topic.Log].
-func (c *Client) Partitions(ctx context.Context) (int, error) {
-	return withMetadata(ctx, c, func(meta *metadata) (int, error) { return len(meta.leaders), nil })
-}
-
-// Bounds implements [topic.Log].
-func (c *Client) Bounds(ctx context.Context) ([]topic.Bounds, error) {
-	return withMetadata(ctx, c, func(meta *metadata) ([]topic.Bounds, error) {
-		bounds, reqs := c.askBounds(ctx, meta)
-		if err := firstError(reqs); err != nil {
-			return nil, err
-		}
-		return bounds, nil
-	})
-}
-
-// AvailableBounds implements [topic.Log].
-func (c *Client) AvailableBounds(ctx context.Context) (map[int]topic.Bounds, error) {
-	return withMetadata(ctx, c, func(meta *metadata) (map[int]topic.Bounds, error) {
-		bounds, reqs := c.askBounds(ctx, meta)
-		if err := firstError(reqs); fatal(err) {
-			return nil, err
-		}
-		available := map[int]topic.Bounds{}
-		for _, req := range filter(reqs, succeeded) {
-			available[req.partition] = bounds[req.partition]
-		}
-		return available, nil
-	})
-}
-
-// askBounds makes three requests to each leader. A partition's bounds hold if its request succeeded.
-func (c *Client) askBounds(ctx context.Context, meta *metadata) ([]topic.Bounds, []*partitionRequest) {
-	reqs := make([]*partitionRequest, len(meta.leaders))
-	for partition := range reqs {
-		reqs[partition] = meta.request(partition, topic.Position{})
-	}
-	bounds := make([]topic.Bounds, len(reqs))
-	c.pool.eachLeader(reqs, func(b *broker, reqs []*partitionRequest, _ int) {
-		// In this order, since each only grows.
-		start := b.offsets(ctx, reqs, earliest, readCommitted)
-		end := b.offsets(ctx, filter(reqs, succeeded), latest, readCommitted)
-		high := b.offsets(ctx, filter(reqs, succeeded), latest, readUncommitted)
-		for _, req := range reqs {
-			bounds[req.partition] = topic.Bounds{Start: start[req.partition], End: end[req.partition], High: high[req.partition]}
-		}
-	})
-	return bounds, reqs
-}
+// createTimeout gives the controller time to make many partitions.
+const createTimeout = 30 * time.Second
 
 // Settings implements [topic.Log].
 func (c *Client) Settings(ctx context.Context) (topic.Settings, error) {
@@ -79,7 +32,7 @@ func (c *Client) Settings(ctx context.Context) (topic.Settings, error) {
 			MaxClockLead:    maxClockLead(values),
 			UncleanElection: values["unclean.leader.election.enable"] == "true",
 			Replicas:        meta.replicas,
-			Brokers:         len(meta.brokers),
+			Brokers:         meta.brokers,
 		}, nil
 	})
 }
@@ -88,7 +41,7 @@ func maxClockLead(values map[string]string) time.Duration {
 	if values["message.timestamp.type"] == "LogAppendTime" {
 		return 0
 	}
-	// Kafka 3.6 to 3.9 have both, and heed the older while the newer is unset.
+	// Kafka 3.6 to 3.9 have both, and use the older while the newer is unset.
 	for _, name := range []string{"message.timestamp.after.max.ms", "message.timestamp.difference.max.ms"} {
 		millis, err := strconv.ParseInt(values[name], 10, 64)
 		if err != nil || millis == math.MaxInt64 {
@@ -104,7 +57,7 @@ func maxClockLead(values map[string]string) time.Duration {
 
 func (c *Client) configs(ctx context.Context, meta *metadata) (map[string]string, error) {
 	values := map[string]string{}
-	return values, c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
+	return values, c.call(meta.from, requestTimeout, func(api *kafkago.Client) error {
 		reply, err := api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{
 			Resources: []kafkago.DescribeConfigRequestResource{{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}},
 		})
@@ -118,33 +71,33 @@ func (c *Client) configs(ctx context.Context, meta *metadata) (map[string]string
 	})
 }
 
-// keepHistory is the settings of a topic that tables can be a function of.
-func keepHistory(replication int) []kafkago.ConfigEntry {
+// keepHistory is the settings under which a topic loses no record, and the broker dates each one.
+func keepHistory(replication, leastInSync int) []kafkago.ConfigEntry {
 	return []kafkago.ConfigEntry{
 		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
 		{ConfigName: "retention.ms", ConfigValue: "-1"},
 		{ConfigName: "retention.bytes", ConfigValue: "-1"},
 		{ConfigName: "message.timestamp.type", ConfigValue: "LogAppendTime"},
 		{ConfigName: "unclean.leader.election.enable", ConfigValue: "false"},
-		{ConfigName: "min.insync.replicas", ConfigValue: strconv.Itoa(max(1, min(2, replication-1)))},
+		{ConfigName: "min.insync.replicas", ConfigValue: strconv.Itoa(max(leastInSync, 1, min(2, replication-1)))},
 	}
 }
 
 // Create makes a topic that keeps all its history, and reports whether it had
 // to. Replication 0 means min(3, brokers).
 func (c *Client) Create(ctx context.Context, partitions, replication int) (created bool, err error) {
-	err = failover.retry(ctx, func() error {
+	err = failover.Retry(ctx, func() error {
 		meta, err := c.fetchMetadata(ctx)
 		if err != nil {
 			return err
 		}
-		replicas := cmp.Or(replication, min(3, len(meta.brokers)))
-		if replicas > len(meta.brokers) {
-			return fault.Permanent("%w: %d is more than the %d brokers", ErrReplication, replicas, len(meta.brokers))
+		replicas := cmp.Or(replication, min(3, meta.brokers))
+		if replicas > meta.brokers {
+			return fault.Permanent("%w: %d is more than the %d brokers", ErrReplication, replicas, meta.brokers)
 		}
-		return c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
+		return c.call(meta.from, createTimeout, func(api *kafkago.Client) error {
 			reply, err := api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
-				Topic: c.Name(), NumPartitions: partitions, ReplicationFactor: replicas, ConfigEntries: keepHistory(replicas),
+				Topic: c.Name(), NumPartitions: partitions, ReplicationFactor: replicas, ConfigEntries: keepHistory(replicas, 0),
 			}}})
 			if err != nil {
 				return err
@@ -162,39 +115,46 @@ func (c *Client) Create(ctx context.Context, partitions, replication int) (creat
 	return true, err
 }
 
-// Adopt gives an existing topic the settings that Create gives a new one.
+// Adopt gives an existing topic the settings that Create gives a new one, and
+// returns when the broker shows them. A stricter min.insync.replicas stays.
 func (c *Client) Adopt(ctx context.Context) error {
-	wanted, err := withMetadata(ctx, c, func(meta *metadata) ([]kafkago.ConfigEntry, error) {
-		wanted := keepHistory(meta.replicas)
-		change := kafkago.IncrementalAlterConfigsRequestResource{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}
-		for _, entry := range wanted {
-			change.Configs = append(change.Configs, kafkago.IncrementalAlterConfigsRequestConfig{
-				Name: entry.ConfigName, Value: entry.ConfigValue, ConfigOperation: kafkago.ConfigOperationSet,
-			})
-		}
-		return wanted, c.call(ctx, meta.from, func(ctx context.Context, api *kafkago.Client) error {
-			reply, err := api.IncrementalAlterConfigs(ctx, &kafkago.IncrementalAlterConfigsRequest{
-				Resources: []kafkago.IncrementalAlterConfigsRequestResource{change},
-			})
-			if err != nil {
-				return err
-			}
-			return reply.Resources[0].Error
-		})
-	})
-	if err != nil {
-		return err
-	}
-	_, err = withMetadata(ctx, c, func(meta *metadata) (map[string]string, error) {
+	changed := false
+	_, err := withMetadata(ctx, c, func(meta *metadata) (*metadata, error) {
 		values, err := c.configs(ctx, meta)
+		if err != nil {
+			return nil, err
+		}
+		inSync, _ := strconv.Atoi(values["min.insync.replicas"]) // 0 if it is not listed
+		wanted := keepHistory(meta.replicas, inSync)
+		if !changed { // even if they show already, since they may be only the broker's defaults
+			err = c.alter(ctx, meta, wanted)
+			changed = err == nil
+		}
 		for _, entry := range wanted {
-			if err == nil && values[entry.ConfigName] != entry.ConfigValue {
-				err = fmt.Errorf("topic %q still has %s=%s", c.Name(), entry.ConfigName, values[entry.ConfigName])
+			// Redpanda accepts some settings that it does not have, and does not list them.
+			if value, listed := values[entry.ConfigName]; err == nil && listed && value != entry.ConfigValue {
+				err = fmt.Errorf("topic %q still has %s=%s", c.Name(), entry.ConfigName, value)
 			}
 		}
-		return values, err
+		return meta, err
 	})
 	return err
+}
+
+func (c *Client) alter(ctx context.Context, meta *metadata, settings []kafkago.ConfigEntry) error {
+	change := kafkago.IncrementalAlterConfigsRequestResource{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}
+	for _, entry := range settings {
+		change.Configs = append(change.Configs, kafkago.IncrementalAlterConfigsRequestConfig{Name: entry.ConfigName, Value: entry.ConfigValue})
+	}
+	return c.call(meta.from, requestTimeout, func(api *kafkago.Client) error {
+		reply, err := api.IncrementalAlterConfigs(ctx, &kafkago.IncrementalAlterConfigsRequest{
+			Resources: []kafkago.IncrementalAlterConfigsRequestResource{change},
+		})
+		if err != nil {
+			return err
+		}
+		return reply.Resources[0].Error
+	})
 }
 
 // ErrReplication matches a request for more replicas than there are brokers.

@@ -10,7 +10,7 @@ import (
 type createTopicCmd struct {
 	Partitions  int  `help:"Partitions: the most projectors that can share the topic." default:"12"`
 	Replication int  `help:"Replicas of each partition. By default min(3, brokers)." placeholder:"N"`
-	Adopt       bool `help:"Give a topic that exists the settings of a new one. Its partitions, replicas and records stay as they are."`
+	Adopt       bool `help:"Give a topic that exists the settings of a new one. Its partitions, replicas and records stay, as does a stricter min.insync.replicas."`
 }
 
 func (createTopicCmd) Help() string {

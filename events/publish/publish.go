@@ -133,7 +133,7 @@ func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]event
 	}
 	receipts := make([]events.Receipt, len(places))
 	for i, at := range places {
-		receipts[i] = events.Receipt{Topic: p.client.Name(), Partition: at.Partition, Offset: at.Offset}
+		receipts[i] = events.Receipt{Topic: p.client.Name(), Partition: at.Partition, Offset: at.Offset, Recorded: at.Recorded}
 	}
 	return receipts, nil
 }

@@ -48,6 +48,7 @@ func relay(ctx context.Context, t *testing.T, client *kafka.Client, reader topic
 	must(t, err)
 	due := map[kafka.Place]string{}
 	for i, place := range places {
+		place.Recorded = 0
 		due[place] = string(messages[i].Value)
 	}
 	for len(due) > 0 {

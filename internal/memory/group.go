@@ -123,7 +123,7 @@ func (m *member) Next(ctx context.Context) (topic.Assignment, error) {
 		for i, each := range g.members {
 			each.assign(i*len(t.partitions)/len(g.members), (i+1)*len(t.partitions)/len(g.members))
 		}
-		t.announce()
+		t.notify()
 	}
 	return m.assigned, nil
 }

@@ -3,7 +3,6 @@ package memory
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"slices"
 	"sync"
@@ -44,10 +43,10 @@ func (t *Topic) change(do func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	do()
-	t.announce()
+	t.notify()
 }
 
-func (t *Topic) announce() {
+func (t *Topic) notify() {
 	close(t.changed)
 	t.changed = make(chan struct{})
 }
@@ -132,7 +131,7 @@ func (t *Topic) Open() *Log { return &Log{topic: t} }
 // Name implements [topic.Log].
 func (l *Log) Name() string { return l.topic.name }
 
-// locate needs the topic's lock.
+// locate fails if the topic is gone or is another. The caller holds its lock.
 func (l *Log) locate(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
@@ -140,14 +139,10 @@ func (l *Log) locate(ctx context.Context) error {
 	case len(l.topic.partitions) == 0:
 		return fault.Mark(topic.ErrNotFound, "topic %q does not exist", l.Name())
 	case l.id != 0 && l.id != l.topic.id:
-		return l.replaced("its id has changed since this process began")
+		return topic.Replaced(l.Name(), "its id has changed since this process began")
 	}
 	l.id = l.topic.id
 	return nil
-}
-
-func (l *Log) replaced(evidence string) error {
-	return fault.Permanent("%w", fault.Mark(topic.ErrReplaced, "topic %q was re-created or truncated: %s", l.Name(), evidence))
 }
 
 // Bounds implements [topic.Log].
@@ -200,33 +195,29 @@ func (l *Log) Read(ctx context.Context, positions map[int]topic.Position) (topic
 		return nil, err
 	}
 	r := &logReader{log: l, positions: maps.Clone(positions)}
-	unread := fmt.Sprint("topic:", l.id)
+	ofTopic := fmt.Sprint(topic.IDPrefix, l.id)
 	for _, partition := range slices.Sorted(maps.Keys(positions)) {
 		at := positions[partition]
 		if at.Next == 0 || at.Fingerprint == "" {
-			at.Fingerprint = unread
+			at.Fingerprint = ofTopic
 		}
-		if partition >= len(l.topic.partitions) || !l.topic.partitions[partition].holds(at, unread) {
-			return nil, l.replaced(fmt.Sprintf("the checkpoint of partition %d is not of it", partition))
+		if partition >= len(l.topic.partitions) || !l.topic.partitions[partition].holds(at, ofTopic) {
+			return nil, topic.Replaced(l.Name(), fmt.Sprintf("the checkpoint of partition %d is not of it", partition))
 		}
 		r.positions[partition] = at
 	}
 	return r, nil
 }
 
-func (p logPartition) holds(at topic.Position, unread string) bool {
+func (p logPartition) holds(at topic.Position, ofTopic string) bool {
 	if at.Next > p.bounds().End {
 		return false
 	}
-	var offset int64
-	if _, err := fmt.Sscanf(at.Fingerprint, "%d:", &offset); err != nil {
-		return at.Fingerprint == unread
+	offset := at.RecordOffset()
+	if offset < 0 {
+		return at.Fingerprint == ofTopic
 	}
-	return offset < p.start || offset < p.bounds().End && p.records[offset] != nil && fingerprint(p.records[offset]) == at.Fingerprint
-}
-
-func fingerprint(r *topic.Record) string {
-	return fmt.Sprintf("%d:%08x", r.Offset, crc32.ChecksumIEEE(fmt.Append(nil, r.Timestamp.UnixMilli(), r.Key, r.Value, r.Headers)))
+	return offset < p.start || offset < p.bounds().End && p.records[offset] != nil && p.records[offset].Matches(at.Fingerprint)
 }
 
 type logReader struct {
@@ -261,7 +252,7 @@ func (r *logReader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 				}
 			}
 			if n := len(f.Records); n > 0 {
-				f.Fingerprint = fingerprint(&f.Records[n-1])
+				f.Fingerprint = f.Records[n-1].Fingerprint()
 			}
 			r.positions[partition] = f.Position
 			fetches = append(fetches, f)

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Range is a stretch of one partition.
+// Range is the offsets of one partition from a position up to Until, which is left out.
 type Range struct {
 	Partition int
 	From      Position

@@ -10,9 +10,9 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// Log is one topic. It is safe for concurrent use, and outlives outages.
+// Log is one topic. It is safe for concurrent use, and works again after an outage.
 //
-// A call rides out the loss of one broker. If it fails all the same, the caller
+// A call waits through the loss of one broker. If it fails all the same, the caller
 // may try again, unless the error matches [fault.ErrPermanent].
 type Log interface {
 	Name() string
@@ -42,6 +42,11 @@ var (
 	// ErrGap means that a reader's next record has expired.
 	ErrGap = errors.New("retention gap")
 )
+
+// Replaced returns an [ErrReplaced] with its evidence.
+func Replaced(name, evidence string) error {
+	return fault.Permanent("%w", fault.Mark(ErrReplaced, "topic %q was re-created or truncated, or is on another cluster: %s", name, evidence))
+}
 
 // Gap returns the [ErrGap] of a partition that starts after the next offset to read.
 func Gap(name string, partition int, next, start int64) error {
@@ -74,6 +79,9 @@ type Position struct {
 	Fingerprint string // of the last record before it or, if none was read, of the topic; may be empty
 }
 
+// MaxRecordBytes bounds the key, value and headers of a record that is read as an event.
+const MaxRecordBytes = 1 << 20
+
 // Record is a committed record.
 type Record struct {
 	Partition  int
@@ -81,7 +89,7 @@ type Record struct {
 	Timestamp  time.Time // zero if it has none
 	Key, Value []byte    // nil is null
 	Headers    []Header
-	Truncated  bool // it was too large to hold, and only its start is here
+	Truncated  bool // it is too large to read, and only its start may be here
 }
 
 // Header is a record header.
@@ -93,7 +101,7 @@ type Header = struct {
 // Reader reads the committed records of some partitions, each in order. One
 // goroutine may use it at a time.
 type Reader interface {
-	// Poll returns news of one or more partitions, valid until the next call.
+	// Poll returns one Fetch each for one or more partitions, valid until the next call.
 	// Each partition is reported promptly at first, and then about once a second
 	// even if it has no records, so that the caller knows where it ends.
 	//
@@ -103,7 +111,7 @@ type Reader interface {
 	Close()
 }
 
-// Fetch is the next stretch of one partition.
+// Fetch is the next records of one partition, which may be none.
 type Fetch struct {
 	Partition int
 	Records   []Record
@@ -131,6 +139,6 @@ type Assignment struct {
 	// has gained partitions or is gone.
 	Revoked <-chan struct{}
 	// Commit mirrors offsets to the group, for the usual lag tools. It does not
-	// wait, and nothing reads them back.
+	// wait, and nothing reads them back. One goroutine may call it at a time.
 	Commit func(offsets map[int]int64)
 }

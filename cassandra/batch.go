@@ -43,7 +43,7 @@ type partition struct {
 	number int
 }
 
-// batch is a stretch of changes.
+// batch is a run of changes.
 type batch struct {
 	from, to, bytes int
 	took            time.Duration // to be acknowledged
@@ -57,7 +57,7 @@ type packer struct {
 	partitions              []partition // of the last batch
 }
 
-// add keeps a stretch together, alone if it is above the limits. Stretches come in order.
+// add keeps a run of changes together, in a batch of its own if it is above the limits. Runs come in order.
 func (p *packer) add(from, to int) {
 	if last := len(p.batches) - 1; last >= 0 && p.batches[last].to == from && p.grow(&p.batches[last], to, p.maxBytes) {
 		return

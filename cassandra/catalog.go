@@ -36,6 +36,12 @@ func (k *keyspace) Reload(ctx context.Context) (r store.Metadata, err error) {
 		return r, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, r.Format, store.ReadFormat)
 	case r.Format > 0 && vesselTables[r.Indexing] == nil:
 		return r, fault.Permanent("the record of keyspace %q is damaged: %q is no indexing mode", k.name, r.Indexing)
+	case err != nil:
+		return r, err
+	}
+	err = k.each(ctx, k.bind(formatTable.selectBy("format", formatTable.partition), true), []any{&r.WriteFormat}, func() {})
+	if errors.Is(err, store.ErrRejected) { // format 1 has no such table
+		r.WriteFormat, err = 1, nil
 	}
 	return r, err
 }
@@ -65,7 +71,7 @@ func (k *keyspace) schema(ctx context.Context) (map[string][]string, error) {
 	var name, column string
 	add := func() { present[name] = append(present[name], column) }
 	err := k.each(ctx, k.bind(`SELECT table_name, column_name FROM system_schema.columns WHERE keyspace_name = ?`, k.name), []any{&name, &column}, add)
-	if err == nil && k.Indexing == projection.Native {
+	if err == nil && k.KeptBy(projection.ByName) == projection.Cassandra {
 		err = k.each(ctx, k.bind(`SELECT index_name FROM system_schema.indexes WHERE keyspace_name = ?`, k.name), []any{&name}, add)
 	}
 	return present, err
@@ -79,7 +85,7 @@ func (k *keyspace) CheckSchema(ctx context.Context) error {
 			missing = append(missing, t.name)
 			continue
 		}
-		for _, c := range t.columns() {
+		for _, c := range slices.Concat(t.columns(), t.static) {
 			if !slices.Contains(present[t.name], c.name) {
 				missing = append(missing, "column "+t.name+"."+c.name)
 			}
@@ -98,7 +104,7 @@ func (k *keyspace) Truncate(ctx context.Context) error {
 		return err
 	}
 	present, err := k.schema(ctx)
-	for _, t := range slices.Concat([]*table{checkpointTable, journalTable, {name: oldJournal}, deadLetterTable, subjectTable, offsetTable}, vesselTables[k.Indexing]) {
+	for _, t := range slices.Concat([]*table{checkpointTable, changeTable, journalTable, {name: oldJournal}, deadLetterTable, subjectTable, offsetTable}, vesselTables[k.Indexing]) {
 		if err == nil && t.base == nil && present[t.name] != nil {
 			err = k.exec(ctx, k.bind(`TRUNCATE ks.`+t.name))
 		}

@@ -17,11 +17,13 @@ type cells struct {
 	name, category, visibility, center, port string
 	id                                       gocql.UUID
 	departed                                 int64 // milliseconds
+	attributes                               attributeCell
 }
 
 func cellsOf(v *projection.Vessel) cells {
 	c := cells{
 		id: gocql.UUID(v.UUID), name: v.Name, category: v.Category, visibility: string(v.Visibility), center: v.CreationCenter, port: v.LastDeparturePort,
+		attributes: attributeCell(v.Attributes),
 	}
 	if v.Departed() {
 		c.departed = v.LastDepartureTime.UnixMilli()
@@ -64,6 +66,7 @@ func (c *cells) vessel() projection.Vessel {
 	v := projection.Vessel{
 		UUID: uuid.UUID(c.id), Name: c.name, Category: c.category,
 		Visibility: events.Visibility(c.visibility), CreationCenter: c.center, LastDeparturePort: c.port,
+		Attributes: events.Attributes(c.attributes),
 	}
 	if c.departed != 0 {
 		v.LastDepartureTime = time.UnixMilli(c.departed).UTC()
@@ -78,6 +81,8 @@ func (c *cells) size(col *column) int {
 		return len(*col.text(c))
 	case col.kind == "uuid":
 		return len(c.id)
+	case col.name == attributes.name:
+		return c.attributes.size()
 	case c.departed == 0:
 		return 0
 	}
@@ -91,6 +96,8 @@ func (c *cells) bind(a *args, all columns) {
 			bindBytes(a, *col.text(c))
 		case col.kind == "uuid":
 			bindBytes(a, c.id[:])
+		case col.name == attributes.name:
+			bindBytes(a, c.attributes.appendTo(make([]byte, 0, 128)))
 		default:
 			a.bigint(c.departed)
 		}
@@ -114,6 +121,8 @@ func (c *cells) targets(all columns) []any {
 			targets[i] = col.text(c)
 		case col.kind == "uuid":
 			targets[i] = &c.id
+		case col.name == attributes.name:
+			targets[i] = &c.attributes
 		default:
 			targets[i] = &c.departed
 		}

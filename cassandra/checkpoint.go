@@ -12,24 +12,44 @@ import (
 // checkpoints implements [store.Checkpoints].
 type checkpoints struct{ *keyspace }
 
+func selectCheckpointsWith(more string) string {
+	return checkpointTable.selectBy("partition, next_offset, fingerprint, seen_at, current_at, WRITETIME(next_offset)"+more, checkpointTable.partition)
+}
+
 var (
-	selectCheckpoints = checkpointTable.selectBy("partition, "+checkpointTable.regular.String()+", WRITETIME(next_offset)", checkpointTable.partition)
-	insertCheckpoint  = checkpointTable.insert()
+	selectOldCheckpoints = selectCheckpointsWith("")
+	selectCheckpoints    = selectCheckpointsWith(", recorded_at")
+	selectHead           = selectCheckpointsWith(", recorded_at, rewrites")
+	insertCheckpoint     = checkpointTable.insert()
 )
 
 func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
+	return k.load(ctx, topic, selectCheckpoints)
+}
+
+// load scans any columns beyond a checkpoint's own into more.
+func (k checkpoints) load(ctx context.Context, topic, cql string, more ...any) (map[int]store.Checkpoint, error) {
 	all := map[int]store.Checkpoint{}
-	var partition int
+	var partition *int // null if there is only the static column
 	var c store.Checkpoint
 	targets := []any{&partition, &c.Next, &c.Fingerprint, &c.SeenAt, &c.CurrentAt, &c.Stamp}
-	return all, k.each(ctx, k.bind(selectCheckpoints, topic), targets, func() { all[partition] = c })
+	if k.WriteFormat < store.WriteFormat {
+		cql = selectOldCheckpoints
+	} else {
+		targets = append(append(targets, &c.Recorded), more...)
+	}
+	return all, k.each(ctx, k.bind(cql, topic), targets, func() {
+		if partition != nil {
+			all[*partition] = c
+		}
+	})
 }
 
 func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.Checkpoint) error {
 	var entries []gocql.BatchEntry
 	for partition, c := range all {
 		entries = append(entries, gocql.BatchEntry{
-			Stmt: k.cql(insertCheckpoint), Args: []any{topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Stamp},
+			Stmt: k.cql(insertCheckpoint), Args: []any{topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Recorded, c.Stamp},
 		})
 	}
 	return k.batch(ctx, gocql.UnloggedBatch, entries)

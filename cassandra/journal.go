@@ -19,12 +19,12 @@ import (
 type journal struct{ *keyspace }
 
 const (
-	recordEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket = ? AND uuid = ?`
+	announceEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket = ? AND uuid = ?`
 	// Setting a map deletes just below the statement's timestamp, so this goes at the stamp plus one.
 	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket = ? AND uuid = ?`
 )
 
-// journalChange records an entry or, if it has no token, settles a state.
+// journalChange announces an entry or, if it has no token, settles a state.
 type journalChange struct {
 	vessel uuid.UUID
 	bucket int
@@ -43,8 +43,8 @@ func stateChange(id uuid.UUID, state *projection.Facts, stamp int64) journalChan
 
 // journalChanges implements changes.
 type journalChanges struct {
-	record, settle string
-	list           []journalChange
+	announce, settle string
+	list             []journalChange
 }
 
 func (c journalChanges) measure(i int) (partition, int) {
@@ -52,7 +52,7 @@ func (c journalChanges) measure(i int) (partition, int) {
 }
 
 func (c journalChanges) bind(a *args, i int) string {
-	change, cql := &c.list[i], c.record
+	change, cql := &c.list[i], c.announce
 	if change.token != nil {
 		a.bigint(change.stamp)
 		bindBytes(a, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(change.stamp)), *change.token))
@@ -70,7 +70,7 @@ func (c journalChanges) bind(a *args, i int) string {
 
 func (k journal) write(ctx context.Context, list []journalChange) error {
 	slices.SortStableFunc(list, func(a, b journalChange) int { return a.bucket - b.bucket })
-	return k.writeUnlogged(ctx, journalChanges{k.cql(recordEntry), k.cql(settleState), list}, len(list),
+	return k.writeUnlogged(ctx, journalChanges{k.cql(announceEntry), k.cql(settleState), list}, len(list),
 		func(i, j int) bool { return list[i].bucket == list[j].bucket })
 }
 

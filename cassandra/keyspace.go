@@ -55,12 +55,12 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 	if k.Metadata, err = k.Reload(ctx); err != nil {
 		return nil, err
 	}
-	if k.Format < store.ReadFormat {
+	if k.Format == 0 {
 		return nil, fault.Mark(store.ErrNoKeyspace, `keyspace %q is not fully migrated; run "projector migrate"`, k.name)
 	}
 	return &store.Keyspace{
 		Name: k.name, Metadata: k.Metadata, Now: r.cluster.now,
-		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k},
+		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}, nil
 }
 

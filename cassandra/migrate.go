@@ -49,7 +49,7 @@ func (c *Cluster) Migrate(ctx context.Context, m Migration) (done Migrated, err 
 	if err := k.checkNotNewer(ctx); err != nil {
 		return done, err
 	}
-	done.Created = k.Format < store.ReadFormat
+	done.Created = k.Format == 0
 	if done.Created {
 		if err := k.create(ctx, schema, exists); err != nil {
 			return done, err
@@ -139,7 +139,7 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 			return fault.Permanent("keyspace %q has a table %s but no record of a migration; choose another keyspace, or drop this one", k.name, t.name)
 		}
 	}
-	if s.Indexing == projection.Native {
+	if s.KeptBy(projection.ByName) == projection.Cassandra {
 		if err := k.checkNative(ctx); err != nil {
 			return err
 		}
@@ -167,7 +167,7 @@ func (k *keyspace) checkNative(ctx context.Context) error {
 	off := false
 	err := k.each(ctx, k.bind(`SELECT value FROM system_views.settings WHERE name IN ?`, names), []any{&value}, func() { off = off || value == "false" })
 	if off {
-		return fault.Mark(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use tables", sasi, views)
+		return fault.Mark(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use another mode", sasi, views)
 	}
 	return err
 }

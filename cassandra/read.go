@@ -3,6 +3,7 @@ package cassandra
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,13 +15,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-var selectVessel = "SELECT " + wholeVessel.String() + " FROM ks."
-
 func (r *rows) Vessels(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
 	vessels := make(map[uuid.UUID]projection.Vessel, len(ids))
 	var c cells
-	s := r.bind(selectVessel+`vessels_by_uuid WHERE uuid IN ?`, driverIDs(ids))
-	return vessels, r.each(ctx, s, c.targets(wholeVessel), func() { vessels[uuid.UUID(c.id)] = c.vessel() })
+	s := statement{r.selectByUUID, []any{driverIDs(ids)}}
+	return vessels, r.each(ctx, s, c.targets(r.vessel), func() { vessels[uuid.UUID(c.id)] = c.vessel() })
 }
 
 func (r *rows) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (chunk projection.Chunk, err error) {
@@ -28,10 +27,12 @@ func (r *rows) Select(ctx context.Context, sel projection.Selection, after *proj
 	t := r.tables[sel.Table]
 	key := projection.Key{Scope: sel.Scope, Text: sel.Text}
 	// An index or a view can be stale, so its hits are read again from vessels.
-	selected, matches := wholeVessel, (func(projection.Hit) bool)(nil)
+	selected, matches := r.vessel, (func(projection.Hit) bool)(nil)
 	var filter statement
 	whole := wholeSlice(t)
 	switch {
+	case t.inReader:
+		return chunk, fmt.Errorf("keyspace %q has no table for %s", r.name, t.comment)
 	case t.indexed != nil:
 		filter = statement{" AND " + t.indexed.name + " LIKE ?", []any{"%" + sel.Text + "%"}}
 		t, whole, selected = t.base, wholeSlice(t.base), t.base.clustering
@@ -92,7 +93,7 @@ func (r *rows) loadHits(ctx context.Context, scope string, hits []projection.Hit
 				ids[i] = h.Position.UUID
 			}
 			var c cells
-			return r.each(ctx, r.bind(selectVessel+`vessels WHERE scope = ? AND uuid IN ?`, scope, driverIDs(ids)), c.targets(wholeVessel), func() {
+			return r.each(ctx, statement{r.selectInScope, []any{scope, driverIDs(ids)}}, c.targets(r.vessel), func() {
 				for i, id := range ids {
 					if id == uuid.UUID(c.id) {
 						some[i].Vessel = c.vessel()

@@ -3,6 +3,7 @@ package cassandra
 import (
 	"errors"
 	"fmt"
+	"html"
 	"maps"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func (s Schema) CQL() (string, error) {
 func (s Schema) check() error {
 	switch ttl := s.DepartureTTL; {
 	case vesselTables[s.Indexing] == nil:
-		return fault.Mark(ErrIndexing, "indexing is %s or %s, not %q", projection.Tables, projection.Native, s.Indexing)
+		return fault.Mark(ErrIndexing, "indexing is %s, %s or %s, not %q", projection.Memory, projection.Tables, projection.Native, s.Indexing)
 	case ttl < 0 || ttl > MaxDepartureTTL || ttl%time.Second != 0:
 		return fault.Mark(ErrDepartureTTL, "the departure TTL must be whole seconds up to a year, or 0 for never; %s is not", ttl)
 	case slices.ContainsFunc(slices.Collect(maps.Values(s.Replication)), func(n int) bool { return n < 1 }):
@@ -77,7 +78,7 @@ func (s Schema) createTables() (statements []string) {
 	for _, t := range allTables(s.Indexing)[1:] {
 		statements = append(statements, t.create(s.DepartureTTL))
 	}
-	return append(statements, recordWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", store.ReadFormat))
+	return append(statements, recordWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", s.Indexing.ReadFormat()))
 }
 
 // Diagram draws the queries and their tables as a Chebotko diagram, in Mermaid.
@@ -86,7 +87,7 @@ func (s Schema) Diagram() (string, error) {
 	tables := vesselTables[s.Indexing]
 	for _, t := range tables {
 		query, _, _ := strings.Cut(t.comment, ".")
-		if t.indexed != nil {
+		if t.indexed != nil || t.inReader {
 			fmt.Fprintf(&edges, "  %s([%q]) --> %s\n", query, t.comment, t.base.name)
 			continue
 		}
@@ -97,7 +98,7 @@ func (s Schema) Diagram() (string, error) {
 			fmt.Fprintf(&edges, "  %s -. view .-> %s\n", t.base.name, t.name)
 		}
 		for _, c := range t.columns() {
-			fmt.Fprintf(&nodes, "<br/>%s %s%s", c.name, c.kind, role(t, c, tables))
+			fmt.Fprintf(&nodes, "<br/>%s %s%s", c.name, html.EscapeString(c.kind), role(t, c, tables))
 		}
 		nodes.WriteString("\"]\n")
 	}

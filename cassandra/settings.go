@@ -17,6 +17,9 @@ const MaxBatchBytes = 45 << 10
 // stockBatchBytes is the size above which stock Cassandra warns of a batch.
 const stockBatchBytes = 5 << 10
 
+// thresholds are the settings that bound a batch, also as Cassandra 4.0 names them.
+var thresholds = []string{"batch_size_warn_threshold", "batch_size_fail_threshold", "batch_size_warn_threshold_in_kb", "batch_size_fail_threshold_in_kb"}
+
 // batchBytes is the size up to which changes share a batch: unless configured,
 // the largest of which the server logs no warning.
 func (r requester) batchBytes(ctx context.Context) int {
@@ -26,7 +29,7 @@ func (r requester) batchBytes(ctx context.Context) int {
 	}
 	size, setting := MaxBatchBytes, ""
 	read := false
-	err := r.each(ctx, statement{cql: `SELECT value FROM system_views.settings WHERE name IN ('batch_size_warn_threshold', 'batch_size_fail_threshold')`},
+	err := r.each(ctx, statement{cql: `SELECT value FROM system_views.settings WHERE name IN ?`, args: []any{thresholds}},
 		[]any{&setting}, func() {
 			if kib, err := strconv.Atoi(strings.TrimSuffix(setting, "KiB")); err == nil && kib > 0 {
 				size, read = min(size, kib<<10), true

@@ -13,13 +13,15 @@ import (
 type table struct {
 	name, comment                  string
 	partition, clustering, regular columns
+	static                         columns // which no insert sets
 
 	keyText func(*cells) *string // the cell that holds a projection.Key's text
 	keyOnly bool
 	expires bool
 
-	base    *table  // of a view or an index, which Cassandra writes
-	indexed *column // of an index
+	base     *table  // of a view or an index, which Cassandra writes
+	indexed  *column // of an index
+	inReader bool    // Cassandra has nothing: readers derive it from the base
 }
 
 type column struct {
@@ -45,6 +47,10 @@ func plain(definitions ...string) (all columns) {
 
 func (all columns) has(c column) bool {
 	return slices.ContainsFunc(all, func(o column) bool { return o.name == c.name })
+}
+
+func (all columns) without(c column) columns {
+	return slices.DeleteFunc(slices.Clone(all), func(o column) bool { return o.name == c.name })
 }
 
 // join lists the names, each with a suffix.
@@ -95,6 +101,9 @@ func (t *table) create(ttl time.Duration) string {
 		fmt.Fprintf(&cql, "CREATE TABLE IF NOT EXISTS ks.%s (\n", t.name)
 		for _, c := range t.columns() {
 			fmt.Fprintf(&cql, "  %s %s,\n", c.name, c.kind)
+		}
+		for _, c := range t.static {
+			fmt.Fprintf(&cql, "  %s %s STATIC,\n", c.name, c.kind)
 		}
 		fmt.Fprintf(&cql, "  %s\n)", primaryKey)
 	}

@@ -19,14 +19,17 @@ var (
 	center     = textColumn("creation_center", func(c *cells) *string { return &c.center })
 	port       = textColumn("last_departure_port", func(c *cells) *string { return &c.port })
 	departedAt = column{name: "last_departure_time", kind: "timestamp", descending: true}
+	attributes = column{name: "attributes", kind: "frozen<map<text, text>>"}
 
-	wholeVessel = columns{vesselID, vesselName, category, visibility, center, port, departedAt}
+	wholeVessel = columns{vesselID, vesselName, category, visibility, center, port, departedAt, attributes}
 )
 
 // vesselTables describes the tables of Q1 to Q5 in each indexing mode.
-var vesselTables = map[projection.Indexing][]*table{projection.Tables: describe(false), projection.Native: describe(true)}
+var vesselTables = map[projection.Indexing][]*table{
+	projection.Memory: describe(projection.Memory), projection.Tables: describe(projection.Tables), projection.Native: describe(projection.Native),
+}
 
-func describe(native bool) []*table {
+func describe(indexing projection.Indexing) []*table {
 	tables := []*table{
 		projection.Vessels: {
 			comment: "Q1. Vessels visible to a center", partition: columns{scope}, clustering: columns{vesselID},
@@ -53,16 +56,22 @@ func describe(native bool) []*table {
 			t.regular = slices.DeleteFunc(slices.Clone(wholeVessel), t.key().has)
 		}
 	}
-	if native {
-		base := tables[projection.Vessels]
-		base.regular = slices.Insert(base.regular, 1, foldedName)
-		tables[projection.ByName] = &table{name: "vessels_folded_name", comment: tables[projection.ByName].comment, base: base, indexed: &foldedName}
-		tables[projection.ByCategory].base = base
+	layout, vessels, q3 := projection.Layout{Indexing: indexing}, tables[projection.Vessels], tables[projection.ByName].comment
+	switch layout.KeptBy(projection.ByName) {
+	case projection.Cassandra:
+		vessels.regular = slices.Insert(vessels.regular, 1, foldedName)
+		tables[projection.ByName] = &table{name: "vessels_folded_name", comment: q3, base: vessels, indexed: &foldedName}
+	case projection.Reader:
+		tables[projection.ByName] = &table{comment: q3 + ", in the reader's memory", base: tables[projection.ByUUID], inReader: true}
+	}
+	if view := tables[projection.ByCategory]; layout.KeptBy(projection.ByCategory) == projection.Cassandra {
+		// A view that exists can gain no column. Its hits are read again from vessels.
+		view.base, view.regular = vessels, view.regular.without(attributes)
 	}
 	return tables
 }
 
-// The tables beside those. The first three are part of the read format.
+// The tables beside those. The first four are part of the read format.
 var (
 	recordTable = &table{
 		name: "keyspace_record", comment: "The keyspace's own settings. Format 0 is a migration that has not finished.",
@@ -73,7 +82,14 @@ var (
 	checkpointTable = &table{
 		name: "checkpoints", comment: "How far each partition has been projected.",
 		partition: plain("topic text"), clustering: plain("partition int"),
-		regular: plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp"),
+		regular: plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp", "recorded_at bigint"),
+		static:  plain("rewrites map<bigint, frozen<tuple<bigint, bigint, boolean>>>"),
+	}
+	changeTable = &table{
+		name: "change_log", comment: "Which vessels to read again, by partition and offsets, or by rewrite.",
+		partition:  plain("series bigint", "block bigint"),
+		clustering: columns{{name: "to_offset", kind: "bigint", descending: true}, {name: "from_offset", kind: "bigint"}},
+		regular:    plain("changed blob", "concealed frozen<map<blob, blob>>", "replay bigint", "replay_entries bigint"),
 	}
 	deadLetterTable = &table{
 		name: "dead_letters", comment: "Refused records. Era 0 is the present topic, 1 the topic that it replaced.",
@@ -105,5 +121,6 @@ var (
 
 // allTables returns a keyspace's tables, in the order of their creation.
 func allTables(indexing projection.Indexing) []*table {
-	return slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, deadLetterTable}, upgradeTables)
+	all := slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, changeTable, deadLetterTable}, upgradeTables)
+	return slices.DeleteFunc(all, func(t *table) bool { return t.inReader })
 }

@@ -37,6 +37,7 @@ type rowChanges struct {
 	*rows
 	list    []rowChange
 	scratch cells // for measure
+	folded  bool  // there is a folded_name column
 }
 
 type rowChange struct {
@@ -60,7 +61,7 @@ func (r *rows) newChanges(plans []projection.Plan) *rowChanges {
 	for i := range plans {
 		n += len(plans[i].Puts) + len(plans[i].Deletes)
 	}
-	return &rowChanges{rows: r, list: make([]rowChange, 0, n)}
+	return &rowChanges{rows: r, list: make([]rowChange, 0, n), folded: r.KeptBy(projection.ByName) == projection.Cassandra}
 }
 
 // load fills row, and returns its table and the regular columns that are put.
@@ -70,13 +71,21 @@ func (c *rowChanges) load(row *cells, i int) (*table, columns) {
 	var regular columns
 	if change.put && !t.keyOnly {
 		*row, regular = cellsOf(&change.plan.Vessel), t.regular
-		if c.Indexing == projection.Native {
+		if c.folded {
 			row.folded = projection.Fold(row.name)
 		}
 	}
 	row.id = gocql.UUID(change.plan.ID)
 	t.setKey(row, change.key)
 	return t, regular
+}
+
+// needsNull reports whether a column with no value may hold one that must be cleared.
+func needsNull(p *projection.Plan, col *column) bool {
+	if col.name == attributes.name {
+		return p.ClearAttributes
+	}
+	return !p.SkipNulls
 }
 
 func (c *rowChanges) measure(i int) (partition, int) {
@@ -94,7 +103,7 @@ func (c *rowChanges) measure(i int) (partition, int) {
 		bytes += row.size(&t.clustering[j])
 	}
 	for j := range regular {
-		if size := row.size(&regular[j]); size > 0 || !c.list[i].plan.SkipNulls {
+		if size := row.size(&regular[j]); size > 0 || needsNull(c.list[i].plan, &regular[j]) {
 			bytes += cellBytes + size
 		}
 	}
@@ -120,10 +129,10 @@ func (c *rowChanges) bind(a *args, i int) string {
 		switch {
 		case row.size(&regular[j]) > 0:
 			row.bind(a, regular[j:j+1])
-		case change.plan.SkipNulls:
-			a.any(gocql.UnsetValue)
-		default:
+		case needsNull(change.plan, &regular[j]):
 			a.any(nil)
+		default:
+			a.any(gocql.UnsetValue)
 		}
 	}
 	a.bigint(change.plan.Stamp)

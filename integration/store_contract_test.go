@@ -11,7 +11,7 @@ import (
 func TestStoreContract(t *testing.T) {
 	s := harness.New(t)
 	other := s.Sibling()
-	s.Migrate()
+	s.OK("migrate", "--indexing", "tables")
 	other.Migrate()
 	cluster, err := cassandra.New(cassandra.Config{Hosts: s.Hosts})
 	if err != nil {

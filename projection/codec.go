@@ -3,25 +3,34 @@ package projection
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// The bits of the first byte, beside one for each filled register.
+// The bits of the first byte, beside one for each kind of event that is there.
 const (
 	publicBit = 1 << 5
 	erasedBit = 1 << 7 // there was a Created, which is not here
 )
 
-var registerBits = [...]byte{1 << 0, 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6}
+// The bits of the first byte of the tail.
+const (
+	importedBit = 1 << 0
+	audienceBit = 1 << 1 // it is not the evident one, and so is stored
+)
+
+var eventBits = [...]byte{1 << 0, 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6}
 
 // Encode returns the facts as the journal stores them. The bytes are part of
-// the write format: a byte of bits, then each filled register's mark as three
-// varints, then the own fields of the Created, the departure and the correction.
-// Format 1 is the same without the two highest bits.
+// the write format: a byte of bits, then each event's mark as three varints,
+// then the own fields of the Created, the departure and the correction. A tail
+// follows only if it is needed: a byte of bits, the attributes and the audience.
+// Format 2 has no tail, and format 1 also lacks the first byte's two highest bits.
 func (f Facts) Encode() []byte {
 	b := make([]byte, 1, 128)
 	for i, m := range f.marks() {
 		if m.Set() {
-			b[0] |= registerBits[i]
+			b[0] |= eventBits[i]
 			b = binary.AppendVarint(b, m.Time)
 			b = binary.AppendVarint(b, int64(m.Partition))
 			b = binary.AppendVarint(b, m.Offset)
@@ -44,6 +53,20 @@ func (f Facts) Encode() []byte {
 			b = binary.AppendVarint(b, d.At)
 		}
 	}
+	var tail byte
+	if f.Created.Imported {
+		tail |= importedBit
+	}
+	if f.Audience != f.evidentAudience() {
+		tail |= audienceBit
+	}
+	if tail != 0 || f.Created.Attributes != "" {
+		b = append(b, tail)
+		text(string(f.Created.Attributes))
+	}
+	if tail&audienceBit != 0 {
+		text(string(f.Audience))
+	}
 	return b
 }
 
@@ -56,7 +79,7 @@ func DecodeFacts(b string) (Facts, error) {
 	}
 	bits, r := b[0], reader{rest: b[1:]}
 	for i, m := range f.marks() {
-		if bits&registerBits[i] != 0 {
+		if bits&eventBits[i] != 0 {
 			*m = Mark{Time: r.number(), Partition: int32(r.number()), Offset: r.number()}
 		}
 	}
@@ -67,6 +90,15 @@ func DecodeFacts(b string) (Facts, error) {
 	for _, d := range []*Departure{&f.Departure, &f.Correction} {
 		if d.Set() {
 			d.Port, d.At = r.text(), r.number()
+		}
+	}
+	f.Audience = f.evidentAudience()
+	if len(r.rest) > 0 {
+		tail := r.rest[0]
+		r.rest = r.rest[1:]
+		f.Created.Imported, f.Created.Attributes = tail&importedBit != 0, events.Attributes(r.text())
+		if tail&audienceBit != 0 {
+			f.Audience = Audience(r.text())
 		}
 	}
 	if r.short || len(r.rest) > 0 {

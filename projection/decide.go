@@ -38,10 +38,10 @@ func (j Journal) Merged() Facts {
 
 // Write is one writer's work on one vessel. The writer:
 //
-//  1. calls [Write.Begin], and records the entry in the journal at its stamp;
+//  1. calls [Write.Begin], and announces the entry in the journal at its stamp;
 //  2. reads the whole journal row;
 //  3. calls [Write.Decide], and goes back to 1 if that gives no plan;
-//  4. applies the plan in a logged batch, at the stamp; its name rows may go ahead of that;
+//  4. applies the plan in a logged batch, at the stamp; its name rows may instead be put before that, and deleted after;
 //  5. once that is acknowledged, stores the plan's state and clears the
 //     pending entries in one mutation, at the stamp.
 //
@@ -55,6 +55,9 @@ type Write struct {
 	Rewrite  bool  // write every row, not only those that differ
 	Suspects []Key // rows to delete too, unless the facts give them
 	Above    int64 // a stamp that the write must exceed
+	// What a repair found in wrong rows, which the journal cannot know:
+	ShownTo         Audience
+	WrongAttributes bool
 
 	entry EntryID
 }
@@ -69,8 +72,11 @@ type Plan struct {
 	// SkipNulls says that no row of Puts holds a departure to be cleared, so the
 	// nulls, which are tombstones, need not be written.
 	SkipNulls bool
-	TTL       int   // seconds, for the departure's row
-	State     Facts // what to settle
+	// ClearAttributes says that a row of Puts may hold attributes, so a null for none is needed.
+	ClearAttributes bool
+	Audience        Audience // who may have seen the rows
+	TTL             int      // seconds, for the departure's row
+	State           Facts    // what to settle
 }
 
 // CutNames takes the name rows out of p, and returns them as a plan of their own.
@@ -97,17 +103,17 @@ func (w *Write) Begin(now time.Time, token uint64) {
 	w.entry = EntryID{Stamp: max(now.UnixMicro(), w.Above+1, w.entry.Stamp+1), Token: token}
 }
 
-// Entry returns what the present attempt records.
+// Entry returns what the present attempt announces.
 func (w *Write) Entry() Entry { return Entry{ID: w.entry, Facts: w.Facts} }
 
 // Decide returns the plan for the journal row read after the last Begin. If
 // the write must begin again instead, it has adopted all that it read.
 func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 	merged, all := j.State.Merge(w.Facts), j.Merged().Merge(w.Facts)
-	recorded, highest := false, j.Stamp
+	announced, highest := false, j.Stamp
 	for _, e := range j.Pending {
 		if e.ID == w.entry {
-			recorded = true
+			announced = true
 		} else {
 			highest = max(highest, e.ID.Stamp)
 		}
@@ -115,7 +121,7 @@ func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 	// Rows at my stamp must follow from the state and my entry alone. Another
 	// entry's facts could leave the journal before a later writer reads it, and
 	// that writer would not know which rows of mine to delete.
-	if !recorded || highest >= w.entry.Stamp || all != merged {
+	if !announced || highest >= w.entry.Stamp || all != merged {
 		w.Facts, w.Above = all, max(w.Above, highest)
 		return Plan{}, false
 	}
@@ -123,17 +129,17 @@ func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 }
 
 func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
-	p := Plan{ID: w.Vessel, Stamp: w.entry.Stamp, State: merged}
+	p := Plan{ID: w.Vessel, Stamp: w.entry.Stamp, State: merged, Audience: merged.Audience.Union(w.ShownTo)}
 	// Alone in the journal, I know the rows that are there. Beside another
 	// entry, any row of its making may be there too, or may land later.
 	alone := len(j.Pending) == 1
-	thrifty := alone && !w.Rewrite
+	onlyChanges := alone && !w.Rewrite
 	old, existed := j.State.Vessel(w.Vessel)
 	vessel, exists := merged.Vessel(w.Vessel)
 	p.Vessel = vessel
 	// A name row is all key, so it can be missing but never different.
-	namesStand := thrifty && existed && old.Scope() == vessel.Scope()
-	names := !namesStand || old.Name != vessel.Name || len(w.Suspects) > 0
+	keepNameRows := onlyChanges && existed && old.Scope() == vessel.Scope()
+	names := !keepNameRows || old.Name != vessel.Name || len(w.Suspects) > 0
 	var present []Key
 	if !alone {
 		present = l.Possible(j.State)
@@ -156,10 +162,12 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 		}
 	}
 
-	if thrifty && old == p.Vessel && len(w.Suspects) == 0 {
+	if onlyChanges && old == p.Vessel && len(w.Suspects) == 0 {
 		return p
 	}
-	p.SkipNulls = thrifty && !old.Departed() || alone && j.Stamp == 0 && w.Above == 0
+	p.ClearAttributes = w.WrongAttributes || j.State.Created.Attributes != "" ||
+		slices.ContainsFunc(j.Pending, func(e Entry) bool { return e.Facts.Created.Attributes != "" })
+	p.SkipNulls = onlyChanges && !old.Departed() || alone && j.Stamp == 0 && w.Above == 0
 	if len(present)+len(w.Suspects) == 0 {
 		p.Puts = wanted
 		return p
@@ -168,7 +176,7 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	decided := make(map[Key]bool, len(wanted))
 	for _, k := range wanted {
 		decided[k] = true
-		if k.Table != ByName || !namesStand || !slices.Contains(present, k) {
+		if k.Table != ByName || !keepNameRows || !slices.Contains(present, k) {
 			p.Puts = append(p.Puts, k)
 		}
 	}

@@ -14,15 +14,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// Mark places an event in time and in the topic. The zero Mark is an empty
-// register: no event has the time 0.
+// Mark places an event in time and in the topic. The zero Mark stands for
+// no event: none has the time 0.
 type Mark struct {
 	Time      int64 // microseconds since 1970
 	Offset    int64
 	Partition int32
 }
 
-// Set reports whether the register holds an event.
+// Set reports whether there is an event.
 func (m Mark) Set() bool { return m.Time != 0 }
 
 // Follows reports whether m is known to come after o, or o is empty. Events
@@ -31,13 +31,13 @@ func (m Mark) Follows(o Mark) bool {
 	return m.beats(o) && (m.Time != o.Time || m.Partition == o.Partition || m.era() != o.era())
 }
 
-// beats is the total order that picks the event to keep in one register.
+// beats is the total order that picks the event to keep of each kind.
 func (m Mark) beats(o Mark) bool {
 	return m.Set() && (!o.Set() || cmp.Or(cmp.Compare(m.Time, o.Time), cmp.Compare(o.era(), m.era()),
 		cmp.Compare(m.Partition, o.Partition), cmp.Compare(m.Offset, o.Offset)) > 0)
 }
 
-// Creation is the register of the latest Created.
+// Creation is the latest Created.
 type Creation struct {
 	Mark
 	Name, Category, Center string
@@ -46,16 +46,17 @@ type Creation struct {
 	Attributes             events.Attributes
 }
 
-// beats prefers the lesser text where both hold the same event. That is the
-// narrowed text, if the other was stored in full-width letters.
-func (c Creation) beats(o Creation) bool {
+// beats prefers today's reading where both hold the same event, and an earlier
+// release stored one of them: with attributes, and with narrowed text, which is the lesser.
+func (c *Creation) beats(o *Creation) bool {
 	if c.Mark != o.Mark {
 		return c.Mark.beats(o.Mark)
 	}
-	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center)) < 0
+	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center),
+		cmp.Compare(o.Attributes, c.Attributes)) < 0
 }
 
-// Departure is the register of the latest departure, or of the latest
+// Departure is the latest departure, or the latest
 // correction, which has no port if it says "none".
 type Departure struct {
 	Mark
@@ -84,6 +85,8 @@ type Facts struct {
 	Correction Departure
 	// EverCreated outlasts a Created that a deletion has erased.
 	EverCreated bool
+	// Audience is all who may ever have seen the vessel. It only grows.
+	Audience Audience
 }
 
 // FactsOf returns what one normalized event, at that place in the topic, says.
@@ -115,8 +118,27 @@ func FactsOf(e events.Event, partition int, offset int64) Facts {
 	case events.Deleted:
 		f.Deleted = mark
 	}
+	f.Audience = f.evidentAudience()
 	return f
 }
+
+// evidentAudience is the audience that follows from the latest events alone.
+func (f *Facts) evidentAudience() Audience {
+	if f.Created.Public || f.Revealed.Set() {
+		return Everyone
+	}
+	return Audience(f.Created.Center)
+}
+
+// SameEvents is ==, less the audience: earlier releases kept none, so an
+// upgraded journal may know a smaller one than its topic gives.
+func (f Facts) SameEvents(o Facts) bool {
+	f.Audience = o.Audience
+	return f == o
+}
+
+// MayConceal reports whether these events could take a vessel out of someone's sight.
+func (f *Facts) MayConceal() bool { return f.Created.Set() || f.Hidden.Set() || f.Deleted.Set() }
 
 // Normalize returns stored facts with the text that their events decode to
 // today. Text that an event may no longer hold stays as it is. Merging the
@@ -130,6 +152,7 @@ func (f Facts) Normalize() Facts {
 	if f.Created.Set() {
 		renew(&f.Created.Category, events.Category)
 		renew(&f.Created.Center, events.Center)
+		f.Audience = f.Audience.Union(f.evidentAudience())
 	}
 	if f.Departure.Set() {
 		renew(&f.Departure.Port, events.Port)
@@ -140,7 +163,13 @@ func (f Facts) Normalize() Facts {
 // Merge returns the facts of both sets of events. It is commutative,
 // associative and idempotent, which is why order and repetition cannot matter.
 func (f Facts) Merge(o Facts) Facts {
-	if o.Created.beats(f.Created) {
+	f.Add(&o)
+	return f
+}
+
+// Add is [Facts.Merge] in place.
+func (f *Facts) Add(o *Facts) {
+	if o.Created.beats(&f.Created) {
 		f.Created = o.Created
 	}
 	if o.Deleted.beats(f.Deleted) {
@@ -159,12 +188,12 @@ func (f Facts) Merge(o Facts) Facts {
 		f.Correction = o.Correction
 	}
 	f.EverCreated = f.EverCreated || o.EverCreated
+	f.Audience = f.Audience.Union(o.Audience)
 	// At an equal time the Created stays: it may yet outrank another Created
 	// that does follow the deletion, and forgetting it would make order matter.
 	if f.Deleted.Set() && f.Deleted.Time > f.Created.Time {
 		f.Created = Creation{}
 	}
-	return f
 }
 
 // Exists reports whether the vessel has a Created that follows any deletion.
@@ -172,14 +201,13 @@ func (f Facts) Exists() bool { return f.Created.Follows(f.Deleted) }
 
 // Public reports whether a reveal follows every restriction.
 func (f Facts) Public() bool {
-	return !f.HideStands() && (f.Created.Public || f.lifts(f.Created.Mark))
+	return !f.HideStands() && (f.Created.Public || !f.Created.Set() || f.Revealed.Follows(f.Created.Mark))
 }
 
-// HideStands reports whether there is a hide that no reveal follows.
-func (f Facts) HideStands() bool { return !f.lifts(f.Hidden) }
-
-func (f Facts) lifts(restriction Mark) bool {
-	return !restriction.Set() || f.Revealed.Follows(restriction)
+// HideStands reports whether there is a hide, and no reveal with a later time.
+// Offsets do not settle a tie, as the reveal may have been sent twice.
+func (f Facts) HideStands() bool {
+	return f.Hidden.Set() && (!f.Revealed.Set() || f.Revealed.Time <= f.Hidden.Time)
 }
 
 // LastDeparture returns the departure that stands, which has no port if there
@@ -201,7 +229,7 @@ func (f Facts) Explain() string {
 	case !f.Exists():
 		return "absent: its facts are waiting for a Created"
 	case f.HideStands():
-		return "hidden: a VisibilityChanged hid it, and no reveal follows that"
+		return "hidden: a VisibilityChanged hid it, and no reveal is later"
 	case !f.Public():
 		return "hidden: its Created does not say all_centers, and no reveal follows that"
 	case f.Hidden.Set() || !f.Created.Public:

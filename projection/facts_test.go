@@ -67,7 +67,8 @@ func TestRules(t *testing.T) {
 		"a re-sent public Created does not reveal":  {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(3, 0, 2, public)}, "hidden"},
 		"a public Created replaces a private one":   {[]Facts{at(1, 0, 0, private), at(2, 0, 1, public)}, "public"},
 		"the later time wins, not the later offset": {[]Facts{at(1, 0, 0, public), at(3, 0, 1, reveal), at(2, 0, 2, hide)}, "public"},
-		"a tie goes by offset":                      {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 0, 2, reveal)}, "public"},
+		"a reveal sent again loses a tie to a hide": {[]Facts{at(1, 0, 0, public), at(2, 0, 1, reveal), at(2, 0, 2, hide), at(2, 0, 3, reveal)}, "hidden"},
+		"a tie with a Created goes by offset":       {[]Facts{at(1, 0, 0, private), at(1, 0, 1, reveal)}, "public"},
 		"a tie across partitions hides":             {[]Facts{at(1, 0, 0, public), at(2, 0, 1, hide), at(2, 1, 2, reveal)}, "hidden"},
 		"a tie across partitions deletes":           {[]Facts{at(1, 0, 0, deleted), at(1, 1, 1, public)}, "absent"},
 		"a later Created brings it back as it was":  {[]Facts{at(1, 0, 0, hide), at(2, 0, 1, deleted), at(3, 0, 2, public)}, "hidden"},
@@ -135,7 +136,7 @@ func TestNormalizeNarrowsStoredTextUnlessAnEventCouldNotHoldIt(t *testing.T) {
 		storedFacts("ｃａｒｇｏ", "Ｋｏｂｅ\u3000２", "ＪＰ神戸"): storedFacts("cargo", "Kobe 2", "JP神戸"),
 		storedFacts("ｔｕｇ\x00", "＿ＡＬＬ", "ＪＰＵＫＢ"):     storedFacts("ｔｕｇ\x00", "＿ＡＬＬ", "JPUKB"),
 	} {
-		if got := stored.Normalize(); got != want {
+		if got := stored.Normalize(); !got.SameEvents(want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -185,7 +186,40 @@ func TestJournalEncodingIsPinned(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	facts = mergeAll(at(1, 0, 0, created("Bø", "")), at(2, 0, 1, events.Deleted{}), at(3, 0, 2, events.DepartureRecorded{Correction: true}))
-	if got := hex.EncodeToString(facts.Encode()); got != "c28092f4010002809bee0200040000" {
+	const format2, tail = "c28092f4010002809bee0200040000", "0200086f736c6f"
+	if got := hex.EncodeToString(facts.Encode()); got != format2+tail {
 		t.Errorf("with an erased Created and a correction, got %s", got)
+	}
+	stored, _ := hex.DecodeString(format2)
+	if got, err := DecodeFacts(string(stored)); err != nil || !got.SameEvents(facts) {
+		t.Errorf("format 2 gives %+v, %v", got, err)
+	}
+	facts = FactsOf(events.Event{ID: events.ImportIDPrefix + "1", Time: time.UnixMicro(1), Data: events.Created{
+		Name: "A", Category: "b", CreationCenter: "c", Attributes: events.NewAttributes(map[string]string{"imo": "1"}),
+	}}, 0, 0)
+	if got := hex.EncodeToString(facts.Encode()); got != "01020000024102620263010c696d6fff31ff" {
+		t.Errorf("an import's, with attributes: got %s", got)
+	}
+}
+
+func TestTheAudienceOutlastsTheEventsThatGaveIt(t *testing.T) {
+	own := func(told int, center string) Facts {
+		return at(told, 0, 0, events.Created{Name: "Ada", Category: "tug", CreationCenter: center})
+	}
+	moved := mergeAll(own(1, "oslo"), own(2, "brest"), at(3, 0, 0, events.Deleted{})).Audience
+	if !moved.Includes("oslo") || !moved.Includes("brest") || moved.Includes("kobe") || moved.Includes("") {
+		t.Errorf("after a move and a deletion: %q", moved)
+	}
+	if got := mergeAll(at(1, 0, 0, created("Ada", events.AllCenters)), own(2, "oslo")).Audience; !got.Includes("kobe") {
+		t.Errorf("after a public Created was replaced: %q", got)
+	}
+}
+
+func TestAttributesThatAnEarlierReleaseIgnoredAreGained(t *testing.T) {
+	stored := at(1, 0, 0, created("Ada", ""))
+	today := stored
+	today.Created.Attributes = events.NewAttributes(map[string]string{"imo": "9074729"})
+	if stored.Merge(today) != today || today.Merge(stored) != today {
+		t.Error("the Created without them stands")
 	}
 }

@@ -85,7 +85,11 @@ func Match(name, fragment string) (suffix string, ok bool) {
 	if !strings.Contains(folded, fragment) {
 		return "", false
 	}
-	suffixes := Suffixes(folded)
-	least, _ := slices.BinarySearch(suffixes, Clip(fragment))
-	return suffixes[least], true
+	clipped := Clip(fragment)
+	for i := range folded {
+		if strings.HasPrefix(folded[i:], clipped) && (suffix == "" || Clip(folded[i:]) < suffix) {
+			suffix = Clip(folded[i:])
+		}
+	}
+	return suffix, true
 }

@@ -22,7 +22,7 @@ func (f Facts) Outcome(v Vessel, exists bool) Outcome {
 	case f.Deleted.Set():
 		shown = !exists
 	case c.Set():
-		shown = exists && v.Name == c.Name && v.Category == c.Category && v.CreationCenter == c.Center && public == c.Public
+		shown = exists && v.Name == c.Name && v.Category == c.Category && v.CreationCenter == c.Center && v.Attributes == c.Attributes && public == c.Public
 	case !exists:
 		return NoVessel
 	case d.Set():

@@ -56,7 +56,7 @@ type Layout struct {
 }
 
 // DefaultLayout is that of a keyspace migrated with no flags.
-func DefaultLayout() Layout { return Layout{Indexing: Tables, DepartureTTL: 80_000 * time.Second} }
+func DefaultLayout() Layout { return Layout{Indexing: Memory, DepartureTTL: 80_000 * time.Second} }
 
 // Keys returns the rows that the projector writes for v, the departure's
 // included even if it has expired.

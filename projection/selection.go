@@ -37,8 +37,8 @@ type Hit struct {
 	Vessel   Vessel
 }
 
-// Chunk is the next stretch of a selection. It can be empty and still go on,
-// if every row in the stretch was filtered out.
+// Chunk is the next part of a selection. It can be empty and still go on,
+// if every row in it was filtered out.
 type Chunk struct {
 	Hits []Hit
 	Next *Position // read on after this; nil at the end

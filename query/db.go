@@ -99,7 +99,9 @@ func On(cluster store.Cluster, keyspace string, follow bool) *DB {
 }
 
 // Keyspace is for this module's other packages: the one that a read would use now.
-func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.reader().Keyspace(ctx) }
+func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) {
+	return db.reader().Keyspace(ctx)
+}
 
 // Close ends the connections that Open made.
 func (db *DB) Close() { db.reader().Close() }

@@ -6,13 +6,13 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
-	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/watch"
 )
@@ -30,7 +30,7 @@ var advice = []struct {
 	{pipeline.ErrSameKeyspace, `--from-keyspace: %v; to replay in place, leave it out`},
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
-	{verify.ErrUnread, `%v; pass the --schema-registry that the projector has`},
+	{ingest.ErrNeedsSchema, `%v; pass the --schema-registry that the projector has`},
 	{edit.ErrUnread, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
 	{lifecycle.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},

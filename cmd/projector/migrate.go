@@ -34,7 +34,7 @@ func (c migrateCmd) migrate(ctx context.Context, a *app, like string) (cassandra
 	defer bar.clear()
 	return a.clusterClient.Migrate(ctx, cassandra.Migration{
 		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication, ReplicateLike: like,
-		Progress: bar.update, Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config) },
+		Progress: bar.update, Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config, func(projection.Vessel) {}) },
 	})
 }
 

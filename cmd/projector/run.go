@@ -14,7 +14,7 @@ import (
 
 type runCmd struct {
 	Listen string `help:"Serve /metrics, /livez and /readyz at this address." placeholder:"ADDR"`
-	Group  string `help:"The consumer group, which must be this keyspace's alone. By default vessel-projector-KEYSPACE-ID-2." placeholder:"NAME"`
+	Group  string `help:"The consumer group, which must be this keyspace's alone. By default vessel-projector-KEYSPACE-ID-3." placeholder:"NAME"`
 	pipelineFlags
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 const defaultVerifyRate = 100_000
@@ -45,7 +44,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	if c.Repair {
 		config.Topic, config.Keyspace = options.Topic, options.Keyspace.Name
-		options.Repair = func(ctx context.Context, writes []projection.Write) error { return pipeline.Write(ctx, config, writes) }
+		options.Repair = pipeline.Repairer(config)
 	}
 	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")
 	options.Report = func(d verify.Drift) error {
@@ -66,7 +65,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	if found.Lag > 0 {
 		a.say(`%d records are not projected yet, and were not compared; "projector status" says whether they will be.`, found.Lag)
 	}
-	a.noteUnread(found.Unread)
+	a.noteUnread(found.NeedSchema)
 	switch {
 	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):
 		return fmt.Errorf("not finished: %d vessels were written too often to be judged; verify again", found.Busy)

@@ -30,6 +30,8 @@ func RunStore(t *testing.T, cluster store.Cluster, name, other string) {
 	s.everyTable()
 	s.expiry()
 	s.checkpoints()
+	s.attributes()
+	s.changeLog()
 	s.deadLetters()
 	s.truncate()
 }
@@ -72,7 +74,7 @@ func (s storeSuite) catalog() {
 		s.t.Errorf("opening a keyspace that is not there: %v", err)
 	}
 	s.must(errors.Join(s.Catalog.CheckSchema(s.ctx), s.Catalog.CheckWriteFormat(s.ctx)))
-	want := store.Metadata{Format: store.ReadFormat, ID: s.ID, Layout: projection.DefaultLayout()}
+	want := store.Metadata{Format: 1, WriteFormat: store.WriteFormat, ID: s.ID, Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: projection.DefaultLayout().DepartureTTL}}
 	s.equal("a new keyspace", s.record(), want)
 
 	rival, err := s.cluster.Open(s.ctx, s.Name)

@@ -17,15 +17,19 @@ type checkpointKey struct {
 	partition int
 }
 
-func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
+func (k checkpoints) Load(ctx context.Context, topic string) (found map[int]store.Checkpoint, err error) {
+	err = k.read(ctx, "Checkpoints.Load", func(t *tables) { found = t.checkpointsOf(topic) })
+	return found, err
+}
+
+func (t *tables) checkpointsOf(topic string) map[int]store.Checkpoint {
 	found := map[int]store.Checkpoint{}
-	return found, k.read(ctx, "Checkpoints.Load", func(t *tables) {
-		for key, c := range t.checkpoints {
-			if key.topic == topic {
-				found[key.partition] = c
-			}
+	for key, c := range t.checkpoints {
+		if key.topic == topic {
+			found[key.partition] = c
 		}
-	})
+	}
+	return found
 }
 
 func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.Checkpoint) error {
@@ -39,6 +43,7 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 				t.checkpoints[key] = c
 			case c.Stamp == was.Stamp: // Cassandra settles a tie cell by cell
 				c.Next, c.Fingerprint = max(c.Next, was.Next), max(c.Fingerprint, was.Fingerprint)
+				c.Recorded = max(c.Recorded, was.Recorded)
 				c.SeenAt, c.CurrentAt = tie(c.SeenAt, was.SeenAt), tie(c.CurrentAt, was.CurrentAt)
 				t.checkpoints[key] = c
 			}

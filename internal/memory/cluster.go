@@ -34,6 +34,8 @@ type tables struct {
 	rows        map[rowKey]row
 	checkpoints map[checkpointKey]store.Checkpoint
 	deadLetters map[store.RecordID]store.DeadLetter
+	entries     map[entryKey]expiring[store.Entry]
+	rewrites    map[rewriteKey]expiring[store.Rewrite]
 }
 
 // NewCluster returns one with no keyspace.
@@ -41,10 +43,16 @@ func NewCluster() *Cluster { return &Cluster{keyspaces: map[string]*tables{}} }
 
 // Create makes an empty keyspace with [projection.Tables] indexing, in the place of any of that name.
 func (c *Cluster) Create(name string, departureTTL time.Duration) {
+	c.CreateWith(name, projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL})
+}
+
+// CreateWith is Create with any layout but a [projection.Native] one.
+func (c *Cluster) CreateWith(name string, layout projection.Layout) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.keyspaces[name] = &tables{
-		record:  store.Metadata{Format: store.ReadFormat, ID: uuid.New(), Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: departureTTL}},
+		record:  store.Metadata{Format: layout.Indexing.ReadFormat(), WriteFormat: store.WriteFormat, ID: uuid.New(), Layout: layout},
+		entries: map[entryKey]expiring[store.Entry]{}, rewrites: map[rewriteKey]expiring[store.Rewrite]{},
 		journal: map[uuid.UUID]projection.Journal{}, rows: map[rowKey]row{},
 		checkpoints: map[checkpointKey]store.Checkpoint{}, deadLetters: map[store.RecordID]store.DeadLetter{},
 	}
@@ -57,7 +65,10 @@ func (c *Cluster) Sync() (restart func()) {
 	defer c.mu.Unlock()
 	synced := map[string]*tables{}
 	for name, t := range c.keyspaces {
-		synced[name] = &tables{t.record, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters)}
+		synced[name] = &tables{
+			t.record, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters),
+			maps.Clone(t.entries), maps.Clone(t.rewrites),
+		}
 	}
 	return func() {
 		c.mu.Lock()
@@ -175,7 +186,7 @@ func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)
 	k.id = record.ID
 	return &store.Keyspace{
 		Name: name, Metadata: record, Now: func() time.Time { return time.Now().Add(c.Skew) },
-		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k},
+		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}, nil
 }
 

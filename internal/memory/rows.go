@@ -25,8 +25,9 @@ type rowKey struct {
 type row struct {
 	vessel           projection.Vessel
 	written, deleted int64
-	departureWritten int64 // a put may leave those two cells alone
-	expires          time.Time
+	// A put may leave these cells alone.
+	departureWritten, attributesWritten int64
+	expires                             time.Time
 }
 
 func (r row) put(key projection.Key, p *projection.Plan) row {
@@ -34,13 +35,17 @@ func (r row) put(key projection.Key, p *projection.Plan) row {
 	if p.Stamp > r.departureWritten && (p.Vessel.Departed() || !p.SkipNulls) {
 		port, departed, r.departureWritten = p.Vessel.LastDeparturePort, p.Vessel.LastDepartureTime, p.Stamp
 	}
+	attributes := r.vessel.Attributes
+	if p.Stamp > r.attributesWritten && (p.Vessel.Attributes != "" || p.ClearAttributes) {
+		attributes, r.attributesWritten = p.Vessel.Attributes, p.Stamp
+	}
 	if p.Stamp > r.written {
 		r.vessel, r.written, r.expires = p.Vessel, p.Stamp, time.Time{}
 		if key.Table == projection.ByDeparturePort && p.TTL != 0 {
 			r.expires = time.Now().Add(time.Duration(p.TTL) * time.Second)
 		}
 	}
-	r.vessel.LastDeparturePort, r.vessel.LastDepartureTime = port, departed
+	r.vessel.LastDeparturePort, r.vessel.LastDepartureTime, r.vessel.Attributes = port, departed, attributes
 	return r
 }
 
@@ -55,6 +60,9 @@ func (r row) live(key rowKey) (_ store.Row, found bool) {
 	out.Vessel, out.Written = r.vessel, r.written
 	if r.departureWritten <= r.deleted {
 		out.Vessel.LastDeparturePort, out.Vessel.LastDepartureTime = "", time.Time{}
+	}
+	if r.attributesWritten <= r.deleted {
+		out.Vessel.Attributes = ""
 	}
 	if !r.expires.IsZero() {
 		out.TTL = int((time.Until(r.expires) + time.Second - 1) / time.Second)

@@ -13,5 +13,7 @@ func (k *keyspace) Truncate(ctx context.Context) error {
 		clear(t.journal)
 		clear(t.deadLetters)
 		clear(t.rows)
+		clear(t.entries)
+		clear(t.rewrites)
 	})
 }

@@ -1,11 +1,14 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -22,11 +25,18 @@ type checkpointer struct {
 	keyspace *store.Keyspace
 	stored   map[int]int64 // what this owner last read or stored
 	reached  map[int]progress
+	entries  []store.Entry // of the change log, from stored to reached
 }
 
-// checkpoint runs c until ctx ends. The latest progress replaces any that
-// waits in finished, so a slow checkpoint never holds up a round.
-func (r *runner) checkpoint(ctx context.Context, c *checkpointer, finished <-chan map[int]progress) error {
+// written is what the rounds have done since the checkpointer last heard.
+type written struct {
+	reached map[int]progress
+	entries []store.Entry
+}
+
+// checkpoint runs c until ctx ends. Each round is added to any that
+// wait in finished, so a slow checkpoint never holds up a round.
+func (r *runner) checkpoint(ctx context.Context, c *checkpointer, finished <-chan written) error {
 	heartbeat := time.NewTicker(store.Heartbeat)
 	defer heartbeat.Stop()
 	var due <-chan time.Time
@@ -50,8 +60,8 @@ func (r *runner) checkpoint(ctx context.Context, c *checkpointer, finished <-cha
 				beat, waiting = true, false
 			case <-due:
 				beat, waiting = false, false
-			case reached := <-finished:
-				if c.advance(reached) {
+			case w := <-finished:
+				if c.advance(w) {
 					due = time.After(time.Until(rested))
 				}
 			}
@@ -60,21 +70,27 @@ func (r *runner) checkpoint(ctx context.Context, c *checkpointer, finished <-cha
 }
 
 // advance reports whether the progress is worth storing before the next heartbeat.
-func (c *checkpointer) advance(reached map[int]progress) (news bool) {
-	for partition, now := range reached {
+func (c *checkpointer) advance(w written) (news bool) {
+	for partition, now := range w.reached {
 		was := c.reached[partition]
 		news = news || now.Next != was.Next || was.currentAt.IsZero() && !now.currentAt.IsZero()
-		c.reached[partition] = now
 	}
+	advance(c.reached, w.reached)
+	c.entries = append(c.entries, w.entries...)
 	return news
 }
 
 func (c *checkpointer) store(ctx context.Context, beat bool) error {
 	k := c.keyspace
+	// An entry must be there before the checkpoint that it leads to.
+	var logging errgroup.Group
+	c.entries = joinEntries(c.entries)
+	logging.Go(func() error { return k.Changes.Append(ctx, c.entries) })
 	found, err := k.Checkpoints.Load(ctx, k.Topic)
-	if err != nil {
+	if err := cmp.Or(err, logging.Wait()); err != nil {
 		return err
 	}
+	c.entries = nil
 	changed, now, blank := map[int]store.Checkpoint{}, k.Now(), false
 	for partition, to := range c.reached {
 		was := found[partition]
@@ -82,7 +98,10 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, was.Next, c.stored[partition])
 		}
 		// Stamped above what was read, whoever's clock wrote that.
-		next := store.Checkpoint{Position: to.Position, SeenAt: now, CurrentAt: was.Current(now), Stamp: max(now.UnixMicro(), was.Stamp+1)}
+		next := store.Checkpoint{
+			Position: to.Position, SeenAt: now, CurrentAt: was.Current(now),
+			Recorded: max(was.Recorded, to.recorded), Stamp: max(now.UnixMicro(), was.Stamp+1),
+		}
 		if !beat && was.Next == to.Next && now.Sub(next.CurrentAt) < store.Heartbeat {
 			continue
 		}

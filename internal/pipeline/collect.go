@@ -11,9 +11,11 @@ import (
 
 // batch is what a reader hands to the collector.
 type batch struct {
-	verdicts []ingest.Verdict
-	stored   bool         // they come from a keyspace, and are no new records
-	fetched  *topic.Fetch // which they complete, without its records
+	verdicts  []ingest.Verdict
+	partition int
+	stored    bool         // they come from a keyspace, and are no new records
+	fetched   *topic.Fetch // which they complete, without its records
+	recorded  int64        // the greatest timestamp in that fetch, in milliseconds
 }
 
 const batchRecords = 256
@@ -48,19 +50,21 @@ func (p *pipeline) judge(ctx context.Context, f topic.Fetch, to chan<- batch) er
 	options := ingest.Options{Registry: p.Registry, Traces: p.Tracer != nil}
 	records := f.Records
 	f.Records = nil
+	var recorded int64
 	for {
 		n := min(len(records), batchRecords)
 		b := newBatch(n)
+		b.partition = f.Partition
 		for i := range n {
 			v, err := ingest.Judge(ctx, &records[i], options)
 			if err != nil {
 				return err
 			}
-			b.verdicts[i] = v
+			b.verdicts[i], recorded = v, max(recorded, records[i].Timestamp.UnixMilli())
 		}
 		records = records[n:]
 		if len(records) == 0 {
-			b.fetched = &f
+			b.fetched, b.recorded = &f, recorded
 			return send(ctx, to, b)
 		}
 		if err := send(ctx, to, b); err != nil {
@@ -114,7 +118,7 @@ func (c *collector) run(ctx context.Context, batches <-chan batch, rounds chan<-
 			c.round.add(b)
 			b.release()
 			if b.fetched != nil {
-				c.advance(b.fetched)
+				c.advance(b.fetched, b.recorded)
 			}
 		}
 	}
@@ -129,8 +133,8 @@ func (c *collector) caughtUp() bool {
 	return c.partitions != nil && len(c.round.reached) > 0
 }
 
-// advance records that a partition's records are in, up to a position.
-func (c *collector) advance(f *topic.Fetch) {
+// advance notes that a partition's records are in, up to a position.
+func (c *collector) advance(f *topic.Fetch, recorded int64) {
 	p := c.partitions[f.Partition]
 	if p == nil {
 		p = new(partition)
@@ -150,5 +154,5 @@ func (c *collector) advance(f *topic.Fetch) {
 	if p.next >= f.High {
 		p.currentAt = f.AsOf
 	}
-	c.round.reached[f.Partition] = progress{f.Position, p.currentAt}
+	c.round.reached[f.Partition] = progress{f.Position, p.currentAt, max(recorded, c.round.reached[f.Partition].recorded)}
 }

@@ -11,21 +11,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Rejudge rewrites the vessels whose stored facts or dead letters this release
-// reads otherwise than the one that stored them, and finishes that one's writes. It needs no topic, and is safe
-// to stop and run again.
-func Rejudge(ctx context.Context, config Config) error {
-	p := newPipeline(config)
-	return p.retry(ctx, func(ctx context.Context) (err error) {
-		r := &replay{pipeline: p, onlyChanged: true}
-		// The write format is raised only after this.
-		if r.target, err = p.Cluster.OpenWriter(ctx, p.Keyspace, func(error) {}); err == nil {
-			_, err = r.rewrite(ctx)
-		}
-		return permanentIf(err, store.ErrNoKeyspace)
-	})
-}
-
 // feed sends all of the past to the collector: the keyspaces', then the topic's.
 func (r *replay) feed(ctx context.Context, batches chan<- batch) error {
 	if err := r.feedKeyspace(ctx, batches, r.target); err != nil {
@@ -58,7 +43,9 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 	}
 	err := k.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
 		stored := j.Merged()
-		if facts := stored.Normalize(); facts != stored || len(j.Pending) > 0 || !r.onlyChanged {
+		// Earlier releases let a reveal win a tie with a hide.
+		tied := stored.Hidden.Set() && stored.Hidden.Time == stored.Revealed.Time
+		if facts := stored.Normalize(); facts != stored || len(j.Pending) > 0 || tied || !r.mode.upgrade {
 			return feed(ingest.Verdict{Vessel: id, Facts: facts}, era)
 		}
 		return nil
@@ -80,10 +67,11 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 			if v.DeadLetter == nil && k == r.target {
 				r.understood = append(r.understood, stored.ID())
 			}
-			if v.Applies() {
-				err = feed(v, stored.Era)
-			} else if v.DeadLetter != nil && k == r.source {
+			if v.DeadLetter != nil && k == r.source {
 				err = feed(ingest.Verdict{DeadLetter: &stored}, 0)
+			}
+			if v.Applies() && err == nil {
+				err = feed(ingest.Verdict{Vessel: v.Vessel, Facts: v.Facts}, stored.Era)
 			}
 		}
 		return err

@@ -38,7 +38,7 @@ type Config struct {
 	// TrustProducerClocks accepts a topic whose timestamps the broker does not bound.
 	TrustProducerClocks bool
 	Concurrency         int // groups of vessels in flight
-	IndexAhead          int // the size of a group from which name rows go ahead; 0 for the default
+	IndexAhead          int // the size of a group from which name rows are written apart; 0 for the default
 	Log                 *slog.Logger
 	Metrics             *metrics.Metrics
 	Registry            *registry.Client // for Avro; may be nil
@@ -104,7 +104,7 @@ func (p *pipeline) retry(ctx context.Context, attempt func(context.Context) erro
 	})
 }
 
-// open starts a stretch of writing to a keyspace, or of copying from one.
+// open starts an attempt at writing to a keyspace, or of copying from one.
 func (p *pipeline) open(ctx context.Context, name string) (*store.Keyspace, error) {
 	k, err := p.Cluster.OpenWriter(ctx, name, func(cause error) {
 		p.Metrics.Resends.Inc()

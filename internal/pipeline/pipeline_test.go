@@ -229,7 +229,7 @@ func TestRejudgeAppliesOldDeadLettersAndFinishesWrites(t *testing.T) {
 		w.Begin(time.Now().Add(time.Second), 1)
 		s.Must(k.Journal.Announce(t.Context(), []*projection.Write{w}))
 
-		s.Must(pipeline.Rejudge(t.Context(), s.Config))
+		s.Must(pipeline.Rejudge(t.Context(), s.Config, func(projection.Vessel) {}))
 		open, err := k.DeadLetters.CountOpen(t.Context())
 		a, b := visibilityOf(t, s, refused), visibilityOf(t, s, unfinished)
 		if err != nil || open != 0 || a != events.CreationCenterOnly || b != a {

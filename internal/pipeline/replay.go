@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	// replayRoundBytes is about 200,000 vessels.
+	// replayRoundBytes is about 170,000 vessels.
 	replayRoundBytes = 64 << 20
 	// With few partitions read at once, a round holds whole histories, and a
 	// topic of many rounds still writes each vessel about once.
@@ -44,7 +43,7 @@ type ReplayOptions struct {
 // Replayed is what a replay did.
 type Replayed struct {
 	Events, Vessels, DeadLetters, Cleared int
-	Unread                                int // dead letters that a registry, or another one, might read
+	NeedSchema                            int // dead letters that a registry, or another one, might read
 }
 
 // Replay rewrites every vessel, from the journal and from the topic up to the
@@ -60,7 +59,7 @@ func Replay(ctx context.Context, config Config, options ReplayOptions) (done Rep
 		return done, err
 	}
 	err = p.retry(ctx, func(ctx context.Context) error {
-		r := &replay{pipeline: p, ReplayOptions: options}
+		r := &replay{pipeline: p, ReplayOptions: options, mode: writeMode{rewrite: newRewrite()}}
 		err := r.run(ctx)
 		done = r.Replayed
 		return permanentIf(err, store.ErrNoKeyspace, topic.ErrNotFound)
@@ -77,8 +76,11 @@ type replay struct {
 	target, source   *store.Keyspace
 	sourcePartitions int // that had checkpoints at the start
 	ranges           []topic.Range
-	onlyChanged      bool             // pass over the vessels whose facts this release reads as they are stored
-	understood       []store.RecordID // dead letters of the target that are none any more
+	mode             writeMode
+	inherited        map[int]store.Checkpoint // of the source, if it has this topic
+	// beforeRound, if set, sees each round before it is written.
+	beforeRound func(context.Context, *round) error
+	understood  []store.RecordID // dead letters of the target that are none any more
 
 	total, fed, written atomic.Int64
 }
@@ -108,11 +110,11 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	if err := r.target.Catalog.CheckSchema(ctx); err != nil {
 		return err
 	}
-	own, err := r.positions(ctx, r.target)
+	own, err := r.checkpoints(ctx, r.target)
 	if err != nil {
 		return err
 	}
-	inherited, err := r.openSource(ctx)
+	r.inherited, err = r.openSource(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,7 +124,7 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	}
 	for partition, b := range bounds {
 		// What either keyspace has projected need not be in the topic any more.
-		from, err := r.resume(partition, inherited[partition], max(own[partition].Next, inherited[partition].Next), b.Start)
+		from, err := r.resume(partition, r.inherited[partition].Position, max(own[partition].Next, r.inherited[partition].Next), b.Start)
 		if err != nil {
 			return err
 		}
@@ -135,8 +137,8 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	return r.target.Catalog.SetCopyingFrom(ctx, r.source.Name)
 }
 
-// positions returns k's checkpoints, having made sure that they are of this topic.
-func (r *replay) positions(ctx context.Context, k *store.Keyspace) (map[int]topic.Position, error) {
+// checkpoints returns those of k, having made sure that they are of this topic.
+func (r *replay) checkpoints(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, error) {
 	if err := k.CheckTopic(r.Topic.Name()); err != nil {
 		return nil, err
 	}
@@ -144,13 +146,12 @@ func (r *replay) positions(ctx context.Context, k *store.Keyspace) (map[int]topi
 	if err != nil {
 		return nil, err
 	}
-	positions := store.Positions(checkpoints)
-	return positions, r.Topic.Check(ctx, positions)
+	return checkpoints, r.Topic.Check(ctx, store.Positions(checkpoints))
 }
 
 // openSource returns the source's checkpoints. They are read before its
 // journal, which therefore holds at least all that they cover.
-func (r *replay) openSource(ctx context.Context) (_ map[int]topic.Position, err error) {
+func (r *replay) openSource(ctx context.Context) (_ map[int]store.Checkpoint, err error) {
 	if r.From == "" {
 		return nil, nil
 	}
@@ -168,7 +169,7 @@ func (r *replay) openSource(ctx context.Context) (_ map[int]topic.Position, err 
 		return nil, r.source.CheckComplete()
 	case !r.NewTopic:
 		// The topic then makes up for all that an abandoned source lacks.
-		return r.positions(ctx, r.source)
+		return r.checkpoints(ctx, r.source)
 	case readers != r.target.Name && !r.NoFollow:
 		return nil, fault.Permanent("the readers of keyspace %q were switched to %q, so %w", r.source.Name, readers, ErrAbandonedSource)
 	}
@@ -211,11 +212,14 @@ func (r *replay) rewrite(ctx context.Context) (map[int]progress, error) {
 			if err := r.rewriteRound(working, round); err != nil {
 				return err
 			}
-			maps.Copy(reached, round.reached)
+			advance(reached, round.reached)
 		}
 		return nil
 	})
 	if err := stages.Wait(); err != nil {
+		return nil, err
+	}
+	if err := r.mode.rewrite.finish(ctx, r.target); err != nil {
 		return nil, err
 	}
 	r.Cleared = len(r.understood)
@@ -223,15 +227,20 @@ func (r *replay) rewrite(ctx context.Context) (map[int]progress, error) {
 }
 
 func (r *replay) rewriteRound(ctx context.Context, round *round) error {
+	if r.beforeRound != nil {
+		if err := r.beforeRound(ctx, round); err != nil {
+			return err
+		}
+	}
 	r.Events += round.applied
 	r.Vessels += len(round.vessels)
 	r.DeadLetters += len(round.deadLetters)
-	r.Unread += round.unread
+	r.NeedSchema += round.needSchema
 	// Each vessel stands for an equal part of what was fed to its round.
 	before, upTo := r.written.Load(), r.fed.Load()
 	defer r.written.Store(upTo)
 	var settled atomic.Int64
-	return r.writeRound(ctx, r.target, round, true, func(plans []projection.Plan) {
+	return r.writeRound(ctx, r.target, round, r.mode, func(plans []projection.Plan) {
 		r.written.Store(before + (upTo-before)*settled.Add(int64(len(plans)))/int64(len(round.vessels)))
 		r.report()
 	})
@@ -254,15 +263,25 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]progress)
 		return err
 	}
 	raised := map[int]store.Checkpoint{}
+	var entries []store.Entry
 	for partition, to := range reached {
 		cp := stored[partition]
 		if cp.Stamp != 0 && cp.Next >= to.Next {
 			continue
 		}
+		if cp.Next < to.Next {
+			entries = append(entries, store.Entry{
+				Series: store.Series(partition), From: cp.Next, To: to.Next, Replay: r.mode.rewrite.series, ReplayEntries: r.mode.rewrite.Entries,
+			})
+		}
+		cp.Recorded = max(cp.Recorded, to.recorded, r.inherited[partition].Recorded)
 		// Only just above what was read, so that an owner's later write stands.
 		cp.Position, cp.Stamp = to.Position, cmp.Or(cp.Stamp, k.Now().UnixMicro())+1
 		cp.CurrentAt = cmp.Or(clusterTime(k, to.currentAt), cp.CurrentAt)
 		raised[partition] = cp
+	}
+	if err := k.Changes.Append(ctx, entries); err != nil {
+		return err
 	}
 	return k.Checkpoints.Store(ctx, k.Topic, raised)
 }

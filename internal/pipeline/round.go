@@ -22,26 +22,51 @@ type round struct {
 	deadLetters []store.DeadLetter
 	reached     map[int]progress // by partition
 	bytes       int              // roughly, in memory
+	// By partition: the vessels with events there, and whether some are past what it has reached.
+	changed  map[int][]*waiting
+	midFetch map[int]bool
+	// elsewhere is the vessels that are in changed under a second partition.
+	elsewhere map[vesselIn]bool
 
-	applied, skipped, unkeyed, unread int
-	links                             links
-	skippedTypes                      map[string]bool
+	applied, skipped, unkeyed, needSchema int
+	links                                 links
+	skippedTypes                          map[string]bool
+}
+
+type vesselIn struct {
+	vessel    uuid.UUID
+	partition int
 }
 
 // progress is how far a round takes a partition.
 type progress struct {
 	topic.Position
 	currentAt time.Time // by this process's clock
+	recorded  int64     // the greatest timestamp of the records read, in milliseconds
+}
+
+// advance takes each partition to where a later round has it.
+func advance(reached, later map[int]progress) {
+	for partition, to := range later {
+		to.recorded = max(to.recorded, reached[partition].recorded)
+		reached[partition] = to
+	}
 }
 
 func newRound() *round {
-	return &round{vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, skippedTypes: map[string]bool{}}
+	return &round{
+		vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, skippedTypes: map[string]bool{},
+		changed: map[int][]*waiting{}, midFetch: map[int]bool{}, elsewhere: map[vesselIn]bool{},
+	}
 }
 
 // waiting is a vessel's events in one round.
 type waiting struct {
-	facts  projection.Facts
-	oldest int64 // the first record's timestamp, in milliseconds
+	id        uuid.UUID
+	partition int                 // of the first
+	audience  projection.Audience // once it is written
+	facts     projection.Facts
+	oldest    int64 // the first record's timestamp, in milliseconds
 	// The last of each to arrive, which merging may have dropped.
 	hide, deletion *arrival
 }
@@ -52,46 +77,57 @@ type arrival struct {
 	recorded int64
 }
 
-// waitingBytes allows for the map's entry too.
-const waitingBytes = int(unsafe.Sizeof(waiting{})) + 48
+const (
+	mapEntryBytes = 48
+	waitingBytes  = int(unsafe.Sizeof(waiting{})) + mapEntryBytes
+)
 
 func textBytes(f *projection.Facts) int {
-	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Departure.Port) + len(f.Correction.Port)
+	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Created.Attributes) + len(f.Departure.Port) + len(f.Correction.Port)
 }
 
 func (r *round) add(b batch) {
+	r.midFetch[b.partition] = b.fetched == nil
 	for i := range b.verdicts {
-		switch v := &b.verdicts[i]; {
+		v := &b.verdicts[i]
+		// A refused hide is a dead letter, and has facts too.
+		if v.Applies() {
+			r.merge(v, b.partition)
+		}
+		switch {
 		case v.DeadLetter != nil:
 			r.deadLetters = append(r.deadLetters, *v.DeadLetter)
 			r.bytes += ingest.Size(&v.DeadLetter.Record)
-			if v.Unread {
-				r.unread++
+			if v.NeedsSchema {
+				r.needSchema++
 			}
 		case v.ForeignType != "":
 			r.skipped++
 			if len(r.skippedTypes) < maxSkippedTypes {
 				r.skippedTypes[v.ForeignType] = true
 			}
-		default:
-			r.merge(v)
+		case !b.stored:
 			r.links.add(v.TraceParent)
-			if !b.stored {
-				r.applied++
-			}
+			r.applied++
 		}
 	}
 }
 
-func (r *round) merge(v *ingest.Verdict) {
+func (r *round) merge(v *ingest.Verdict, partition int) {
 	w := r.vessels[v.Vessel]
-	if w == nil {
-		w = &waiting{oldest: v.Recorded}
+	switch {
+	case w == nil:
+		w = &waiting{id: v.Vessel, partition: partition, oldest: v.Recorded}
 		r.vessels[v.Vessel] = w
+		r.changed[partition] = append(r.changed[partition], w)
 		r.bytes += waitingBytes
+	case w.partition != partition && !r.elsewhere[vesselIn{v.Vessel, partition}]:
+		r.elsewhere[vesselIn{v.Vessel, partition}] = true
+		r.changed[partition] = append(r.changed[partition], w)
+		r.bytes += mapEntryBytes
 	}
 	r.bytes -= textBytes(&w.facts)
-	w.facts = w.facts.Merge(v.Facts)
+	w.facts.Add(&v.Facts)
 	r.bytes += textBytes(&w.facts)
 	if hide := v.Facts.Restriction(); hide.Set() {
 		w.hide = &arrival{hide, v.Recorded}
@@ -103,13 +139,29 @@ func (r *round) merge(v *ingest.Verdict) {
 	}
 }
 
+// writeMode is how a round's vessels are written. The zero mode is that of run,
+// which writes only the rows that differ.
+type writeMode struct {
+	rewrite *rewrite
+	// upgrade says that the rows follow from the journal by an earlier release's rules.
+	upgrade bool
+}
+
+func (m writeMode) write(layout projection.Layout, id uuid.UUID, facts projection.Facts) projection.Write {
+	w := projection.Write{Vessel: id, Facts: facts, Rewrite: m.rewrite != nil}
+	if m.upgrade {
+		w.Suspects = layout.Possible(facts)
+	}
+	return w
+}
+
 // writeRound projects a round's vessels and stores its dead letters. It calls
 // settled, concurrently, as groups of vessels are done.
-func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, rewrite bool, settled func([]projection.Plan)) error {
+func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan)) error {
 	m, started := p.Metrics, time.Now()
 	if len(r.vessels)+len(r.deadLetters) > 0 {
 		m.Health.Waiting(writing, nil)
-		err := p.writeVessels(ctx, k, r, rewrite, settled)
+		err := p.writeVessels(ctx, k, r, mode, settled)
 		for some := range slices.Chunk(r.deadLetters, 1000) {
 			if err == nil {
 				p.moved()
@@ -143,8 +195,8 @@ func (p *pipeline) moved() {
 	}
 }
 
-func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round, rewrite bool, settled func([]projection.Plan)) error {
-	// In the journal's own order, so that a group reads few stretches of it.
+func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan)) error {
+	// In the journal's own order, so that a group reads few of its partitions.
 	type place struct {
 		bucket int
 		rank   projection.Rank
@@ -157,12 +209,12 @@ func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round
 	writes := func(yield func(projection.Write) bool) {
 		for _, v := range order {
 			id := v.rank.UUID()
-			if !yield(projection.Write{Vessel: id, Facts: r.vessels[id].facts, Rewrite: rewrite}) {
+			if !yield(mode.write(k.Layout, id, r.vessels[id].facts)) {
 				return
 			}
 		}
 	}
-	return p.write(ctx, k, writes, func(plans []projection.Plan) {
+	return p.write(ctx, k, writes, mode.rewrite, func(plans []projection.Plan) {
 		p.moved()
 		settled(plans)
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -19,7 +18,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// runRoundBytes is about 60,000 vessels. It bounds memory, and the work that an
+// runRoundBytes is about 50,000 vessels. It bounds memory, and the work that an
 // abandoned round wastes.
 const runRoundBytes = 20 << 20
 
@@ -191,16 +190,18 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 
 	collector := &collector{limit: runRoundBytes, partitions: map[int]*partition{}}
 	checkpointer := &checkpointer{keyspace: k, stored: map[int]int64{}, reached: map[int]progress{}}
+	maker := &entryMaker{logged: map[int]int64{}, carried: map[int][]store.Change{}}
 	for id := range positions {
+		maker.logged[id] = checkpoints[id].Next
 		collector.partitions[id] = new(partition)
 		checkpointer.stored[id] = checkpoints[id].Next
 		checkpointer.reached[id] = progress{Position: checkpoints[id].Position}
 	}
-	batches, rounds, finished := make(chan batch, 8), make(chan *round), make(chan map[int]progress, 1)
+	batches, rounds, finished := make(chan batch, 8), make(chan *round), make(chan written, 1)
 	stages, working := errgroup.WithContext(ctx)
 	stages.Go(func() error { return r.read(working, reader, batches) })
 	stages.Go(func() error { return collector.run(working, batches, rounds) })
-	stages.Go(func() error { return r.writeRounds(working, k, rounds, finished) })
+	stages.Go(func() error { return r.writeRounds(working, k, maker, rounds, finished) })
 	stages.Go(func() error { return r.checkpoint(working, checkpointer, finished) })
 	stages.Go(func() error { return r.watchGuards(working, k) })
 	err = stages.Wait()
@@ -297,26 +298,29 @@ func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- b
 	}
 }
 
-func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, rounds <-chan *round, finished chan map[int]progress) error {
-	reached := map[int]progress{}
+func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entryMaker, rounds <-chan *round, finished chan written) error {
 	for round := range rounds {
 		endSpan := r.startSpan(ctx, round)
-		err := r.writeRound(ctx, k, round, false, func(plans []projection.Plan) {
+		err := r.writeRound(ctx, k, round, writeMode{}, func(plans []projection.Plan) {
 			now := k.Now()
 			for i := range plans {
-				r.observeWrite(&plans[i], round.vessels[plans[i].ID], now)
+				w := round.vessels[plans[i].ID]
+				w.audience = plans[i].Audience
+				r.observeWrite(&plans[i], w, now)
 			}
 		})
 		endSpan(err)
 		if err != nil {
 			return err
 		}
-		maps.Copy(reached, round.reached)
+		all := written{reached: map[int]progress{}}
 		select {
-		case <-finished:
+		case all = <-finished:
 		default:
 		}
-		finished <- maps.Clone(reached)
+		advance(all.reached, round.reached)
+		all.entries = append(all.entries, maker.entries(round)...)
+		finished <- all
 		r.logDeadLetters(round.deadLetters)
 	}
 	return nil

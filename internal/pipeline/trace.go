@@ -2,11 +2,14 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // maxLinks is what OpenTelemetry keeps of a span's links by default.
@@ -51,8 +54,20 @@ func (r *runner) startSpan(ctx context.Context, round *round) (end func(error)) 
 		))
 	return func(err error) {
 		if err != nil {
+			span.SetAttributes(attribute.String("error.type", errorType(err)))
 			span.SetStatus(codes.Error, err.Error())
 		}
 		span.End()
 	}
+}
+
+// errorType names the few kinds of failure that the conventions ask for.
+func errorType(err error) string {
+	switch {
+	case errors.Is(err, store.ErrRejected):
+		return "rejected"
+	case errors.Is(err, context.Canceled), errors.Is(err, errRevoked):
+		return "abandoned"
+	}
+	return "_OTHER"
 }

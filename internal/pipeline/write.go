@@ -20,33 +20,46 @@ import (
 const (
 	// groupVessels go through the five steps together.
 	groupVessels = 2000
-	// From this many vessels on, their name rows go ahead of the logged batches,
+	// In a group this large, name rows are written apart from the logged batches,
 	// by partition. They are an index, whose hits Q3 checks in table vessels.
 	defaultIndexAhead = 16
-	// So do they if one vessel has more rows than this, which near the limit of a batch.
+	// A vessel with more rows than this would near Cassandra's batch limit, so its
+	// name rows are written apart too.
 	maxLoggedRows = 300
 )
 
-// Write projects some vessels outside any round, as a repair does. After an
-// error some rows may be written; writing the same facts again completes them.
-func Write(ctx context.Context, config Config, writes []projection.Write) error {
-	p := newPipeline(config)
-	k, err := p.open(ctx, p.Keyspace)
-	if err == nil {
-		err = k.Claim(ctx, p.Topic.Name())
+// Repairer returns a function that projects vessels outside any round, one call
+// at a time. After an error some rows may be written; writing the same facts
+// again, through a new Repairer, completes them.
+func Repairer(config Config) func(context.Context, []projection.Write) error {
+	p, r := newPipeline(config), newRewrite()
+	return func(ctx context.Context, writes []projection.Write) error {
+		k, err := p.open(ctx, p.Keyspace)
+		if err == nil {
+			err = k.Claim(ctx, p.Topic.Name())
+		}
+		if err == nil {
+			err = p.write(ctx, k, slices.Values(writes), r, func([]projection.Plan) {})
+		}
+		if err != nil {
+			return err
+		}
+		return r.finish(ctx, k)
 	}
-	if err != nil {
-		return err
-	}
-	return p.write(ctx, k, slices.Values(writes), func([]projection.Plan) {})
 }
 
-// write takes vessels through the five steps, in groups. Each must come only once.
-func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], settled func([]projection.Plan)) error {
+// Write is one call of a [Repairer].
+func Write(ctx context.Context, config Config, writes []projection.Write) error {
+	return Repairer(config)(ctx, writes)
+}
+
+// write takes vessels through the five steps, in groups. Each must come only
+// once. The rewrite is nil if a partition's own entries will name them.
+func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], r *rewrite, settled func([]projection.Plan)) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(p.Concurrency)
 	start := func(group []*projection.Write) {
-		workers.Go(func() error { return p.writeGroup(ctx, k, group, settled) })
+		workers.Go(func() error { return p.writeGroup(ctx, k, group, r, settled) })
 	}
 	var group []*projection.Write
 	for w := range writes {
@@ -63,7 +76,7 @@ func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq
 	return workers.Wait()
 }
 
-func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*projection.Write, settled func([]projection.Plan)) error {
+func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite, settled func([]projection.Plan)) error {
 	jitter := fault.Backoff(time.Second)
 	for attempt := 0; len(group) > 0; attempt++ {
 		if attempt > 1 {
@@ -72,7 +85,7 @@ func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*p
 				return err
 			}
 		}
-		plans, again, err := p.attempt(ctx, k, group)
+		plans, again, err := p.attempt(ctx, k, group, r)
 		if errors.Is(err, store.ErrTimeout) {
 			continue
 		}
@@ -87,8 +100,8 @@ func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*p
 
 // attempt is the five steps of [projection.Write]. It returns the plans that
 // have settled, and the writes that must begin again.
-func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*projection.Write) (plans []projection.Plan, again []*projection.Write, err error) {
-	// 1. Record.
+func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite) (plans []projection.Plan, again []*projection.Write, err error) {
+	// 1. Announce.
 	ids, now := make([]uuid.UUID, len(group)), k.Now()
 	for i, w := range group {
 		ids[i] = w.Vessel
@@ -116,25 +129,41 @@ func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*proj
 	p.Metrics.Restamps.Add(float64(len(again)))
 
 	// 4. Project.
-	large := func(plan projection.Plan) bool { return len(plan.Puts)+len(plan.Deletes) > maxLoggedRows }
-	if len(plans) >= cmp.Or(p.IndexAhead, defaultIndexAhead) || slices.ContainsFunc(plans, large) {
-		names := make([]projection.Plan, len(plans))
-		for i := range plans {
-			names[i] = plans[i].CutNames()
-		}
-		if err := k.Rows.WriteIndex(ctx, names); err != nil {
+	if r != nil && len(plans) > 0 {
+		if err := r.log(ctx, k, plans); err != nil {
 			return nil, nil, err
 		}
 	}
+	if err := p.writeRows(ctx, k, plans); err != nil {
+		return nil, nil, err
+	}
+
+	// 5. Settle.
+	return plans, again, k.Journal.Settle(ctx, plans)
+}
+
+// writeRows puts name rows before the logged batches and deletes them after, so
+// that no search misses a vessel, wherever this stops.
+func (p *pipeline) writeRows(ctx context.Context, k *store.Keyspace, plans []projection.Plan) error {
+	var puts, deletes []projection.Plan
+	large := func(plan projection.Plan) bool { return len(plan.Puts)+len(plan.Deletes) > maxLoggedRows }
+	if k.Writes(projection.ByName) && (len(plans) >= cmp.Or(p.IndexAhead, defaultIndexAhead) || slices.ContainsFunc(plans, large)) {
+		for i := range plans {
+			names := plans[i].CutNames()
+			puts = append(puts, projection.Plan{ID: names.ID, Stamp: names.Stamp, Puts: names.Puts})
+			deletes = append(deletes, projection.Plan{ID: names.ID, Stamp: names.Stamp, Deletes: names.Deletes})
+		}
+	}
+	if err := k.Rows.WriteIndex(ctx, puts); err != nil {
+		return err
+	}
 	batches, err := k.Rows.Write(ctx, plans)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	for _, b := range batches {
 		p.Metrics.BatchBytes.Observe(float64(b.Bytes))
 		p.Metrics.BatchSeconds.Observe(b.Took.Seconds())
 	}
-
-	// 5. Settle.
-	return plans, again, k.Journal.Settle(ctx, plans)
+	return k.Rows.WriteIndex(ctx, deletes)
 }

@@ -32,7 +32,10 @@ type Checkpoint struct {
 	// CurrentAt is the latest moment at which the partition is known to have
 	// held nothing that the tables lack.
 	CurrentAt time.Time
-	Stamp     int64 // its write time, in microseconds
+	// Recorded is the greatest timestamp of the records before it, in Unix
+	// milliseconds, or 0 if that is not known.
+	Recorded int64
+	Stamp    int64 // its write time, in microseconds
 }
 
 // Alive reports whether a projector owned the partition a moment ago.

@@ -14,8 +14,8 @@ import (
 
 // The read format is all that package query uses. The write format is the rest.
 const (
-	ReadFormat  = 1
-	WriteFormat = 2
+	ReadFormat  = 2 // the latest; a keyspace has that of its indexing mode
+	WriteFormat = 3
 )
 
 // FollowWithin is the longest that a reader goes on with a keyspace after a switch.
@@ -33,12 +33,14 @@ type Keyspace struct {
 	Rows        Rows
 	Checkpoints Checkpoints
 	DeadLetters DeadLetters
+	Changes     ChangeLog
 }
 
 // Metadata is what a keyspace says of itself.
 type Metadata struct {
-	Format int       // the read format
-	ID     uuid.UUID // new each time that the keyspace is created
+	Format      int // the read format
+	WriteFormat int
+	ID          uuid.UUID // new each time that the keyspace is created
 	projection.Layout
 	Topic       string // empty until the first run or replay
 	DataCenter  string // where its writers are; empty likewise

@@ -41,7 +41,7 @@ const (
 type Cluster interface {
 	// Open reads a keyspace's metadata, and refuses a read format that is not this release's.
 	Open(ctx context.Context, name string) (*Keyspace, error)
-	// OpenWriter is Open for a stretch of writing. Its requests are sent again while
+	// OpenWriter is Open for one attempt at writing. Its requests are sent again while
 	// they time out, each time with a call to resent. Once any connection is lost they
 	// all fail: a killed node drops its last writes, so work must restart from what is stored.
 	OpenWriter(ctx context.Context, name string, resent func(cause error)) (*Keyspace, error)

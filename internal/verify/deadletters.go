@@ -3,28 +3,13 @@ package verify
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/vesselprojector/vessel-projector/internal/deadletter"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
-
-// ErrUnread means that the projector read a record with a schema that the verification lacks.
-var ErrUnread = errors.New("a record was not read")
-
-// checkUnread makes sure that the projector could not read these records
-// either. Otherwise their events would go unchecked.
-func (v *verifier) checkUnread(ctx context.Context, unread []store.RecordID) error {
-	read, err := deadletter.WithoutDeadLetter(ctx, v.Keyspace, unread)
-	if err != nil || len(read) == 0 {
-		return err
-	}
-	return fault.Mark(ErrUnread, "not finished: the projector read offset %d of partition %d with a schema that this check does not have",
-		read[0].Offset, read[0].Partition)
-}
 
 // checkRefused reports a record that may be a hide or a deletion, whose vessel
 // still shows, and that has no dead letter to tell anyone. It takes the refused
@@ -38,7 +23,7 @@ func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) err
 	if err != nil {
 		return err
 	}
-	missing, err := deadletter.WithoutDeadLetter(ctx, p.Keyspace, deadletter.RecordIDs(showing))
+	missing, err := ingest.WithoutDeadLetter(ctx, p.Keyspace.DeadLetters, deadletter.RecordIDs(showing))
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,7 @@ func judge(layout projection.Layout, facts projection.Facts, row store.Row, foun
 	d.Table, d.UUID, d.Key = row.Key.Table.String(), row.Vessel.UUID, row.Key.String()
 	d.key, d.written = row.Key, row.Written
 	if audience := cmp.Or(row.Key.Scope, row.Vessel.Scope()); found {
+		d.shownTo, d.wrongAttributes = projection.Audience(audience), row.Vessel.Attributes != want.Attributes
 		d.Exposes = !exists && facts.Deleted.Set() || exists && !facts.Public() && audience != "" && audience != want.CreationCenter
 	}
 	return d, true
@@ -67,8 +68,11 @@ func differences(layout projection.Layout, want projection.Vessel, row store.Row
 		compare("creation_center", got.CreationCenter, want.CreationCenter)
 		compare("last_departure_port", got.LastDeparturePort, want.LastDeparturePort)
 		compare("last_departure_time", timeText(got.LastDepartureTime), timeText(want.LastDepartureTime))
+		if layout.Writes(row.Key.Table) { // the view has no attributes
+			compare("attributes", got.Attributes.String(), want.Attributes.String())
+		}
 	}
-	if row.Key.Table == projection.Vessels && layout.Indexing == projection.Native {
+	if row.Key.Table == projection.Vessels && layout.KeptBy(projection.ByName) == projection.Cassandra {
 		compare("folded_name", row.Folded, projection.Fold(want.Name))
 	}
 	if row.Key.Table == projection.ByDeparturePort {

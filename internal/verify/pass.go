@@ -1,14 +1,12 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -36,8 +34,8 @@ var errTooMany = errors.New("too many vessels to hold in memory")
 // pass compares every row of one part with the facts.
 type pass struct {
 	*verifier
-	unread atomic.Int64
-	part   part
+	needSchema int
+	part       part
 
 	mu             sync.Mutex
 	vessels        map[uuid.UUID]expectation
@@ -73,7 +71,7 @@ func (p *pass) merge(id uuid.UUID, facts, settled projection.Facts) error {
 	if facts != was {
 		e.facts = string(facts.Encode())
 	}
-	e.behind = facts != settled
+	e.behind = !facts.SameEvents(settled)
 	p.vessels[id] = e
 	if p.MaxVessels > 0 && len(p.vessels) > p.MaxVessels {
 		return errTooMany
@@ -94,43 +92,36 @@ func (v *verifier) runPass(ctx context.Context, part part) error {
 	}
 	v.Vessels += p.existing
 	v.Rows += p.rows
-	v.Unread = int(p.unread.Load()) // each pass reads the whole topic
+	v.NeedSchema += p.needSchema
 	return p.recheck(ctx, p.suspects(), true)
 }
 
 func (p *pass) readTopic(ctx context.Context) error {
 	var ranges []topic.Range
-	var total int64
-	var done atomic.Int64
 	for _, at := range p.partitions {
 		// The journal stands for what has expired.
-		if at.Next > at.Start {
-			ranges = append(ranges, topic.Range{Partition: at.Partition, From: topic.Position{Next: at.Start}, Until: at.Next})
-			total += at.Next - at.Start
-		}
+		ranges = append(ranges, topic.Range{Partition: at.Partition, From: topic.Position{Next: at.Start}, Until: at.Next})
 	}
-	return topic.Scan(ctx, p.Topic, ranges, 4, func(left topic.Range, f topic.Fetch) error {
-		var unread []store.RecordID
+	scan := ingest.Scan{
+		Log: p.Topic, Registry: p.Registry, DeadLetters: p.Keyspace.DeadLetters, Wanted: p.part.holds,
+		Progress: func(done, total int64) { p.Progress("reading the topic", done, total) },
+	}
+	return scan.Run(ctx, ranges, func(judged []ingest.Judged) error {
 		var refused []store.DeadLetter
-		for i := 0; i < len(f.Records) && f.Records[i].Offset < left.Until; i++ {
-			v, err := ingest.Judge(ctx, &f.Records[i], ingest.Options{Registry: p.Registry})
-			if err != nil {
-				return err
-			}
-			if v.Unread {
-				unread = append(unread, v.DeadLetter.ID())
-			} else if v.DeadLetter != nil && p.part.holds(v.DeadLetter.Subject) {
+		for i := range judged {
+			v := &judged[i].Verdict
+			if v.NeedsSchema {
+				p.needSchema++
+			} else if v.DeadLetter != nil {
 				refused = append(refused, *v.DeadLetter)
 			}
-			if v.Applies() && p.part.holds(v.Vessel) {
+			if v.Applies() {
 				if err := p.merge(v.Vessel, v.Facts, projection.Facts{}); err != nil {
 					return err
 				}
 			}
 		}
-		p.Progress("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
-		p.unread.Add(int64(len(unread)))
-		return cmp.Or(p.checkUnread(ctx, unread), p.checkRefused(ctx, refused))
+		return p.checkRefused(ctx, refused)
 	})
 }
 

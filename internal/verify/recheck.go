@@ -122,7 +122,7 @@ func sameWrites(a, b projection.Journal) bool {
 func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
 	settled := j.State.Merge(s.facts)
 	var drifts []Drift
-	if s.journal && settled != j.State {
+	if s.journal && !settled.SameEvents(j.State) {
 		d := Drift{Kind: Different, Table: "journal", UUID: s.id, Detail: "it lacks events from before the checkpoints"}
 		if j.Stamp == 0 {
 			d.Kind = Missing

@@ -31,6 +31,8 @@ func (v *verifier) repair(ctx context.Context, findings []finding) error {
 				writes[i].Above = v.Keyspace.Now().Add(lead).UnixMicro()
 			}
 			for _, d := range f.drifts {
+				writes[i].ShownTo = writes[i].ShownTo.Union(d.shownTo)
+				writes[i].WrongAttributes = writes[i].WrongAttributes || d.wrongAttributes
 				if d.Kind == Stray {
 					writes[i].Suspects = append(writes[i].Suspects, d.key)
 				}

@@ -60,8 +60,10 @@ type Drift struct {
 	Detail   string
 	Repaired bool
 
-	key     projection.Key
-	written int64
+	key             projection.Key
+	written         int64
+	shownTo         projection.Audience
+	wrongAttributes bool
 }
 
 // Summary is what a verification found.
@@ -74,8 +76,8 @@ type Summary struct {
 	Lag int64
 	// Busy counts the suspects that were written too often to be judged.
 	Busy int
-	// Unread counts the dead letters that a registry, or another one, might read.
-	Unread int
+	// NeedSchema counts the dead letters that a registry, or another one, might read.
+	NeedSchema int
 	// ViewDrifted says that the view stayed wrong after its base rows were rewritten.
 	ViewDrifted bool
 }
@@ -130,7 +132,7 @@ const tableCount = 5
 // tables returns those that the keyspace has.
 func tables(layout projection.Layout) []projection.Table {
 	all := []projection.Table{projection.Vessels, projection.ByUUID, projection.ByCategory, projection.ByDeparturePort}
-	if layout.Indexing != projection.Native {
+	if layout.Writes(projection.ByName) {
 		all = append(all, projection.ByName)
 	}
 	return all
@@ -139,7 +141,7 @@ func tables(layout projection.Layout) []projection.Table {
 // keys returns the rows that v has in the keyspace, a view's included.
 func keys(layout projection.Layout, v projection.Vessel) []projection.Key {
 	keys := layout.Keys(v)
-	if layout.Indexing == projection.Native {
+	if layout.KeptBy(projection.ByCategory) == projection.Cassandra {
 		keys = append(keys, projection.Key{Table: projection.ByCategory, Scope: v.Scope(), Text: v.Category})
 	}
 	return keys

@@ -127,12 +127,12 @@ func TestARecordThatOnlyTheProjectorCouldReadEndsTheCheck(t *testing.T) {
 	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
 		s.SendRaw("\x00\x00\x00\x00\x07avro")
 		s.Replay()
-		if found, _, err := run(t, s, false); err != nil || found.Unread != 1 {
+		if found, _, err := run(t, s, false); err != nil || found.NeedSchema != 1 {
 			t.Errorf("with its dead letter: %+v, %v", found, err)
 		}
 		s.Must(s.Keyspace().DeadLetters.Remove(t.Context(), []store.RecordID{{}}))
 		_, _, err := run(t, s, false)
-		s.Refused(err, "a schema that this check does not have")
+		s.Refused(err, "a schema that this command does not have")
 	})
 }
 

@@ -1,0 +1,124 @@
+package cassandra
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// changeLog implements [store.ChangeLog].
+type changeLog struct{ *keyspace }
+
+const (
+	// A partition of the table holds the entries that end within this many
+	// offsets, so that its expired ones are never too many tombstones to read.
+	changeBlock = 1 << 14
+	// entriesAtOnce bounds a reply, as an entry of a full round is a megabyte.
+	entriesAtOnce = 200
+)
+
+var (
+	selectEntries = changeTable.selectBy("to_offset, from_offset, "+changeTable.regular.String(), changeTable.partition) +
+		fmt.Sprintf(" AND to_offset > ? AND to_offset <= ? LIMIT %d", entriesAtOnce)
+	insertEntry = changeTable.insert() + fmt.Sprintf(" AND TTL %.0f", store.ChangeRetention.Seconds())
+	setRewrite  = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET rewrites[?] = ? WHERE topic = ?`, store.RewriteRetention.Seconds())
+)
+
+// rewriteTuple is a [store.Rewrite] as the table holds it.
+type rewriteTuple struct {
+	Entries, At int64
+	Done        bool
+}
+
+func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
+	if k.WriteFormat < store.WriteFormat {
+		return store.Head{}, fault.Mark(store.ErrNoKeyspace,
+			`keyspace %q has no change log yet, which search, cached reads and watch need; run "projector migrate"`, k.name)
+	}
+	head := store.Head{Keyspace: k.ID, Now: k.cluster.now(), Rewrites: map[store.Series]store.Rewrite{}}
+	if topic == "" { // no projector has run
+		return head, nil
+	}
+	var rewrites map[int64]rewriteTuple
+	var err error
+	head.Checkpoints, err = checkpoints(k).load(ctx, topic, selectHead, &rewrites)
+	for series, r := range rewrites {
+		head.Rewrites[store.Series(series)] = store.Rewrite{Entries: r.Entries, At: time.UnixMicro(r.At), Done: r.Done}
+	}
+	return head, err
+}
+
+func (k changeLog) SetRewrite(ctx context.Context, topic string, series store.Series, r store.Rewrite) error {
+	at := r.At.UnixMicro()
+	return k.exec(ctx, k.bind(setRewrite, at, int64(series), rewriteTuple{r.Entries, at, r.Done}, topic))
+}
+
+func (k changeLog) Entries(ctx context.Context, series store.Series, after, upTo int64) (found []store.Entry, err error) {
+	e := store.Entry{Series: series}
+	var ids []byte
+	var audiences map[string][]byte
+	targets := []any{&e.To, &e.From, &ids, &audiences, (*int64)(&e.Replay), &e.ReplayEntries}
+	err = k.each(ctx, k.bind(selectEntries, int64(series), upTo/changeBlock, after, upTo), targets, func() {
+		e.Changes = appendChanges(nil, ids, "")
+		for audience, ids := range audiences {
+			e.Changes = appendChanges(e.Changes, ids, projection.Audience(audience))
+		}
+		found = append(found, e)
+	})
+	return found, err
+}
+
+func appendChanges(changes []store.Change, ids []byte, audience projection.Audience) []store.Change {
+	for ; len(ids) >= len(uuid.Nil); ids = ids[len(uuid.Nil):] {
+		changes = append(changes, store.Change{UUID: uuid.UUID(ids), Audience: audience})
+	}
+	return changes
+}
+
+func (k changeLog) Append(ctx context.Context, entries []store.Entry) error {
+	c := entryChanges{k.cql(insertEntry), k.cluster.now().UnixMicro(), entries}
+	return k.writeUnlogged(ctx, c, len(entries), func(int, int) bool { return false })
+}
+
+// entryChanges implements changes.
+type entryChanges struct {
+	cql   string
+	stamp int64
+	list  []store.Entry
+}
+
+func (c entryChanges) measure(i int) (partition, int) {
+	e, bytes := &c.list[i], rowBytes+expiryBytes+8*cellBytes
+	for _, change := range e.Changes {
+		bytes += len(change.UUID)
+		if change.Audience != "" {
+			bytes += len(change.Audience) + 8 // at most: an audience is stored once
+		}
+	}
+	return partition{table: changeTable, number: i}, bytes
+}
+
+// bind sets every column, so that of two entries with one key the later stands whole.
+func (c entryChanges) bind(a *args, i int) string {
+	e := &c.list[i]
+	ids := map[string][]byte{}
+	for _, change := range e.Changes {
+		ids[string(change.Audience)] = append(ids[string(change.Audience)], change.UUID[:]...)
+	}
+	for _, n := range [...]int64{int64(e.Series), e.To / changeBlock, e.To, e.From} {
+		a.bigint(n)
+	}
+	bindBytes(a, ids[""])
+	delete(ids, "")
+	a.any(ids)
+	a.bigint(int64(e.Replay))
+	a.bigint(e.ReplayEntries)
+	a.bigint(c.stamp)
+	return c.cql
+}

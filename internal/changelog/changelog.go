@@ -1,0 +1,197 @@
+// Package changelog follows a keyspace's change log, which tells a reader where
+// to look. The tables say what is true.
+//
+// A reader takes the head, then asks [Since] which vessels changed, and then
+// reads their rows. In that order, it has seen all that the head's checkpoints cover.
+package changelog
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+// ErrLost means that the log cannot tell what has changed. The reader must load
+// the tables again.
+var ErrLost = errors.New("changes were lost")
+
+func lost(format string, args ...any) error {
+	return fault.Mark(ErrLost, "changes were lost: "+format, args...)
+}
+
+// Position is how far a reader has followed the log. Its maps are never changed.
+type Position struct {
+	Keyspace uuid.UUID
+	At       time.Time // by the cluster's clock
+	Offsets  map[int]int64
+	Rewrites map[store.Series]Followed
+}
+
+// Followed is how far a reader has followed a rewrite.
+type Followed struct {
+	At      int64 // the rewrite's own, in microseconds
+	Stage   int
+	Written int64 // entries whose vessels were known to be written
+}
+
+// A rewrite that has been silent for a while may have been killed. Its vessels
+// are read then, and once more when its last writes can no longer be under way.
+const (
+	SilentAfter = 5 * time.Second
+	LandedAfter = 5 * time.Minute
+)
+
+// The stages of a rewrite.
+const (
+	running = iota
+	silent
+	landed
+	done
+)
+
+func followed(r store.Rewrite, now time.Time) Followed {
+	f := Followed{At: r.At.UnixMicro()}
+	switch age := now.Sub(r.At); {
+	case r.Done:
+		f.Stage, f.Written = done, r.Entries
+	case age > LandedAfter:
+		f.Stage = landed
+	case age > SilentAfter:
+		f.Stage = silent
+	}
+	return f
+}
+
+// At returns the position of a reader who reads the tables after taking that head.
+func At(head store.Head) Position {
+	p := Position{head.Keyspace, head.Now, make(map[int]int64, len(head.Checkpoints)), map[store.Series]Followed{}}
+	for partition, c := range head.Checkpoints {
+		p.Offsets[partition] = c.Next
+	}
+	for series, r := range head.Rewrites {
+		p.Rewrites[series] = followed(r, head.Now)
+	}
+	return p
+}
+
+// span is the entries of a series in (after, upTo].
+type span struct {
+	series      store.Series
+	after, upTo int64
+}
+
+// Since visits the changes from a position to the head, and returns the head's
+// position. It may visit a vessel many times, on any goroutine, but makes one
+// call at a time. If the head is another keyspace's, it starts from when that
+// keyspace was empty.
+func Since(ctx context.Context, log store.ChangeReader, from Position, head store.Head, visit func(store.Change) error) (Position, error) {
+	if from.Keyspace != head.Keyspace {
+		from = Position{At: head.Now}
+	}
+	if err := from.checkNotAhead(head); err != nil {
+		return from, err
+	}
+	to := At(head)
+	var spans []span
+	for partition, next := range to.Offsets {
+		if was := from.Offsets[partition]; was < next {
+			spans = append(spans, span{store.Series(partition), was, next})
+		}
+	}
+	for series, now := range to.Rewrites {
+		was := from.Rewrites[series]
+		if now.Stage != running && (now.At > was.At || now.Stage > was.Stage) {
+			spans = append(spans, span{series, was.Written, head.Rewrites[series].Entries})
+		}
+		now.Written = max(now.Written, was.Written)
+		to.Rewrites[series] = now
+	}
+	if len(spans) == 0 {
+		return to, nil
+	}
+
+	w := walker{log: log, head: head, visit: visit}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(16)
+	for _, s := range spans {
+		readers.Go(func() error { return w.walk(ctx, s) })
+	}
+	if err := readers.Wait(); err != nil {
+		return from, err
+	}
+	return to, nil
+}
+
+// checkNotAhead notices a keyspace that was restored, or that lost its last writes.
+func (p Position) checkNotAhead(head store.Head) error {
+	if head.Now.Sub(p.At) > store.ChangeRetention {
+		return lost("the change log keeps only %.0f days", store.ChangeRetention.Hours()/24)
+	}
+	for partition, was := range p.Offsets {
+		if now := head.Checkpoints[partition].Next; now < was {
+			return lost("the checkpoint of partition %d has gone back from offset %d to %d", partition, was, now)
+		}
+	}
+	for series, was := range p.Rewrites {
+		at := time.UnixMicro(was.At)
+		if head.Rewrites[series].At.Before(at) && head.Now.Sub(at) < store.ChangeRetention {
+			return lost("the keyspace has gone back to before a replay or a repair")
+		}
+	}
+	return nil
+}
+
+type walker struct {
+	log  store.ChangeReader
+	head store.Head
+
+	mu    sync.Mutex
+	visit func(store.Change) error
+}
+
+// walk goes backwards, as each entry starts where an earlier one ends. Entries
+// overlap where a partition had two owners.
+func (w *walker) walk(ctx context.Context, s span) error {
+	for s.upTo > s.after {
+		entries, err := w.log.Entries(ctx, s.series, s.after, s.upTo)
+		if err != nil {
+			return err
+		}
+		reached := s.upTo
+		for _, e := range entries {
+			if e.From < reached && reached <= e.To {
+				reached = e.From
+				if err := w.visitEntry(ctx, e); err != nil {
+					return err
+				}
+			}
+		}
+		if reached == s.upTo {
+			return lost("the change log does not reach back far enough")
+		}
+		s.upTo = reached
+	}
+	return nil
+}
+
+func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
+	// A replay that the head shows as done is followed already.
+	if e.ReplayEntries > 0 && !w.head.Rewrites[e.Replay].Done {
+		return w.walk(ctx, span{e.Replay, 0, e.ReplayEntries})
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, c := range e.Changes {
+		if err := w.visit(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// A change log's entries last for ChangeRetention. A rewrite is listed for a day
+// more, so that a reader finds out when its entries have expired.
+const (
+	ChangeRetention  = 7 * 24 * time.Hour
+	RewriteRetention = ChangeRetention + 24*time.Hour
+)
+
+// ChangeReader is the part of the change log that readers use. Package
+// changelog knows how to follow it.
+type ChangeReader interface {
+	// Head takes one request, and is empty for no topic. It fails with [ErrNoKeyspace] if the keyspace has
+	// not been migrated to a format with a change log.
+	Head(ctx context.Context, topic string) (Head, error)
+	// Entries returns some of a series' entries that end in (after, upTo], the
+	// last to end first. If any ends at upTo, one that does is among them.
+	Entries(ctx context.Context, series Series, after, upTo int64) ([]Entry, error)
+}
+
+// ChangeLog tells readers which vessels to read again.
+type ChangeLog interface {
+	ChangeReader
+	Append(context.Context, []Entry) error
+	// SetRewrite stores how far a rewrite is. The one with the later At stands.
+	SetRewrite(ctx context.Context, topic string, series Series, r Rewrite) error
+}
+
+// Series is a sequence of entries. It is a partition's number, and then they go
+// by offset; or it is negative, for a rewrite, and they are numbered from 1.
+type Series int64
+
+// Head is how far the change log reached at one moment.
+type Head struct {
+	Keyspace    uuid.UUID
+	Now         time.Time // by the cluster's clock
+	Checkpoints map[int]Checkpoint
+	Rewrites    map[Series]Rewrite
+}
+
+// Rewrite is a replay, a repair or an upgrade. These change rows that no
+// partition's entries name, so each logs its vessels before it writes them.
+type Rewrite struct {
+	Entries int64
+	At      time.Time // when it last logged one, or finished; in whole microseconds
+	Done    bool      // every vessel in its entries is written
+}
+
+// Entry names every vessel that had an event in (From, To].
+type Entry struct {
+	Series   Series
+	From, To int64
+	Changes  []Change
+	// If a replay projected those offsets, the vessels are in its own entries instead.
+	Replay        Series
+	ReplayEntries int64
+}
+
+// Change is a vessel to read again.
+type Change struct {
+	UUID uuid.UUID
+	// Audience is empty, unless the events could have taken the vessel out of
+	// sight. Then it is all who may ever have seen it.
+	Audience projection.Audience
+}

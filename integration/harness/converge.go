@@ -123,7 +123,7 @@ func (s *Site) AwaitProgress() {
 	})
 }
 
-// Unsettled counts the journal's writes that are recorded and have not settled.
+// Unsettled counts the journal's writes that are announced and have not settled.
 func (s *Site) Unsettled() (writes int) {
 	s.t.Helper()
 	table := ".vessel_journal"

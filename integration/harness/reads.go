@@ -62,7 +62,7 @@ func (s *Site) Query(center string, args ...string) []uuid.UUID {
 // the five reads: for the letter a, for cargo, and for the first of [Ports].
 func (s *Site) CheckReads(center string) {
 	s.t.Helper()
-	visible := slices.DeleteFunc(s.Vessels(), func(v model.Vessel) bool { return v.Visibility != model.Public && v.Center != center })
+	visible := slices.DeleteFunc(s.Vessels(), func(v model.Vessel) bool { return !v.VisibleTo(center) })
 	if len(visible) == 0 {
 		s.t.Fatalf("seed %d: %s sees no vessel, so the check would prove nothing", s.Traffic.Seed, center)
 	}

@@ -113,14 +113,18 @@ func (s *Site) CreateTopic(partitions int) {
 // Migrate creates the keyspace that Layout describes.
 func (s *Site) Migrate() {
 	s.t.Helper()
-	args := []string{"migrate"}
-	if s.Layout.Native {
-		args = append(args, "--indexing", "native")
-	}
+	args := []string{"migrate", "--indexing", s.Layout.Indexing()}
 	if s.Layout.DepartureTTL != model.DefaultTTL {
 		args = append(args, "--departure-ttl", s.Layout.DepartureTTL.String())
 	}
 	s.OK(args...)
+}
+
+// LimitToReleases keeps the site to what the released binaries treat as today's
+// does: they have no memory indexing and no attributes, and a reveal can win a tie.
+func (s *Site) LimitToReleases() {
+	s.Layout.Tables = true
+	s.Traffic.ForReleases = true
 }
 
 // Sibling returns a site with the same topic and a keyspace yet to be migrated.

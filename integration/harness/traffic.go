@@ -25,6 +25,8 @@ var (
 // Traffic makes events from a seed. One goroutine may use it at a time.
 type Traffic struct {
 	Seed uint64
+	// ForReleases leaves out attributes, and ties between a hide and a reveal.
+	ForReleases bool
 
 	random  *rand.Rand
 	now     time.Time
@@ -101,6 +103,9 @@ func (t *Traffic) Event(kind string, vessel uuid.UUID) model.Event {
 		e.Visibility = pick(t, []string{model.Public, model.Public, model.Restricted, ""})
 	case model.VisibilityChanged:
 		e.Visibility = pick(t, []string{model.Public, model.Restricted})
+		if t.ForReleases && e.Visibility == model.Restricted {
+			e.Time = e.Time.Add(2 * time.Microsecond)
+		}
 	case model.Departed:
 		age := pick(t, []time.Duration{2, 2, 3, 3, 4, 4, 5, 48}) * time.Hour
 		e.Port, e.DepartedAt = pick(t, Ports), t.now.Add(-age+time.Duration(t.random.IntN(2))*time.Millisecond)

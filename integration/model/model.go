@@ -1,11 +1,12 @@
 // Package model says which rows the tables must hold for a topic's records.
 //
-// It is the tests' judge, so it shares no code with the projector: it keeps
-// every record, looks at a vessel's whole history at once, and is never fast.
+// Tests compare the projector with it, so the two share no code. It keeps every
+// record, and looks at a vessel's whole history at once.
 package model
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +37,7 @@ type Event struct {
 
 	Name, Category, Center string
 	Visibility             string // may be empty in a Created
+	Attributes             map[string]string
 	Port                   string
 	DepartedAt             time.Time
 	Correction             bool // which may have no port
@@ -46,6 +48,19 @@ type Record struct {
 	Event
 	Partition int32
 	Offset    int64
+	// RefusedAt is the record's own timestamp if it is a dead letter, and else zero.
+	RefusedAt time.Time
+}
+
+// effect returns the event that the record counts as, if any. A refused hide or
+// deletion counts as a hide, dated by the record's timestamp.
+func (r Record) effect() (Record, bool) {
+	if r.RefusedAt.IsZero() {
+		return r, true
+	}
+	conceals := r.Type == Deleted || r.Type == VisibilityChanged && r.Visibility == Restricted
+	r.Event = Event{Type: VisibilityChanged, Visibility: Restricted, Vessel: r.Vessel, Time: r.RefusedAt}
+	return r, conceals
 }
 
 // Vessel is a vessel that exists, as readers see it.
@@ -55,7 +70,19 @@ type Vessel struct {
 	Visibility             string // the effective one
 	Port                   string // empty if no departure shows
 	DepartedAt             time.Time
+	Attributes             string // as [AttributeText] gives them
 }
+
+// AttributeText returns attributes in a form that compares with ==. It is empty for none.
+func AttributeText(attributes map[string]string) string {
+	if len(attributes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%q", attributes)
+}
+
+// VisibleTo reports whether that center may see the vessel.
+func (v Vessel) VisibleTo(center string) bool { return v.Visibility == Public || v.Center == center }
 
 // Scope returns the partition in which the vessel is listed.
 func (v Vessel) Scope() string {
@@ -74,7 +101,7 @@ func Vessels(records []Record) []Vessel {
 	}
 	var vessels []Vessel
 	for _, history := range histories {
-		if v, exists := judge(history); exists {
+		if v, exists := VesselOf(history); exists {
 			vessels = append(vessels, v)
 		}
 	}
@@ -82,7 +109,14 @@ func Vessels(records []Record) []Vessel {
 	return vessels
 }
 
-func judge(history []Record) (v Vessel, exists bool) {
+// VesselOf returns what one vessel's records make of it.
+func VesselOf(records []Record) (v Vessel, exists bool) {
+	history := make([]Record, 0, len(records))
+	for _, r := range records {
+		if counted, ok := r.effect(); ok {
+			history = append(history, counted)
+		}
+	}
 	slices.SortFunc(history, func(a, b Record) int {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 	})
@@ -108,7 +142,10 @@ func judge(history []Record) (v Vessel, exists bool) {
 	}
 
 	v = Vessel{UUID: created.Vessel, Name: created.Name, Category: created.Category, Center: created.Center, Visibility: Restricted}
-	if overrides(revealed, hidden) && (created.Visibility == Public || overrides(revealed, created)) {
+	v.Attributes = AttributeText(created.Attributes)
+	// A hide wins a tie in time, whatever the offsets.
+	unhidden := hidden == nil || revealed != nil && revealed.Time.After(hidden.Time)
+	if unhidden && (created.Visibility == Public || overrides(revealed, created)) {
 		v.Visibility = Public
 	}
 	if correction != nil && (!overrides(departure, correction) || correction.Port != "" && correction.DepartedAt.After(departure.DepartedAt)) {

@@ -16,10 +16,16 @@ var (
 )
 
 func record(kind, visibility string, second int, partition int32, offset int64) Record {
-	return Record{Event{
+	return Record{Event: Event{
 		Type: kind, Vessel: id, Time: start.Add(time.Duration(second) * time.Second),
 		Name: "Æ ø", Category: "cargo", Center: "oslo", Visibility: visibility,
-	}, partition, offset}
+	}, Partition: partition, Offset: offset}
+}
+
+func refused(kind, visibility string, second int) Record {
+	r := record(kind, visibility, -100, 0, 9)
+	r.RefusedAt = start.Add(time.Duration(second) * time.Second)
+	return r
 }
 
 func TestScope(t *testing.T) {
@@ -35,6 +41,11 @@ func TestScope(t *testing.T) {
 		"a Created hides":                   {[]Record{record(VisibilityChanged, Public, 0, 0, 0), record(Created, "", 1, 0, 1)}, "oslo"},
 		"a tie in one partition":            {[]Record{record(Deleted, "", 0, 0, 0), record(Created, Public, 0, 0, 1)}, "_ALL"},
 		"a tie across partitions deletes":   {[]Record{record(Deleted, "", 0, 0, 0), record(Created, Public, 0, 1, 1)}, absent},
+		"a hide wins a tie":                 {[]Record{record(Created, Public, 0, 0, 0), record(VisibilityChanged, Restricted, 1, 0, 1), record(VisibilityChanged, Public, 1, 0, 2)}, "oslo"},
+		"a refused hide hides":              {[]Record{record(Created, Public, 0, 0, 0), record(VisibilityChanged, Public, 1, 0, 1), refused(VisibilityChanged, Restricted, 2)}, "oslo"},
+		"a refused deletion only hides":     {[]Record{record(Created, Public, 0, 0, 0), refused(Deleted, "", 2)}, "oslo"},
+		"a later reveal undoes that":        {[]Record{record(Created, Public, 0, 0, 0), refused(Deleted, "", 2), record(VisibilityChanged, Public, 3, 0, 1)}, "_ALL"},
+		"a refused reveal does nothing":     {[]Record{record(Created, "", 0, 0, 0), refused(VisibilityChanged, Public, 2)}, "oslo"},
 		"a tie across partitions restricts": {[]Record{record(Created, "", 0, 0, 0), record(VisibilityChanged, Public, 0, 1, 1)}, "oslo"},
 	} {
 		scope := absent
@@ -52,7 +63,7 @@ func TestRows(t *testing.T) {
 	later.Port, later.DepartedAt = "NOOSL", start
 	earlier.Port, earlier.DepartedAt = "NOBGO", start.Add(-time.Hour)
 	vessels := Vessels([]Record{record(Created, Public, 0, 0, 0), later, earlier})
-	keyspace := Keyspace{DepartureTTL: time.Hour}
+	keyspace := Keyspace{Tables: true, DepartureTTL: time.Hour}
 
 	want := []string{
 		"seed 7: missing row in vessels (_ALL, " + id.String() + ")",
@@ -77,6 +88,29 @@ func TestRows(t *testing.T) {
 	changed[Key{"vessels_by_uuid", "(" + id.String() + ")"}] = "(other)"
 	if lines := Diff(7, fresh, changed); len(lines) != 1 || !strings.HasPrefix(lines[0], "seed 7: different row in vessels_by_uuid") {
 		t.Errorf("a changed row gave %q", lines)
+	}
+}
+
+func TestAttributesBelongToTheLatestCreated(t *testing.T) {
+	first, second := record(Created, Public, 0, 0, 0), record(Created, Public, 1, 0, 1)
+	first.Attributes = map[string]string{"imo": "9074729"}
+	for name, c := range map[string]struct {
+		keyspace Keyspace
+		history  []Record
+		rows     int
+	}{
+		"memory":               {Keyspace{}, []Record{first}, 3},
+		"not in name rows":     {Keyspace{Tables: true}, []Record{first}, 3},
+		"not in a native view": {Keyspace{Native: true}, []Record{first}, 2},
+		"dropped":              {Keyspace{}, []Record{first, second}, 0},
+	} {
+		rows := 0
+		for _, row := range c.keyspace.Rows(Vessels(c.history), start) {
+			rows += strings.Count(row, "9074729")
+		}
+		if rows != c.rows {
+			t.Errorf("%s: %d rows have the attribute, want %d", name, rows, c.rows)
+		}
 	}
 }
 

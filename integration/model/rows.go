@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -10,14 +12,27 @@ const DefaultTTL = 80_000 * time.Second
 
 // Keyspace is the settings that decide which rows a vessel has.
 type Keyspace struct {
-	Native       bool
-	DepartureTTL time.Duration // 0 is for ever
+	// Tables and Native choose those indexing modes, and Native wins. With
+	// neither the mode is memory, as for a new keyspace.
+	Tables, Native bool
+	DepartureTTL   time.Duration // 0 is for ever
+}
+
+// Indexing returns the name of the keyspace's indexing mode.
+func (k Keyspace) Indexing() string {
+	switch {
+	case k.Native:
+		return "native"
+	case k.Tables:
+		return "tables"
+	}
+	return "memory"
 }
 
 // Key names one row.
 type Key struct{ Table, Primary string }
 
-// Rows is the content of the five tables: each row's columns, as text.
+// Rows is the content of the vessels' tables: each row's columns, as text.
 type Rows map[Key]string
 
 const null = "null"
@@ -27,21 +42,29 @@ type table struct {
 	primary, all []string
 }
 
-var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+var (
+	plainColumns  = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+	vesselColumns = slices.Concat(plainColumns, []string{"attributes"})
+	scopedColumns = slices.Concat([]string{"scope"}, vesselColumns)
+	nameColumns   = []string{"scope", "initial", "suffix", "uuid"}
 
-func (k Keyspace) tables() []table {
-	scoped := append([]string{"scope"}, vesselColumns...)
-	nameKey := []string{"scope", "initial", "suffix", "uuid"}
-	tables := []table{
-		{"vessels_by_uuid", []string{"uuid"}, vesselColumns},
-		{"vessels_by_category", []string{"scope", "category", "uuid"}, scoped},
-		{"vessels_by_departure_port", []string{"last_departure_port", "last_departure_time", "uuid"}, vesselColumns},
+	byScope    = table{"vessels", []string{"scope", "uuid"}, scopedColumns}
+	byUUID     = table{"vessels_by_uuid", []string{"uuid"}, vesselColumns}
+	byName     = table{"vessels_by_name", nameColumns, nameColumns}
+	byCategory = table{"vessels_by_category", []string{"scope", "category", "uuid"}, scopedColumns}
+	byPort     = table{"vessels_by_departure_port", []string{"last_departure_port", "last_departure_time", "uuid"}, vesselColumns}
+
+	indexed      = table{byScope.name, byScope.primary, slices.Concat([]string{"folded_name"}, scopedColumns)}
+	categoryView = table{byCategory.name, byCategory.primary, slices.Concat([]string{"scope"}, plainColumns)}
+
+	tablesByMode = map[string][]table{
+		"memory": {byScope, byUUID, byCategory, byPort},
+		"tables": {byScope, byUUID, byCategory, byPort, byName},
+		"native": {indexed, byUUID, categoryView, byPort},
 	}
-	if k.Native {
-		return append(tables, table{"vessels", []string{"scope", "uuid"}, append([]string{"folded_name"}, scoped...)})
-	}
-	return append(tables, table{"vessels", []string{"scope", "uuid"}, scoped}, table{"vessels_by_name", nameKey, nameKey})
-}
+)
+
+func (k Keyspace) tables() []table { return tablesByMode[k.Indexing()] }
 
 // Rows returns what the tables must hold at the time now.
 func (k Keyspace) Rows(vessels []Vessel, now time.Time) Rows {
@@ -73,7 +96,7 @@ func (v Vessel) Cells() map[string]string {
 	cells := map[string]string{
 		"scope": v.Scope(), "uuid": v.UUID.String(), "name": v.Name, "folded_name": Fold(v.Name),
 		"category": v.Category, "visibility": v.Visibility, "creation_center": v.Center,
-		"last_departure_port": null, "last_departure_time": null,
+		"last_departure_port": null, "last_departure_time": null, "attributes": cmp.Or(v.Attributes, null),
 	}
 	if v.Port != "" {
 		cells["last_departure_port"], cells["last_departure_time"] = v.Port, instant(v.DepartedAt)

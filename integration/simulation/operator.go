@@ -98,9 +98,7 @@ func (w *world) verify(name, keyspace string, repair bool) (found verify.Summary
 			},
 		}
 		if repair {
-			options.Repair = func(ctx context.Context, writes []projection.Write) error {
-				return pipeline.Write(ctx, p.config, writes)
-			}
+			options.Repair = pipeline.Repairer(p.config)
 		}
 		options.Keyspace, err = p.config.Cluster.Open(p.ctx, keyspace)
 		if err != nil {

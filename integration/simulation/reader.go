@@ -11,6 +11,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
+	internal "github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -33,7 +34,7 @@ func newReader(cluster *memory.Cluster) *reader {
 		request.Parts[0]()
 		return nil
 	}
-	r.db = query.On(r.client, home, true)
+	r.db = (*query.DB)(internal.New(r.client, home, true))
 	return r
 }
 
@@ -52,7 +53,7 @@ func (w *world) audit(k *keyspace) {
 	r.audits++
 	db, center := r.db, centers[r.audits%len(centers)]
 	if k.Name != r.pointer {
-		db = query.On(r.client, k.Name, false)
+		db = (*query.DB)(internal.New(r.client, k.Name, false))
 	}
 	history, as := w.history(), db.Center(center)
 	judge := func(read string, id uuid.UUID, got model.Vessel) {

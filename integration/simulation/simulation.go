@@ -106,6 +106,7 @@ func newWorld(ctx context.Context, seed uint64) *world {
 	w.faultRate = pick(d, 0, 0.02, 0.05, 0.15)
 	w.maxSkew = pick(d, 0, 0, 20*time.Millisecond, 2*time.Second, 2*time.Minute)
 	w.layout.DepartureTTL = pick(d, model.DefaultTTL, model.DefaultTTL, 0)
+	w.layout.Tables = true
 	w.records = make([][]record, 1+d.IntN(3))
 	w.topic = memory.NewTopic(topicName, len(w.records))
 	for i := range 1 + d.IntN(4) {

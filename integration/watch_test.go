@@ -18,7 +18,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -104,7 +103,7 @@ func TestAWatchedCacheKeepsNoHiddenShip(t *testing.T) {
 	defer running.Wait()
 	defer stop()
 	running.Go(func() {
-		config := watch.Config{Kafka: publish.Config{Brokers: blue.Brokers}, Center: "bergen"}
+		config := watch.Config{Center: "bergen"}
 		config.OnState = func(s watch.State) { cache.locked(func() { cache.live = s.Live }) }
 		for change, err := range watch.Changes(ctx, watched, config) {
 			if err != nil && ctx.Err() == nil {
@@ -175,9 +174,8 @@ func TestWatchCommand(t *testing.T) {
 
 	sendAvroHide(s, registry, s.Traffic.Hide(belle))
 	resume := []string{"watch", "--from", created.Token, "--limit", "1"}
-	s.Run(append(resume, "--center", "bergen")...).Exits(2).Says("schema registry", "drop what you have cached", "--from")
-	s.OK(append(resume, flag, "--unrestricted")...).Says("Belle", "creation_center_only")
-	hidden := harness.Object[changeLine](s.OK(append(resume, flag, "--center", "bergen", "--output", "json")...))
+	s.OK(append(resume, "--unrestricted")...).Says("Belle", "creation_center_only")
+	hidden := harness.Object[changeLine](s.OK(append(resume, "--center", "bergen", "--output", "json")...))
 	if hidden.UUID != belle.Vessel || !hidden.Gone || hidden.Name != nil {
 		t.Errorf("got %+v", hidden)
 	}
@@ -201,8 +199,8 @@ func TestWatchCommand(t *testing.T) {
 	s.Topic.NewProducer().SendRaw(&kgo.Record{Partition: 1, Value: []byte(harness.JSONLines(moved))})
 	s.OK("watch", "--center", "bergen", "--from", token, "--limit", "1").Says("Moved")
 
-	s.Topic.Trim(0, 2)
-	s.Run(append(resume, "--center", "bergen")...).Exits(2).Says("retention gap", "drop what you have cached")
+	s.CQL(`TRUNCATE %s.change_log`)
+	s.Run(append(resume, "--center", "bergen")...).Exits(2).Says("changes were lost", "drop what you have cached", "--from")
 }
 
 // The statements in the manual, with the rules that it gives, show a center no hidden ship.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -21,14 +22,37 @@ type viewer struct {
 
 func (v viewer) sees(vessel Vessel) bool { return v.unrestricted || vessel.VisibleTo(v.center) }
 
+// view returns where to read that table, unless the request has a fault.
+func (v viewer) view(ctx context.Context, table projection.Table) (reader.View, error) {
+	if v.err != nil {
+		return reader.View{}, v.err
+	}
+	return v.db.reader().View(ctx, table)
+}
+
+// refuse notes a fault in the request, unless it has one already.
+func (v *viewer) refuse(format string, args ...any) {
+	if v.err == nil {
+		v.err = invalid(format, args...)
+	}
+}
+
 // text normalizes part of a request as the events' own text is.
 func (v *viewer) text(what string, normalize func(string) (string, error), s string) string {
 	s, err := normalize(s)
-	var field *events.FieldError
-	if v.err == nil && errors.As(err, &field) {
-		v.err = invalid("%s: %s", what, field.Cause)
+	if field, ok := errors.AsType[*events.FieldError](err); ok {
+		v.refuse("%s: %s", what, field.Cause)
 	}
 	return s
+}
+
+// fragment folds part of a name.
+func (v *viewer) fragment(s string) string {
+	folded := projection.Fold(v.text("name fragment", events.LookupName, s))
+	if folded == "" {
+		v.refuse("name fragment: only accents")
+	}
+	return folded
 }
 
 // Center reads as one center: it sees the public vessels, and its own.
@@ -45,32 +69,24 @@ func (db *DB) Center(name string) Center {
 // Name returns the center's name as the tables spell it, or [ErrInvalid].
 func (c Center) Name() (string, error) { return c.center, c.err }
 
-// Unrestricted reads vessels whatever their visibility.
-type Unrestricted struct{ viewer }
-
-// Unrestricted returns Q2, Q5 and a list of all vessels, with no filter, for
-// callers that may see every center's hidden vessels.
-func (db *DB) Unrestricted() Unrestricted { return Unrestricted{viewer{db: db, unrestricted: true}} }
-
 // Get is Q2: one vessel, or [ErrNotFound]. A vessel that is hidden from the
 // center cannot be told from one that does not exist.
 func (v viewer) Get(ctx context.Context, id uuid.UUID) (Vessel, error) {
-	if v.err != nil {
-		return Vessel{}, v.err
-	}
-	tables, err := v.db.reader().Keyspace(ctx)
-	if err != nil {
-		return Vessel{}, err
-	}
-	rows, err := tables.Rows.Vessels(ctx, []uuid.UUID{id})
-	if err != nil {
-		return Vessel{}, err
-	}
-	vessel, found := rows[id]
-	if !found || !v.sees(Vessel(vessel)) {
+	for {
+		view, err := v.view(ctx, projection.ByUUID)
+		if err != nil {
+			return Vessel{}, err
+		}
+		switch vessel, found, err := view.Get(ctx, id); {
+		case errors.Is(err, reader.ErrMoved):
+			continue
+		case err != nil:
+			return Vessel{}, err
+		case found && v.sees(Vessel(vessel)):
+			return Vessel(vessel), nil
+		}
 		return Vessel{}, fmt.Errorf("%w: %s", ErrNotFound, id)
 	}
-	return Vessel(vessel), nil
 }
 
 // List is Q1: every vessel that the center sees, in Cassandra's order of UUIDs.
@@ -78,11 +94,9 @@ func (c Center) List() List { return List{viewer: c.viewer, table: projection.Ve
 
 // ByName is Q3: the vessels whose name holds fragment, whatever its case,
 // accents and repeated spaces. The order is stable, but not alphabetical.
+// For a search box, use [Center.Search].
 func (c Center) ByName(fragment string) List {
-	folded := projection.Fold(c.text("name fragment", events.LookupName, fragment))
-	if c.err == nil && folded == "" {
-		c.err = invalid("name fragment: only accents")
-	}
+	folded := c.fragment(fragment)
 	return List{viewer: c.viewer, table: projection.ByName, text: folded}
 }
 

@@ -25,6 +25,11 @@ type cursorHead struct {
 
 const maxCursorLength = 128
 
+// isBySuffix reports whether the list is in the name table's order. Without that table, names go by UUID.
+func (l List) isBySuffix(layout projection.Layout) bool {
+	return l.table == projection.ByName && layout.Writes(projection.ByName)
+}
+
 // identity tells this read from others, whoever asks.
 func (l List) identity() uint32 { return crc32.ChecksumIEEE(append([]byte{byte(l.table)}, l.text...)) }
 
@@ -53,8 +58,7 @@ func (l List) decodeCursor(s string, layout projection.Layout) (cursor, error) {
 		}
 	}
 	c := cursor{projection.Position{Suffix: string(b[n:]), At: head.At, UUID: head.UUID}, head.Since, head.Until}
-	// The two indexing modes list names in different orders.
-	if bySuffix := l.table == projection.ByName && layout.Indexing != projection.Native; bySuffix != (c.after.Suffix != "") {
+	if l.isBySuffix(layout) != (c.after.Suffix != "") {
 		return cursor{}, malformed
 	}
 	return c, nil

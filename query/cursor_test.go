@@ -10,7 +10,7 @@ import (
 )
 
 func TestACursorServesOnlyItsOwnReadAndMode(t *testing.T) {
-	tables, native := projection.DefaultLayout(), projection.Layout{Indexing: projection.Native}
+	tables, native := projection.Layout{Indexing: projection.Tables}, projection.Layout{Indexing: projection.Native}
 	search := List{table: projection.ByName, text: "ada"}
 	want := cursor{after: projection.Position{Suffix: "ada 海燕海燕", UUID: uuid.New()}}
 	text := search.encodeCursor(want)
@@ -32,11 +32,11 @@ func FuzzCursor(f *testing.F) {
 	f.Add(lists[2].encodeCursor(cursor{projection.Position{At: 5}, 1, projection.EndOfTime}))
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, l := range lists {
-			c, err := l.decodeCursor(text, projection.DefaultLayout())
+			c, err := l.decodeCursor(text, projection.Layout{Indexing: projection.Tables})
 			if errors.Is(err, ErrInvalid) {
 				continue
 			}
-			if again, _ := l.decodeCursor(l.encodeCursor(c), projection.DefaultLayout()); err != nil || again != c {
+			if again, _ := l.decodeCursor(l.encodeCursor(c), projection.Layout{Indexing: projection.Tables}); err != nil || again != c {
 				t.Fatalf("%+v came back as %+v, %v", c, again, err)
 			}
 		}

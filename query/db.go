@@ -1,4 +1,4 @@
-// Package query is the five reads of the vessel tables, for services to embed.
+// Package query is the five reads of the vessel tables and a search, for services to embed.
 //
 // Every read names the center that asks, and shows it the public vessels and
 // its own. That is a filter, not authentication: the caller must know who is
@@ -21,6 +21,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
+	"github.com/vesselprojector/vessel-projector/internal/replica"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -28,7 +29,7 @@ import (
 var (
 	// ErrNotFound is a vessel that does not exist, or is hidden from the center.
 	ErrNotFound = errors.New("vessel not found")
-	// ErrInvalid is a fault in the request: a center, fragment, window, limit,
+	// ErrInvalid is a fault in the request: a center, text, window, limit,
 	// cursor or receipt. The message says which.
 	ErrInvalid = errors.New("invalid request")
 	// ErrDeadLetter is an event that the projector refused.
@@ -36,7 +37,9 @@ var (
 	// ErrOverruled is an event that was projected, and that the tables do not show.
 	ErrOverruled = errors.New("overruled")
 	// ErrNeverProjected means that the tables have no known age yet.
-	ErrNeverProjected = errors.New(`no projector has caught up with the topic yet; start "projector run"`)
+	ErrNeverProjected = reader.ErrNeverProjected
+	// ErrTooLarge is a fleet with more vessels than [Config.MaxVessels], in a read from memory.
+	ErrTooLarge = replica.ErrTooLarge
 )
 
 func invalid(format string, args ...any) error { return fault.Mark(ErrInvalid, format, args...) }
@@ -52,7 +55,13 @@ type Config struct {
 	Password   string        `json:"-"`
 	TLS        *tls.Config   // nil for none; host names are verified
 	Timeout    time.Duration // for one request; default 5 s
+	// MaxVessels is the largest fleet that the DB copies into memory; default
+	// [DefaultMaxVessels]. Past it, such reads fail with [ErrTooLarge].
+	MaxVessels int
 }
+
+// DefaultMaxVessels is the default of [Config.MaxVessels].
+const DefaultMaxVessels = replica.DefaultMaxVessels
 
 // Format keeps the password out of logs.
 func (c Config) Format(f fmt.State, _ rune) {
@@ -75,7 +84,12 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, cluster, config.Keyspace)
+	db, err := open(ctx, cluster, config.Keyspace)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxVessels(config.MaxVessels)
+	return db, nil
 }
 
 // New reads through the caller's own session, at LOCAL_QUORUM whatever its
@@ -103,5 +117,15 @@ func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) {
 	return db.reader().Keyspace(ctx)
 }
 
-// Close ends the connections that Open made.
+// SetMaxVessels changes [Config.MaxVessels], or sets it for a DB from [New].
+func (db *DB) SetMaxVessels(n int) { db.reader().SetMaxVessels(cmp.Or(n, DefaultMaxVessels)) }
+
+// Cached returns the same DB with every read served from a copy of the fleet in
+// memory, which the first read loads. Such a read shows all that was confirmed
+// maxAge before it began, and all that this DB's WaitFor has confirmed. If the
+// copy cannot be brought that far, the read fails. Calling Cached is cheap.
+func (db *DB) Cached(maxAge time.Duration) *DB { return (*DB)(db.reader().Cached(maxAge)) }
+
+// Close frees the copy of the fleet, and ends the connections that Open made. It
+// closes the DB for all that [DB.Cached] has returned.
 func (db *DB) Close() { db.reader().Close() }

@@ -20,8 +20,8 @@ func (d Departures) Since(t time.Time) Departures {
 
 // Within is [Departures.Since], counted back from the moment of the read.
 func (d Departures) Within(back time.Duration) Departures {
-	if back <= 0 && d.viewer.err == nil {
-		d.viewer.err = invalid("a window of %s is not positive", back)
+	if back <= 0 {
+		d.viewer.refuse("a window of %s is not positive", back)
 	}
 	d.window.since, d.window.within = time.Time{}, back
 	return d
@@ -40,8 +40,7 @@ type window struct {
 }
 
 // resolve returns the window in milliseconds, both ends included.
-func (w window) resolve(layout projection.Layout, now time.Time) (since, until int64, err error) {
-	ttl := layout.DepartureTTL
+func (w window) resolve(ttl time.Duration, now time.Time) (since, until int64, err error) {
 	start := w.since
 	switch {
 	case w.within != 0:

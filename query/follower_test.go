@@ -8,6 +8,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -17,7 +18,7 @@ func TestReaderSeesTheFirstProjectorAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // so that no time passes
 		ctx, cluster := t.Context(), memory.NewCluster()
 		cluster.Create("vessel", 0)
-		db := query.On(cluster.Connect(), "vessel", true)
+		db := (*query.DB)(reader.New(cluster.Connect(), "vessel", true))
 		if _, err := db.Staleness(ctx); !errors.Is(err, query.ErrNeverProjected) {
 			t.Fatalf("before any projector: %v", err)
 		}

@@ -2,12 +2,11 @@ package query
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -32,11 +31,40 @@ type Page struct {
 }
 
 // All yields every vessel of the list, fetching as it goes. An error ends it.
+// After a switch it goes on in the new keyspace, or fails.
 func (l List) All(ctx context.Context) iter.Seq2[Vessel, error] {
 	return func(yield func(Vessel, error) bool) {
-		_, err := l.read(ctx, "", store.PageRows/4, func(h projection.Hit) bool { return yield(Vessel(h.Vessel), nil) })
-		if err != nil {
+		if err := l.all(ctx, func(v Vessel) bool { return yield(v, nil) }); err != nil {
 			yield(Vessel{}, err)
+		}
+	}
+}
+
+var errRowsTooOld = errors.New("the fetched rows are too old")
+
+func (l List) all(ctx context.Context, visit func(Vessel) bool) error {
+	w, err := l.start(ctx, "")
+	if err != nil {
+		return err
+	}
+	for {
+		var waited time.Duration
+		err := w.run(ctx, store.PageRows/4, func(h *projection.Hit) error {
+			began := time.Now()
+			if !visit(Vessel(h.Vessel)) {
+				return errEnough
+			}
+			waited += time.Since(began)
+			if waited > reader.KeepRowsFor {
+				return errRowsTooOld
+			}
+			return w.view.Check(ctx)
+		})
+		if !errors.Is(err, errRowsTooOld) && !errors.Is(err, reader.ErrMoved) {
+			return err
+		}
+		if err := w.renew(ctx); err != nil {
+			return err
 		}
 	}
 }
@@ -47,76 +75,32 @@ func (l List) Page(ctx context.Context, limit int, cursor string) (Page, error) 
 	if limit < 1 || limit > MaxPageSize {
 		return Page{}, invalid("limit: %d is not between 1 and %d", limit, MaxPageSize)
 	}
-	page := Page{Vessels: make([]Vessel, 0, min(limit, store.PageRows))}
-	var last projection.Position
-	more := false
-	// One row beyond the page shows whether there is another page.
-	next, err := l.read(ctx, cursor, limit+1, func(h projection.Hit) bool {
-		more = len(page.Vessels) == limit
-		if !more {
-			page.Vessels, last = append(page.Vessels, Vessel(h.Vessel)), h.Position
+	for {
+		page, err := l.page(ctx, limit, cursor)
+		if !errors.Is(err, reader.ErrMoved) {
+			return page, err
 		}
-		return !more
+	}
+}
+
+func (l List) page(ctx context.Context, limit int, from string) (Page, error) {
+	w, err := l.start(ctx, from)
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Vessels: make([]Vessel, 0, min(limit, store.PageRows))}
+	next := w.cursor
+	// One row beyond the page shows whether there is another page.
+	err = w.run(ctx, limit+1, func(h *projection.Hit) error {
+		if len(page.Vessels) == limit {
+			page.Next = l.encodeCursor(next)
+			return errEnough
+		}
+		page.Vessels, next.after = append(page.Vessels, Vessel(h.Vessel)), h.Position
+		return nil
 	})
 	if err != nil {
 		return Page{}, err
 	}
-	if more {
-		next.after = last
-		page.Next = l.encodeCursor(next)
-	}
 	return page, nil
-}
-
-// read visits the list after a cursor, fetching that many rows at first, and
-// returns the window that it read.
-func (l List) read(ctx context.Context, from string, rows int, visit func(projection.Hit) bool) (cursor, error) {
-	if l.viewer.err != nil {
-		return cursor{}, l.viewer.err
-	}
-	tables, err := l.viewer.db.reader().Keyspace(ctx)
-	if err != nil {
-		return cursor{}, err
-	}
-	var c cursor
-	var after *projection.Position
-	switch {
-	case from != "":
-		c, err = l.decodeCursor(from, tables.Layout)
-		after = &c.after
-	case l.table == projection.ByDeparturePort:
-		c.since, c.until, err = l.window.resolve(tables.Layout, time.Now())
-	}
-	if err != nil {
-		return cursor{}, err
-	}
-
-	scopes := []string{events.PublicScope, l.viewer.center}
-	if l.table == projection.ByDeparturePort {
-		// One partition holds every scope, so ask for enough to fill a page
-		// that loses some rows to the filter.
-		scopes = []string{""}
-		if !l.viewer.unrestricted {
-			rows += rows / 3
-		}
-	}
-	streams := make([]*stream, len(scopes))
-	for i, scope := range scopes {
-		sel := projection.Selection{Table: l.table, Scope: scope, Text: l.text, Since: c.since, Until: c.until}
-		streams[i] = &stream{table: tables.Rows, selection: sel, after: after, rows: rows}
-	}
-
-	// In UUID order a repeat is adjacent. In the other orders it can be anywhere.
-	seen := map[uuid.UUID]bool{}
-	byUUID := l.table == projection.Vessels || l.table == projection.ByCategory
-	return c, merge(ctx, streams, func(h projection.Hit) bool {
-		if seen[h.Vessel.UUID] || !l.viewer.sees(Vessel(h.Vessel)) {
-			return true
-		}
-		if byUUID {
-			clear(seen)
-		}
-		seen[h.Vessel.UUID] = true
-		return visit(h)
-	})
 }

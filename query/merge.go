@@ -6,13 +6,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // stream reads one selection in order.
 type stream struct {
-	table     store.Rows
 	selection projection.Selection
 	after     *projection.Position
 	rows      int // in the next request
@@ -22,9 +22,9 @@ type stream struct {
 }
 
 // fill fetches until the stream has a hit, or has ended.
-func (s *stream) fill(ctx context.Context) error {
+func (s *stream) fill(ctx context.Context, view reader.View) error {
 	for len(s.hits) == 0 && !s.done {
-		chunk, err := s.table.Select(ctx, s.selection, s.after, s.rows)
+		chunk, err := view.Select(ctx, s.selection, s.after, s.rows)
 		if err != nil {
 			return err
 		}
@@ -35,26 +35,39 @@ func (s *stream) fill(ctx context.Context) error {
 	return nil
 }
 
-// merge visits the streams' hits in order, until visit says to stop.
-func merge(ctx context.Context, streams []*stream, visit func(projection.Hit) bool) error {
-	// Most reads need only the first requests, so those go out together.
-	var others errgroup.Group
-	for _, s := range streams[1:] {
-		others.Go(func() error { return s.fill(ctx) })
+// merge visits the streams' hits in order, until there is an error.
+func merge(ctx context.Context, view reader.View, streams []stream, visit func(*projection.Hit) error) error {
+	if !view.InMemory() {
+		if err := fillTogether(ctx, view, streams); err != nil {
+			return err
+		}
 	}
-	err := cmp.Or(streams[0].fill(ctx), others.Wait())
-	for err == nil {
+	for {
 		var first *stream
-		for _, s := range streams {
+		for i := range streams {
+			s := &streams[i]
+			if err := s.fill(ctx, view); err != nil {
+				return err
+			}
 			if len(s.hits) > 0 && (first == nil || s.hits[0].Position.Compare(first.hits[0].Position) < 0) {
 				first = s
 			}
 		}
-		if first == nil || !visit(first.hits[0]) {
-			break
+		if first == nil {
+			return nil
+		}
+		if err := visit(&first.hits[0]); err != nil {
+			return err
 		}
 		first.hits = first.hits[1:]
-		err = first.fill(ctx)
 	}
-	return err
+}
+
+// fillTogether sends the first requests at once, as most reads need no others.
+func fillTogether(ctx context.Context, view reader.View, streams []stream) error {
+	var others errgroup.Group
+	for i := 1; i < len(streams); i++ {
+		others.Go(func() error { return streams[i].fill(ctx, view) })
+	}
+	return cmp.Or(streams[0].fill(ctx, view), others.Wait())
 }

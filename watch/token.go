@@ -6,81 +6,91 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
-// positions is a place in a topic. A partition that it lacks is at its start.
-// It is not changed once it has been made.
-type positions map[int]topic.Position
+// place is how far a watch has got. Callers store it as a token, so its form may only grow.
+type place struct {
+	// The keyspace that the watch last read. Both are zero before it has a start.
+	Keyspace string    `json:"keyspace"`
+	ID       uuid.UUID `json:"id"`
 
-// earliest returns, for each partition of a, the earlier of its two positions.
-func earliest(a, b positions) positions {
-	least := maps.Clone(a)
-	for partition, at := range a {
-		if b[partition].Next < at.Next {
-			least[partition] = b[partition]
+	Position changelog.Position `json:"position"`
+	// Batch is set while the changes from Position to there are being reported. They
+	// go in the order of their UUIDs, and have reached last.
+	Batch *changelog.Position `json:"batch,omitempty"`
+	last  uuid.UUID
+
+	// A token from before the change log has only these.
+	Topic      string `json:"topic,omitempty"`
+	Partitions []struct {
+		Partition int   `json:"p"`
+		Next      int64 `json:"n"`
+	} `json:"partitions,omitempty"`
+}
+
+// enter makes the place one of that keyspace, or fails with [ErrLost].
+func (p *place) enter(k *store.Keyspace, head store.Head) error {
+	switch {
+	case p.Topic != "" && p.Topic != k.Topic:
+		return fault.Mark(ErrLost, "changes were lost: the token is of topic %q, and keyspace %q projects %q", p.Topic, k.Name, k.Topic)
+	case p.Topic != "":
+		offsets := map[int]int64{}
+		for _, at := range p.Partitions {
+			offsets[at.Partition] = at.Next
 		}
+		*p = place{Position: changelog.Position{Keyspace: k.ID, At: head.Now, Offsets: offsets}}
+	case p.Keyspace == "":
+		p.Position = changelog.At(head)
+	case p.Keyspace == k.Name && p.ID != k.ID:
+		// Unlike the target of a switch, it may lack vessels that the caller has.
+		return fault.Mark(ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
 	}
-	return least
-}
-
-// token is stored by callers, so its form may only grow.
-type token struct {
-	Topic      string           `json:"topic"`
-	Partitions []tokenPartition `json:"partitions"`
-}
-
-type tokenPartition struct {
-	Partition   int    `json:"p"`
-	Next        int64  `json:"n"`
-	Fingerprint string `json:"f"`
+	p.Keyspace, p.ID = k.Name, k.ID
+	return nil
 }
 
 // maxTokenBytes, once inflated, is room for 10,000 partitions.
 const maxTokenBytes = 1 << 20
 
-// tokenEncoder keeps its compressor, which is too large to make for each change.
+// tokenEncoder keeps its compressor, which is too large to make for each token.
 type tokenEncoder struct{ z *zlib.Writer }
 
-// encode compresses, as fingerprints repeat and zlib's checksum shows a token that was cut.
-func (e *tokenEncoder) encode(name string, at positions) string {
-	t := token{Topic: name}
-	for _, partition := range slices.Sorted(maps.Keys(at)) {
-		t.Partitions = append(t.Partitions, tokenPartition{partition, at[partition].Next, at[partition].Fingerprint})
-	}
+// encode leaves out the place's last vessel. It compresses, as zlib's checksum shows a token that was cut.
+func (e *tokenEncoder) encode(p place) string {
 	var packed bytes.Buffer
 	if e.z == nil {
 		e.z, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // a valid level
 	}
 	e.z.Reset(&packed)
-	_ = json.NewEncoder(e.z).Encode(t) // plain values, to memory
+	_ = json.NewEncoder(e.z).Encode(p) // plain values, to memory
 	_ = e.z.Close()
 	return base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 
-func decodeToken(s string) (name string, at positions, err error) {
+// withLast completes a token within a batch, whose changes differ only in this.
+func withLast(stem string, last uuid.UUID) string { return stem + "." + last.String() }
+
+func decodeToken(token string) (p place, err error) {
 	malformed := fault.Mark(query.ErrInvalid, "token: not one that a watch gave, or not all of it")
-	z, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(s)))
+	stem, last, _ := strings.Cut(token, ".")
+	z, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(stem)))
 	if err != nil {
-		return "", nil, malformed
+		return p, malformed
 	}
 	plain, err := io.ReadAll(io.LimitReader(z, maxTokenBytes))
-	var t token
-	if err != nil || json.Unmarshal(plain, &t) != nil || t.Topic == "" {
-		return "", nil, malformed
+	if err != nil || json.Unmarshal(plain, &p) != nil || p.Topic == "" && p.Keyspace == "" {
+		return p, malformed
 	}
-	at = positions{}
-	for _, p := range t.Partitions {
-		if p.Partition < 0 || p.Next < 0 {
-			return "", nil, malformed
-		}
-		at[p.Partition] = topic.Position{Next: p.Next, Fingerprint: p.Fingerprint}
+	if p.Batch != nil && p.last.UnmarshalText([]byte(last)) != nil {
+		return p, malformed
 	}
-	return t.Topic, at, nil
+	return p, nil
 }

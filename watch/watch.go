@@ -1,40 +1,28 @@
 // Package watch tells a service which vessels have changed, once the tables show it.
 //
-// A cache that evicts on the Kafka event itself races the projector: it is
-// filled again from tables that do not have the event yet. [Changes] follows the
-// topic too, but holds each event back until the checkpoint has passed it.
-//
-// It sees events only. Rows that "projector replay" or a repair rewrites in
-// place are not reported.
+// It follows the keyspace's change log, so it needs no Kafka, and it also reports
+// what a replay or a repair rewrites. To read vessels from memory, use
+// [query.DB.Cached], and not a cache of your own.
 package watch
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"iter"
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
 // ErrLost matches the error of a watch that can no longer tell what has changed:
-// records have expired or cannot be read, or the topic is another one. Drop all
-// that you have kept, and watch again with no token.
-var ErrLost = errors.New("changes were lost")
+// the change log has expired, or the keyspace was restored or created anew. Drop
+// all that you have kept, and watch again with no token.
+var ErrLost = changelog.ErrLost
 
-// Config says what to watch. It needs Kafka, and Center or Unrestricted.
+// Config says what to watch. It needs Center or Unrestricted.
 type Config struct {
-	// Kafka is as for a publisher, but Topic defaults to the keyspace's own. A
-	// watch joins no consumer group, and needs only to read the topic.
-	Kafka publish.Config
-	// SchemaRegistry must be the projector's, if that has one.
-	SchemaRegistry SchemaRegistry
-
 	// Center is who asks: a vessel that is hidden from it is gone.
 	Center string
 	// Unrestricted shows every center's hidden vessels.
@@ -47,37 +35,25 @@ type Config struct {
 	// being so, on the goroutine that ranges over the changes.
 	OnState func(State)
 
-	// Log takes the place of Kafka in tests. A querytest.Projector has one.
-	Log topic.Log
+	Kafka, Log any // ignored
 }
 
-// SchemaRegistry is a Confluent schema registry, for events in Avro.
-type SchemaRegistry struct {
-	URL      string
-	Username string
-	Password string      `json:"-"`
-	TLS      *tls.Config // nil for the system's authorities
-}
-
-// Format keeps secrets out of logs.
-func (r SchemaRegistry) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "{%s}", r.Username) }
-
-// Change is a vessel that has had one or more events, as the tables now show it.
+// Change is a vessel that may have changed, as the tables now show it.
 type Change struct {
 	UUID uuid.UUID
 	// Gone says that there is no such vessel, or that it is hidden from the center.
+	// It is only said of a vessel that the center could once have seen.
 	Gone   bool
 	Vessel query.Vessel // zero if it is gone
-	// Token resumes after this change. It is URL-safe.
+	// Token resumes after this change, for seven days. It is URL-safe.
 	Token string
 }
 
 // State says whether changes are being reported as they happen. A watch is not
 // live until it has caught up, during an outage or a switch, or once the loop
-// has ended. It notices within four seconds that Cassandra does not answer,
-// not counting the time that the loop's body takes.
-//
-// A cache should be emptied at every change of state, and used only while live.
+// has ended. It notices within four seconds that Cassandra does not answer, and
+// within sixteen that the projectors have stopped or fallen behind, not counting
+// the time that the loop's body takes.
 type State struct {
 	Live  bool
 	Cause error  // why it is not live; it matches context.Canceled if the loop was left
@@ -85,7 +61,8 @@ type State struct {
 }
 
 // Changes yields vessels as they change, until ctx ends. It may repeat a vessel,
-// but never misses one. It waits out outages, and follows a switch.
+// but never misses one. It waits out outages. After a switch, it yields every
+// vessel of the new keyspace.
 //
 // An error ends it. That is the context's, [ErrLost], [query.ErrInvalid] for a
 // bad center or token, or one that needs an operator, such as a wrong password.
@@ -93,7 +70,6 @@ func Changes(ctx context.Context, db *query.DB, config Config) iter.Seq2[Change,
 	return func(yield func(Change, error) bool) {
 		w, err := newWatcher(db, config, func(c Change) bool { return yield(c, nil) })
 		if err == nil {
-			defer w.disconnect()
 			err = w.run(ctx)
 		}
 		if !errors.Is(err, errStopped) {

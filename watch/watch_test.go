@@ -2,9 +2,10 @@ package watch_test
 
 import (
 	"cmp"
+	"compress/zlib"
 	"context"
+	"encoding/base64"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -15,17 +16,22 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"go.uber.org/goleak"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 	"github.com/vesselprojector/vessel-projector/watch"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // world is a topic, keyspaces and real projectors in memory, on synctest's clock.
 type world struct {
@@ -59,7 +65,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 			r.Parts[0]()
 			return nil
 		}
-		w.db = query.On(client, "blue", true)
+		w.db = (*query.DB)(reader.New(client, "blue", true))
 		test(w)
 	})
 }
@@ -90,11 +96,15 @@ func (w *world) background(run func(context.Context)) (stop func()) {
 	return stop
 }
 
-func (w *world) project(keyspace string) (stop func()) {
-	config := pipeline.Config{
+func (w *world) config(keyspace string) pipeline.Config {
+	return pipeline.Config{
 		Topic: w.topic.Open(), Cluster: w.cluster.Connect(), Keyspace: keyspace, Concurrency: 2,
 		Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 	}
+}
+
+func (w *world) project(keyspace string) (stop func()) {
+	config := w.config(keyspace)
 	return w.background(func(ctx context.Context) { _ = pipeline.Run(ctx, config, "") }) // some tests break it
 }
 
@@ -141,9 +151,6 @@ func (w *world) watch(config watch.Config) *watcher {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		do()
-	}
-	if config.Log == nil {
-		config.Log = w.topic.Open()
 	}
 	config.OnState = func(s watch.State) { locked(func() { c.state = s }) }
 	c.stop = w.background(func(ctx context.Context) {
@@ -192,6 +199,19 @@ func (c *watcher) saw(want ...string) []watch.Change {
 	return changes
 }
 
+// sawAtLeast is saw, but allows repeats.
+func (c *watcher) sawAtLeast(want ...string) {
+	c.t.Helper()
+	var got []string
+	for _, change := range c.take() {
+		got = append(got, cmp.Or(change.Vessel.Name, "gone"))
+	}
+	slices.Sort(got)
+	if got = slices.Compact(got); !slices.Equal(got, want) {
+		c.t.Fatalf("saw %q, want %q", got, want)
+	}
+}
+
 func (c *watcher) token() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -226,7 +246,6 @@ func TestAChangeWaitsForTheTables(t *testing.T) {
 		w.hide(id) // before the watches start
 		stranger, owner, all := w.watch(oslo), w.watch(watch.Config{Center: " bergen"}), w.watch(watch.Config{Unrestricted: true})
 		stranger.saw()
-		stranger.live(true)
 		w.project("blue")
 		if got := stranger.saw("gone")[0].UUID; got != id {
 			w.Errorf("%s is gone, not %s", got, id)
@@ -261,7 +280,7 @@ func TestEveryTokenResumesWithoutAMiss(t *testing.T) {
 		changes := w.watch(from(start)).saw("A", "B")
 		w.create(1, "C")
 		pass(1)
-		w.watch(from(changes[0].Token)).saw("B", "C")
+		w.watch(from(changes[0].Token)).sawAtLeast(changes[1].Vessel.Name, "C")
 		w.watch(from(changes[1].Token)).saw("C")
 	})
 }
@@ -280,23 +299,103 @@ func TestAddedPartitions(t *testing.T) {
 
 func TestABacklogIsMergedAndReadInBatches(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.project("blue")()
+		w.project("blue")
 		c := w.watch(oslo)
+		start := c.token()
+		c.stop()
 		const vessels = 250
 		var fleet []topic.Record
 		for range vessels {
 			fleet = append(fleet, w.record(uuid.New(), named("A")))
 		}
-		for range 41 { // enough to pause the partition
+		for range 5 {
 			w.topic.Append(0, fleet...)
+			pass(1)
 		}
-		c.saw()
-		w.create(0, "Z") // unread, for now
-		c.saw()
-		w.project("blue")
-		c.saw(append(slices.Repeat([]string{"A"}, vessels), "Z")...)
-		if reads := w.reads.Load(); reads > 4 {
+		w.watch(from(start)).saw(slices.Repeat([]string{"A"}, vessels)...)
+		if reads := w.reads.Load(); reads != 3 {
 			w.Errorf("%d reads of rows", reads)
+		}
+	})
+}
+
+func TestACenterHearsNothingOfWhatItCouldNeverSee(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		stranger, owner := w.watch(oslo), w.watch(watch.Config{Center: "bergen"})
+		departure := events.DepartureRecorded{Port: "NOBGO", DepartedAt: time.Now()}
+		secret := uuid.New()
+		for _, data := range []events.Data{
+			events.Created{Name: "Secret", Category: "cargo", CreationCenter: "bergen"}, departure,
+			events.VisibilityChanged{Visibility: events.CreationCenterOnly},
+		} {
+			w.topic.Append(0, w.record(secret, data))
+			owner.saw("Secret")
+		}
+		w.topic.Append(0, w.record(secret, events.Deleted{}))
+		owner.saw("gone")
+		stranger.saw()
+
+		once := w.create(0, "Once")
+		stranger.saw("Once")
+		w.hide(once)
+		stranger.saw("gone")
+		w.topic.Append(0, w.record(once, departure))
+		stranger.saw()
+	})
+}
+
+func TestWhatAReplayHidesIsReported(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.hide(id)
+		w.project("blue")
+		k := w.keyspace("blue")
+		wrong := projection.Vessel{UUID: id, Name: "A", Category: "cargo", CreationCenter: "bergen", Visibility: events.AllCenters}
+		_, err := k.Rows.Write(w.Context(), []projection.Plan{{ID: id, Stamp: time.Now().UnixMicro(), Vessel: wrong, Puts: []projection.Key{{Table: projection.ByUUID}}}})
+		w.must(err)
+		c := w.watch(oslo)
+		_, err = pipeline.Replay(w.Context(), w.config("blue"), pipeline.ReplayOptions{})
+		w.must(err)
+		c.sawAtLeast("gone")
+	})
+}
+
+func TestNotLiveWhileNoProjectorIs(t *testing.T) {
+	inWorld(t, func(w *world) {
+		stop := w.project("blue")
+		c := w.watch(oslo)
+		c.live(true)
+		stop()
+		pass(16)
+		c.live(false)
+		w.project("blue")
+		pass(3)
+		c.live(true)
+	})
+}
+
+func TestASlowLoopGetsNoVesselThatWasHiddenMeanwhile(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.project("blue")
+		c := w.watch(oslo)
+		start := c.token()
+		c.stop()
+		ids := []uuid.UUID{w.create(0, "A"), w.create(0, "B")}
+		pass(1)
+		first := true
+		for change, err := range watch.Changes(w.Context(), w.db, from(start)) {
+			w.must(err)
+			if !first {
+				if !change.Gone {
+					w.Errorf("got %+v", change.Vessel)
+				}
+				break
+			}
+			first = false
+			w.hide(ids[0])
+			w.hide(ids[1])
+			pass(2)
 		}
 	})
 }
@@ -311,144 +410,105 @@ func TestASwitchToAKeyspaceThatIsBehind(t *testing.T) {
 		c.saw("gone")
 		pass(60)
 		w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
+		pass(20)
 		c.saw()
 		c.live(false)
-		pass(5)
-		c.saw()
 		w.project("green")
-		c.saw("gone") // as a cache may have been filled from green
+		pass(5)
+		c.saw("gone")
+		c.live(true)
 	})
 }
 
-func TestASwitchRepeatsWhatWasRecentOnceAllReadersHaveFollowed(t *testing.T) {
+func TestASwitchRepeatsEveryVesselOnceAllReadersHaveFollowed(t *testing.T) {
 	inWorld(t, func(w *world) {
 		id := w.create(0, "A")
 		w.project("green")
 		stopBlue := w.project("blue")
 		c := w.watch(oslo)
-		pass(60)
 		w.create(1, "B")
-		c.saw("B")
+		token := c.saw("B")[0].Token
 		stopBlue()
 		w.hide(id) // so green is ahead
 		w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
-		pass(store.FollowWithin/time.Second - 3)
 		c.saw()
+		c.live(false)
+		pass(1)
 		c.saw("B", "gone")
+		c.live(true)
+		w.watch(from(token)).saw("B", "gone")
+	})
+}
+
+func TestAnOutage(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.project("blue")
+		c := w.watch(oslo)
+		w.away.Store(true)
+		pass(1)
+		c.live(false)
+		w.hide(id)
+		pass(600)
+		c.saw()
+		w.away.Store(false)
+		c.saw("gone")
 		c.live(true)
 	})
 }
 
-func TestACheckpointThatMovesBack(t *testing.T) {
-	inWorld(t, func(w *world) {
-		id := w.create(0, "A")
-		stop := w.project("blue")
-		c := w.watch(oslo)
-		restore := w.cluster.Sync()
-		w.hide(id)
-		c.saw("gone")
-		pass(60)
-		stop()
-		restore()
-		c.saw()
-		w.project("blue")
-		c.saw("gone")
-	})
-}
-
-// flaky is a topic whose partitions stall while it is away.
-type flaky struct {
-	topic.Log
-	topic.Reader
-	away *atomic.Bool
-}
-
-func (f flaky) Read(ctx context.Context, from map[int]topic.Position) (_ topic.Reader, err error) {
-	f.Reader, err = f.Log.Read(ctx, from)
-	return f, err
-}
-
-func (f flaky) Poll(ctx context.Context) ([]topic.Fetch, error) {
-	if f.away.Load() {
-		return []topic.Fetch{{Stalled: errors.New("Kafka is away")}}, fault.Sleep(ctx, time.Second)
-	}
-	return f.Reader.Poll(ctx)
-}
-
-func TestOutages(t *testing.T) {
-	for _, server := range []string{"Kafka", "Cassandra"} {
-		inWorld(t, func(w *world) {
-			id := w.create(0, "A")
-			w.project("blue")
-			log := flaky{Log: w.topic.Open(), away: new(atomic.Bool)}
-			away := map[string]*atomic.Bool{"Kafka": log.away, "Cassandra": &w.away}[server]
-			c := w.watch(watch.Config{Center: "oslo", Log: log})
-			away.Store(true)
-			pass(3)
-			c.live(false)
-			w.hide(id)
-			pass(600)
-			c.saw()
-			away.Store(false)
-			c.saw("gone")
-			c.live(true)
-		})
-	}
-}
-
-func TestRecordsThatTheWatchCannotRead(t *testing.T) {
-	inWorld(t, func(w *world) {
-		id := w.create(0, "A")
-		w.project("blue")
-		c := w.watch(oslo)
-		start := c.token()
-		avro := topic.Record{Key: []byte(id.String()), Value: []byte{0, 0, 0, 0, 1, 2}}
-		binary := avro
-		for key, value := range map[string]string{
-			"specversion": "1.0", "id": "1", "source": "/test", "type": "vessel.created", "subject": id.String(), "time": "2000-01-01T00:00:00Z",
-		} {
-			binary.Headers = append(binary.Headers, topic.Header{Key: "ce_" + key, Value: []byte(value)})
-		}
-		w.topic.Append(1, binary, avro, topic.Record{Value: []byte(`{"specversion":"1.0","type":"invoice.paid"}`)})
-		c.saw() // the projector refused them too
-
-		// As if the projector had read them.
-		w.must(w.keyspace("blue").DeadLetters.Remove(w.Context(), []store.RecordID{{Partition: 1, Offset: 0}}))
-		w.watch(from(start)).saw("A")
-		w.must(w.keyspace("blue").DeadLetters.Remove(w.Context(), []store.RecordID{{Partition: 1, Offset: 1}}))
-		w.watch(from(start)).ended(watch.ErrLost, "events/1/1")
-	})
-}
-
 func TestLostChangesAreAnError(t *testing.T) {
-	for says, lose := range map[string]func(*world){
-		"retention gap": func(w *world) {
+	for says, lose := range map[string]func(w *world, restore func()){
+		"does not reach back": func(w *world, _ func()) {
 			w.create(0, "B")
-			w.project("blue")
-			w.topic.Trim(0, 2)
+			w.project("blue")()
+			w.cluster.ExpireChanges("blue")
 		},
-		"re-created": func(w *world) {
-			w.topic.Recreate(2)
-			w.cluster.Create("blue", 0)
-			w.project("blue")
-		},
-		`projects topic "other"`: func(w *world) {
-			w.topic = memory.NewTopic("other", 1)
-			w.project("green")
-			w.must(w.cluster.Connect().PointReaders(w.Context(), "blue", "green"))
-		},
+		"gone back":    func(_ *world, restore func()) { restore() },
+		"created anew": func(w *world, _ func()) { w.cluster.Create("blue", 0) },
 	} {
 		inWorld(t, func(w *world) {
+			w.project("blue")()
+			restore := w.cluster.Sync()
 			w.create(0, "A")
 			w.project("blue")()
 			c := w.watch(oslo)
 			start := c.token()
 			c.stop()
-			lose(w)
+			lose(w, restore)
+			pass(5)
 			w.watch(from(start)).ended(watch.ErrLost, says)
+			w.project("blue")
 			w.watch(oslo).live(true)
 		})
 	}
+}
+
+// earlierToken is one as releases before the change log made them.
+func earlierToken(plain string) string {
+	var token strings.Builder
+	text := base64.NewEncoder(base64.RawURLEncoding, &token)
+	z := zlib.NewWriter(text)
+	_, err := z.Write([]byte(plain))
+	if err := errors.Join(err, z.Close(), text.Close()); err != nil {
+		panic(err)
+	}
+	return token.String()
+}
+
+func TestATokenOfAnEarlierRelease(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.create(0, "A")
+		w.project("blue")
+		w.create(0, "B")
+		w.create(1, "C")
+		pass(1)
+		token := earlierToken(`{"topic":"events","partitions":[{"p":0,"n":1,"f":"x"}]}`)
+		w.watch(from(token)).saw("B", "C")
+		w.watch(from(earlierToken(`{"topic":"other","partitions":null}`))).ended(watch.ErrLost, `"other"`)
+		w.cluster.ExpireChanges("blue")
+		w.watch(from(token)).ended(watch.ErrLost, "does not reach back")
+	})
 }
 
 func TestBadConfigurations(t *testing.T) {
@@ -460,12 +520,7 @@ func TestBadConfigurations(t *testing.T) {
 		w.watch(watch.Config{Center: "_ALL"}).ended(query.ErrInvalid, "center")
 		w.watch(from("nonsense")).ended(query.ErrInvalid, "token")
 		w.watch(from(token[:len(token)-2])).ended(query.ErrInvalid, "token")
-		w.watch(watch.Config{Center: "oslo", Log: memory.NewTopic("other", 1).Open()}).ended(fault.ErrPermanent, `not "other"`)
 	})
-	printed := fmt.Sprintf("%+v", watch.Config{SchemaRegistry: watch.SchemaRegistry{Password: "secret"}})
-	if strings.Contains(printed, "secret") {
-		t.Error(printed)
-	}
 }
 
 func TestLeavingTheLoopEndsTheWatch(t *testing.T) {
@@ -473,7 +528,7 @@ func TestLeavingTheLoopEndsTheWatch(t *testing.T) {
 		w.project("blue")
 		time.AfterFunc(time.Second, func() { w.create(0, "A") })
 		var states []watch.State
-		config := watch.Config{Center: "oslo", Log: w.topic.Open(), OnState: func(s watch.State) { states = append(states, s) }}
+		config := watch.Config{Center: "oslo", OnState: func(s watch.State) { states = append(states, s) }}
 		for _, err := range watch.Changes(context.Background(), w.db, config) {
 			w.must(err)
 			break
@@ -496,20 +551,20 @@ func TestPollingGetsThroughABacklog(t *testing.T) {
 		w.create(1, "C")
 		w.create(1, "D")
 		pass(1)
-		for left := []string{"A", "B", "C", "D"}; len(left) > 0; left = left[1:] {
-			token = w.watch(from(token)).saw(left...)[0].Token
+		for left := []string{"A", "B", "C", "D"}; len(left) > 0; {
+			first := w.watch(from(token)).saw(left...)[0]
+			token, left = first.Token, slices.DeleteFunc(left, func(name string) bool { return name == first.Vessel.Name })
 		}
 		w.watch(from(token)).saw()
 	})
 }
 
 func TestASilentCassandraEndsBeingLive(t *testing.T) {
-	for _, request := range []string{"", "Rows.", "DeadLetters."} {
+	for _, request := range []string{"", "Rows.", "Changes.Entries"} {
 		inWorld(t, func(w *world) {
 			w.project("blue")
 			c := w.watch(oslo)
 			w.silent.Store(&request)
-			w.topic.Append(0, topic.Record{Value: []byte("garbage")})
 			w.create(0, "A")
 			pass(4)
 			c.live(false)

@@ -1,27 +1,21 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/registry"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
-// rewindBy is how much is repeated, at least, after an interruption. A killed
-// node loses up to ten seconds of writes, and a keyspace that readers are
-// switched to can trail the old one. Either may catch up before the watch looks
-// at its checkpoints, and have served older rows meanwhile.
-const rewindBy = 10 * time.Second
+// pollEvery is how often the head of the change log is read.
+const pollEvery = 100 * time.Millisecond
 
 // answerWithin is how long a live watch waits for Cassandra. A server that is
 // frozen or cut off gives no error until much later.
@@ -33,31 +27,19 @@ var (
 	errSwitched = errors.New("readers are moving to another keyspace")
 )
 
-func lost(cause error) error {
-	return fault.Permanent("%w: %w; drop what you have cached, and watch again with no token", ErrLost, cause)
-}
-
-// watcher is what outlasts an interruption.
 type watcher struct {
 	Config
-	db       *query.DB
-	yield    func(Change) bool
-	registry *registry.Client
+	db    *reader.DB
+	yield func(Change) bool
 
-	topic      string // empty until it is known
-	disconnect func()
-	keyspace   uuid.UUID
-	state      State
-	tokens     tokenEncoder
-
-	done positions // every event before these has been reported; nil until the watch has a start
-	// Two earlier values of done, taken rewindBy apart; nil before the first session.
-	older, newer positions
-	newerAt      time.Time
+	place    place     // every change before it has been reported
+	keyspace uuid.UUID // that of the last step
+	state    State
+	tokens   tokenEncoder
 }
 
 func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watcher, err error) {
-	w = &watcher{Config: config, db: db, yield: yield, disconnect: func() {}}
+	w = &watcher{Config: config, db: (*reader.DB)(db), yield: yield}
 	if config.Unrestricted == (config.Center != "") {
 		return nil, fault.Mark(query.ErrInvalid, "a watch names the center that asks, or is unrestricted, and not both")
 	}
@@ -67,52 +49,100 @@ func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watche
 			return nil, err
 		}
 	}
-	if r := config.SchemaRegistry; r.URL != "" {
-		w.registry, err = registry.New(registry.Config{URL: r.URL, Username: r.Username, Password: r.Password, TLS: r.TLS, Patience: time.Second})
-		if err != nil {
-			return nil, fmt.Errorf("schema registry: %w", err)
-		}
-	}
 	if config.From != "" {
-		w.topic, w.done, err = decodeToken(config.From)
+		w.place, err = decodeToken(config.From)
 	}
 	return w, err
 }
 
-// run starts one session after another, until an error that waiting will not mend.
+// run takes one step after another, until an error that waiting will not mend.
 func (w *watcher) run(ctx context.Context) error {
 	defer w.report(State{Cause: errStopped}) // also if the loop's body panics
-	waits := fault.Backoff(time.Second)
+	retries := fault.Backoff(time.Second)
 	for {
-		err := w.session(ctx)
-		if w.state.Live {
-			waits.Reset()
-		}
-		wait, final := waits.NextBackOff(), false
+		err := w.step(ctx)
+		wait := pollEvery
 		switch {
+		case err == nil:
+			retries.Reset()
 		case errors.Is(err, errStopped):
 			return err
 		case ctx.Err() != nil:
-			err, final = context.Cause(ctx), true
-		case errors.Is(err, topic.ErrGap), errors.Is(err, topic.ErrReplaced):
-			err, final = lost(err), true
+			return w.fail(context.Cause(ctx))
+		case errors.Is(err, ErrLost):
+			return w.fail(fault.Permanent("%w; drop what you have cached, and watch again with no token", err))
+		case errors.Is(err, fault.ErrPermanent), errors.Is(err, store.ErrNoKeyspace):
+			return w.fail(fault.Permanent("%w", err))
 		case errors.Is(err, errSwitched):
 			// Until then, the caller's other readers may answer from the old tables.
 			wait = store.FollowWithin
-		case !errors.Is(err, registry.ErrUnavailable):
-			final = errors.Is(err, fault.ErrPermanent) || errors.Is(err, topic.ErrNotFound)
+		default:
+			wait = retries.NextBackOff()
 		}
-		w.report(State{Cause: err})
-		if final {
-			return err
-		}
-		if w.older != nil {
-			w.done = earliest(w.done, w.older)
+		if err != nil {
+			w.report(State{Cause: err})
 		}
 		if err := fault.Sleep(ctx, wait); err != nil {
+			return w.fail(err)
+		}
+	}
+}
+
+func (w *watcher) fail(err error) error {
+	w.report(State{Cause: err})
+	return err
+}
+
+// step reports the changes up to the head of the log.
+func (w *watcher) step(ctx context.Context) error {
+	k, head, err := w.head(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.place.enter(k, head); err != nil {
+		return err
+	}
+	behind := reader.CheckProjected(head.Checkpoints, head.Now)
+	if behind != nil {
+		w.report(State{Cause: behind})
+	}
+	if w.place.Batch != nil {
+		if err := w.reportBatch(ctx, k, head); err != nil {
 			return err
 		}
 	}
+	if err := w.reportBatch(ctx, k, head); err != nil {
+		return err
+	}
+	if behind == nil && !w.state.Live {
+		w.report(State{Live: true, Token: w.tokens.encode(w.place)})
+	}
+	return nil
+}
+
+func (w *watcher) head(ctx context.Context) (*store.Keyspace, store.Head, error) {
+	ctx, cancel := w.bound(ctx)
+	defer cancel()
+	k, err := w.currentKeyspace(ctx)
+	if err != nil {
+		return nil, store.Head{}, err
+	}
+	head, err := k.Changes.Head(ctx, k.Topic)
+	return k, head, err
+}
+
+// currentKeyspace returns the one that readers use. It fails once each time that they move.
+func (w *watcher) currentKeyspace(ctx context.Context) (*store.Keyspace, error) {
+	k, err := w.db.Keyspace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	was := w.keyspace
+	w.keyspace = k.ID
+	if was != uuid.Nil && was != k.ID {
+		return nil, fmt.Errorf("%w, %q", errSwitched, k.Name)
+	}
+	return k, nil
 }
 
 // report passes on the first state, and each that differs from the last in being live.
@@ -125,80 +155,11 @@ func (w *watcher) report(state State) {
 	}
 }
 
-// bound limits one request to Cassandra. A watch that is not live promises
+// bound limits the wait for Cassandra. A watch that is not live promises
 // nothing, so it can wait for a slow answer.
 func (w *watcher) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	if !w.state.Live {
 		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, answerWithin, errSilent)
-}
-
-// look returns the keyspace that readers use, and its checkpoints.
-func (w *watcher) look(ctx context.Context) (*store.Keyspace, positions, error) {
-	ctx, cancel := w.bound(ctx)
-	defer cancel()
-	k, err := w.db.Keyspace(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if k.Topic == "" {
-		return nil, nil, query.ErrNeverProjected
-	}
-	w.topic = cmp.Or(w.topic, k.Topic)
-	if err := k.CheckTopic(w.topic); err != nil {
-		return nil, nil, lost(errors.New(err.Error())) // it is no mistake of the caller's
-	}
-	was := cmp.Or(w.keyspace, k.ID)
-	w.keyspace = k.ID
-	if k.ID != was {
-		return nil, nil, fmt.Errorf("%w, %q", errSwitched, k.Name)
-	}
-	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
-	return k, store.Positions(checkpoints), err
-}
-
-// resume settles where a session starts: never ahead of the tables.
-func (w *watcher) resume(ctx context.Context) error {
-	k, projected, err := w.look(ctx)
-	if w.done == nil && (err == nil || errors.Is(err, query.ErrNeverProjected)) {
-		w.done = positions{}
-		maps.Copy(w.done, projected)
-	}
-	if err != nil {
-		return err
-	}
-	if err := w.connect(k); err != nil {
-		return err
-	}
-	start := earliest(w.done, projected)
-	if w.older == nil {
-		// The first positions may be of another topic.
-		if err := w.Log.Check(ctx, w.done); err != nil {
-			return err
-		}
-		w.older, w.newer, w.newerAt = start, start, time.Now()
-	}
-	w.done = start
-	return nil
-}
-
-func (w *watcher) connect(k *store.Keyspace) error {
-	if w.Log == nil {
-		w.Kafka.Topic = cmp.Or(w.Kafka.Topic, k.Topic)
-		client, err := w.Kafka.Client()
-		if err != nil {
-			return fault.Permanent("%w", err)
-		}
-		w.Log, w.disconnect = client, client.Close
-	}
-	return k.CheckTopic(w.Log.Name())
-}
-
-// advance records that the events before these positions have been reported.
-func (w *watcher) advance(to positions) {
-	if time.Since(w.newerAt) >= rewindBy {
-		w.older, w.newer, w.newerAt = w.newer, w.done, time.Now()
-	}
-	w.done = to
 }

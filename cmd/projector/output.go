@@ -44,28 +44,37 @@ func (p *printer) end() {
 }
 
 func (p *printer) header() {
-	if p.rows > 0 {
+	if p.rows > 0 || p.format == "json" {
 		return
 	}
-	switch p.format {
-	case "table":
-		fmt.Fprintln(p.table, strings.ToUpper(strings.Join(p.columns, "\t")))
-	case "csv":
-		fmt.Fprintln(p, strings.Join(p.columns, ","))
+	names := make([]any, len(p.columns))
+	for i, name := range p.columns {
+		if p.format == "table" {
+			name = strings.ToUpper(name)
+		}
+		names[i] = name
 	}
+	p.line(names)
 }
 
 // row prints a value for each column; nil is null.
 func (p *printer) row(values ...any) {
 	p.header()
+	p.line(values)
 	p.rows++
+	if p.rows%alignedRows == 0 {
+		p.keep(p.table.Flush())
+	}
+}
+
+func (p *printer) line(values []any) {
 	cells := make([]string, len(values))
 	for i, value := range values {
 		switch p.format {
 		case "table":
 			cells[i] = cmp.Or(cell(value), "-")
 		case "csv":
-			cells[i] = formula.ReplaceAllString(cell(value), "$1'$2")
+			cells[i] = defuse(cell(value))
 		default:
 			cells[i] = `"` + p.columns[i] + `":` + p.encode(value)
 		}
@@ -73,9 +82,6 @@ func (p *printer) row(values ...any) {
 	switch p.format {
 	case "table":
 		fmt.Fprintln(p.table, strings.Join(cells, "\t"))
-		if p.rows%alignedRows == 0 {
-			p.keep(p.table.Flush())
-		}
 	case "csv":
 		p.keep(csv.NewWriter(p.Writer).Write(cells)) // it takes over the buffer that it is given
 	default:
@@ -138,6 +144,9 @@ func orNull[T comparable](value T) any {
 // formula finds what a spreadsheet would compute: at the start of a cell, or
 // after a semicolon, which is where cells start in many locales.
 var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
+
+// defuse puts an apostrophe before each formula, so that a spreadsheet shows it as text.
+func defuse(s string) string { return formula.ReplaceAllString(s, "$1'$2") }
 
 // printable spells out the characters that would steer a terminal. The
 // spelling is JSON's, so JSON stays JSON.

@@ -8,13 +8,17 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
 type queryCmd struct {
-	Center string `help:"The center that asks: it sees the public vessels, and its own." placeholder:"NAME"`
-	Limit  int    `help:"Stop after this many vessels. By default, print every one." placeholder:"N"`
+	askerFlags
+	showFlag
+	Limit      int `help:"Stop after this many vessels. By default, print every one, or 50 of a search." placeholder:"N"`
+	MaxVessels int `help:"The largest fleet to load into memory, for a search or a name. By default, two million." placeholder:"N"`
 
+	Search     searchCmd     `cmd:"" help:"Find vessels as people spell them, or by IMO number; best first."`
 	List       listCmd       `cmd:"" help:"Q1: the vessels that a center sees."`
 	Get        getCmd        `cmd:"" help:"Q2: one vessel. It exits 1 if there is none that the center sees."`
 	Name       nameCmd       `cmd:"" help:"Q3: vessels by a fragment of their name, whatever its case and accents."`
@@ -22,27 +26,58 @@ type queryCmd struct {
 	Departures departuresCmd `cmd:"" help:"Q5: recent departures from a port, newest first."`
 }
 
-func (queryCmd) Help() string { return examples("projector query name maersk --center oslo") }
+func (queryCmd) Help() string { return examples(`projector query search "essen maersk" --center oslo`) }
 
-// open checks who asks, and connects.
-func (q *queryCmd) open(ctx context.Context, a *app, unrestricted bool) (*query.DB, error) {
-	switch {
-	case q.Limit < 0:
-		return nil, errors.New("--limit cannot be negative")
-	case unrestricted && q.Center != "":
-		return nil, errors.New("--unrestricted and --center contradict each other; give one")
-	case !unrestricted && q.Center == "":
-		return nil, errors.New("--center is missing: every read names the center that asks")
-	}
-	return a.db(ctx)
+// askerFlags say who reads.
+type askerFlags struct {
+	Center       string `help:"The center that asks: it sees the public vessels, and its own." placeholder:"NAME"`
+	Unrestricted bool   `help:"In place of --center: see every center's hidden vessels too."`
 }
 
-func (q *queryCmd) printAs(ctx context.Context, a *app, list func(query.Center) query.List) error {
-	db, err := q.open(ctx, a, false)
+func (f askerFlags) check() error {
+	switch {
+	case f.Unrestricted && f.Center != "":
+		return errors.New("--unrestricted and --center contradict each other; give one")
+	case !f.Unrestricted && f.Center == "":
+		return errors.New("--center is missing: every read names the center that asks, or is --unrestricted")
+	}
+	return nil
+}
+
+// read checks the flags, connects, and runs one read.
+func (q *queryCmd) read(ctx context.Context, a *app, do func(*query.DB, vesselPrinter) error) error {
+	switch {
+	case q.Limit < 0:
+		return errors.New("--limit cannot be negative")
+	case q.MaxVessels < 0:
+		return errors.New("--max-vessels cannot be negative")
+	}
+	if err := q.check(); err != nil {
+		return err
+	}
+	out, err := q.printer(a.out)
 	if err != nil {
 		return err
 	}
-	return printList(ctx, a.out, list(db.Center(q.Center)), q.Limit)
+	db, err := a.db(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	db.SetMaxVessels(q.MaxVessels)
+	warnIfBehind(ctx, a, db)
+	err = do(db, out)
+	if errors.Is(err, query.ErrTooLarge) {
+		return fmt.Errorf("--max-vessels: %w", err)
+	}
+	return err
+}
+
+// warnIfBehind says so if the tables may lack recent events, such as a hide.
+func warnIfBehind(ctx context.Context, a *app, db *query.DB) {
+	if err := (*reader.DB)(db).CheckProjected(ctx); err != nil {
+		a.say("warning: %v.", err)
+	}
 }
 
 // vesselList is a query.List or a query.Scan.
@@ -50,47 +85,24 @@ type vesselList interface {
 	All(context.Context) iter.Seq2[query.Vessel, error]
 }
 
-func printList(ctx context.Context, out *printer, list vesselList, limit int) error {
-	out.begin(vesselColumns...)
-	for v, err := range list.All(ctx) {
-		if err != nil {
-			return err
+// readList prints one of the two lists, by who asks.
+func (q *queryCmd) readList(ctx context.Context, a *app, ofCenter func(query.Center) query.List, ofAll func(query.Unrestricted) vesselList) error {
+	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
+		if q.Unrestricted {
+			return out.list(ctx, ofAll(db.Unrestricted()), q.Limit)
 		}
-		out.row(vesselCells(v)...)
-		if out.rows == limit {
-			break
-		}
-	}
-	out.end()
-	return nil
+		return out.list(ctx, ofCenter(db.Center(q.Center)), q.Limit)
+	})
 }
 
-var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
-
-func vesselCells(v query.Vessel) []any {
-	return []any{v.UUID, v.Name, v.Category, v.Visibility, v.CreationCenter, orNull(v.LastDeparturePort), orNull(v.LastDepartureTime)}
-}
-
-func printVessel(out *printer, v query.Vessel) {
-	out.begin(vesselColumns...)
-	out.row(vesselCells(v)...)
-}
-
-type listCmd struct{ unrestrictedFlag }
+type listCmd struct{}
 
 func (listCmd) Help() string {
-	return examples("projector query list --center oslo --output csv", "projector query list --unrestricted")
+	return examples("projector query list --center oslo", "projector query list --unrestricted --output csv > fleet.csv")
 }
 
-func (c listCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	if !c.Unrestricted {
-		return q.printAs(ctx, a, query.Center.List)
-	}
-	db, err := q.open(ctx, a, true)
-	if err != nil {
-		return err
-	}
-	return printList(ctx, a.out, db.Unrestricted().List(), q.Limit)
+func (listCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
+	return q.readList(ctx, a, query.Center.List, func(all query.Unrestricted) vesselList { return all.List() })
 }
 
 type nameCmd struct {
@@ -100,7 +112,9 @@ type nameCmd struct {
 func (nameCmd) Help() string { return examples("projector query name maersk --center oslo") }
 
 func (c nameCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	return q.printAs(ctx, a, func(center query.Center) query.List { return center.ByName(c.Text) })
+	return q.readList(ctx, a,
+		func(center query.Center) query.List { return center.ByName(c.Text) },
+		func(all query.Unrestricted) vesselList { return all.ByName(c.Text) })
 }
 
 type categoryCmd struct {
@@ -112,17 +126,12 @@ func (categoryCmd) Help() string {
 }
 
 func (c categoryCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	return q.printAs(ctx, a, func(center query.Center) query.List { return center.ByCategory(c.Name) })
+	return q.readList(ctx, a,
+		func(center query.Center) query.List { return center.ByCategory(c.Name) },
+		func(all query.Unrestricted) vesselList { return all.ByCategory(c.Name) })
 }
 
-type unrestrictedFlag struct {
-	Unrestricted bool `help:"In place of --center: see hidden vessels too."`
-}
-
-type getCmd struct {
-	idArg
-	unrestrictedFlag
-}
+type getCmd struct{ idArg }
 
 func (getCmd) Help() string {
 	return examples("projector query get 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11 --center oslo", "projector query get imo:9074729 --unrestricted")
@@ -133,29 +142,27 @@ func (c getCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 	if err != nil {
 		return err
 	}
-	db, err := q.open(ctx, a, c.Unrestricted)
-	if err != nil {
-		return err
-	}
-	get := db.Center(q.Center).Get
-	if c.Unrestricted {
-		get = db.Unrestricted().Get
-	}
-	v, err := get(ctx, id.UUID)
-	if errors.Is(err, query.ErrNotFound) {
-		return no("%w", err)
-	} else if err != nil {
-		return err
-	}
-	printVessel(a.out, v)
-	return nil
+	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
+		get := db.Center(q.Center).Get
+		if q.Unrestricted {
+			get = db.Unrestricted().Get
+		}
+		v, err := get(ctx, id.UUID)
+		if errors.Is(err, query.ErrNotFound) {
+			return no("%w", err)
+		} else if err != nil {
+			return err
+		}
+		out.begin()
+		out.vessel(v)
+		return nil
+	})
 }
 
 type departuresCmd struct {
 	Port  string `arg:"" help:"The port, in any case."`
-	Since moment `help:"A duration back from now, or an instant. By default 20h, or the TTL if that is less." placeholder:"WHEN"`
-	Until moment `help:"A duration back from now, or an instant. By default, no end." placeholder:"WHEN"`
-	unrestrictedFlag
+	Since moment `help:"A duration back from now, an instant, or a date in UTC. By default 20h, or the TTL if that is less." placeholder:"WHEN"`
+	Until moment `help:"Likewise; a date includes that whole day. By default, no end." placeholder:"WHEN"`
 }
 
 func (departuresCmd) Help() string {
@@ -163,37 +170,40 @@ func (departuresCmd) Help() string {
 }
 
 func (c departuresCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
-	db, err := q.open(ctx, a, c.Unrestricted)
-	if err != nil {
-		return err
-	}
-	departures := db.Center(q.Center).Departures(c.Port)
-	if c.Unrestricted {
-		departures = db.Unrestricted().Departures(c.Port)
-	}
-	departures = departures.Since(c.Since.at).Until(c.Until.at)
+	return q.readList(ctx, a,
+		func(center query.Center) query.List { return c.window(center.Departures(c.Port)) },
+		func(all query.Unrestricted) vesselList { return c.window(all.Departures(c.Port)) })
+}
+
+func (c departuresCmd) window(departures query.Departures) query.List {
+	departures = departures.Since(c.Since.first).Until(c.Until.last)
 	if c.Since.back != 0 {
 		departures = departures.Within(c.Since.back)
 	}
-	return printList(ctx, a.out, departures.List, q.Limit)
+	return departures.List
 }
 
-// moment is an instant, which may have been given as a duration back from now.
+// moment is a day or an instant, which may have been given as a duration back from now.
 type moment struct {
-	at   time.Time
-	back time.Duration
+	first, last time.Time
+	back        time.Duration
 }
 
 func (m *moment) UnmarshalText(text []byte) error {
 	var back duration
 	if err := back.UnmarshalText(text); err == nil && back > 0 {
-		m.at, m.back = time.Now().Add(-time.Duration(back)), time.Duration(back)
+		at := time.Now().Add(-time.Duration(back))
+		*m = moment{at, at, time.Duration(back)}
+		return nil
+	}
+	if day, err := time.Parse(time.DateOnly, string(text)); err == nil {
+		*m = moment{first: day, last: day.AddDate(0, 0, 1).Add(-time.Millisecond)}
 		return nil
 	}
 	at, err := events.ParseTime(string(text))
 	if err != nil {
-		return fmt.Errorf("%w, or give a duration like 6h", err)
+		return fmt.Errorf("%w, or give a date like 2026-03-01 or a duration like 6h", err)
 	}
-	m.at = at
+	*m = moment{first: at, last: at}
 	return nil
 }

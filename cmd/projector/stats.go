@@ -21,6 +21,8 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	defer db.Close()
+	warnIfBehind(ctx, a, db)
 	total, centers, categories, ports := 0, tally{}, tally{}, tally{}
 	// A zero for either visibility is worth seeing.
 	visibilities := tally{string(events.AllCenters): 0, string(events.CreationCenterOnly): 0}

@@ -25,31 +25,83 @@ type follower struct {
 	refreshing atomic.Bool
 }
 
+// opened is what one look at the pointer found.
 type opened struct {
-	keyspace *store.Keyspace
-	at       time.Time
+	keyspace   *store.Keyspace
+	at         time.Time       // when the look began
+	switchedAt time.Time       // by the cluster's clock; zero if readers were never switched
+	previous   *store.Keyspace // the one that this process read before, if any
+}
+
+// isTrusted is false while the keyspace has no topic, as the first projector may set that at any moment.
+func (o *opened) isTrusted() bool {
+	return o != nil && o.keyspace.Topic != "" && time.Since(o.at) < trustFor
 }
 
 // current returns the keyspace that a read should use now.
 func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
 	last := f.last.Load()
-	// A record with no topic is outdated as soon as the first projector starts.
-	trusted := last != nil && last.keyspace.Topic != "" && time.Since(last.at) < trustFor
-	if trusted {
+	if last.isTrusted() {
 		if time.Since(last.at) < refreshAfter || !f.refreshing.CompareAndSwap(false, true) {
 			return last.keyspace, nil
 		}
 		defer f.refreshing.Store(false)
 	}
-	began := time.Now()
-	k, err := f.cluster.Open(ctx, f.name)
-	if err == nil && f.follow {
-		k, err = k.Follow(ctx, f.cluster)
-	}
-	if err == nil {
-		f.last.Store(&opened{k, began})
-	} else if trusted {
+	now, err := f.look(ctx)
+	switch {
+	case err == nil:
+		return now.keyspace, nil
+	case last.isTrusted():
 		return last.keyspace, nil
 	}
-	return k, err
+	return nil, err
+}
+
+// verified is current for a reader that must know that its keyspace has not been
+// emptied. "projector retire" waits for the readers that follow a switch, and for no others.
+func (f *follower) verified(ctx context.Context) (*store.Keyspace, error) {
+	if f.follow {
+		return f.current(ctx)
+	}
+	now, err := f.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return now.keyspace, nil
+}
+
+// look reads the pointer, and moves to where it leads.
+func (f *follower) look(ctx context.Context) (*opened, error) {
+	last, now := f.last.Load(), &opened{at: time.Now()}
+	named, err := f.cluster.Open(ctx, f.name)
+	if err != nil {
+		return nil, err
+	}
+	now.keyspace = named
+	if f.follow {
+		now.keyspace, err = named.Follow(ctx, f.cluster)
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case last == nil:
+		err = now.awaitSafeStart(ctx, named)
+	case last.keyspace.Name == now.keyspace.Name:
+		now.previous = last.previous
+	default:
+		now.previous = last.keyspace
+		err = now.awaitPassed(ctx, now.previous)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A slow look must not undo a later one.
+	for !f.last.CompareAndSwap(last, now) {
+		last = f.last.Load()
+		if last.at.After(now.at) {
+			return last, nil
+		}
+	}
+	return now, nil
 }

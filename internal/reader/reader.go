@@ -1,4 +1,5 @@
-// Package reader is the state behind a query.DB: which keyspace its reads use.
+// Package reader is the state behind a query.DB: which keyspace its reads use,
+// and its replica.
 //
 // query.DB is defined as this package's DB, so that the rest of this module can
 // make one and look inside it by converting the pointer, and services cannot.
@@ -6,18 +7,34 @@ package reader
 
 import (
 	"context"
+	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/replica"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // DB is safe for concurrent use. Its fields must stay unexported, as query.DB has them too.
-type DB struct{ follower *follower }
+type DB struct {
+	follower *follower
+	replica  *replica.Replica
+	cached   bool // every read is from the replica
+	maxAge   time.Duration
+}
 
 // New returns a DB that has not connected yet. If follow is false, it reads the
 // named keyspace even after a switch.
 func New(cluster store.Cluster, keyspace string, follow bool) *DB {
-	return &DB{&follower{cluster: cluster, name: keyspace, follow: follow}}
+	f := &follower{cluster: cluster, name: keyspace, follow: follow}
+	return &DB{follower: f, replica: replica.New(f.verified)}
 }
+
+// Cached returns the same DB with every read served from the replica.
+func (db *DB) Cached(maxAge time.Duration) *DB {
+	return &DB{follower: db.follower, replica: db.replica, cached: true, maxAge: maxAge}
+}
+
+// SetMaxVessels limits the size of the replica.
+func (db *DB) SetMaxVessels(n int) { db.replica.SetMaxVessels(n) }
 
 // Keyspace returns the keyspace that a read should use now.
 func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.follower.current(ctx) }
@@ -26,9 +43,19 @@ func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db
 // says so. It reports whether every later read will show what k shows now. If
 // not, readers have been switched: wait again, on what Keyspace then returns.
 func (db *DB) Confirmed(ctx context.Context, k *store.Keyspace) (bool, error) {
-	now, err := db.follower.current(ctx)
-	return err == nil && now.ID == k.ID, err
+	now, err := db.follower.look(ctx)
+	if err != nil || now.keyspace.ID != k.ID {
+		return false, err
+	}
+	if err := now.awaitOtherReaders(ctx); err != nil {
+		return false, err
+	}
+	db.replica.Expire()
+	return true, nil
 }
 
-// Close closes the cluster.
-func (db *DB) Close() { db.follower.cluster.Close() }
+// Close ends the replica's work, and closes the cluster.
+func (db *DB) Close() {
+	db.replica.Close()
+	db.follower.cluster.Close()
+}

@@ -7,11 +7,11 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // Fail makes every read of the DB return err, as when Cassandra is away, until
-// it is called with nil. Events are still published and projected.
+// it is called with nil. A cached read succeeds while it is young enough. Events
+// are still published and projected.
 func (p *Projector) Fail(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -38,7 +38,7 @@ func (p *Projector) Resume() {
 }
 
 // Refuse makes a dead letter, with that reason, of the next event that is
-// published. Each call refuses one more.
+// published. Each call refuses one more. A refused hide or deletion still hides.
 func (p *Projector) Refuse(reason string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -67,7 +67,7 @@ type live struct {
 func (l live) Open(ctx context.Context, name string) (*store.Keyspace, error) {
 	k, err := l.Cluster.Open(ctx, name)
 	if err == nil {
-		k.Checkpoints = liveCheckpoints{k.Checkpoints, l.projector}
+		k.Checkpoints, k.Changes = liveCheckpoints{k.Checkpoints, l.projector}, liveChanges{k.Changes, l.projector}
 	}
 	return k, err
 }
@@ -77,10 +77,31 @@ type liveCheckpoints struct {
 	projector *Projector
 }
 
-func (l liveCheckpoints) Load(ctx context.Context, _ string) (map[int]store.Checkpoint, error) {
-	p := l.projector
+func (l liveCheckpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
+	at := l.projector.currentAt()
+	checkpoints, err := l.Checkpoints.Load(ctx, topic)
+	return withHeartbeat(checkpoints[0], at), err
+}
+
+type liveChanges struct {
+	store.ChangeLog
+	projector *Projector
+}
+
+func (l liveChanges) Head(ctx context.Context, topic string) (store.Head, error) {
+	at := l.projector.currentAt()
+	head, err := l.ChangeLog.Head(ctx, topic)
+	head.Checkpoints = withHeartbeat(head.Checkpoints[0], at)
+	return head, err
+}
+
+func (p *Projector) currentAt() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	checkpoint := store.Checkpoint{Position: topic.Position{Next: p.next}, CurrentAt: cmp.Or(p.pausedAt, time.Now())}
-	return map[int]store.Checkpoint{0: checkpoint}, cmp.Or(ctx.Err(), p.failure)
+	return cmp.Or(p.pausedAt, time.Now())
+}
+
+func withHeartbeat(c store.Checkpoint, at time.Time) map[int]store.Checkpoint {
+	c.SeenAt, c.CurrentAt = at, at
+	return map[int]store.Checkpoint{0: c}
 }

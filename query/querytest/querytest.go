@@ -1,5 +1,5 @@
-// Package querytest gives a service's tests the reads of package query in
-// memory, with no Kafka or Cassandra.
+// Package querytest gives a service's tests the reads of package query, and so
+// package watch, in memory, with no Kafka or Cassandra.
 //
 // Events go through the product's own decoder and projection rules, and reads
 // through its own paging and filtering, so a test sees what production would.
@@ -17,6 +17,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -39,11 +40,11 @@ type Projector struct {
 	DB *query.DB
 
 	t        testing.TB
-	topic    *memory.Topic
 	keyspace *store.Keyspace
 
 	mu       sync.Mutex
 	next     int64     // the checkpoint
+	recorded int64     // the latest timestamp before it
 	waiting  []record  // published, and not yet projected
 	pausedAt time.Time // zero while it runs
 	refusals []string  // for the next events
@@ -64,7 +65,9 @@ const topicName, keyspaceName = "vessel-events", "vessel"
 func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	t.Helper()
 	cluster := memory.NewCluster()
-	cluster.Create(keyspaceName, departureTTL)
+	layout := projection.DefaultLayout()
+	layout.DepartureTTL = departureTTL
+	cluster.CreateWith(keyspaceName, layout)
 	k, err := cluster.Connect().Open(context.Background(), keyspaceName)
 	if err == nil {
 		err = k.Claim(context.Background(), topicName)
@@ -72,10 +75,11 @@ func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	if err != nil {
 		t.Fatal("querytest:", err)
 	}
-	p := &Projector{t: t, topic: memory.NewTopic(topicName, 1), keyspace: k}
-	reader := cluster.Connect()
-	reader.Network = p.serve
-	p.DB = query.On(live{reader, p}, keyspaceName, true)
+	p := &Projector{t: t, keyspace: k}
+	client := cluster.Connect()
+	client.Network = p.serve
+	p.DB = (*query.DB)(reader.New(live{client, p}, keyspaceName, true))
+	t.Cleanup(p.DB.Close)
 	return p
 }
 
@@ -90,8 +94,8 @@ func (p *Projector) Publish(batch ...events.Event) []events.Receipt {
 	return receipts
 }
 
-// Log is the topic, for the Log of a watch.Config.
-func (p *Projector) Log() topic.Log { return p.topic.Open() }
+// Log is no longer needed.
+func (p *Projector) Log() any { return nil }
 
 // Publisher stands in for a publish.Publisher, behind an interface of the service's own.
 type Publisher struct{ projector *Projector }
@@ -118,12 +122,12 @@ func (pub Publisher) Publish(ctx context.Context, batch ...events.Event) ([]even
 	defer p.mu.Unlock()
 	receipts := make([]events.Receipt, len(records))
 	for i, r := range records {
-		r.Offset = p.topic.Append(0, r.Record)
+		r.Offset = p.next + int64(len(p.waiting))
 		if len(p.refusals) > 0 {
 			r.refusal, p.refusals = p.refusals[0], p.refusals[1:]
 		}
 		p.waiting = append(p.waiting, r)
-		receipts[i] = events.Receipt{Topic: topicName, Offset: r.Offset}
+		receipts[i] = events.Receipt{Topic: topicName, Offset: r.Offset, Recorded: r.Timestamp.UnixMilli()}
 	}
 	return receipts, p.catchUp()
 }
@@ -150,21 +154,51 @@ func (p *Projector) catchUp() error {
 	return nil
 }
 
+// project takes one record as far as the checkpoint.
 func (p *Projector) project(ctx context.Context, r record) error {
-	k, id := p.keyspace, r.event.Subject
-	if r.refusal != "" {
-		return k.DeadLetters.Store(ctx, []store.DeadLetter{{Record: r.Record, Reason: r.refusal, Subject: id}})
-	}
-	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
+	k := p.keyspace
+	changes, err := p.write(ctx, r)
 	if err != nil {
 		return err
 	}
-	// The only writer need not record its entry, and never restamps.
+	p.recorded = max(p.recorded, r.Timestamp.UnixMilli())
+	entry := store.Entry{From: r.Offset, To: r.Offset + 1, Changes: changes}
+	checkpoint := store.Checkpoint{Position: topic.Position{Next: entry.To}, Recorded: p.recorded, Stamp: entry.To}
+	return errors.Join(k.Changes.Append(ctx, []store.Entry{entry}), k.Checkpoints.Store(ctx, topicName, map[int]store.Checkpoint{0: checkpoint}))
+}
+
+func (p *Projector) write(ctx context.Context, r record) ([]store.Change, error) {
+	k, id := p.keyspace, r.event.Subject
+	facts := projection.FactsOf(r.event, 0, r.Offset)
+	if r.refusal != "" {
+		if err := k.DeadLetters.Store(ctx, []store.DeadLetter{{Record: r.Record, Reason: r.refusal, Subject: id}}); err != nil {
+			return nil, err
+		}
+		if !hides(r.event.Data) {
+			return nil, nil
+		}
+		// A refused hide or deletion still hides, from when it reached the topic.
+		hide := events.Event{Time: r.Timestamp, Data: events.VisibilityChanged{Visibility: events.CreationCenterOnly}}
+		facts = projection.FactsOf(hide, 0, r.Offset)
+	}
+	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
+	if err != nil {
+		return nil, err
+	}
+	// The only writer need not announce its entry, and never restamps.
 	j := journals[id]
-	w := projection.Write{Vessel: id, Facts: projection.FactsOf(r.event, 0, r.Offset), Above: j.Stamp}
+	w := projection.Write{Vessel: id, Facts: facts, Above: j.Stamp}
 	w.Begin(k.Now(), 0)
 	j.Pending = []projection.Entry{w.Entry()}
 	plan, _ := w.Decide(j, k.Layout, k.Now())
+	change := store.Change{UUID: id}
+	if facts.MayConceal() {
+		change.Audience = plan.Audience
+	}
 	_, err = k.Rows.Write(ctx, []projection.Plan{plan})
-	return errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
+	return []store.Change{change}, errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
+}
+
+func hides(data events.Data) bool {
+	return data == events.Deleted{} || data == events.VisibilityChanged{Visibility: events.CreationCenterOnly}
 }

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/vesselprojector/vessel-projector/query"
+)
+
+type searchCmd struct {
+	Text           []string `arg:"" optional:"" sep:"none" help:"A name or its first letters, or an IMO number, MMSI or call sign. With none, the order is alphabetical."`
+	Category       string   `help:"Only this category." placeholder:"NAME"`
+	CreationCenter string   `help:"Only the vessels that this center created." placeholder:"NAME"`
+	Port           string   `help:"Only those whose last departure was from this port." placeholder:"PORT"`
+	Attribute      []string `sep:"none" help:"Only those with this attribute. It repeats." placeholder:"KEY=VALUE"`
+	Offset         int      `help:"Skip this many vessels." placeholder:"N"`
+	Count          bool     `help:"Print only how many match."`
+}
+
+func (searchCmd) Help() string {
+	return examples(`projector query search "essen mearsk" --center oslo`, "projector query search --unrestricted --attribute flag=MT --count")
+}
+
+func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
+	s := query.Search{
+		Text: strings.Join(c.Text, " "), Category: c.Category, CreationCenter: c.CreationCenter, Port: c.Port,
+		Attributes: map[string]string{}, Offset: c.Offset,
+	}
+	for _, attribute := range c.Attribute {
+		key, value, ok := strings.Cut(attribute, "=")
+		if _, twice := s.Attributes[key]; !ok || twice {
+			return fmt.Errorf("--attribute: %q is not KEY=VALUE, with each key once", attribute)
+		}
+		s.Attributes[key] = value
+	}
+	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
+		// Every page comes from the one load, so that none repeats or skips a vessel.
+		db = db.Cached(math.MaxInt64)
+		search := db.Center(q.Center).Search
+		if q.Unrestricted {
+			search = db.Unrestricted().Search
+		}
+		s.Limit = min(q.Limit, query.MaxPageSize)
+		found, err := search(ctx, s)
+		if err != nil {
+			return err
+		}
+		if c.Count {
+			printCount(a.out, found.Total)
+			return nil
+		}
+		out.begin()
+		limit := cmp.Or(q.Limit, len(found.Vessels))
+		for {
+			for _, v := range found.Vessels {
+				out.vessel(v)
+			}
+			if out.rows == limit || len(found.Vessels) < s.Limit {
+				break
+			}
+			s.Offset, s.Limit = c.Offset+out.rows, min(limit-out.rows, query.MaxPageSize)
+			found, err = search(ctx, s)
+			if err != nil {
+				return err
+			}
+		}
+		out.end()
+		if q.Limit == 0 && c.Offset+out.rows < found.Total {
+			a.say("These are %d of the %d that match; --limit %[2]d prints all.", out.rows, found.Total)
+		}
+		return nil
+	})
+}
+
+// printCount gives a terminal or a shell variable the bare number.
+func printCount(out *printer, total int) {
+	if out.format == "table" {
+		fmt.Fprintln(out, total)
+		return
+	}
+	out.record(field{"total", total})
+}

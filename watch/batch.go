@@ -1,0 +1,98 @@
+package watch
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/changelog"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/query"
+)
+
+func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
+
+// reportBatch reports, once each and in order, the vessels that have changed up
+// to the head. If the place is within a batch, it finishes that one instead.
+func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store.Head) error {
+	mayBeGone, end, err := w.changed(ctx, k, head)
+	if err != nil {
+		return err
+	}
+	if w.place.Batch != nil {
+		end = *w.place.Batch
+	}
+	within, done := w.place, w.place
+	within.Batch = &end
+	done.Position, done.Batch, done.last = end, nil, uuid.Nil
+
+	ids := slices.SortedFunc(maps.Keys(mayBeGone), compareIDs)
+	var rows map[uuid.UUID]projection.Vessel
+	var fetchedAt time.Time
+	var fetched int // ids before this one are in rows
+	var stem string
+	for i, id := range ids {
+		if i == fetched || time.Since(fetchedAt) > reader.KeepRowsFor {
+			fetched = min(i+store.MaxKeys, len(ids))
+			rows, err = w.rows(ctx, k, ids[i:fetched])
+			if err != nil {
+				return err
+			}
+			fetchedAt = time.Now()
+		}
+		change := Change{UUID: id, Gone: true}
+		row, found := rows[id]
+		if vessel := query.Vessel(row); found && (w.Unrestricted || vessel.VisibleTo(w.Center)) {
+			change.Gone, change.Vessel = false, vessel
+		}
+		if change.Gone && !mayBeGone[id] {
+			continue
+		}
+		if stem == "" {
+			stem = w.tokens.encode(within)
+		}
+		within.last, change.Token = id, withLast(stem, id)
+		w.place = within
+		if i == len(ids)-1 {
+			w.place, change.Token = done, w.tokens.encode(done)
+		}
+		if !w.yield(change) {
+			return errStopped
+		}
+	}
+	w.place = done
+	return nil
+}
+
+// changed returns the vessels yet to be reported, each with whether its events
+// could have taken it out of this watch's sight, and the head's position.
+func (w *watcher) changed(ctx context.Context, k *store.Keyspace, head store.Head) (map[uuid.UUID]bool, changelog.Position, error) {
+	ctx, cancel := w.bound(ctx)
+	defer cancel()
+	mayBeGone := map[uuid.UUID]bool{}
+	end, err := changelog.Since(ctx, k.Changes, w.place.Position, head, func(c store.Change) error {
+		if w.place.Batch == nil || compareIDs(c.UUID, w.place.last) > 0 {
+			mayBeGone[c.UUID] = mayBeGone[c.UUID] || w.Unrestricted && c.Audience != "" || c.Audience.Includes(w.Center)
+		}
+		return nil
+	})
+	return mayBeGone, end, err
+}
+
+func (w *watcher) rows(ctx context.Context, k *store.Keyspace, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+	ctx, cancel := w.bound(ctx)
+	defer cancel()
+	rows, err := k.Rows.Vessels(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	// A keyspace that readers have left is out of date, or has been emptied.
+	_, err = w.currentKeyspace(ctx)
+	return rows, err
+}

@@ -90,3 +90,13 @@ func TestTheDiagramsAreCurrent(t *testing.T) {
 		checkGenerated(t, "tables.md", mode, "```mermaid\n"+diagram+"```\n")
 	}
 }
+
+func TestACommandsHelpHasOnlyItsOwnFlags(t *testing.T) {
+	for command, wantBrokers := range map[string]bool{"hide --help": false, "query list --help": false, "--help": true} {
+		var help strings.Builder
+		_, _ = newParser(new(cli), kong.Writers(&help, &help), kong.Exit(func(int) {})).Parse(strings.Fields(command)) // it lacks arguments
+		if lines := strings.Count(help.String(), "\n"); strings.Contains(help.String(), "--brokers") != wantBrokers || !wantBrokers && lines > 35 {
+			t.Errorf("%s has %d lines:\n%s", command, lines, &help)
+		}
+	}
+}

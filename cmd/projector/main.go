@@ -100,6 +100,8 @@ func newParser(c *cli, options ...kong.Option) *kong.Kong {
 			"operators": "For operators:", "trying": "Trying it out:",
 		},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+		kong.ValueFormatter(func(v *kong.Value) string { return v.Help }), // without its variable's name
+		kong.Help(printHelp),
 	)...)
 }
 

@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -30,8 +31,8 @@ var (
 	setRewrite  = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET rewrites[?] = ? WHERE topic = ?`, store.RewriteRetention.Seconds())
 )
 
-// rewriteTuple is a [store.Rewrite] as the table holds it.
-type rewriteTuple struct {
+// storedRewrite is a [store.Rewrite] as the table holds it, in big-endian order.
+type storedRewrite struct {
 	Entries, At int64
 	Done        bool
 }
@@ -45,10 +46,14 @@ func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
 	if topic == "" { // no projector has run
 		return head, nil
 	}
-	var rewrites map[int64]rewriteTuple
+	var rewrites map[int64][]byte
 	var err error
 	head.Checkpoints, err = checkpoints(k).load(ctx, topic, selectHead, &rewrites)
-	for series, r := range rewrites {
+	for series, blob := range rewrites {
+		var r storedRewrite
+		if _, err := binary.Decode(blob, binary.BigEndian, &r); err != nil {
+			return head, fault.Permanent("column checkpoints.rewrites of keyspace %q is damaged; set it to null", k.name)
+		}
 		head.Rewrites[store.Series(series)] = store.Rewrite{Entries: r.Entries, At: time.UnixMicro(r.At), Done: r.Done}
 	}
 	return head, err
@@ -56,7 +61,8 @@ func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
 
 func (k changeLog) SetRewrite(ctx context.Context, topic string, series store.Series, r store.Rewrite) error {
 	at := r.At.UnixMicro()
-	return k.exec(ctx, k.bind(setRewrite, at, int64(series), rewriteTuple{r.Entries, at, r.Done}, topic))
+	blob, _ := binary.Append(nil, binary.BigEndian, storedRewrite{r.Entries, at, r.Done}) // fixed size
+	return k.exec(ctx, k.bind(setRewrite, at, int64(series), blob, topic))
 }
 
 func (k changeLog) Entries(ctx context.Context, series store.Series, after, upTo int64) (found []store.Entry, err error) {

@@ -40,16 +40,16 @@ func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 }
 
 func (k deadLetters) Dismiss(ctx context.Context, ids []store.RecordID) error {
-	return k.close(ctx, ids, `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`)
+	return k.close(ctx, ids, dismissed, `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`)
 }
 
 func (k deadLetters) Remove(ctx context.Context, ids []store.RecordID) error {
-	return k.close(ctx, ids, deadLetterTable.delete())
+	return k.close(ctx, ids, cleared, deadLetterTable.delete())
 }
 
 // close changes the rows last, so that after a failure the next attempt still finds them open.
-func (k deadLetters) close(ctx context.Context, ids []store.RecordID, cql string) error {
-	if err := k.execAll(ctx, k.bitmaps(ids, true)); err != nil {
+func (k deadLetters) close(ctx context.Context, ids []store.RecordID, m mark, cql string) error {
+	if err := k.execAll(ctx, k.bitmaps(ids, m)); err != nil {
 		return err
 	}
 	statements := make([]statement, len(ids))
@@ -97,7 +97,6 @@ func (k deadLetters) Get(ctx context.Context, ids []store.RecordID) (found []sto
 }
 
 func (k deadLetters) Scan(ctx context.Context, visit func([]store.DeadLetter) error) error {
-	s := tableScan[store.DeadLetter]{table: deadLetterTable, pageRows: 100} // each may be large
-	s.targets, s.row = deadLetterRow()
+	s := tableScan[store.DeadLetter]{table: deadLetterTable, reader: deadLetterRow, pageRows: 100} // each may be large
 	return s.run(ctx, k.keyspace, visit)
 }

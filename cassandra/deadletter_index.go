@@ -16,6 +16,15 @@ const blockOffsets = 1024
 
 type bitmap [blockOffsets / 8]byte
 
+// mark is what happened to the offsets of a bitmap.
+type mark int
+
+const (
+	refused mark = iota
+	dismissed
+	cleared // the dead letter is gone, and its dismissal with it
+)
+
 type block struct {
 	era, partition int
 	number         int64
@@ -30,10 +39,10 @@ func (k deadLetters) index(all []store.DeadLetter) (statements []statement) {
 			statements = append(statements, statement{insert, []any{gocql.UUID(d.Subject), d.Era, d.Partition, d.Offset, k.cluster.now().UnixMicro()}})
 		}
 	}
-	return append(append(statements, k.bitmaps(ids[false], false)...), k.bitmaps(ids[true], true)...)
+	return append(append(statements, k.bitmaps(ids[false], refused)...), k.bitmaps(ids[true], dismissed)...)
 }
 
-func (k deadLetters) bitmaps(ids []store.RecordID, closed bool) (statements []statement) {
+func (k deadLetters) bitmaps(ids []store.RecordID, m mark) (statements []statement) {
 	blocks := map[block]bitmap{}
 	for _, id := range ids {
 		b := block{id.Era, id.Partition, id.Offset / blockOffsets}
@@ -41,34 +50,40 @@ func (k deadLetters) bitmaps(ids []store.RecordID, closed bool) (statements []st
 		offsets[id.Offset%blockOffsets/8] |= 1 << (id.Offset % 8)
 		blocks[b] = offsets
 	}
+	now := k.cluster.now().UnixMicro()
 	for b, offsets := range blocks {
-		statements = append(statements, k.bind(offsetTable.insert(), b.era, b.partition, b.number, closed, offsets[:], k.cluster.now().UnixMicro()))
+		statements = append(statements, k.bind(offsetTable.insert(), b.era, b.partition, b.number, now, int(m), offsets[:], now))
 	}
 	return statements
 }
 
 func (k deadLetters) CountOpen(ctx context.Context) (count int, err error) {
 	var b, current block
-	var closed bool
+	var at int64
+	var m mark
 	var offsets []byte
-	var open bitmap
-	// A block's rows come together, those that close dead letters last.
+	var stored, closed bitmap
+	// A block's rows come together, in the order of time.
 	visit := func() {
 		if b != current {
-			current, open = b, bitmap{}
+			current, stored, closed = b, bitmap{}, bitmap{}
 		}
-		for i, mask := range offsets[:min(len(open), len(offsets))] {
-			count -= bits.OnesCount8(open[i])
-			open[i] |= mask
-			if closed {
-				open[i] &^= mask
+		for i, mask := range offsets[:min(len(stored), len(offsets))] {
+			count -= bits.OnesCount8(stored[i] &^ closed[i])
+			switch m {
+			case refused:
+				stored[i] |= mask
+			case dismissed:
+				closed[i] |= mask
+			case cleared:
+				stored[i], closed[i] = stored[i]&^mask, closed[i]&^mask
 			}
-			count += bits.OnesCount8(open[i])
+			count += bits.OnesCount8(stored[i] &^ closed[i])
 		}
 	}
 	s := k.bind("SELECT " + offsetTable.columns().String() + " FROM ks." + offsetTable.name)
 	for state, more := []byte(nil), true; more && err == nil; more = len(state) > 0 {
-		state, err = k.page(ctx, s, 5000, state, []any{&b.era, &b.partition, &b.number, &closed, &offsets}, visit)
+		state, err = k.page(ctx, s, 5000, state, []any{&b.era, &b.partition, &b.number, &at, (*int)(&m), &offsets}, visit)
 	}
 	return count, err
 }

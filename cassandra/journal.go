@@ -152,9 +152,12 @@ func (k journal) Scan(ctx context.Context, visit func(uuid.UUID, projection.Jour
 }
 
 func (k journal) scan(ctx context.Context, t *table, selected string, visit func(uuid.UUID, projection.Journal) error) error {
-	var row journalRow
 	s := tableScan[journalRow]{
-		table: t, selected: selected, targets: row.targets(), row: func() journalRow { return row },
+		table: t, selected: selected,
+		reader: func() ([]any, func() journalRow) {
+			var row journalRow
+			return row.targets(), func() journalRow { return row }
+		},
 		position: func(r journalRow) projection.Position { return projection.Position{UUID: uuid.UUID(r.id)} },
 	}
 	return s.run(ctx, k.keyspace, func(rows []journalRow) error {

@@ -73,7 +73,11 @@ func (r *rows) Scan(ctx context.Context, which projection.Table, visit func([]st
 	s := tableScan[store.Row]{table: r.tables[which], position: func(row store.Row) projection.Position {
 		return projection.Position{Suffix: row.Key.Text, At: row.Key.At, UUID: row.Vessel.UUID}
 	}}
-	s.selected, s.targets, s.row = r.reader(which)
+	s.selected, _, _ = r.reader(which)
+	s.reader = func() ([]any, func() store.Row) {
+		_, targets, row := r.reader(which)
+		return targets, row
+	}
 	if s.table.keyOnly {
 		s.pageRows = 5 * store.PageRows // small rows, with no nulls
 	}

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -19,8 +20,8 @@ type tableScan[T any] struct {
 	table    *table
 	selected string // by default, every column
 	pageRows int    // by default, store.PageRows
-	targets  []any
-	row      func() T                    // takes the row from the targets
+	// reader returns new targets to scan a row into, and a function that takes it from there.
+	reader   func() (targets []any, row func() T)
 	position func(T) projection.Position // only for a table with clustering
 }
 
@@ -64,14 +65,35 @@ func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) erro
 	if !strings.HasSuffix(partitioner, ".Murmur3Partitioner") {
 		return fault.Permanent("this cluster has %s, and only Murmur3Partitioner's tables can be scanned", partitioner)
 	}
-	const ranges, span = 16, 1 << 60
-	var left []region
-	for i := range int64(ranges) {
-		first := math.MinInt64 + i*span
-		left = append(left, region{first: first, last: first + (span - 1), rows: wholeSlice(s.table)})
+	const ranges, span, atOnce = 16, 1 << 60, 4
+	pages := make(chan []T, atOnce)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	scanners, scanning := errgroup.WithContext(ctx)
+	scanners.SetLimit(atOnce)
+	var failure error
+	go func() {
+		defer close(pages)
+		for i := range int64(ranges) {
+			first := math.MinInt64 + i*span
+			scanners.Go(func() error {
+				return s.scanWhole(scanning, k, region{first: first, last: first + (span - 1), rows: wholeSlice(s.table)}, pages)
+			})
+		}
+		failure = scanners.Wait()
+	}()
+	// The caller's own goroutine visits, while the next pages are fetched.
+	for page := range pages {
+		if err := visit(page); err != nil {
+			return err
+		}
 	}
-	for len(left) > 0 {
-		rest, err := s.scan(ctx, k, left[0], visit)
+	return failure
+}
+
+func (s tableScan[T]) scanWhole(ctx context.Context, k *keyspace, whole region, pages chan<- []T) error {
+	for left := []region{whole}; len(left) > 0; {
+		rest, err := s.scan(ctx, k, left[0], pages)
 		if err != nil {
 			return fmt.Errorf("scanning %s: %w", s.table.name, err)
 		}
@@ -80,8 +102,8 @@ func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) erro
 	return nil
 }
 
-// scan visits a region. If tombstones stop it, it returns what is left, in parts.
-func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, visit func([]T) error) ([]region, error) {
+// scan sends the pages of a region. If tombstones stop it, it returns what is left, in parts.
+func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, pages chan<- []T) ([]region, error) {
 	token := "token(" + s.table.partition.String() + ")"
 	query := k.bind(fmt.Sprintf(`SELECT %s, %s FROM ks.%s WHERE %[2]s >= ? AND %[2]s <= ?`,
 		cmp.Or(s.selected, s.table.columns().String()), token, s.table.name), r.first, r.last)
@@ -94,17 +116,25 @@ func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, visit fun
 	var lastToken int64
 	var state []byte
 	var err error
-	pageRows, targets := cmp.Or(s.pageRows, store.PageRows), slices.Concat(s.targets, []any{&lastToken})
-	for page := []T(nil); ; page = page[:0] {
-		state, err = k.page(ctx, query, pageRows, state, targets, func() { page = append(page, s.row()) })
+	targets, row := s.reader()
+	targets = append(targets, &lastToken)
+	pageRows := cmp.Or(s.pageRows, store.PageRows)
+	for size := 0; ; size = pageRows {
+		page := make([]T, 0, size)
+		state, err = k.page(ctx, query, pageRows, state, targets, func() { page = append(page, row()) })
 		if err != nil {
 			break
 		}
 		if len(page) > 0 {
 			last = new(page[len(page)-1])
+			select {
+			case pages <- page:
+			case <-ctx.Done():
+				return nil, context.Cause(ctx)
+			}
 		}
-		if err := visit(page); err != nil || len(state) == 0 {
-			return nil, err
+		if len(state) == 0 {
+			return nil, nil
 		}
 	}
 	if !errors.Is(err, errTombstones) {

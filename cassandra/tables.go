@@ -83,7 +83,7 @@ var (
 		name: "checkpoints", comment: "How far each partition has been projected.",
 		partition: plain("topic text"), clustering: plain("partition int"),
 		regular: plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp", "recorded_at bigint"),
-		static:  plain("rewrites map<bigint, frozen<tuple<bigint, bigint, boolean>>>"),
+		static:  plain("rewrites map<bigint, blob>"),
 	}
 	changeTable = &table{
 		name: "change_log", comment: "Which vessels to read again, by partition and offsets, or by rewrite.",
@@ -107,8 +107,8 @@ var (
 		partition: plain("subject uuid"), clustering: deadLetterTable.partition,
 	}
 	offsetTable = &table{
-		name: "dead_letter_offsets", comment: "Bitmaps of the offsets that were refused, and of those since dealt with.",
-		partition: plain("era int", "partition int"), clustering: plain("block bigint", "closed boolean", "offsets blob"),
+		name: "dead_letter_marks", comment: "Bitmaps of the offsets that were refused, dismissed or cleared, in the order of that.",
+		partition: plain("era int", "partition int"), clustering: plain("block bigint", "at bigint", "mark int", "offsets blob"),
 	}
 	formatTable = &table{
 		name: "write_format", comment: "The format of the tables that only the projector uses.",

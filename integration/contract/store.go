@@ -226,6 +226,11 @@ func (s storeSuite) deadLetters() {
 	s.must(s.DeadLetters.Remove(s.ctx, []store.RecordID{whole.ID()}))
 	expect("a removal", 0, bare, old)
 	of(vessel)
+
+	s.must(s.DeadLetters.Remove(s.ctx, []store.RecordID{bare.ID()}))
+	bare.Dismissed = false
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{whole, bare}))
+	expect("one that is stored again after its removal is open", 2, whole, bare, old)
 }
 
 func (s storeSuite) truncate() {

@@ -28,7 +28,7 @@ type bench struct {
 	cql      *gocql.Session
 	nodePids []int
 
-	products []*product // the projector, then the baseline if there is one
+	products []*product // the projector first
 	peer     peer
 }
 
@@ -97,9 +97,12 @@ func (t *scope) findPrograms() {
 		t.projector, err = harness.Build(t.dir)
 		t.must(err)
 	}
-	t.products = []*product{{"projector", t.projector, t.projectorFlags}}
+	t.products = []*product{{label: "projector", program: t.projector, flags: t.projectorFlags}}
+	if t.tables {
+		t.products = append(t.products, &product{label: "`tables`", program: t.projector, flags: t.projectorFlags, tables: true})
+	}
 	if t.baseline != "" {
-		t.products = append(t.products, &product{label: "baseline", program: t.baseline})
+		t.products = append(t.products, &product{label: "baseline", program: t.baseline, tables: t.tables})
 	}
 }
 
@@ -148,6 +151,6 @@ func (b *bench) printSetting() {
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(),
 		version, others+1, b.warmUp, b.seed, b.scale, settings, b.peer.name(), inFlight, b.rounds)
 	if b.baseline != "" {
-		fmt.Printf("- The baseline is `%s`, at its default settings, in keyspaces that it makes itself.\n", b.baseline)
+		fmt.Printf("- The baseline is `%s`, at its default settings but for -tables, in keyspaces that it makes itself.\n", b.baseline)
 	}
 }

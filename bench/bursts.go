@@ -14,7 +14,11 @@ const (
 	burstProbes = 50
 )
 
-var burstSizes = []int{10, 100, 1000}
+var (
+	burstSizes = []int{10, 100, 1000}
+	burstMusts = []float64{0.8, 1, 1.4}
+	burstAims  = []float64{1, 1.5, 2}
+)
 
 // bursts times rounds of a chosen size, on a side that is running and idle.
 func (b *bench) bursts() {
@@ -45,7 +49,7 @@ func (b *bench) bursts() {
 			}
 			rows = append(rows, slices.Concat([]string{count(size), who.name(), duration(r.median(seconds)), count(r.median(usage.rate))}, cpuCells(series{sum}, 1000/float64(len(r)))))
 		}
-		ratios = append(ratios, b.ratios("Rate at "+count(size), took[i].rate, orMore(1), bound{}, bound{})...)
+		ratios = append(ratios, b.ratios("Rate at "+count(size), took[i].rate, orMore(1), orMore(burstMusts[i]), orMore(burstAims[i]))...)
 	}
 	printTable([]string{"Vessels", "Side", "Median", "Events/s", "Own CPU, ms", "Cassandra's CPU, ms"}, rows)
 	printRatios(ratios...)

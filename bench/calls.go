@@ -122,7 +122,7 @@ func (s site) serverCalls(changes []change, like vessel) []call {
 func (s site) watchUntilLive(db *query.DB, from string) (token string, err error) {
 	ctx, stop := context.WithCancel(s.ctx)
 	defer stop()
-	config := watch.Config{Kafka: publish.Config{Brokers: s.Brokers}, Unrestricted: true, From: from}
+	config := watch.Config{Unrestricted: true, From: from}
 	config.OnState = func(state watch.State) {
 		if state.Live {
 			token = state.Token

@@ -21,11 +21,12 @@ func (v *vessel) columns() []any {
 var vesselTables = []struct {
 	name                   string
 	scoped, departuresOnly bool
+	partition              func(vessel) string
 }{
-	{name: "vessels", scoped: true},
-	{name: "vessels_by_uuid"},
-	{name: "vessels_by_category", scoped: true},
-	{name: "vessels_by_departure_port", departuresOnly: true},
+	{name: "vessels", scoped: true, partition: vessel.scope},
+	{name: "vessels_by_uuid", partition: func(v vessel) string { return v.ID.String() }},
+	{name: "vessels_by_category", scoped: true, partition: func(v vessel) string { return v.scope() + "/" + v.Category }},
+	{name: "vessels_by_departure_port", departuresOnly: true, partition: func(v vessel) string { return v.Port }},
 }
 
 // strictness says whether a table may hold more than the expected rows.
@@ -77,7 +78,7 @@ func (s site) checkVessels(f *fleet) {
 // checkNames reads every row of the name index. Which suffixes a name has is
 // the keyspace's format, and so the one thing taken from the product.
 func (s site) checkNames(f *fleet) {
-	if s.who == s.peer || s.Layout.Native {
+	if s.Layout.Indexing() != "tables" {
 		return // there is no such index
 	}
 	type row struct {

@@ -19,22 +19,22 @@ type wave struct {
 // waves each start from the tables that the one before leaves.
 var waves = []wave{{
 	workload: "distinct", title: "Distinct", about: "A Created event for each of %s vessels.",
-	changes: (*fleet).creations, rows: shapes{docked: true}, must: orMore(1), aim: orMore(2),
+	changes: (*fleet).creations, rows: shapes{docked: true}, must: orMore(1.8), aim: orMore(3),
 }, {
-	workload: "steady", title: "Steady", about: "A first departure for each of %s cargo vessels, by a newly started process.",
-	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.5), aim: orMore(3),
+	workload: "steady", title: "First departures", about: "A first departure for each of %s cargo vessels, by a newly started process.",
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.7), aim: orMore(3),
 }, {
 	workload: "later", title: "Later departures",
 	about:   "A second departure for each of %s vessels. The peer does less: it leaves the first one's row in Q5's table.",
-	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true,
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.4), aim: orMore(2),
 }, {
 	workload: "renames", title: "Renames",
 	about:   "A new name for each of %s vessels. The peer does less: it has no name rows to delete and write.",
-	changes: (*fleet).renames, rows: shapes{departed: true},
+	changes: (*fleet).renames, rows: shapes{departed: true}, must: orMore(1.7), aim: orMore(2),
 }, {
 	workload: "hides", title: "Hides",
 	about:   "The public ones of %s vessels are hidden. The peer does less: it leaves their public rows behind, for every center to read.",
-	changes: (*fleet).hides, rows: shapes{departed: true},
+	changes: (*fleet).hides, rows: shapes{departed: true}, must: orMore(1.3), aim: orMore(2),
 }}
 
 // liveFleet times the chosen waves, and then verify on the tables that they leave.
@@ -46,6 +46,15 @@ func (b *bench) liveFleet() {
 	vessels := b.scaled(distinctVessels)
 	took, verified := each(needed, func(wave) results { return results{} }), results{}
 	for who := range inTurn(b.rounds, b.sides()) {
+		if who == b.peer {
+			b.withSite(who, false, func(s site) {
+				f := newFleet(b.seed)
+				for i, w := range needed {
+					took[i].add(limitSide, s.writeBare(w.changes(f, vessels)))
+					s.checkVessels(f)
+				}
+			})
+		}
 		b.withSite(who, false, func(s site) {
 			f := newFleet(b.seed)
 			for i, w := range needed {

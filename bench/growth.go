@@ -49,7 +49,7 @@ func growthRow(workload string, small, large step) []string {
 	}
 	return []string{
 		workload, "`" + large.command + "`", count(small.events) + " → " + count(large.events),
-		fmt.Sprintf("%.1f → %.1f", 1e6/small.rate(), 1e6/large.rate()), decimal(slowdown) + " ×", orLess(1.2).judge(slowdown), orLess(1).judge(slowdown),
+		fmt.Sprintf("%.1f → %.1f", 1e6/small.rate(), 1e6/large.rate()), decimal(slowdown) + " ×", orLess(1.2).check(slowdown), orLess(1).check(slowdown),
 		mebibytes(small.peak) + " → " + mebibytes(large.peak), memory,
 	}
 }

@@ -17,6 +17,11 @@ func (b *bench) history() {
 		for who := range inTurn(b.rounds, b.sides()) {
 			if who == b.peer {
 				ran.add(who.name(), b.historyTurn(who, vessels, prefix))
+				b.withSite(who, false, func(s site) {
+					f := newFleet(b.seed)
+					ran.add(limitSide, s.writeBare(f.history(vessels, vessels*eventsPerVessel)))
+					s.checkVessels(f)
+				})
 				continue
 			}
 			s.withKeyspace(who, false, func(s site) {
@@ -29,14 +34,14 @@ func (b *bench) history() {
 			})
 		}
 	})
-	replayed[b.peer.name()] = ran[b.peer.name()]
+	replayed[b.peer.name()], replayed[limitSide] = ran[b.peer.name()], ran[limitSide]
 
 	printHeading("History, by `replay`", "%s vessels × %d events: a Created, then 90%% departures, 8%% visibility changes and 2%% renames. "+
 		"The peer's rate is measured on a prefix, the first %s events, and it leaves its outdated rows behind.",
 		count(vessels), eventsPerVessel, count(prefix))
-	b.printRace(replayed, orMore(40), orMore(100))
+	b.printRace(replayed, orMore(45), orMore(100))
 	printHeading("History, by `run`", "The same backlog, against the same turns of the peer.")
-	b.printRace(ran, orMore(40), orMore(100))
+	b.printRace(ran, orMore(45), orMore(100))
 }
 
 // withHistory lends use a site whose topic holds the whole backlog as events.

@@ -1,7 +1,7 @@
 // Bench measures the projector beside a peer, on real Kafka and Cassandra, and
 // prints Markdown tables. Progress goes to standard error.
 //
-//	go run ./bench [-bento PATH] [-baseline PATH] [-only history,distinct] [-growth] [-nodes 3]
+//	go run ./bench [-bento PATH] [-tables] [-baseline PATH] [-only history,distinct] [-growth] [-nodes 3]
 //
 // Distinct, Steady and verify at 1.2 million vessels:
 //
@@ -35,6 +35,7 @@ type options struct {
 	bento, projector, baseline, projectorFlags string
 	borrowed                                   *harness.Servers // nil to start some
 	chosen                                     []string
+	tables                                     bool
 	rounds, nodes                              int
 	scale                                      float64
 	seed                                       uint64
@@ -67,12 +68,13 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.bento, "bento", "", "`path` of a Bento v1.20 binary, as the peer (default: the same batches by plain gocql)")
 	flags.StringVar(&o.projector, "projector", "", "`path` of the projector (default: build it)")
 	flags.StringVar(&o.baseline, "baseline", "", "`path` of another projector, which takes turns as one more side, except in reads, search and growth")
+	flags.BoolVar(&o.tables, "tables", false, "add the projector with --indexing tables as a side, and give a baseline that mode too")
 	flags.StringVar(&o.projectorFlags, "projector-flags", "", "more `flags` for its run and replay, separated by spaces")
 	brokers := flags.String("brokers", "", "loopback `host:port` list of a running Kafka (default: start servers)")
 	cassandra := flags.String("cassandra", "", "loopback `host:port` list of a running Cassandra; search and native need SASI and views enabled")
 	only := flags.String("only", strings.Join(workloads, ","), "`workloads` to run; growth is one too")
 	growth := flags.Bool("growth", false, "also compare the time per event at ten times the size")
-	flags.IntVar(&o.rounds, "rounds", 3, "turns for each side; a figure is their median")
+	flags.IntVar(&o.rounds, "rounds", 5, "turns for each side; a figure is their median")
 	flags.IntVar(&o.nodes, "nodes", 1, "Cassandra nodes to start")
 	flags.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size; the targets are meant for 1")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the workloads")

@@ -8,7 +8,10 @@ import (
 )
 
 // product is a binary of the projector, as a side.
-type product struct{ label, program, flags string }
+type product struct {
+	label, program, flags string
+	tables                bool // its keyspaces have --indexing tables, not the default
+}
 
 func (p *product) name() string { return p.label }
 

@@ -89,7 +89,7 @@ type bound struct {
 func orMore(limit float64) bound { return bound{limit: limit} }
 func orLess(limit float64) bound { return bound{limit: limit, ceiling: true} }
 
-func (b bound) judge(ratio float64) string {
+func (b bound) check(ratio float64) string {
 	switch {
 	case b.limit == 0:
 		return ""
@@ -126,16 +126,21 @@ func printTable(header []string, rows [][]string) {
 
 // printRace prints each side's rate, and how the projector's compares.
 func (b *bench) printRace(took results, must, aim bound) {
-	printTable([]string{"Side", "Events", "Events/s", "Each turn", "Own CPU, s", "Cassandra's CPU, s", "Peak RSS"}, each(b.sides(), func(who side) []string {
-		r := took[who.name()]
+	names, ratios := each(b.sides(), side.name), b.ratios("Rate", took.rate, orMore(1), must, aim)
+	if took[limitSide] != nil {
+		names = append(names, limitSide)
+		ratios = append(ratios, ratio{label: "Rate, projector ÷ " + limitSide, value: took.rate(b.products[0].name()) / took.rate(limitSide)})
+	}
+	printTable([]string{"Side", "Events", "Events/s", "Each turn", "Own CPU, s", "Cassandra's CPU, s", "Peak RSS"}, each(names, func(name string) []string {
+		r := took[name]
 		turns := strings.Join(each(each(r, usage.rate), count), "; ")
-		return slices.Concat([]string{who.name(), count(r[0].events), count(r.median(usage.rate)), turns}, cpuCells(r, 1), []string{mebibytes(r.peak())})
+		return slices.Concat([]string{name, count(r[0].events), count(r.median(usage.rate)), turns}, cpuCells(r, 1), []string{mebibytes(r.peak())})
 	}))
-	printRatios(b.ratios("Rate", took.rate, orMore(1), must, aim)...)
+	printRatios(ratios...)
 }
 
 // ratios divides the projector's figure by each other side's. Must and aim are
-// for the peer's, and noWorse for the baseline's.
+// for the peer's, and noWorse for the others'.
 func (b *bench) ratios(label string, figure func(side string) float64, noWorse, must, aim bound) []ratio {
 	ours := b.products[0].name()
 	return each(b.sides()[1:], func(who side) ratio {
@@ -149,6 +154,6 @@ func (b *bench) ratios(label string, figure func(side string) float64, noWorse, 
 
 func printRatios(all ...ratio) {
 	printTable([]string{"Ratio", "Measured", "Must reach", "Aim for"}, each(all, func(r ratio) []string {
-		return []string{r.label, decimal(r.value) + " ×", r.must.judge(r.value), r.aim.judge(r.value)}
+		return []string{r.label, decimal(r.value) + " ×", r.must.check(r.value), r.aim.check(r.value)}
 	}))
 }

@@ -29,11 +29,12 @@ type site struct {
 // newSite returns a site whose topic and keyspace do not exist yet. Dropping
 // them afterwards keeps their flushes and compactions out of the next turn.
 func (t *scope) newSite(who side) site {
-	program := t.projector
-	if p, ok := who.(*product); ok {
-		program = p.program
+	p, ok := who.(*product)
+	if !ok {
+		p = t.products[0]
 	}
-	s := site{Site: t.servers.SiteOf(t, program), scope: t, who: who}
+	s := site{Site: t.servers.SiteOf(t, p.program), scope: t, who: who}
+	s.Layout.Tables = p.tables
 	// Keyed and uncompressed, as Kafka's own producer sends by default.
 	s.kafka = s.Kafka(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ProducerLinger(0), kgo.RecordDeliveryTimeout(time.Minute))

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+)
+
+// Partition is how far one partition has been projected, and by whom.
+type Partition struct {
+	Partition int
+	Checkpoint
+	topic.Bounds
+}
+
+// Lag counts the offsets of committed records that are not projected.
+func (p Partition) Lag() int64 { return max(0, p.End-p.Next) }
+
+// Neglected reports whether records are waiting and no projector is there for them.
+func (p Partition) Neglected(now time.Time) bool { return p.Lag() > 0 && !p.Alive(now) }
+
+// Partitions returns the state of each of the topic's partitions in k. It fails
+// if the topic is not the one that k's checkpoints are of.
+func Partitions(ctx context.Context, k *Keyspace, log topic.Log) ([]Partition, error) {
+	if err := k.CheckTopic(log.Name()); err != nil {
+		return nil, err
+	}
+	checkpoints, err := k.Checkpoints.Load(ctx, log.Name())
+	if err != nil {
+		return nil, err
+	}
+	if err := log.Check(ctx, Positions(checkpoints)); err != nil {
+		return nil, err
+	}
+	bounds, err := log.Bounds(ctx)
+	partitions := make([]Partition, len(bounds))
+	for i, b := range bounds {
+		partitions[i] = Partition{i, checkpoints[i], b}
+	}
+	return partitions, err
+}

@@ -13,10 +13,11 @@ const module = "github.com/vesselprojector/vessel-projector/"
 // layers are the product's packages, top down, with what each must not link.
 var layers = []struct{ packages, forbidden string }{
 	{"cmd/projector", ""},
-	{"internal/pipeline", drivers},
 	{"internal/edit", drivers},
+	{"internal/lifecycle", drivers},
+	{"internal/pipeline", drivers},
 	{"internal/verify", drivers},
-	{"internal/lifecycle internal/deadletter", drivers},
+	{"internal/deadletter", drivers},
 	{"watch", "prometheus|otel/sdk|otel/exporters|testcontainers|kong|progressbar"},
 	{"internal/ingest", drivers + "|opentelemetry"},
 	{"internal/registry internal/tracing", drivers},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/local"
@@ -31,7 +30,6 @@ var advice = []struct {
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{ingest.ErrNeedsSchema, `%v; pass the --schema-registry that the projector has`},
-	{edit.ErrUnread, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
 	{lifecycle.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},
 	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},

@@ -15,7 +15,6 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -85,7 +84,7 @@ type Summary struct {
 type verifier struct {
 	Options
 	Summary
-	partitions []lifecycle.Partition
+	partitions []store.Partition
 	limiter    *rate.Limiter
 	minBits    int // of a part that may fit in one pass
 	// reported is the missing dead letters, which a pass may find before it proves too large.
@@ -102,7 +101,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	if v.partitions, err = lifecycle.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
+	if v.partitions, err = store.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
 		return Summary{}, err
 	}
 	for _, p := range v.partitions {

@@ -4,68 +4,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/await"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // WaitFor returns once the tables reflect the events with these receipts. If
-// one was refused, the error matches [ErrDeadLetter] and gives the reason.
+// one was refused, the error matches [ErrDeadLetter] and gives the reason. It
+// matches [ErrInvalid] for a receipt of another topic than the tables have
+// projected, which includes one that was re-created or truncated.
 //
 // It waits for as long as no projector runs, so give ctx a deadline.
 func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 	if len(receipts) == 0 {
 		return nil
 	}
-	for _, r := range receipts {
-		if r.Topic == "" || r.Partition < 0 || r.Offset < 0 {
-			return invalid("%s is not a receipt", r)
-		}
-	}
-	for wait := 5 * time.Millisecond; ; wait = min(wait*3/2, 250*time.Millisecond) {
-		k, err := db.reader().Keyspace(ctx)
-		if err != nil {
-			return err
-		}
-		done, err := passed(ctx, k, receipts)
-		if err != nil {
-			return err
-		}
-		if done {
-			return checkDeadLetters(ctx, k, receipts)
-		}
-		if err := fault.Sleep(ctx, wait); err != nil {
-			return fmt.Errorf("waiting for the projector: %w", err)
-		}
-	}
+	_, err := db.wait(ctx, receipts...)
+	return err
 }
 
-func passed(ctx context.Context, k *store.Keyspace, receipts []events.Receipt) (bool, error) {
-	topic := receipts[0].Topic
+// wait returns the keyspace that reflects the receipts.
+func (db *DB) wait(ctx context.Context, receipts ...events.Receipt) (*store.Keyspace, error) {
+	awaited := await.Receipts{Topic: receipts[0].Topic}
 	for _, r := range receipts {
-		if r.Topic != topic || k.CheckTopic(r.Topic) != nil {
-			return false, invalid("receipt %s is not of the topic that keyspace %q projects, %q", r, k.Name, k.Topic)
+		switch {
+		case r.Topic == "" || r.Partition < 0 || r.Offset < 0:
+			return nil, invalid("%s is not a receipt", r)
+		case r.Topic != awaited.Topic:
+			return nil, invalid("receipts %s and %s are of different topics", receipts[0], r)
 		}
+		awaited.Add(r)
 	}
-	checkpoints, err := k.Checkpoints.Load(ctx, topic)
-	return !slices.ContainsFunc(receipts, func(r events.Receipt) bool { return checkpoints[r.Partition].Next <= r.Offset }), err
-}
-
-func checkDeadLetters(ctx context.Context, k *store.Keyspace, receipts []events.Receipt) error {
-	ids := make([]store.RecordID, len(receipts))
-	for i, r := range receipts {
-		ids[i] = store.RecordID{Partition: r.Partition, Offset: r.Offset}
+	k, err := awaited.Wait(ctx, db.reader())
+	_, otherTopic := errors.AsType[*store.TopicError](err)
+	switch {
+	case otherTopic || errors.Is(err, topic.ErrReplaced):
+		return nil, invalid("receipt: %w", err)
+	case errors.Is(err, await.ErrDeadLetter):
+		return nil, fault.Mark(ErrDeadLetter, "%w", err)
 	}
-	found, err := k.DeadLetters.Get(ctx, ids)
-	if err != nil || len(found) == 0 {
-		return err
-	}
-	first := slices.MinFunc(found, store.DeadLetter.Compare)
-	return fmt.Errorf("%s became a %w: %s", events.Receipt{Topic: receipts[0].Topic, Partition: first.Partition, Offset: first.Offset}, ErrDeadLetter, first.Reason)
+	return k, err
 }
 
 // Confirm waits for an event as [DB.WaitFor] does, and then says whether the
@@ -73,8 +56,8 @@ func checkDeadLetters(ctx context.Context, k *store.Keyspace, receipts []events.
 //
 // If they do not, the error matches [ErrOverruled]: another event decides, or
 // the departure is of a vessel that is not cargo. It matches [ErrNotFound]
-// instead if there is no vessel to hide, reveal or depart. A deletion is in
-// effect whenever there is no vessel, so Get a UUID that a person typed first.
+// instead if there is no vessel to hide, reveal or depart, or if there never
+// was one to delete.
 func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receipt) error {
 	value, err := e.MarshalJSON()
 	if err == nil {
@@ -83,18 +66,21 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 	if err != nil {
 		return invalid("event: %w", err)
 	}
-	if err := db.WaitFor(ctx, receipt); err != nil {
+	k, err := db.wait(ctx, receipt)
+	if err != nil {
 		return err
 	}
-	v, err := db.Unrestricted().Get(ctx, e.Subject)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	var intents await.Intents
+	intents.Add(e)
+	var outcome projection.Outcome
+	if err := intents.Confirm(ctx, k, func(r await.Result) { outcome = r.Outcome }); err != nil {
 		return err
 	}
-	switch projection.FactsOf(e, receipt.Partition, receipt.Offset).Outcome(projection.Vessel(v), err == nil) {
+	switch outcome {
 	case projection.Overruled:
 		return fmt.Errorf("the %s at %s is %w: the tables show otherwise of vessel %s", e.Data.Type(), receipt, ErrOverruled, e.Subject)
 	case projection.NoVessel:
-		return err
+		return fmt.Errorf("%w: %s", ErrNotFound, e.Subject)
 	}
 	return nil
 }

@@ -1,0 +1,164 @@
+package await
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Intents is what some events ask of each of their vessels. The zero value has none.
+type Intents struct {
+	// AnyVisibility counts a Created as in effect whoever sees its vessel. It is
+	// for events that only repeat the visibility, such as a rename.
+	AnyVisibility bool
+
+	index map[uuid.UUID]int32 // into list
+	list  []intent
+}
+
+type intent struct {
+	vessel uuid.UUID
+	last   string // the last event's facts, encoded, as there may be millions
+	// departures counts those that end the vessel's events. They are merged in
+	// last, as it is not their order that picks the winner.
+	departures int32
+	// Asked for by a VisibilityChanged, a Created and a Deleted, and not taken back since.
+	hidden, restricted, gone bool
+	created                  bool // the vessel is known to have had a Created
+}
+
+func (in *intent) facts() projection.Facts {
+	facts, _ := projection.DecodeFacts(in.last) // Add encoded them
+	return facts
+}
+
+// Add takes normalized events, in the order that they are published.
+func (all *Intents) Add(e events.Event) {
+	in := all.of(e.Subject)
+	f := projection.FactsOf(e, 0, int64(in.departures))
+	switch {
+	case !f.LastDeparture().Set():
+		in.departures = 0
+	case in.departures == 0:
+		in.departures = 1
+	default:
+		f = f.Merge(in.facts())
+		in.departures++
+	}
+	in.last = string(f.Encode())
+	switch {
+	case f.Created.Set():
+		in.created, in.gone, in.restricted = true, false, !f.Created.Public
+	case f.Deleted.Set():
+		in.gone = true
+	case f.Hidden.Set(), f.Revealed.Set():
+		in.hidden, in.restricted = f.Hidden.Set(), false
+	}
+}
+
+func (all *Intents) of(vessel uuid.UUID) *intent {
+	i, ok := all.index[vessel]
+	if !ok {
+		if all.index == nil {
+			all.index = map[uuid.UUID]int32{}
+		}
+		i = int32(len(all.list))
+		all.index[vessel] = i
+		all.list = append(all.list, intent{vessel: vessel})
+	}
+	return &all.list[i]
+}
+
+// Result is what the tables show of one vessel's events.
+type Result struct {
+	// Vessel has only its UUID if it has no row.
+	Vessel projection.Vessel
+	// Outcome is that of its last event.
+	Outcome projection.Outcome
+	// Lost is "hide" or "deletion" if the events asked for one that did not take:
+	// the vessel still shows, or there never was such a vessel.
+	Lost string
+}
+
+const (
+	vesselsAtOnce  = store.Buckets * store.MaxKeys
+	requestsAtOnce = 8
+)
+
+// Confirm reads the vessels once their events are projected, and visits each in
+// the order of its first event.
+func (all *Intents) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result)) error {
+	for some := range slices.Chunk(all.list, vesselsAtOnce) {
+		rows, err := readRows(ctx, k, some)
+		if err != nil {
+			return err
+		}
+		// Only the journal tells a vessel that is gone from a mistyped UUID.
+		var absent []uuid.UUID
+		for _, in := range some {
+			if _, exists := rows[in.vessel]; in.gone && !in.created && !exists {
+				absent = append(absent, in.vessel)
+			}
+		}
+		journals, err := k.Journal.Read(ctx, absent)
+		if err != nil {
+			return cmp.Or(k.Catalog.CheckWriteFormat(ctx), err)
+		}
+		for _, in := range some {
+			in.created = in.created || journals[in.vessel].Merged().EverCreated
+			v, exists := rows[in.vessel]
+			v.UUID = in.vessel
+			visit(all.result(in, v, exists))
+		}
+	}
+	return nil
+}
+
+func readRows(ctx context.Context, k *store.Keyspace, intents []intent) (map[uuid.UUID]projection.Vessel, error) {
+	var mu sync.Mutex
+	rows := make(map[uuid.UUID]projection.Vessel, len(intents))
+	requests, ctx := errgroup.WithContext(ctx)
+	requests.SetLimit(requestsAtOnce)
+	for some := range slices.Chunk(intents, store.MaxKeys) {
+		requests.Go(func() error {
+			ids := make([]uuid.UUID, len(some))
+			for i, in := range some {
+				ids[i] = in.vessel
+			}
+			found, err := k.Rows.Vessels(ctx, ids)
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(rows, found)
+			return err
+		})
+	}
+	return rows, requests.Wait()
+}
+
+func (all *Intents) result(in intent, v projection.Vessel, exists bool) Result {
+	last, public := in.facts(), v.Visibility == events.AllCenters
+	if all.AnyVisibility {
+		last.Created.Public = public
+	}
+	r := Result{Vessel: v, Outcome: last.Outcome(v, exists)}
+	unknown := !exists && !in.created
+	switch {
+	case in.gone && (exists || unknown):
+		r.Lost = "deletion"
+	case (in.hidden || in.restricted) && (public || unknown):
+		r.Lost = "hide"
+	}
+	if r.Lost != "" && unknown {
+		r.Outcome = projection.NoVessel
+	}
+	return r
+}

@@ -43,7 +43,7 @@ func tracedLines(s *harness.Site, count int) string {
 
 func TestTheCloudEventsSDKReadsWhatIsPublished(t *testing.T) {
 	s := harness.New(t)
-	s.CreateTopic(1)
+	s.Create(1)
 	s.Feed(tracedLines(s, 1), "publish", "-").Exits(0)
 	s.Feed("id,name,category,creation_center\n"+uuid.NewString()+",Belle,cargo,oslo\n", "import", "vessels", "-").Exits(0)
 

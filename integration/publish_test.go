@@ -23,7 +23,7 @@ func saveAs(t *testing.T, name, content string) string {
 
 func TestBadInputPublishesNothing(t *testing.T) {
 	s := harness.New(t)
-	s.CreateTopic(2)
+	s.Create(2)
 	good := s.Traffic.Cargo("Belle", model.Public)
 	foreign := good
 	foreign.Type = "invoice.paid"
@@ -76,8 +76,28 @@ func TestPublishAndImportWait(t *testing.T) {
 	s.OK("import", "departures", saveAs(t, "departures.csv", "id,port,departed_at\n1234567,nobgo,"+left.Format(time.RFC3339)+"\n"),
 		"--id-kind", "imo", "--wait")
 	expect(
-		model.Event{Type: model.Created, Vessel: id, Name: "Bømlo", Category: "cargo", Center: "oslo"},
+		model.Event{Type: model.Created, Vessel: id, Name: "Bømlo", Category: "cargo", Center: "oslo", Attributes: map[string]string{"imo": "1234567", "type": "Bulk carrier"}},
 		model.Event{Type: model.Departed, Vessel: id, Port: "NOBGO", DepartedAt: left},
 	)
 	s.Check()
+}
+
+func TestAKeyspaceAloneMeansItsOwnTopic(t *testing.T) {
+	s := harness.New(t).Create(1)
+	created := s.Traffic.Cargo("Belle", model.Public)
+	lines := saveAs(t, "events.jsonl", harness.JSONLines(created))
+	rows := saveAs(t, "vessels.csv", "id,name,category,creation_center\n"+uuid.NewString()+",Ada,tug,oslo\n")
+	commands := [][]string{{"publish", lines}, {"import", "vessels", rows}, {"hide", created.Vessel.String()}}
+	for _, command := range commands {
+		s.RunWithoutTopic(command...).Exits(2).Notes("give --topic", "nothing was published")
+		s.Sibling().RunWithoutTopic(command...).Exits(2).Notes("nothing was published")
+	}
+	s.OK("replay")
+	s.Project()
+	for _, command := range commands {
+		s.RunWithoutTopic(command...).Exits(0)
+	}
+	if length := s.Topic.Length(); length != 3 {
+		t.Errorf("the keyspace's topic has %d records", length)
+	}
 }

@@ -85,7 +85,6 @@ func TestImportWaitSaysWhatTook(t *testing.T) {
 	fresh, unknown := s.Traffic.NewVessel(), s.Traffic.NewVessel()
 	s.Topic.Send(live)
 	s.Project()
-	s.CatchUp() // an import waits only for its own partitions
 
 	const vessels, departures = "id,name,category,creation_center,visibility\n", "id,port,departed_at\n"
 	freshRow := fresh.String() + ",Fresh,cargo,oslo,all_centers\n"
@@ -97,9 +96,9 @@ func TestImportWaitSaysWhatTook(t *testing.T) {
 		code       int
 		want       tally
 	}{
-		{"vessels", vessels + staleRow, 1, tally{Overruled: 1}},
+		{"vessels", vessels + staleRow, 0, tally{Overruled: 1}},
 		{"vessels", vessels + staleRow + freshRow, 0, tally{InEffect: 1, Overruled: 1}},
-		{"vessels", vessels + hidingRow + freshRow, 1, tally{InEffect: 1, Overruled: 1}},
+		{"vessels", vessels + hidingRow + freshRow, 0, tally{InEffect: 2}},
 		{"departures", departures + unknown.String() + left, 1, tally{NoVessel: 1}},
 		{"departures", departures + unknown.String() + left + fresh.String() + left, 0, tally{InEffect: 1, NoVessel: 1}},
 	} {

@@ -1,25 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/user"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-const changeHelp = "It dates the event so that it wins, waits for the tables, and prints what they show. " +
-	"If any vessel is unknown, it exits 1 and publishes nothing.\n\n"
+const changeHelp = "It waits for the tables, and prints what they show. If any vessel is unknown, it exits 1 and publishes nothing.\n\n"
 
 type hideCmd struct{ changeArgs }
 
@@ -28,7 +25,7 @@ func (hideCmd) Help() string {
 }
 
 func (c hideCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, edit.Hide)
+	return c.changeAll(ctx, a, events.VisibilityChanged{Visibility: events.CreationCenterOnly})
 }
 
 type revealCmd struct{ changeArgs }
@@ -36,31 +33,17 @@ type revealCmd struct{ changeArgs }
 func (revealCmd) Help() string { return changeHelp + examples("projector reveal imo:9074729") }
 
 func (c revealCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, edit.Reveal)
+	return c.changeAll(ctx, a, events.VisibilityChanged{Visibility: events.AllCenters})
 }
 
 type deleteCmd struct{ changeArgs }
 
 func (deleteCmd) Help() string {
-	return changeHelp + examples("projector delete imo:9074729 --source /centers/oslo")
+	return changeHelp + examples("projector delete imo:9074729", "projector delete - --id-kind imo --dry-run < scrapped.txt")
 }
 
 func (c deleteCmd) Run(ctx context.Context, a *app) error {
-	return c.changeAll(ctx, a, edit.Delete)
-}
-
-// changeArgs are those of hide, reveal and delete.
-type changeArgs struct {
-	idsArg
-	changeFlags
-}
-
-func (c changeArgs) changeAll(ctx context.Context, a *app, change edit.Change) error {
-	ids, err := c.vessels(ctx, a)
-	if err != nil {
-		return fmt.Errorf("%w; nothing was published", err)
-	}
-	return c.change(ctx, a, change, ids)
+	return c.changeAll(ctx, a, events.Deleted{})
 }
 
 type renameCmd struct {
@@ -82,147 +65,212 @@ func (c renameCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.change(ctx, a, edit.Rename(name), []csvimport.ID{id})
+	return c.change(ctx, a, []edit.ID{id}, events.Created{Name: name})
 }
 
-// changeFlags are those of hide, reveal, delete and rename.
+// setCmd has variables of its own, so that one meant for queries moves no vessel.
+type setCmd struct {
+	Category  *string  `help:"The new category." placeholder:"NAME" env:"PROJECTOR_SET_CATEGORY"`
+	Center    *string  `help:"The new creation center." placeholder:"NAME" env:"PROJECTOR_SET_CENTER"`
+	Attribute []string `help:"Set an attribute, or with no value remove it. Repeats." sep:"none" placeholder:"KEY=VALUE" env:"PROJECTOR_SET_ATTRIBUTE"`
+	changeArgs
+}
+
+func (setCmd) Help() string {
+	return changeHelp + examples("projector set imo:9074729 --category cargo --attribute flag=MT")
+}
+
+func (c setCmd) Run(ctx context.Context, a *app) (err error) {
+	var change events.Created
+	if c.Category != nil {
+		if change.Category, err = events.Category(*c.Category); err != nil {
+			return err
+		}
+	}
+	if c.Center != nil {
+		if change.CreationCenter, err = events.Center(*c.Center); err != nil {
+			return err
+		}
+	}
+	if change.Attributes, err = c.attributes(); err != nil {
+		return err
+	}
+	if change == (events.Created{}) {
+		return errors.New("nothing to set: give --category, --center or --attribute")
+	}
+	return c.changeAll(ctx, a, change)
+}
+
+func (c setCmd) attributes() (events.Attributes, error) {
+	given, err := pairs("--attribute", "KEY=VALUE", c.Attribute)
+	if err != nil {
+		return "", err
+	}
+	all := map[string]string{}
+	for key, value := range given {
+		key, err := events.AttributeKey(key)
+		if value = strings.TrimSpace(value); err == nil && value != "" {
+			value, err = events.AttributeValue(value)
+		}
+		if err != nil {
+			return "", err
+		}
+		all[key] = value
+	}
+	return events.NewAttributes(all), nil
+}
+
+// changeArgs are those of a change to any number of vessels.
+type changeArgs struct {
+	idsArg
+	changeFlags
+}
+
+func (c changeArgs) changeAll(ctx context.Context, a *app, change events.Data) error {
+	limitMemory()
+	ids, err := c.vessels(ctx, a)
+	if err != nil {
+		return nothingPublished(err)
+	}
+	return c.change(ctx, a, ids, change)
+}
+
+// changeFlags are those of hide, reveal, delete, rename and set.
 type changeFlags struct {
+	DryRun  bool          `help:"Print the vessels as they are now, and publish nothing."`
 	Source  string        `help:"Who makes the change, as history will show it. By default, your user name." placeholder:"NAME"`
 	Timeout time.Duration `help:"How long to wait for the tables." default:"5m"`
 }
 
-func (f changeFlags) source() (string, error) {
-	if given := strings.TrimSpace(f.Source); given != "" {
-		return given, nil
-	}
+// userName is empty if the user has none, as in some containers.
+func userName() string {
 	if me, err := user.Current(); err == nil && me.Username != "" {
-		return me.Username, nil
+		return me.Username
 	}
-	if name := os.Getenv("USER"); name != "" {
-		return name, nil
-	}
-	return "", errors.New("this user has no name; say who makes the change with --source")
+	return os.Getenv("USER")
 }
 
-func (f changeFlags) change(ctx context.Context, a *app, change edit.Change, ids []csvimport.ID) error {
-	steps, err := f.plan(ctx, a, change, ids)
+func (f changeFlags) change(ctx context.Context, a *app, ids []edit.ID, change events.Data) error {
+	plan, err := f.plan(ctx, a, ids, change)
 	if err != nil {
-		return fmt.Errorf("%w; nothing was published", err)
+		return nothingPublished(err)
 	}
-	awaited, err := newReceipts(ctx, a)
-	if err != nil {
+	if f.DryRun {
+		a.out.end()
+		err := a.out.flush()
+		a.say("This would change %d vessels; nothing was published.", plan.Len())
 		return err
 	}
-	receipts, err := publishSteps(ctx, a, steps)
-	if err != nil {
+	receipts := make([]events.Receipt, 0, plan.Len())
+	out := outgoingPlan(plan)
+	out.published = func(_ events.Event, r events.Receipt) { receipts = append(receipts, r) }
+	var failed faults
+	err = a.sendAndWait(ctx, out, f.Timeout, func(k *store.Keyspace) error {
+		return plan.Confirm(ctx, k, func(r edit.Result) {
+			printChange(a.out, r.Vessel, outcomeNames[r.Outcome], receipts[0])
+			receipts = receipts[1:]
+			if fault := faultOf(r); fault != "" {
+				failed.add(r.Vessel.UUID.String() + ": " + fault)
+			}
+		})
+	})
+	if err := cmp.Or(err, a.out.flush()); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(steps, edit.Step.ReplacesImport) {
-		a.say(`warning: this vessel was imported, and the rename outranks later imports of it, even one that restricts it. ` +
-			`Use "projector hide" for that; "projector import --diff" counts the vessels that an import would not change as overruled.`)
-	}
-	for _, r := range receipts {
-		awaited.Add(r)
-	}
-	var results []edit.Result
-	k, err := awaitReceipts(ctx, a, awaited, f.Timeout)
-	if err == nil {
-		results, err = edit.Results(ctx, k, steps)
-	}
-	if err != nil {
-		return fmt.Errorf("all %d events were published, but: %w", len(steps), err)
-	}
-	return printResults(a, ids, results, receipts)
+	return failed.answer(a, "vessels are not as asked")
 }
 
-func (f changeFlags) plan(ctx context.Context, a *app, change edit.Change, ids []csvimport.ID) ([]edit.Step, error) {
-	source, err := f.source()
-	if err != nil {
-		return nil, err
+func (f changeFlags) plan(ctx context.Context, a *app, ids []edit.ID, change events.Data) (*edit.Plan, error) {
+	options := edit.Options{Source: cmp.Or(strings.TrimSpace(f.Source), userName())}
+	if options.Source == "" {
+		return nil, errors.New("this user has no name; say who makes the change with --source")
+	}
+	a.out.begin("uuid", "name", "visibility", "creation_center", "outcome", "receipt")
+	var refused faults
+	options.Report = func(n edit.Note) {
+		if n.Action == edit.Refused {
+			refused.add(describe(n.ID) + ": " + explainNote(n))
+		} else if f.DryRun {
+			n.Vessel.UUID = n.ID.UUID
+			printChange(a.out, n.Vessel, "planned", events.Receipt{})
+		}
 	}
 	bar := a.progress()
-	register, err := a.register(ctx, bar)
+	editor, err := a.editor(ctx, bar)
 	if err != nil {
 		return nil, err
 	}
-	vessels := make([]uuid.UUID, len(ids))
-	for i, id := range ids {
-		vessels[i] = id.UUID
-	}
-	steps, err := register.Plan(ctx, change, source, vessels)
+	plan, err := editor.Change(ctx, ids, change, options)
 	bar.clear()
 	if err != nil {
 		return nil, err
 	}
-	var refusals []string
-	for i, s := range steps {
-		if s.Refusal != "" {
-			refusals = append(refusals, describe(ids[i])+": "+s.Refusal)
-		}
-	}
-	return steps, sayFaults(a, refusals, len(ids), "cannot be changed")
+	sayNewCenters(a, plan)
+	return plan, refused.answer(a, "vessels cannot be changed")
 }
 
-// publishSteps holds the events to Cassandra's clock, by which they were dated.
-func publishSteps(ctx context.Context, a *app, steps []edit.Step) ([]events.Receipt, error) {
-	k, err := a.resolve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	publisher, err := a.publisher(ctx, k.Now)
-	if err != nil {
-		return nil, err
-	}
-	defer publisher.Close()
-	const atOnce = 5000
-	var receipts []events.Receipt
-	for some := range slices.Chunk(steps, atOnce) {
-		batch := make([]events.Event, len(some))
-		for i, s := range some {
-			batch[i] = s.Event
-		}
-		sent, err := publisher.Publish(ctx, batch...)
-		if err != nil {
-			return nil, fmt.Errorf("stopped after %d of %d events, and it is safe to run this again: %w", len(receipts), len(steps), err)
-		}
-		receipts = append(receipts, sent...)
-	}
-	return receipts, nil
+var outcomeNames = [...]string{projection.InEffect: "in_effect", projection.Overruled: "overruled", projection.NoVessel: "no_vessel"}
+
+func printChange(out *printer, v projection.Vessel, outcome string, r events.Receipt) {
+	out.row(v.UUID, orNull(v.Name), orNull(v.Visibility), orNull(v.CreationCenter), outcome, orNull(r))
 }
 
-var outcomeNames = map[projection.Outcome]string{projection.InEffect: "in_effect", projection.Overruled: "overruled", projection.NoVessel: "no_vessel"}
-
-func printResults(a *app, ids []csvimport.ID, results []edit.Result, receipts []events.Receipt) error {
-	var faults []string
-	a.out.begin("uuid", "name", "visibility", "creation_center", "outcome", "receipt")
-	for i, r := range results {
-		v := r.Vessel
-		a.out.row(v.UUID, orNull(v.Name), orNull(v.Visibility), orNull(v.CreationCenter), outcomeNames[r.Outcome], receipts[i])
-		switch {
-		case r.Revived:
-			faults = append(faults, describe(ids[i])+`: a backdated deletion crossed the rename, and lost; repeat it with "projector delete"`)
-		case r.Outcome == projection.Overruled:
-			faults = append(faults, describe(ids[i])+`: a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`)
-		case r.Outcome == projection.NoVessel:
-			faults = append(faults, describe(ids[i])+": it was deleted meanwhile")
-		}
-	}
-	if err := a.out.flush(); err != nil {
-		return err
-	}
-	return sayFaults(a, faults, len(ids), "are not as asked")
-}
-
-// sayFaults makes a negative answer of the faults of some vessels, if there are any.
-func sayFaults(a *app, faults []string, total int, verdict string) error {
+func faultOf(r edit.Result) string {
 	switch {
-	case len(faults) == 0:
-		return nil
-	case total == 1:
-		return no("%s", faults[0])
+	case r.Revived:
+		return `a backdated deletion crossed the change, and lost; repeat it with "projector delete"`
+	case r.Outcome == projection.InEffect:
+		return ""
+	case r.Outcome == projection.NoVessel:
+		return "it was deleted meanwhile"
 	}
-	for _, fault := range faults[:min(len(faults), maxFaults)] {
+	return `a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`
+}
+
+// maxFaults is how many faults of one kind are spelled out.
+const maxFaults = 20
+
+// faults keeps the first few, and counts the rest.
+type faults struct {
+	first []string
+	count int
+}
+
+func (f *faults) add(fault string) {
+	if f.count++; f.count <= maxFaults {
+		f.first = append(f.first, fault)
+	}
+}
+
+func (f *faults) say(a *app) {
+	for _, fault := range f.first {
 		a.say("%s", fault)
 	}
-	return no("%d of %d vessels %s", len(faults), total, verdict)
+	if more := f.count - len(f.first); more > 0 {
+		a.say("And %d more.", more)
+	}
+}
+
+// answer makes a negative answer of them, if there are any.
+func (f *faults) answer(a *app, verdict string) error {
+	switch f.count {
+	case 0:
+		return nil
+	case 1:
+		return no("%s", f.first[0])
+	}
+	f.say(a)
+	return no("%d %s", f.count, verdict)
+}
+
+func pairs(flag, form string, list []string) (map[string]string, error) {
+	m := map[string]string{}
+	for _, pair := range list {
+		name, value, ok := strings.Cut(pair, "=")
+		if _, twice := m[name]; !ok || twice {
+			return nil, fmt.Errorf("%s %q: give each once, as %s", flag, pair, form)
+		}
+		m[name] = value
+	}
+	return m, nil
 }

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -17,13 +20,14 @@ import (
 // to what it asks for here.
 type connection struct {
 	Brokers   []string `help:"Kafka brokers." default:"localhost:9092" placeholder:"HOST:PORT" group:"Connection"`
-	Topic     string   `help:"The topic of events." default:"vessel-events" group:"Connection"`
+	Topic     string   `help:"The topic of events. With --keyspace, that keyspace's own." default:"vessel-events" group:"Connection"`
 	Cassandra []string `help:"Cassandra nodes of the local data center." default:"localhost:9042" placeholder:"HOST:PORT" group:"Connection"`
 	Keyspace  string   `help:"The keyspace of the tables." default:"vessel" group:"Connection"`
-	NoFollow  bool     `help:"Read or judge --keyspace itself, although its readers were switched to another." group:"Connection"`
+	NoFollow  bool     `help:"Read or check --keyspace itself, although its readers were switched to another." group:"Connection"`
 
 	KafkaSecurity     security      `embed:"" prefix:"kafka-" group:"Kafka" set:"secret=PROJECTOR_KAFKA_PASSWORD"`
 	KafkaLogin        kafkaLogin    `embed:"" prefix:"kafka-" group:"Kafka"`
+	KafkaMaxBatchMiB  int           `name:"kafka-max-batch-mib" help:"Refuse a compressed batch that inflates to more than this." default:"32" group:"Kafka"`
 	CassandraSecurity security      `embed:"" prefix:"cassandra-" group:"Cassandra" set:"secret=PROJECTOR_CASSANDRA_PASSWORD"`
 	CassandraDC       string        `name:"cassandra-dc" help:"The local data center. By default, that of the first node that answers." placeholder:"NAME" group:"Cassandra"`
 	CassandraTimeout  time.Duration `help:"Time to wait for one request." default:"5s" group:"Cassandra"`
@@ -63,12 +67,15 @@ func (c *connection) cluster() (*cassandra.Cluster, error) {
 }
 
 func (c *connection) kafkaConfig() (kafka.Config, error) {
+	if c.KafkaMaxBatchMiB < 0 || c.KafkaMaxBatchMiB > 2047 {
+		return kafka.Config{}, errors.New("--kafka-max-batch-mib must be from 1 to 2047")
+	}
 	secure, password, err := c.KafkaSecurity.load("kafka")
 	if err != nil {
 		return kafka.Config{}, err
 	}
 	login, err := c.KafkaLogin.mechanism(c.KafkaSecurity.User, password)
-	return kafka.Config{Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: secure, Login: login}, err
+	return kafka.Config{Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: secure, Login: login, MaxInflatedBytes: c.KafkaMaxBatchMiB << 20}, err
 }
 
 func (c *connection) kafka() (*kafka.Client, error) {
@@ -92,23 +99,50 @@ func (c *connection) publisher(ctx context.Context, now func() time.Time) (*publ
 }
 
 // resolve opens the keyspace that --keyspace means to a command that reads or
-// judges: the one that its readers use.
+// checks: the one that its readers use.
 func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
 	cluster, err := a.cluster()
 	if err != nil {
 		return nil, err
 	}
-	named, err := cluster.Open(ctx, a.Keyspace)
-	if err != nil || a.NoFollow {
-		return named, err
+	k, err := cluster.Open(ctx, a.Keyspace)
+	if err == nil && !a.NoFollow {
+		k, err = a.follow(ctx, k)
 	}
-	k, err := named.Follow(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	if a.useKeyspacesTopic && k.Topic != "" && a.kafkaClient == nil {
+		a.Topic, a.useKeyspacesTopic = k.Topic, false
+	}
+	return k, nil
+}
+
+func (a *app) follow(ctx context.Context, named *store.Keyspace) (*store.Keyspace, error) {
+	k, err := named.Follow(ctx, a.clusterClient)
 	if err == nil && k != named && k.Name != a.followed {
 		a.followed = k.Name
 		a.say("Using keyspace %q, to which the readers of %q were switched; --no-follow uses %[2]q itself.", k.Name, named.Name)
 	}
 	return k, err
 }
+
+// findTopic keeps a command that was given only --keyspace from using the
+// default topic, which may be another register's.
+func (a *app) findTopic(ctx context.Context) error {
+	if !a.useKeyspacesTopic {
+		return nil
+	}
+	if _, err := a.resolve(ctx); err != nil {
+		return fmt.Errorf("give --topic, as that of keyspace %q cannot be looked up: %w", a.Keyspace, err)
+	}
+	if a.useKeyspacesTopic && a.Keyspace != defaultKeyspace {
+		return fmt.Errorf("give --topic, as keyspace %q has not projected one yet", a.Keyspace)
+	}
+	return nil
+}
+
+const defaultKeyspace = "vessel"
 
 // noteSwitched is for a command that has acted on the named keyspace itself.
 func (a *app) noteSwitched(k *store.Keyspace) {
@@ -127,25 +161,27 @@ func (a *app) keyspace(ctx context.Context) (*store.Keyspace, error) {
 }
 
 func (a *app) db(ctx context.Context) (*query.DB, error) {
-	k, err := a.resolve(ctx)
-	if err != nil {
+	if _, err := a.resolve(ctx); err != nil {
 		return nil, err
 	}
-	return query.On(a.clusterClient, k.Name, false), nil
+	return (*query.DB)(reader.New(a.clusterClient, a.Keyspace, !a.NoFollow)), nil
 }
 
-// register opens the keyspace together with its topic.
-func (a *app) register(ctx context.Context, bar *progress) (edit.Register, error) {
+// editor opens the keyspace together with its topic.
+func (a *app) editor(ctx context.Context, bar *progress) (edit.Editor, error) {
 	k, err := a.keyspace(ctx)
+	if err == nil {
+		err = a.findTopic(ctx)
+	}
 	if err != nil {
-		return edit.Register{}, err
+		return edit.Editor{}, err
 	}
 	schemas, err := a.registry()
 	if err != nil {
-		return edit.Register{}, err
+		return edit.Editor{}, err
 	}
 	client, err := a.kafka()
-	return edit.Register{
+	return edit.Editor{
 		Keyspace: k, Log: client, Schemas: schemas,
 		Progress: func(done, total int64) { bar.update("reading the topic", done, total) },
 	}, err

@@ -3,11 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"strings"
 
-	"github.com/google/uuid"
-
+	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 )
 
 // idArg is the argument of a command about one vessel.
@@ -15,52 +16,69 @@ type idArg struct {
 	ID string `arg:"" name:"id" help:"The vessel: a UUID, or KIND:VALUE such as imo:9074729."`
 }
 
-func (f idArg) vessel() (csvimport.ID, error) { return csvimport.ParseID(f.ID, "") }
+func (f idArg) vessel() (edit.ID, error) { return parseID(f.ID, "") }
+
+// parseID reads text that is neither a UUID nor KIND:VALUE as an id of that kind, if one is given.
+func parseID(text, kind string) (edit.ID, error) {
+	text = strings.Trim(text, "{} ") // Windows writes a UUID in braces
+	id, err := events.ParseID(text)
+	if err != nil && kind != "" && !strings.Contains(text, ":") {
+		id, err = events.NewID(kind, text)
+	}
+	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
+		err = &events.FieldError{Field: "id", Cause: invalid.Cause}
+	}
+	return editID(id), err
+}
+
+func editID(id events.ID) edit.ID {
+	if id.Kind == "" {
+		return edit.ID{UUID: id.UUID}
+	}
+	return edit.ID{UUID: id.UUID, Text: id.Kind + ":" + id.Value}
+}
+
+// describe names a vessel as the person did, and by its UUID.
+func describe(id edit.ID) string {
+	if id.Text == "" {
+		return id.UUID.String()
+	}
+	return fmt.Sprintf("%s (%s)", id.Text, id.UUID)
+}
 
 // idsArg is the arguments of a command about any number of vessels.
 type idsArg struct {
-	IDs    []string `arg:"" name:"id" sep:"none" help:"The vessels: UUIDs, or KIND:VALUE such as imo:9074729. - reads a list from standard input: one a line, or CSV with a column uuid or id."`
+	IDs    []string `arg:"" name:"id" sep:"none" help:"The vessels: UUIDs, or KIND:VALUE such as imo:9074729. - reads them from standard input: one a line, or as CSV."`
 	IDKind string   `name:"id-kind" help:"The kind of the ids that name none, such as imo." placeholder:"KIND"`
 }
 
-// vessels returns each once, in the order given.
-func (f idsArg) vessels(ctx context.Context, a *app) ([]csvimport.ID, error) {
-	var ids []csvimport.ID
-	for _, text := range f.IDs {
-		some, err := f.expand(ctx, a, text)
+func (f idsArg) vessels(ctx context.Context, a *app) (ids []edit.ID, err error) {
+	add := func(text string) error {
+		id, err := parseID(text, f.IDKind)
+		ids = append(ids, id)
+		return err
+	}
+	for _, argument := range f.IDs {
+		if argument == "-" {
+			err = f.readList(ctx, a, add)
+		} else {
+			err = add(argument)
+		}
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, some...)
 	}
 	if len(ids) == 0 {
 		return nil, errors.New("standard input holds no ids")
 	}
-	seen := map[uuid.UUID]bool{}
-	return slices.DeleteFunc(ids, func(id csvimport.ID) bool {
-		repeat := seen[id.UUID]
-		seen[id.UUID] = true
-		return repeat
-	}), nil
+	return ids, nil
 }
 
-func (f idsArg) expand(ctx context.Context, a *app, argument string) ([]csvimport.ID, error) {
-	if argument != "-" {
-		id, err := csvimport.ParseID(argument, f.IDKind)
-		return []csvimport.ID{id}, err
-	}
-	in, err := openText(ctx, a, argument, "")
+func (f idsArg) readList(ctx context.Context, a *app, add func(string) error) error {
+	in, err := openText(ctx, a, "-", "")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer in.Close()
-	return csvimport.ReadIDs(in, in.name, f.IDKind)
-}
-
-// describe names a vessel as the person did, and by its UUID.
-func describe(id csvimport.ID) string {
-	if id.Text == id.UUID.String() {
-		return id.Text
-	}
-	return id.Text + " (" + id.UUID.String() + ")"
+	return csvimport.ReadIDs(in, in.name, f.IDKind, add)
 }

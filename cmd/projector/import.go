@@ -1,17 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math"
+	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -19,43 +20,174 @@ import (
 )
 
 type importCmd struct {
-	Kind csvimport.Kind `arg:"" enum:"vessels,departures" help:"What the rows are: vessels (id, name, category, creation_center, visibility) or departures (id, port, departed_at, and departed_time for a time of day in its own column)."`
+	Kind csvimport.Kind `arg:"" enum:"vessels,departures" help:"vessels (id, name, category, creation_center, visibility) or departures (id, port, departed_at, departed_time)."`
 	File string         `arg:"" help:"The CSV file; - is standard input."`
 
-	Column         []string `help:"Take a field from the column with another header. Repeats." sep:"none" placeholder:"FIELD=HEADER"`
-	Set            []string `help:"Give a field the same value in every row. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
-	Default        []string `help:"Give a field this value where its cell is empty. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
-	Where          []string `help:"Read only the rows that have this value, in any case, under this header. Repeats: a row needs one of the values of each header." sep:"none" placeholder:"HEADER=VALUE"`
-	IDKind         string   `name:"id-kind" help:"The id is no UUID but of this kind, such as imo: the UUID is version 5 of kind:ID." placeholder:"KIND"`
-	AllowSharedIDs bool     `name:"allow-shared-ids" help:"Take an id that has three or more names in the file for one vessel, with the last."`
-	Cargo          string   `help:"Categories that match this anywhere, in any case, become cargo." placeholder:"REGEX"`
-	AsOf           string   `help:"The time of the Created events. The default, in January 2000, replaces an earlier import but never undoes a live event." placeholder:"TIME"`
-	Zone           string   `help:"The zone of times that have none, such as Europe/Oslo." placeholder:"ZONE"`
-	DateOrder      string   `help:"dmy or mdy, for dates that do not start with the year." placeholder:"ORDER"`
-	SkipBadRows    bool     `help:"Report bad rows and publish the others."`
-	Correct        bool     `help:"The departures are corrections, dated now: each replaces its vessel's, even one that left later. A row with neither port nor time says that there was none."`
-	Diff           bool     `help:"Publish nothing, and count the vessels that would be new, changed, moved to another center, the same or overruled." xor:"send"`
+	IDKind         string        `name:"id-kind" help:"The ids are no UUIDs but of this kind, such as imo." placeholder:"KIND"`
+	Column         []string      `help:"Take a field from another column. Repeats." sep:"none" placeholder:"FIELD=HEADER"`
+	Set            []string      `help:"Give a field this value in every row. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
+	Default        []string      `help:"Give a field this value where its cell is empty. Repeats." sep:"none" placeholder:"FIELD=VALUE"`
+	Attribute      []string      `help:"Take an attribute from a column. Repeats." sep:"none" placeholder:"KEY=HEADER"`
+	Where          []string      `help:"Read only the rows with this value. Repeats." sep:"none" placeholder:"HEADER=VALUE"`
+	Cargo          string        `help:"Categories that match become cargo." placeholder:"REGEX"`
+	Zone           string        `help:"The zone of times that have none, such as Europe/Oslo." placeholder:"ZONE"`
+	DateOrder      string        `help:"dmy or mdy, for dates that do not start with the year." placeholder:"ORDER"`
+	Correct        bool          `help:"The departures replace their vessels', even those that left later."`
+	Allow          []edit.Remedy `help:"Let the file reveal, move, revive or overwrite vessels. Repeats." enum:"reveal,move,revive,overwrite" placeholder:"WHAT"`
+	AllowSharedIDs bool          `name:"allow-shared-ids" help:"Take an id that has three or more names for one vessel."`
+	SkipBadRows    bool          `help:"Report bad rows and import the others."`
+	Source         string        `help:"Who imports. By default, your user name and the file's name." placeholder:"NAME"`
+	AsOf           string        `help:"The date or time of the Created events. By default, the earliest that wins." placeholder:"TIME"`
+	Diff           bool          `help:"Print the plan and the vessels that the file lacks, and publish nothing." xor:"send"`
 	sendFlags
 }
 
 func (importCmd) Help() string {
-	return "It checks the whole file first: by default, if any row is bad, nothing is published.\n\n" + examples(
-		"projector import vessels ships.csv --id-kind imo --column 'id=IMO Number' --set creation_center=oslo",
-		"projector import departures calls.csv --id-kind imo --zone Europe/Oslo --date-order dmy --dry-run")
+	return "It compares the file with the register, and publishes only what differs. If any row is bad, nothing is published.\n\n" +
+		examples("projector import vessels ships.csv --id-kind imo --set creation_center=oslo --diff")
 }
 
-func (c importCmd) options() (o csvimport.Options, err error) {
+func (c importCmd) Run(ctx context.Context, a *app) error {
+	limitMemory()
+	plan, skipped, err := c.plan(ctx, a)
+	if err != nil {
+		return nothingPublished(err)
+	}
+	if skipped > 0 {
+		a.say("warning: skipped %d bad rows", skipped)
+	}
+	out := outgoingPlan(plan)
+	result := []field{{"events", plan.Len()}, {"skipped_rows", skipped}}
+	for _, action := range []edit.Action{edit.New, edit.Changed, edit.Same, edit.Left} {
+		result = append(result, field{string(action), plan.Counts[action]})
+	}
+	switch {
+	case c.Diff:
+		return nil
+	case c.DryRun:
+		return out.print(a)
+	case !c.Wait:
+		if err = a.send(ctx, out, func(events.Receipt) {}); err == nil {
+			a.out.record(result...)
+		}
+		return err
+	}
+
+	shown := outcomes{vessels: plan.Unsent}
+	err = a.sendAndWait(ctx, out, c.Timeout, func(k *store.Keyspace) error {
+		return plan.Confirm(ctx, k, func(r edit.Result) { shown.add(r.Result) })
+	})
+	if err != nil {
+		return err
+	}
+	for outcome, name := range outcomeNames {
+		result = append(result, field{name, shown.vessels[outcome]})
+	}
+	a.out.record(result...)
+	if c.Kind == csvimport.Departures {
+		shown.others = faults{} // the plan has named them, with better reasons
+	}
+	err = shown.report(a)
+	tried := plan.Len() > 0 || shown.vessels[projection.NoVessel] > 0
+	if err == nil && tried && shown.vessels[projection.InEffect] == 0 {
+		return no("the import changed nothing that the tables show")
+	}
+	return err
+}
+
+// plan reads the file, and says what importing it would do.
+func (c importCmd) plan(ctx context.Context, a *app) (_ *edit.Plan, skipped int, err error) {
+	options, err := c.planOptions()
+	if err != nil {
+		return nil, 0, err
+	}
+	var file edit.File
+	if skipped, err = c.read(ctx, a, &file); err != nil {
+		return nil, 0, err
+	}
+	sayFleet(a, &file)
+	if c.DryRun {
+		plan, err := edit.ImportOffline(ctx, &file, options, time.Now)
+		if err == nil && c.Kind == csvimport.Departures {
+			sayExpired(a, plan, projection.DefaultLayout(), "the default")
+		}
+		return plan, skipped, err
+	}
+
+	bar := a.progress()
+	defer bar.clear()
+	if _, err := a.resolve(ctx); err != nil {
+		return nil, 0, fmt.Errorf(`an import reads the tables first (with Kafka alone, pipe --dry-run to "projector publish -"): %w`, err)
+	}
+	editor, err := a.editor(ctx, bar)
+	if err != nil {
+		return nil, 0, err
+	}
+	report := newPlanReport(a, bar, c.Diff)
+	options.Report = report.add
+	plan, err := editor.Import(ctx, &file, options)
+	if err != nil {
+		return nil, 0, err
+	}
+	err = report.end(plan)
+	if c.Kind == csvimport.Departures {
+		sayExpired(a, plan, editor.Keyspace.Layout, "the keyspace's")
+	}
+	return plan, skipped, err
+}
+
+func (c importCmd) planOptions() (o edit.Options, err error) {
+	name := filepath.Base(c.File)
+	if c.File == "-" {
+		name = "stdin"
+	}
+	o = edit.Options{
+		Source: cmp.Or(strings.TrimSpace(c.Source), path.Join(userName(), strings.ToValidUTF8(name, "_"))),
+		Allow:  c.Allow, FindMissing: c.Diff, IDKind: strings.ToLower(strings.TrimSpace(c.IDKind)),
+	}
+	if c.AsOf == "" {
+		return o, nil
+	}
+	if c.Kind != csvimport.Vessels {
+		return o, errors.New("--as-of: only for vessels; a departure's time is its departed_at")
+	}
+	if o.AsOf, err = time.Parse(time.DateOnly, c.AsOf); err != nil {
+		o.AsOf, err = events.ParseTime(c.AsOf)
+	}
+	if err == nil {
+		err = checkEventTime(o.AsOf)
+	}
+	if err != nil {
+		return o, fmt.Errorf("--as-of: %w", err)
+	}
+	return o, nil
+}
+
+// checkEventTime fails if no event could have that time now.
+func checkEventTime(at time.Time) error {
+	e := events.Event{ID: "any", Source: "any", Subject: [16]byte{1}, Time: at, Data: events.Deleted{}}
+	_, err := e.Normalize()
+	if invalid, ok := errors.AsType[*events.FieldError](cmp.Or(err, e.CheckClock(time.Now()))); ok {
+		return errors.New(invalid.Cause)
+	}
+	return nil
+}
+
+func (c importCmd) readOptions() (o csvimport.Options, err error) {
 	o = csvimport.Options{
 		Kind: c.Kind, IDKind: c.IDKind, Cargo: c.Cargo, Zone: c.Zone, DateOrder: c.DateOrder,
-		Where: map[string][]string{}, Check: publish.Check,
+		Correct: c.Correct, Where: map[string][]string{},
 	}
-	if o.Columns, err = pairs("--column", c.Column); err != nil {
+	if o.Columns, err = pairs("--column", "FIELD=HEADER", c.Column); err != nil {
 		return o, err
 	}
-	if o.Set, err = pairs("--set", c.Set); err != nil {
+	if o.Set, err = pairs("--set", "FIELD=VALUE", c.Set); err != nil {
 		return o, err
 	}
-	if o.Defaults, err = pairs("--default", c.Default); err != nil {
+	if o.Defaults, err = pairs("--default", "FIELD=VALUE", c.Default); err != nil {
+		return o, err
+	}
+	if o.Attributes, err = pairs("--attribute", "KEY=HEADER", c.Attribute); err != nil {
 		return o, err
 	}
 	for _, pair := range c.Where {
@@ -65,151 +197,46 @@ func (c importCmd) options() (o csvimport.Options, err error) {
 		}
 		o.Where[header] = append(o.Where[header], value)
 	}
-	if c.AsOf != "" {
-		if o.AsOf, err = events.ParseTime(c.AsOf); err != nil {
-			return o, fmt.Errorf("--as-of: %w", err)
-		}
-		if o.AsOf.IsZero() {
-			return o, errors.New("--as-of: the zero time; leave it out for the default")
-		}
-	}
 	return o, nil
 }
 
-// read yields a file's events. Vessels are read twice, as the first row of a
-// shared id is bad only for what comes after it.
-func (c importCmd) read(r io.Reader, o csvimport.Options) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
-		if c.Kind == csvimport.Vessels && !c.AllowSharedIDs {
-			again, err := newScratchFile()
-			if err != nil {
-				yield(events.Event{}, err)
-				return
-			}
-			defer again.Close()
-			if o.SharedIDs, err = csvimport.FindSharedIDs(io.TeeReader(r, again), o); err != nil {
-				yield(events.Event{}, withFlags(err))
-				return
-			}
-			r = io.NewSectionReader(again, 0, math.MaxInt64)
-		}
-		for e, err := range csvimport.Read(r, o) {
-			if !yield(e, withFlags(err)) {
-				return
-			}
-		}
-	}
-}
-
-func (c importCmd) Run(ctx context.Context, a *app) error {
-	options, err := c.options()
+// read adds the good rows to file, and returns how many were skipped.
+func (c importCmd) read(ctx context.Context, a *app, file *edit.File) (skipped int, err error) {
+	options, err := c.readOptions()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	layout, whose, now := projection.DefaultLayout(), "the default", time.Now()
-	if c.Kind == csvimport.Departures && !c.DryRun {
-		if k, err := tryResolve(ctx, a); err == nil {
-			layout, whose, now = k.Layout, "the keyspace's", k.Now()
-		}
+	in, err := openText(ctx, a, c.File, c.Encoding)
+	if err != nil {
+		return 0, err
 	}
-	if c.Correct {
-		options.CorrectedAt = now
-	}
-	vessels, expired := fleet{}, 0
-	count := func(e events.Event) {
-		vessels.add(e)
-		if d, ok := e.Data.(events.DepartureRecorded); ok && d.Port != "" {
-			if _, live := layout.TTL(d.DepartedAt, now); !live {
-				expired++
-			}
-		}
-	}
-	j := job{
-		file: c.File, skipBad: c.SkipBadRows,
-		read: func(r io.Reader, name string) iter.Seq2[events.Event, error] {
-			options.File = name
-			return c.read(r, options)
-		},
-		checked: []func(events.Event){count},
-		passed: func(n counts) {
-			vessels.report(a)
-			vessels = nil
-			if expired > 0 {
-				a.say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
-					`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
-			}
-			if n.skipped > 0 {
-				a.say("warning: skipped %d bad rows, and kept %d events", n.skipped, n.events)
-			}
-		},
-	}
+	defer in.Close()
+	options.File = in.name
 	if c.Diff {
-		return c.diff(ctx, a, j)
+		options.LeftOut = file.LeaveOut
 	}
-	sent, err := c.send(ctx, a, j)
-	if err != nil && sent.confirmed == nil {
-		return err
+	// Vessels are read twice, as the first row of a shared id is bad only for what comes after it.
+	text := in.Reader
+	if c.Kind == csvimport.Vessels && !c.AllowSharedIDs {
+		again, err := newScratchFile()
+		if err != nil {
+			return 0, err
+		}
+		defer again.Close()
+		if options.SharedIDs, err = csvimport.FindSharedIDs(io.TeeReader(text, again), options); err != nil {
+			return 0, withFlags(err)
+		}
+		text = io.NewSectionReader(again, 0, math.MaxInt64)
 	}
-	if c.DryRun {
-		return nil
-	}
-	result := []field{{"events", sent.events}, {"skipped_rows", sent.skipped}}
-	if sent.confirmed != nil {
-		n := sent.confirmed.Vessels
-		result = append(result, field{"in_effect", n[projection.InEffect]}, field{"overruled", n[projection.Overruled]}, field{"no_vessel", n[projection.NoVessel]})
-		if err == nil && sent.events > 0 && n[projection.InEffect] == 0 {
-			err = no(`the import changed nothing: later events overrule it, or its ids are of no vessel; "projector history ID" says which`)
+	check := newFileCheck(a, in.name, c.SkipBadRows)
+	defer check.bar.clear()
+	for row, err := range csvimport.Read(text, options) {
+		if err == nil {
+			file.Add(editID(row.ID), row.Data)
+		}
+		if err := check.count(ctx, withFlags(err)); err != nil {
+			return 0, err
 		}
 	}
-	a.out.record(result...)
-	return err
-}
-
-// diff is --diff.
-func (c importCmd) diff(ctx context.Context, a *app, j job) error {
-	var draft edit.Draft
-	j.checked = append(j.checked, draft.Add)
-	n, err := j.check(ctx, a, c.Encoding, io.Discard)
-	if err != nil {
-		return err
-	}
-	bar := a.progress()
-	register, err := a.register(ctx, bar)
-	if err != nil {
-		return err
-	}
-	d, err := register.Diff(ctx, &draft)
-	bar.clear()
-	if err != nil {
-		return err
-	}
-	for _, m := range d.Moved {
-		a.say("%s %q would move from center %q to %q.", m.UUID, m.Name, m.CreationCenter, m.To)
-	}
-	if d.Hidden+d.Revealed > 0 {
-		a.say("warning: it would hide %d public vessels, and reveal %d hidden ones.", d.Hidden, d.Revealed)
-	}
-	a.out.record(field{"new", d.New}, field{"changed", d.Changed}, field{"moved", len(d.Moved)}, field{"same", d.Same},
-		field{"overruled", d.Overruled}, field{"no_vessel", d.NoVessel}, field{"skipped_rows", n.skipped})
-	return nil
-}
-
-// tryResolve does not try for long, as an import can do without: a
-// publisher need not have access to Cassandra.
-func tryResolve(ctx context.Context, a *app) (*store.Keyspace, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	return a.resolve(ctx)
-}
-
-func pairs(flag string, list []string) (map[string]string, error) {
-	m := map[string]string{}
-	for _, pair := range list {
-		name, value, ok := strings.Cut(pair, "=")
-		if _, twice := m[name]; !ok || twice {
-			return nil, fmt.Errorf("%s %q: give each field once, as FIELD=TEXT", flag, pair)
-		}
-		m[name] = value
-	}
-	return m, nil
+	return check.bad, check.end()
 }

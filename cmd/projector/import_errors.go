@@ -11,18 +11,18 @@ import (
 // importFlags has the flag of each option, and how it mends a file. FIELD in the
 // advice stands for the field at fault.
 var importFlags = map[csvimport.Option]struct{ name, advice string }{
-	csvimport.OptionColumns:   {"--column", "use --column FIELD=HEADER or --set FIELD=VALUE"},
-	csvimport.OptionSet:       {name: "--set"},
-	csvimport.OptionDefaults:  {name: "--default"},
-	csvimport.OptionWhere:     {name: "--where"},
-	csvimport.OptionIDKind:    {"--id-kind", "for other ids use --id-kind, such as --id-kind imo"},
-	csvimport.OptionSharedIDs: {"--allow-shared-ids", "if it is one vessel, add --allow-shared-ids"},
-	csvimport.OptionCargo:     {name: "--cargo"},
-	csvimport.OptionZone:      {"--zone", "name the file's with --zone, such as Europe/Oslo or UTC"},
-	csvimport.OptionDateOrder: {"--date-order", "name the file's with --date-order dmy or --date-order mdy"},
-	csvimport.OptionAsOf:      {name: "--as-of"},
-	csvimport.OptionCorrect:   {name: "--correct"},
-	csvimport.OptionEncoding:  {"--encoding", "name its encoding with --encoding, such as windows-1252 or utf-16le"},
+	csvimport.OptionColumns:    {"--column", "use --column FIELD=HEADER or --set FIELD=VALUE"},
+	csvimport.OptionSet:        {name: "--set"},
+	csvimport.OptionDefaults:   {name: "--default"},
+	csvimport.OptionWhere:      {name: "--where"},
+	csvimport.OptionIDKind:     {"--id-kind", "for other ids use --id-kind, such as --id-kind imo"},
+	csvimport.OptionSharedIDs:  {"--allow-shared-ids", "if it is one vessel, add --allow-shared-ids"},
+	csvimport.OptionCargo:      {name: "--cargo"},
+	csvimport.OptionZone:       {"--zone", "name the file's with --zone, such as Europe/Oslo or UTC"},
+	csvimport.OptionDateOrder:  {"--date-order", "name the file's with --date-order dmy or --date-order mdy"},
+	csvimport.OptionAttributes: {name: "--attribute"},
+	csvimport.OptionCorrect:    {name: "--correct"},
+	csvimport.OptionEncoding:   {"--encoding", "name its encoding with --encoding, such as windows-1252 or utf-16le"},
 }
 
 // withFlags puts an error that refers to an option in terms of its flag.

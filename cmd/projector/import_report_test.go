@@ -12,7 +12,7 @@ func TestAnImportCountsItsVesselsAndHintsAtForgottenFlags(t *testing.T) {
 		file += fmt.Sprintf("%d,Cy,a%d\n", 10+i, i/2)
 	}
 	_, _, said := offline(t, file, strings.Fields(asVessels)...)
-	for _, want := range []string{"22 creation_center_only, 0 all_centers.", "2 a7, and 6 in 4 more.", "--set visibility=all_centers", "--cargo REGEX"} {
+	for _, want := range []string{"22 not given.", "2 a7, and 6 in 4 more.", "--set visibility=all_centers", "--cargo REGEX"} {
 		if !strings.Contains(said, want) {
 			t.Errorf("want %q in:\n%s", want, said)
 		}

@@ -38,11 +38,13 @@ func summarize(t *testing.T, out string) (all []string) {
 
 func TestImportGivesTheseEvents(t *testing.T) {
 	for _, c := range []struct{ args, file, want, lastSaid string }{
-		{asVessels, shipsHeader + "1,Ada,tug\n1,ADA,tug\n1,Bo,tug\n", "Ada/tug ADA/tug Bo/tug", ""},
+		{asVessels, shipsHeader + "1,Ada,tug\n1,ADA,tug\n1,Bo,tug\n", "Bo/tug", ""},
 		{asVessels + "--skip-bad-rows", shipsHeader + dummyRows, "Bo/tug", "skipped 3 bad rows"},
-		{asVessels + "--allow-shared-ids --default category=Other", shipsHeader + dummyRows, "Ada/tug Bo/tug Cy/other Di/tug", ""},
-		{asVessels + "--where category=tug", shipsHeader + dummyRows, "Ada/tug Bo/tug Di/tug", ""},
+		{asVessels + "--allow-shared-ids --default category=Other", shipsHeader + dummyRows, "Di/tug Bo/tug", ""},
+		{asVessels + "--where category=tug", shipsHeader + dummyRows, "Di/tug Bo/tug", ""},
 		{asVessels + "--where category= --default category=x", shipsHeader + dummyRows, "Cy/x", ""},
+		{asVessels + "--encoding windows-1252 --as-of 2026-01-01", shipsHeader + "1,Bl\xe5,tug\n", "Blå/tug", ""},
+		{asVessels + "--encoding windows-1252", "\ufeff" + shipsHeader + "1,Blå,tug\n", "Blå/tug", ""},
 		{asVessels + "--cargo pétrolier", shipsHeader + "1,Ada,Pe\u0301trolier\n", "Ada/cargo", ""},
 		{asVessels + "--cargo pe\u0301trolier", shipsHeader + "1,Ada,Pétrolier\n", "Ada/cargo", ""},
 		{asVessels + "--default category=x", "id,name,category,visibility\n1,Ada,NULL,NULL\n2,NULL,\\N,\\N\n", "Ada/x NULL/x", ""},
@@ -84,6 +86,18 @@ func TestImportNamesTheCauseAndTheFlag(t *testing.T) {
 		{asVessels + "--cargo (", ship, "--cargo: "},
 		{asVessels + "--as-of 2099-01-01T00:00Z", ship, "--as-of: 2099"},
 		{asVessels, shipsHeader + "1,B\xf8,tug\n", "not UTF-8; name its encoding with --encoding"},
+		{asVessels + "--encoding windows-1252", shipsHeader + "1,Blå,tug\n", "the file is UTF-8"},
+		{asVessels + "--encoding latin1 --skip-bad-rows --allow-shared-ids", ship + strings.Repeat("2,Bo,tug\n", 9000) + "3,Blå,tug", "the file is UTF-8"},
+		{"publish - --dry-run --encoding windows-1252", line, "the file is UTF-8"},
+		{asVessels, shipsHeader + "1,B\ufffdL,tug\n", "has lost a character in a conversion; type it again\n"},
+		{asVessels + "--attribute flag=Flag", ship, `--attribute: no column named "Flag"`},
+		{asVessels + "--allow all", ship, "--allow"},
+		{asDepartures + "--as-of 2026-01-01", call, "--as-of: only for vessels"},
+		{asDepartures, call + "2,N/A,01.02.2026 09:00\n", "stdin:3: port: missing"},
+		{"hide - --id-kind imo", "Skipsnummer\n1\n", "if line 1 is a header"},
+		{"set imo:1", "", "nothing to set"},
+		{"set imo:1 --center _ALL", "", "_ALL"},
+		{"set imo:1 --attribute flag", "", "KEY=VALUE"},
 		{asVessels + "--encoding windows-1252", "\x1f\x8b\x08\x00", "gzip"},
 		{asVessels, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "a workbook; save the sheet as CSV"},
 		{asVessels, "PK\x03\x04\xff", "a workbook or a zip archive"},
@@ -106,6 +120,25 @@ func TestImportNamesTheCauseAndTheFlag(t *testing.T) {
 	} {
 		if code, out, errOut := offline(t, c.file, strings.Fields(c.args)...); code != 2 || out != "" || !strings.Contains(errOut, c.want) {
 			t.Errorf("%s: exit %d, want %s\n%s%s", c.args, code, c.want, out, errOut)
+		}
+	}
+}
+
+func TestAnIDNamesTheVesselThatAnImportMade(t *testing.T) {
+	for _, cell := range []string{"9074729", "IMO 9074729", "imo:9074729", "9074729.0", "９０７４７２９", "9.074729E+06"} {
+		_, out, _ := offline(t, shipsHeader+cell+",Ada,tug\n", strings.Fields(asVessels)...)
+		var e events.Event
+		if err := e.UnmarshalJSON([]byte(out)); err != nil || !strings.Contains(out, `"attributes":{"imo":"9074729"}`) || !strings.HasSuffix(e.Source, "stdin") {
+			t.Fatalf("%s: %v in %s", cell, err, out)
+		}
+		want := e.Subject
+		for _, c := range [][2]string{
+			{"imo:" + cell, ""}, {" IMO : " + cell, "mmsi"}, {cell, "imo"},
+			{want.String(), "imo"}, {"{" + strings.ToUpper(want.String()) + "}", ""}, {want.URN(), ""},
+		} {
+			if got, err := parseID(c[0], c[1]); err != nil || got.UUID != want {
+				t.Errorf("%q: got %s, %v; want %s", c, got.UUID, err, want)
+			}
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,15 +38,19 @@ type textFile struct {
 	name string
 }
 
-func openText(ctx context.Context, a *app, path, encoding string) (textFile, error) {
+func openText(ctx context.Context, a *app, path, encodingName string) (textFile, error) {
 	var decoder transform.Transformer = transform.Nop // keeps bad bytes, to be refused
-	if encoding != "" {
-		named, err := htmlindex.Get(encoding)
+	if encodingName != "" {
+		named, err := htmlindex.Get(encodingName)
 		if err != nil {
-			return textFile{}, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le", encoding)
+			return textFile{}, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le", encodingName)
 		}
-		if named != unicode.UTF8 {
+		switch name, _ := htmlindex.Name(named); name {
+		case "utf-8":
+		case "utf-16le", "utf-16be":
 			decoder = named.NewDecoder()
+		default:
+			decoder = transform.Chain(&notUTF8{}, named.NewDecoder())
 		}
 	}
 	in, name, err := openFile(ctx, a, path)
@@ -57,6 +63,27 @@ func openText(ctx context.Context, a *app, path, encoding string) (textFile, err
 		return textFile{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return textFile{transform.NewReader(buffered, unicode.BOMOverride(decoder)), in, name}, nil
+}
+
+// notUTF8 passes text on, but fails at its end if it was UTF-8 and more than
+// ASCII. A one-byte encoding would garble that with no error.
+type notUTF8 struct{ invalid, beyondASCII bool }
+
+func (c *notUTF8) Reset() { *c = notUTF8{} }
+
+func (c *notUTF8) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	if !c.invalid {
+		written, read, err = encoding.UTF8Validator.Transform(dst, src, atEOF)
+		c.beyondASCII = c.beyondASCII || utf8.RuneCount(src[:read]) < read
+		c.invalid = errors.Is(err, encoding.ErrInvalidUTF8)
+	}
+	switch {
+	case c.invalid:
+		return transform.Nop.Transform(dst, src, atEOF)
+	case err == nil && atEOF && c.beyondASCII:
+		err = errors.New("the file is UTF-8, which another encoding would garble; leave out --encoding")
+	}
+	return written, read, err
 }
 
 // binaryFormats are the files that people take for text, by their first bytes.

@@ -11,7 +11,9 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -29,10 +31,11 @@ type cli struct {
 	Hide    hideCmd    `cmd:"" group:"register" help:"Hide vessels from all centers but their own."`
 	Reveal  revealCmd  `cmd:"" group:"register" help:"Show vessels to every center."`
 	Rename  renameCmd  `cmd:"" group:"register" help:"Change a vessel's name, and nothing else."`
+	Set     setCmd     `cmd:"" group:"register" help:"Change the category, center or attributes of vessels."`
 	Delete  deleteCmd  `cmd:"" group:"register" help:"Remove vessels from the tables."`
 	History historyCmd `cmd:"" group:"register" help:"Show who changed a vessel, and when."`
 	Stats   statsCmd   `cmd:"" group:"register" help:"Count vessels by center, visibility, category and port."`
-	Import  importCmd  `cmd:"" group:"register" help:"Publish a CSV export as events."`
+	Import  importCmd  `cmd:"" group:"register" help:"Bring the register in line with a CSV file."`
 	Inspect inspectCmd `cmd:"" group:"register" help:"Explain one vessel."`
 
 	Publish publishCmd `cmd:"" group:"publishers" help:"Publish the events of a JSON Lines file."`
@@ -66,6 +69,8 @@ type app struct {
 	log    *slog.Logger
 
 	followed string // the keyspace last said to be in use
+	// useKeyspacesTopic holds while --keyspace was given and its topic is not known yet.
+	useKeyspacesTopic bool
 }
 
 // say tells the person something that is not a result.
@@ -127,6 +132,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	a.connection, a.out = c.connection, newPrinter(stdout, c.Output)
 	a.log = c.logger(stderr)
+	a.useKeyspacesTopic = given(command, "keyspace") && !given(command, "topic")
 	command.BindTo(ctx, (*context.Context)(nil))
 	err = command.Run(a)
 	if flushed := a.out.flush(); flushed != nil && (err == nil || errors.Is(err, errNo)) {
@@ -145,4 +151,10 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return 1
 	}
 	return 2
+}
+
+// given reports whether a flag was set, on the command line or in the environment.
+func given(command *kong.Context, flag string) bool {
+	onLine := slices.ContainsFunc(command.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag })
+	return onLine || os.Getenv("PROJECTOR_"+strings.ToUpper(flag)) != ""
 }

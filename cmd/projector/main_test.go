@@ -55,6 +55,14 @@ func TestPublishReadsFilesAsTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestPublishSendsUnknownKeysOnAndWarnsOnce(t *testing.T) {
+	misspelt := strings.Replace(line, "visibility", "visibilty", 1)
+	code, out, errOut := offline(t, misspelt+misspelt, "publish", "-", "--dry-run")
+	if code != 0 || strings.Count(out, "visibilty") != 2 || strings.Count(errOut, `"visibilty"`) != 1 {
+		t.Errorf("exit %d\n%s%s", code, out, errOut)
+	}
+}
+
 func TestImportWarnsOfExpiredDepartures(t *testing.T) {
 	code, out, errOut := offline(t, "id,port,departed_at\n1,X,2020-01-01T00:00:00Z\n2,,\n", "import", "departures", "-", "--id-kind", "imo", "--dry-run", "--skip-bad-rows")
 	if code != 0 || strings.Count(out, "\n") != 1 || !strings.Contains(errOut, "1 departures have already expired") || !strings.Contains(errOut, "stdin:3: ") {

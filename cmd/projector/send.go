@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"os"
+	"iter"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -16,77 +14,95 @@ import (
 type sendFlags struct {
 	Encoding string        `help:"The file's encoding, if it is not UTF-8 and has no byte-order mark." placeholder:"NAME"`
 	DryRun   bool          `help:"Check the file and print its events as JSON Lines. It connects to nothing." xor:"send"`
-	Wait     bool          `help:"Return only when the tables reflect the events, and count the vessels whose last event is in effect. Exit 1 if a hide or deletion did not take." xor:"send"`
+	Wait     bool          `help:"Return when the tables show the events. Exit 1 if a hide or deletion did not take." xor:"send"`
 	Timeout  time.Duration `help:"How long --wait waits." default:"5m"`
 }
 
-func (f sendFlags) send(ctx context.Context, a *app, j job) (counts, error) {
-	spool, err := newScratchFile()
-	if err != nil {
-		return counts{}, err
-	}
-	defer spool.Close()
-	intents := edit.Intents{}
-	if f.Wait {
-		j.checked = append(j.checked, intents.Add)
-	}
-	n, err := j.check(ctx, a, f.Encoding, spool)
-	if err != nil {
-		return n, err
-	}
-	if _, err := spool.Seek(0, io.SeekStart); err != nil {
-		return n, err
-	}
-	lines := bufio.NewScanner(spool)
-	lines.Buffer(nil, 2*events.MaxValueBytes)
-	if f.DryRun {
-		for lines.Scan() {
-			fmt.Fprintln(a.out, printable(lines.Text()))
+func nothingPublished(err error) error { return fmt.Errorf("%w; nothing was published", err) }
+
+// limitMemory has the collector work harder near the memory that a million vessels take.
+func limitMemory() { tuneGC(100, 400<<20) }
+
+// outgoing is events that have been checked, and are ready to publish.
+type outgoing struct {
+	events iter.Seq2[events.Event, error]
+	total  int
+	// These are optional.
+	now       func() time.Time // the clock by which they were dated
+	reach     map[int]int64    // how far the tables must get, beside the events themselves
+	published func(events.Event, events.Receipt)
+}
+
+func outgoingPlan(plan *edit.Plan) outgoing {
+	return outgoing{total: plan.Len(), now: plan.Now, reach: plan.Reach, events: func(yield func(events.Event, error) bool) {
+		for e := range plan.Events() {
+			if !yield(e, nil) {
+				return
+			}
 		}
-		return n, lines.Err()
-	}
-
-	if !f.Wait {
-		return n, j.publish(ctx, a, lines, n.events, func(events.Receipt) {})
-	}
-	// What would spoil the wait must show before anything is published.
-	receipts, err := newReceipts(ctx, a)
-	if err != nil {
-		return n, err
-	}
-	if err := j.publish(ctx, a, lines, n.events, receipts.Add); err != nil {
-		return n, err
-	}
-	var confirmed edit.Confirmed
-	k, err := awaitReceipts(ctx, a, receipts, f.Timeout)
-	if err == nil {
-		confirmed, err = intents.Confirm(ctx, k)
-	}
-	if err != nil {
-		return n, fmt.Errorf("all %d events were published, but: %w", n.events, err)
-	}
-	n.confirmed = &confirmed
-	return n, reportConfirmed(a, confirmed)
+	}}
 }
 
-// scratchFile is a temporary file that is gone once it is closed.
-type scratchFile struct {
-	*os.File
-	removed bool
+// print writes the events as JSON Lines.
+func (o outgoing) print(a *app) error {
+	for e, err := range o.events {
+		if err != nil {
+			return err
+		}
+		line, err := e.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(a.out, printable(string(line)))
+	}
+	return nil
 }
 
-func newScratchFile() (scratchFile, error) {
-	file, err := os.CreateTemp("", "projector-*")
+// One call publishes about sendBytes, and an event takes eventBytes beside what it carries along.
+const (
+	sendBytes  = 2 << 20
+	eventBytes = 400
+)
+
+// send publishes the events, and gives each receipt to sent.
+func (a *app) send(ctx context.Context, o outgoing, sent func(events.Receipt)) error {
+	publisher, err := a.publisher(ctx, o.now)
 	if err != nil {
-		return scratchFile{}, err
+		return err
 	}
-	// Where an open file can be removed, even a kill leaves none behind.
-	return scratchFile{File: file, removed: os.Remove(file.Name()) == nil}, nil
-}
-
-func (f scratchFile) Close() error {
-	if !f.removed {
-		defer os.Remove(f.Name())
+	defer publisher.Close()
+	bar := a.progress()
+	defer bar.clear()
+	var batch []events.Event
+	var done, size int
+	flush := func() error {
+		receipts, err := publisher.Publish(ctx, batch...)
+		if err != nil {
+			return fmt.Errorf("stopped after %d of %d events, and it is safe to run this again: %w", done, o.total, err)
+		}
+		for i, r := range receipts {
+			sent(r)
+			if o.published != nil {
+				o.published(batch[i], r)
+			}
+		}
+		done += len(batch)
+		batch, size = batch[:0], 0
+		bar.update("publishing", int64(done), int64(o.total))
+		return nil
 	}
-	return f.File.Close()
+	for e, err := range o.events {
+		if err == nil && size >= sendBytes {
+			err = flush()
+		}
+		if err != nil {
+			return err
+		}
+		batch = append(batch, e)
+		size += eventBytes + len(e.ID) + len(e.Source) + len(e.Extensions) + len(e.Unknown)
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	return flush()
 }

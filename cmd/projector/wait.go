@@ -6,55 +6,86 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/await"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// newReceipts must be called before anything is published.
-func newReceipts(ctx context.Context, a *app) (*edit.Receipts, error) {
+// sendAndWait publishes the events, and calls confirm with the keyspace that reflects them.
+func (a *app) sendAndWait(ctx context.Context, o outgoing, timeout time.Duration, confirm func(*store.Keyspace) error) error {
+	// What would spoil the wait must show before anything is published.
 	k, err := a.resolve(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return edit.NewReceipts(ctx, k, a.Topic)
+	if err := k.CheckTopic(a.Topic); err != nil {
+		return err
+	}
+	receipts := &await.Receipts{Topic: a.Topic, Reach: o.reach}
+	if receipts.Before, err = k.Checkpoints.Load(ctx, a.Topic); err != nil {
+		return err
+	}
+	if err := a.send(ctx, o, receipts.Add); err != nil {
+		return err
+	}
+	if k, err = a.wait(ctx, receipts, timeout); err == nil {
+		err = confirm(k)
+	}
+	if err != nil {
+		return fmt.Errorf("all %d events were published, but: %w", o.total, err)
+	}
+	return nil
 }
 
-// awaitReceipts returns the keyspace that reflects them.
-func awaitReceipts(ctx context.Context, a *app, receipts *edit.Receipts, timeout time.Duration) (*store.Keyspace, error) {
+func (a *app) wait(ctx context.Context, receipts *await.Receipts, timeout time.Duration) (*store.Keyspace, error) {
 	if err := a.out.flush(); err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up waiting for the projector after --timeout %s", timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after --timeout %s", timeout))
 	defer cancel()
 	bar, wasAlive := a.progress(), true
 	defer bar.clear()
-	return receipts.Await(waiting, a.resolve, func(done, total int64, alive bool) {
+	receipts.Progress = func(done, total int64, alive bool) {
 		if !alive && wasAlive {
 			bar.clear()
 			a.say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, cmp.Or(a.followed, a.Keyspace))
 		}
 		wasAlive = alive
 		bar.update("projecting", done, total)
-	})
+	}
+	return receipts.Wait(ctx, reader.New(a.clusterClient, a.Keyspace, !a.NoFollow))
 }
 
-// reportConfirmed gives the counts, and a negative answer if a vessel may still be showing.
-func reportConfirmed(a *app, c edit.Confirmed) error {
-	a.say("Vessels, by their last event: %d in effect, %d overruled, %d with no vessel.",
-		c.Vessels[projection.InEffect], c.Vessels[projection.Overruled], c.Vessels[projection.NoVessel])
-	for _, f := range c.Failed[:min(len(c.Failed), maxFaults)] {
-		event, cause := "hide", "was overruled by an event with a later time, and the vessel still shows"
-		if f.Deletion {
-			event = "deletion"
-		}
-		if f.Outcome == projection.NoVessel {
-			cause = "found no vessel; check the UUID"
-		}
-		a.say("The %s of %s %s.", event, f.Vessel, cause)
+// outcomes is what --wait reports.
+type outcomes struct {
+	vessels [projection.NoVessel + 1]int // by the outcome of their last event
+	lost    faults                       // the hides and deletions that did not take
+	others  faults                       // the other events that are not in effect
+}
+
+func (o *outcomes) add(r await.Result) {
+	o.vessels[r.Outcome]++
+	switch id := r.Vessel.UUID; {
+	case r.Lost != "" && r.Outcome == projection.NoVessel:
+		o.lost.add(fmt.Sprintf("The %s of %s found no vessel; check the UUID.", r.Lost, id))
+	case r.Lost != "":
+		o.lost.add(fmt.Sprintf("The %s of %s was overruled by an event with a later time, and the vessel still shows.", r.Lost, id))
+	case r.Outcome == projection.NoVessel:
+		o.others.add(fmt.Sprintf("%s: no such vessel.", id))
+	case r.Outcome == projection.Overruled:
+		o.others.add(fmt.Sprintf("%s: the tables do not show its last event.", id))
 	}
-	if len(c.Failed) > 0 {
-		return no(`%d hides or deletions did not take; "projector history ID" says why`, len(c.Failed))
+}
+
+// report gives a negative answer if a vessel may still be showing.
+func (o *outcomes) report(a *app) error {
+	a.say("Vessels, by their last event: %d in effect, %d overruled, %d with no vessel.",
+		o.vessels[projection.InEffect], o.vessels[projection.Overruled], o.vessels[projection.NoVessel])
+	o.others.say(a)
+	o.lost.say(a)
+	if o.lost.count > 0 {
+		return no(`%d hides or deletions did not take; "projector history ID" says why`, o.lost.count)
 	}
 	return nil
 }

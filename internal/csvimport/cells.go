@@ -3,27 +3,29 @@ package csvimport
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
 var (
 	formulaErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
-
-	withPoint    = regexp.MustCompile(`^(\d[\d ]*)[.,]0+$`)
-	withGroups   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,'’]\d{3})+(?:[.,]0+)?$`)
-	withExponent = regexp.MustCompile(`^(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`) // but 3E2345 is a call sign
+	withPoint     = regexp.MustCompile(`^(\d[\d ]*)[.,]0+$`)
+	// noValue is what people and programs write in a cell that has none.
+	noValue = regexp.MustCompile(`^[(<\[]?(?:[\pP\s]+|-+0-+|(?i:n\.? ?[/\\-]? ?a\.?|null)|NaN|None)[)>\]]?$`)
 )
 
 // isNull also knows what databases export for an empty cell. A vessel may be named NULL.
 func isNull(field, cell string) bool {
 	return cell == "" || cell == `\N` || cell == "NULL" && field != fieldName
+}
+
+// marksNoValue reports whether a cell holds a mark such as N/A. It could be a
+// name, or an attribute such as Namibia's flag, so there it is left alone.
+func marksNoValue(field, cell string) bool {
+	return (field == fieldCategory || field == fieldCenter || field == fieldPort) && noValue.MatchString(events.Narrow(unwrapFormula(cell)))
 }
 
 // cleanCell undoes what spreadsheets do to text, and refuses what they leave
@@ -34,7 +36,7 @@ func cleanCell(field, cell string) (string, error) {
 	case slices.Contains(formulaErrors, cell), strings.HasPrefix(cell, "###"):
 		return "", badRow(field, "%s is a spreadsheet's error, not a value", quote(cell))
 	case strings.ContainsRune(cell, utf8.RuneError):
-		return "", badRow(field, "%s has lost a character in a conversion", quote(cell)).needs(OptionEncoding)
+		return "", badRow(field, "%s has lost a character in a conversion; type it again", quote(cell))
 	}
 	if field != fieldName {
 		cell = events.Narrow(cell) // before it is taken for a number, a time or cargo
@@ -73,41 +75,20 @@ func port(s string) string {
 	return wholeNumber(s)
 }
 
-// subject returns the UUID of the vessel that id names.
-func subject(id, kind string) (uuid.UUID, error) {
+// vesselID returns the vessel that an id's cell names.
+func vesselID(cell, kind string) (events.ID, error) {
+	cell, err := cleanCell(fieldID, cell)
 	switch {
-	case id == "":
-		return uuid.Nil, badRow(fieldID, "missing or empty")
-	case kind == "":
-		return parseUUID(id)
+	case err != nil:
+		return events.ID{}, err
+	case isNull(fieldID, cell):
+		return events.ID{}, badRow(fieldID, "missing or empty")
+	case kind != "":
+		return events.NewID(kind, cell)
 	}
-	id, err := plainID(id)
+	id, err := events.ParseSubject(strings.Trim(cell, "{}")) // Windows writes braces
 	if err != nil {
-		return uuid.Nil, err
+		return events.ID{}, badRow(fieldID, "%s is not a UUID", quote(cell)).needs(OptionIDKind)
 	}
-	return events.VesselID(kind, id)
-}
-
-func parseUUID(id string) (uuid.UUID, error) {
-	u, err := events.ParseSubject(strings.Trim(id, "{}")) // Windows writes braces
-	if err != nil {
-		return u, badRow(fieldID, "%s is not a UUID", quote(id)).needs(OptionIDKind)
-	}
-	return u, nil
-}
-
-// plainID returns id as it was before a spreadsheet took it for a number.
-func plainID(id string) (string, error) {
-	const fix = "format the column as text and export it again"
-	if withGroups.MatchString(id) {
-		return "", badRow(fieldID, "%s looks like a number with thousands separators; %s", quote(id), fix)
-	}
-	if m := withExponent.FindStringSubmatch(id); m != nil {
-		exponent, err := strconv.Atoi(m[3])
-		if err != nil || exponent > len(m[2]) || strings.Trim(m[2][exponent:], "0") != "" {
-			return "", badRow(fieldID, "%s is a number that has lost digits; %s", quote(id), fix)
-		}
-		id = m[1] + m[2][:exponent]
-	}
-	return wholeNumber(id), nil
+	return events.ID{UUID: id}, nil
 }

@@ -1,12 +1,9 @@
 package csvimport
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"regexp"
+	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -14,40 +11,41 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// source is the same for all files, so that a row's event is too.
-const source = "/projector/import"
-
-// converter makes an event of a row's cells.
+// converter makes a [Row] of cells.
 type converter struct {
 	Options
 	cargo    *regexp.Regexp // nil if none was given
 	calendar calendar
 }
 
-// event converts a row. Beside an error it returns as much as it could read.
-func (c *converter) event(cells []string, columns map[string]int) (events.Event, error) {
-	raw, err := c.assemble(cells, columns)
+// convert returns as much as it could read beside an error.
+func (c *converter) convert(cells []string, h header) (Row, error) {
+	row, err := c.assemble(cells, h)
 	if err != nil {
-		return raw, c.blame(err, cells, columns)
+		return row, c.blame(err, cells, h)
 	}
-	e, err := raw.Normalize()
+	e, err := events.Event{ID: "row", Source: "file", Subject: row.ID.UUID, Time: c.Now, Data: row.Data}.Normalize()
 	if err == nil {
-		e.ID = digestOf(e).String()
-	}
-	if err == nil && c.Check != nil {
-		err = c.Check(e)
+		err = e.CheckClock(c.Now)
 	}
 	if err != nil {
-		return raw, c.blame(err, cells, columns)
+		return row, c.blame(err, cells, h)
 	}
-	return e, nil
+	if written, _ := row.Data.(events.Created); c.Kind == Vessels && written.Visibility == "" {
+		created, _ := e.Data.(events.Created)
+		created.Visibility = ""
+		e.Data = created
+	}
+	return Row{row.ID, e.Data}, nil
 }
 
 // cell returns a field's text in a row, and the option that gave it, if one did.
-func (c *converter) cell(field string, cells []string, columns map[string]int) (string, Option) {
-	i, inColumn := columns[field]
+func (c *converter) cell(field string, cells []string, h header) (string, Option) {
+	i, inColumn := h.columns[field]
 	switch {
-	case inColumn && !isNull(field, cells[i]):
+	case inColumn && h.export && cells[i] != "":
+		return unescapeFormula(cells[i]), ""
+	case inColumn && !isNull(field, cells[i]) && !marksNoValue(field, cells[i]):
 		return cells[i], ""
 	case c.Set[field] != "":
 		return trim(c.Set[field]), OptionSet
@@ -57,43 +55,50 @@ func (c *converter) cell(field string, cells []string, columns map[string]int) (
 	return "", ""
 }
 
-func (c *converter) assemble(cells []string, columns map[string]int) (events.Event, error) {
-	e := events.Event{ID: "pending", Source: source}
-	values := make(map[string]string, 5)
-	var err error
-	for _, field := range fieldsOf[c.Kind] {
-		cell, _ := c.cell(field, cells, columns)
+func (c *converter) assemble(cells []string, h header) (row Row, err error) {
+	if row.ID, err = vesselID(cells[h.columns[fieldID]], c.IDKind); err != nil {
+		return row, err
+	}
+	if c.SharedIDs[row.ID.UUID] {
+		return row, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels",
+			quote(cells[h.columns[fieldID]])).needs(OptionSharedIDs)
+	}
+	values := make(map[string]string, 4)
+	for _, field := range fieldsOf[c.Kind][1:] {
+		cell, _ := c.cell(field, cells, h)
 		if values[field], err = cleanCell(field, cell); err != nil {
-			return e, err
+			return row, err
 		}
 	}
-	if e.Subject, err = subject(values[fieldID], c.IDKind); err != nil {
-		return e, err
-	}
-	if c.SharedIDs[e.Subject] {
-		return e, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels", quote(values[fieldID])).needs(OptionSharedIDs)
-	}
 	if c.Kind == Departures {
-		d, err := c.departure(values)
-		e.Time, e.Data = cmp.Or(c.CorrectedAt, d.DepartedAt), d
-		return e, err
+		row.Data, err = c.departure(values)
+	} else {
+		row.Data, err = c.vessel(row.ID, values, cells, h)
 	}
-	category := values[fieldCategory]
-	if c.cargo != nil && category != "" && c.cargo.MatchString(norm.NFC.String(category)) {
-		category = projection.Cargo
-	}
-	e.Time = c.AsOf
-	e.Data = events.Created{
+	return row, err
+}
+
+func (c *converter) vessel(id events.ID, values map[string]string, cells []string, h header) (events.Created, error) {
+	v := events.Created{
 		Name:           values[fieldName],
-		Category:       category,
+		Category:       values[fieldCategory],
 		CreationCenter: wholeNumber(values[fieldCenter]),
 		Visibility:     events.Visibility(values[fieldVisibility]),
 	}
-	return e, nil
+	attributes := map[string]string{}
+	if c.cargo != nil && v.Category != "" && !strings.EqualFold(v.Category, projection.Cargo) && c.cargo.MatchString(norm.NFC.String(v.Category)) {
+		attributes[typeAttribute], v.Category = v.Category, projection.Cargo
+	}
+	err := h.readAttributes(cells, attributes)
+	if id.Kind != "" {
+		attributes[id.Kind] = id.Value
+	}
+	v.Attributes = events.NewAttributes(attributes)
+	return v, err
 }
 
 func (c *converter) departure(values map[string]string) (d events.DepartureRecorded, err error) {
-	d.Port, d.Correction = port(values[fieldPort]), c.corrects()
+	d.Port, d.Correction = port(values[fieldPort]), c.Correct
 	switch {
 	case d.Correction && d.Port == "" && values[fieldDepartedAt] == "": // there was none
 	case c.gives(fieldDepartedTime):
@@ -106,7 +111,7 @@ func (c *converter) departure(values map[string]string) (d events.DepartureRecor
 
 // blame names the option if the value at fault came from one: then other rows
 // would fail alike.
-func (c *converter) blame(err error, cells []string, columns map[string]int) error {
+func (c *converter) blame(err error, cells []string, h header) error {
 	var f *fault
 	var invalid *events.FieldError
 	if errors.As(err, &invalid) {
@@ -114,45 +119,11 @@ func (c *converter) blame(err error, cells []string, columns map[string]int) err
 	} else if !errors.As(err, &f) {
 		return err
 	}
-	switch {
-	case f.field == "subject":
+	if f.field == "subject" {
 		f.field = fieldID
-	case f.field == "time" && c.Kind == Vessels:
-		return badOption(OptionAsOf, "%s", f.cause)
-	case f.field == "time" && c.corrects():
-		return badOption(OptionCorrect, "%s", f.cause)
-	case f.field == "time":
-		f.field = fieldDepartedAt
 	}
-	if _, option := c.cell(f.field, cells, columns); option != "" && f.remedy.Option == "" {
+	if _, option := c.cell(f.field, cells, h); option != "" && f.remedy.Option == "" {
 		return badOption(option, "%v", f)
 	}
 	return f
 }
-
-// digest stands for a normalized event's content. It is short because one is
-// kept for every row.
-type digest [16]byte
-
-func digestOf(e events.Event) digest {
-	b := append(make([]byte, 0, 256), e.Subject[:]...)
-	b = binary.AppendVarint(b, e.Time.UnixMicro())
-	add := func(texts ...string) {
-		for _, s := range texts {
-			b = append(append(b, s...), 0) // no cell holds a NUL
-		}
-	}
-	switch d := e.Data.(type) {
-	case events.Created:
-		add(d.Name, d.Category, d.CreationCenter, string(d.Visibility))
-	case events.DepartureRecorded:
-		add(d.Port)
-		if d.Correction {
-			b = binary.AppendVarint(b, d.DepartedAt.UnixMilli())
-		}
-	}
-	sum := sha256.Sum256(b)
-	return digest(sum[:16])
-}
-
-func (d digest) String() string { return hex.EncodeToString(d[:]) }

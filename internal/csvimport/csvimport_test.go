@@ -3,6 +3,7 @@ package csvimport_test
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -24,20 +25,18 @@ const (
 
 var now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
 
-func checkClock(e events.Event) error { return e.CheckClock(now) }
-
 func vesselOptions() csvimport.Options {
 	return csvimport.Options{
-		Kind: csvimport.Vessels, File: "f.csv", IDKind: "imo", Cargo: "BULK|container", AsOf: now, Check: checkClock,
+		Kind: csvimport.Vessels, File: "f.csv", IDKind: "imo", Cargo: "BULK|container", Now: now,
 		Columns: map[string]string{"id": "imo", "category": "ship_type"},
 		Set:     map[string]string{"creation_center": "oslo"},
 	}
 }
 
 type result struct {
-	events []events.Event
-	bad    []string
-	fatal  error
+	rows  []csvimport.Row
+	bad   []string
+	fatal error
 }
 
 func read(t *testing.T, r io.Reader, o csvimport.Options) (got result) {
@@ -52,38 +51,90 @@ func read(t *testing.T, r io.Reader, o csvimport.Options) (got result) {
 		case err != nil:
 			got.fatal = err
 		default:
-			got.events = append(got.events, e)
+			got.rows = append(got.rows, e)
 		}
 	}
 	return got
 }
 
-func readClean(t *testing.T, file string, o csvimport.Options) []events.Event {
+func readClean(t *testing.T, file string, o csvimport.Options) []csvimport.Row {
 	t.Helper()
 	// Single bytes put every CRLF across two reads.
 	got := read(t, iotest.OneByteReader(strings.NewReader(file)), o)
 	if got.bad != nil || got.fatal != nil {
 		t.Fatalf("bad rows %q, error %v", got.bad, got.fatal)
 	}
-	return got.events
+	return got.rows
 }
 
-func imo(number string) uuid.UUID { return uuid.NewSHA1(uuid.NameSpaceURL, []byte("imo:"+number)) }
+func idOf(kind, value string) events.ID {
+	return events.ID{UUID: uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+value)), Kind: kind, Value: value}
+}
+
+func imo(number string) uuid.UUID { return idOf("imo", number).UUID }
+
+func attributes(pairs ...string) events.Attributes {
+	all := map[string]string{}
+	for i := 0; i < len(pairs); i += 2 {
+		all[pairs[i]] = pairs[i+1]
+	}
+	return events.NewAttributes(all)
+}
 
 func TestVessels(t *testing.T) {
-	got := readClean(t, fleet, vesselOptions())
-	if len(got) != 2 || got[0].ID == got[1].ID {
-		t.Fatalf("want two events with IDs of their own, got %v", got)
-	}
-	want := []events.Event{
-		{ID: got[0].ID, Source: "/projector/import", Subject: imo("1000001"), Time: now, Data: events.Created{
-			Name: "Belle Étoile", Category: "cargo", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
+	o := vesselOptions()
+	o.Attributes = map[string]string{"Note": "Remarks"}
+	want := []csvimport.Row{
+		{ID: idOf("imo", "1000001"), Data: events.Created{
+			Name: "Belle Étoile", Category: "cargo", CreationCenter: "oslo", Attributes: attributes("imo", "1000001", "type", "Bulk carrier"),
 		}},
-		{ID: got[1].ID, Source: "/projector/import", Subject: imo("1000002"), Time: now, Data: events.Created{
-			Name: "Nord Lys", Category: "tug", CreationCenter: "oslo", Visibility: events.CreationCenterOnly,
+		{ID: idOf("imo", "1000002"), Data: events.Created{
+			Name: "Nord Lys", Category: "tug", CreationCenter: "oslo", Attributes: attributes("imo", "1000002", "note", "laid up"),
 		}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, readClean(t, fleet, o)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnExportIsReadAsItWasWritten(t *testing.T) {
+	file := "uuid,name,category,visibility,creation_center,last_departure_port,last_departure_time,attributes,imo,length\n" +
+		imo("1").String() + `,'=Ada;'-1,na,all_centers,'-,A,2026-03-01T08:00:00Z,"{""flag"":""NA"",""imo"":""1"",""length"":""12.0""}",2,12.0` + "\n"
+	want := events.Created{
+		Name: "=Ada;-1", Category: "na", CreationCenter: "-", Visibility: events.AllCenters,
+		Attributes: attributes("flag", "NA", "imo", "2", "length", "12.0"),
+	}
+	o := csvimport.Options{Kind: csvimport.Vessels}
+	if got := readClean(t, file, o); got[0].Data != want || got[0].ID.UUID != imo("1") {
+		t.Errorf("got %+v", got)
+	}
+	if got := read(t, strings.NewReader(strings.Replace(file, "{", "", 1)), o); len(got.bad) != 1 || !strings.Contains(got.bad[0], "not a JSON object") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAMarkForNoValueIsAnEmptyCell(t *testing.T) {
+	o := vesselOptions()
+	o.Defaults = map[string]string{"category": "other"}
+	for want, cells := range map[string][]string{
+		"other":   {"-", "--", "–", "-0-", "NA", "n/a", "N.A.", "(null)", "NaN", "None", "?", "Ｎ／Ａ", `="-"`},
+		"unknown": {"Unknown"}, "0": {"0"}, "navy": {"Navy"},
+	} {
+		for _, cell := range cells {
+			got, _ := readClean(t, header+"1,NA,"+cell+",\n", o)[0].Data.(events.Created)
+			if got.Category != want || got.Name != "NA" {
+				t.Errorf("%s: got %+v", cell, got)
+			}
+		}
+	}
+}
+
+func TestRowsThatAreLeftOutAreTold(t *testing.T) {
+	var got []uuid.UUID
+	o := vesselOptions()
+	o.Where, o.LeftOut = map[string][]string{"remarks": {""}}, func(id uuid.UUID) { got = append(got, id) }
+	read(t, strings.NewReader(fleet+"3,,Tug,\n4,A\n,B,Tug,\n"), o)
+	if diff := cmp.Diff([]uuid.UUID{imo("1000002"), imo("3"), imo("4")}, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -91,9 +142,9 @@ func TestVessels(t *testing.T) {
 func TestFieldsComeFromColumnsOfTheirName(t *testing.T) {
 	id := imo("1")
 	file := "ID,Name,Category,Creation Center,Visibility\n{" + id.String() + `},"A ""B"", C",Tug,12.0,ALL_CENTERS` + "\nx,D,Tug,oslo,\n"
-	got := read(t, strings.NewReader(file), csvimport.Options{Kind: csvimport.Vessels, AsOf: now})
+	got := read(t, strings.NewReader(file), csvimport.Options{Kind: csvimport.Vessels, Now: now})
 	want := events.Created{Name: `A "B", C`, Category: "tug", CreationCenter: "12", Visibility: events.AllCenters}
-	if len(got.events) != 1 || got.events[0].Data != want || got.events[0].Subject != id || !got.events[0].Time.Equal(now) || len(got.bad) != 1 {
+	if len(got.rows) != 1 || got.rows[0].Data != want || got.rows[0].ID.UUID != id || len(got.bad) != 1 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -102,17 +153,14 @@ func TestDepartures(t *testing.T) {
 	file := "id;port;departed_at\n3E2345;nobgo;01.02.2026 10:00\n3E2345;NOBGO.;2026-02-01T09:00Z\n" +
 		"3E2345;NOOSL;01.02.2026 10:00\n3E2345;NOBGO;02.02.2026 10:00\n3E2345;NOBGO;02.03.2026 10:00\n"
 	got := read(t, strings.NewReader(file), csvimport.Options{
-		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Check: checkClock,
+		Kind: csvimport.Departures, File: "f.csv", IDKind: "callsign", Zone: "Europe/Oslo", DateOrder: "dmy", Now: now,
 	})
-	if len(got.events) != 3 || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:6: departed_at: 2026-03-02T09:00:00Z is more than") {
-		t.Fatalf("want three events and one from the future, got %+v", got)
+	if len(got.rows) != 4 || got.rows[0] != got.rows[1] || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:6: departed_at: 2026-03-02T09:00:00Z is more than") {
+		t.Fatalf("want four rows and one from the future, got %+v", got)
 	}
 	at := time.Date(2026, time.February, 1, 9, 0, 0, 0, time.UTC)
-	want := events.Event{
-		ID: got.events[0].ID, Source: "/projector/import", Subject: uuid.NewSHA1(uuid.NameSpaceURL, []byte("callsign:3E2345")),
-		Time: at, Data: events.DepartureRecorded{Port: "NOBGO", DepartedAt: at},
-	}
-	if diff := cmp.Diff(want, got.events[0]); diff != "" {
+	want := csvimport.Row{ID: idOf("callsign", "3E2345"), Data: events.DepartureRecorded{Port: "NOBGO", DepartedAt: at}}
+	if diff := cmp.Diff(want, got.rows[0]); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -150,7 +198,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := vesselOptions()
 			o.File = name
-			if diff := cmp.Diff(want, readClean(t, file, o)); diff != "" {
+			if diff := cmp.Diff(want, slices.Compact(readClean(t, file, o))); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -173,8 +221,8 @@ func TestABadRowCostsOnlyItself(t *testing.T) {
 		"3,A,Tug,laid up,too": "row: 5 cells",
 	} {
 		got := read(t, strings.NewReader("Fleet\r\n"+header+first+row+"\n"+second), vesselOptions())
-		if len(got.events) != 2 || got.fatal != nil || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:4: "+want) {
-			t.Errorf("%q: got %d events, %q, %v; want %s", row, len(got.events), got.bad, got.fatal, want)
+		if len(got.rows) != 2 || got.fatal != nil || len(got.bad) != 1 || !strings.HasPrefix(got.bad[0], "f.csv:4: "+want) {
+			t.Errorf("%q: got %d events, %q, %v; want %s", row, len(got.rows), got.bad, got.fatal, want)
 		}
 	}
 }
@@ -208,22 +256,24 @@ func TestFaultsOfTheWholeFile(t *testing.T) {
 
 func TestFaultsOfTheOptions(t *testing.T) {
 	for want, change := range map[string]func(*csvimport.Options){
-		`set: vessels have no field "port"`: func(o *csvimport.Options) { o.Set["port"] = "x" },
-		"columns: category is also set":     func(o *csvimport.Options) { o.Set["category"] = "tug" },
-		"nothing follows name=":             func(o *csvimport.Options) { o.Columns["name"] = "" },
-		`no column named "shown"`:           func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
-		`set: visibility: "everyone"`:       func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
-		"not a UUID":                        func(o *csvimport.Options) { o.IDKind = "" },
-		"cargo: ":                           func(o *csvimport.Options) { o.Cargo = "(" },
-		"zone: ":                            func(o *csvimport.Options) { o.Zone = "Local" },
-		"date order: ":                      func(o *csvimport.Options) { o.DateOrder = "ymd" },
-		"as of: 2026-03-01T13":              func(o *csvimport.Options) { o.AsOf = now.Add(time.Hour) },
-		"as of: only for vessels":           func(o *csvimport.Options) { *o = csvimport.Options{Kind: csvimport.Departures, AsOf: now} },
+		`set: vessels have no field "port"`:  func(o *csvimport.Options) { o.Set["port"] = "x" },
+		"columns: category is also set":      func(o *csvimport.Options) { o.Set["category"] = "tug" },
+		"nothing follows name=":              func(o *csvimport.Options) { o.Columns["name"] = "" },
+		`no column named "shown"`:            func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
+		`set: visibility: "everyone"`:        func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
+		"not a UUID":                         func(o *csvimport.Options) { o.IDKind = "" },
+		"cargo: ":                            func(o *csvimport.Options) { o.Cargo = "(" },
+		"zone: ":                             func(o *csvimport.Options) { o.Zone = "Local" },
+		"date order: ":                       func(o *csvimport.Options) { o.DateOrder = "ymd" },
+		`attributes: no column named "flag"`: func(o *csvimport.Options) { o.Attributes = map[string]string{"flag": "flag"} },
+		"attributes: only for vessels": func(o *csvimport.Options) {
+			*o = csvimport.Options{Kind: csvimport.Departures, Attributes: map[string]string{"flag": "flag"}}
+		},
 	} {
 		o := vesselOptions()
 		change(&o)
 		got := read(t, strings.NewReader(fleet), o)
-		if got.fatal == nil || !strings.Contains(got.fatal.Error(), want) || got.bad != nil || got.events != nil {
+		if got.fatal == nil || !strings.Contains(got.fatal.Error(), want) || got.bad != nil || got.rows != nil {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 	}
@@ -250,37 +300,10 @@ func TestAFailedReadIsNotTheEndOfTheFile(t *testing.T) {
 	}
 }
 
-func TestTheLastRowOfAVesselWins(t *testing.T) {
-	renamed := strings.Replace(first, "Belle", "Bonne", 1)
-	got := readClean(t, header+first+first+renamed+first, vesselOptions())
-	if len(got) != 3 || got[2] != got[0] {
-		t.Errorf("want the name, the rename and the name again; got %v", got)
-	}
-}
-
 func TestARowThatSlidUnderAPaddedHeader(t *testing.T) {
 	const padded = "imo,name,ship_type,\n1,A,Tug,\n2,B,Tug,\n3,Star, The,Tug\n0000000,C,Tug,\n"
 	got := read(t, strings.NewReader(padded), vesselOptions())
-	if len(got.events) != 2 || len(got.bad) != 2 || !strings.Contains(got.bad[0], "needs quotes") || !strings.Contains(got.bad[1], "missing id") {
-		t.Errorf("got %v, %q", got.events, got.bad)
-	}
-}
-
-func TestTheDefaultTimeGrowsWithinJanuary2000(t *testing.T) {
-	byHand := time.Date(2000, time.January, 2, 0, 0, 0, 0, time.UTC)
-	for _, year := range []int{2025, 2027, 2099} {
-		clock := now.AddDate(year-now.Year(), 0, 0)
-		asOf, next := csvimport.DefaultAsOf(clock), csvimport.DefaultAsOf(clock.Add(3*time.Millisecond))
-		if asOf.Format("2006-01") != "2000-01" || !asOf.After(byHand) || next.UnixMicro() <= asOf.UnixMicro() {
-			t.Errorf("in %d: %v, and then %v", year, asOf, next)
-		}
-	}
-
-	o := vesselOptions()
-	o.AsOf = time.Time{}
-	before := csvimport.DefaultAsOf(time.Now())
-	got := readClean(t, fleet, o)
-	if got[0].Time.Before(before) || got[0].Time.Year() != 2000 || !got[1].Time.Equal(got[0].Time) {
-		t.Errorf("after %v: %v", before, got)
+	if len(got.rows) != 2 || len(got.bad) != 2 || !strings.Contains(got.bad[0], "needs quotes") || !strings.Contains(got.bad[1], "missing id") {
+		t.Errorf("got %v, %q", got.rows, got.bad)
 	}
 }

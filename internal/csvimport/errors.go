@@ -25,18 +25,18 @@ type Option string
 
 // The fields of [Options] that errors refer to, and the text's encoding.
 const (
-	OptionColumns   Option = "columns"
-	OptionSet       Option = "set"
-	OptionDefaults  Option = "defaults"
-	OptionWhere     Option = "where"
-	OptionIDKind    Option = "id kind"
-	OptionSharedIDs Option = "shared ids"
-	OptionCargo     Option = "cargo"
-	OptionZone      Option = "zone"
-	OptionDateOrder Option = "date order"
-	OptionAsOf      Option = "as of"
-	OptionCorrect   Option = "correct"
-	OptionEncoding  Option = "encoding"
+	OptionColumns    Option = "columns"
+	OptionSet        Option = "set"
+	OptionDefaults   Option = "defaults"
+	OptionWhere      Option = "where"
+	OptionIDKind     Option = "id kind"
+	OptionSharedIDs  Option = "shared ids"
+	OptionCargo      Option = "cargo"
+	OptionZone       Option = "zone"
+	OptionDateOrder  Option = "date order"
+	OptionAttributes Option = "attributes"
+	OptionCorrect    Option = "correct"
+	OptionEncoding   Option = "encoding"
 )
 
 // OptionError is a fault in an option's own value.

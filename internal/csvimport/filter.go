@@ -15,15 +15,12 @@ import (
 func (o Options) conditions(names []string) (map[int][]string, error) {
 	all := map[int][]string{}
 	for _, name := range slices.Sorted(maps.Keys(o.Where)) {
-		found := findColumn(names, trim(name))
-		if len(found) == 0 {
-			return nil, badOption(OptionWhere, "no column named %s among %s", quote(name), list(names))
-		}
-		if len(found) > 1 {
-			return nil, errTwins("header", names, found)
+		column, err := findOneColumn(names, name, OptionWhere)
+		if err != nil {
+			return nil, err
 		}
 		for _, value := range o.Where[name] {
-			all[found[0]] = append(all[found[0]], matchable(value))
+			all[column] = append(all[column], matchable(value))
 		}
 	}
 	return all, nil

@@ -15,11 +15,13 @@ const headerLines = 100
 
 // header says where in a row the fields are.
 type header struct {
-	names   []string
-	columns map[string]int   // by field
-	missing []string         // fields that need a column and have none
-	where   map[int][]string // the values that a row needs one of, by column
-	err     error            // why it cannot be used, though it has every field
+	names      []string
+	columns    map[string]int   // by field
+	missing    []string         // fields that need a column and have none
+	where      map[int][]string // the values that a row needs one of, by column
+	attributes []attributeColumn
+	export     bool
+	err        error // why it cannot be used, though it has every field
 }
 
 // columnName returns the header that field is read from.
@@ -27,13 +29,19 @@ func (o Options) columnName(field string) string { return cmp.Or(trim(o.Columns[
 
 // matchHeader looks for the fields among names.
 func (o Options) matchHeader(names []string) header {
-	h := header{names: slices.Clone(names), columns: map[string]int{}}
+	h := header{names: slices.Clone(names), columns: map[string]int{}, export: isExport(names)}
 	h.where, h.err = o.conditions(names)
+	if h.err == nil {
+		h.attributes, h.err = o.attributeColumns(h)
+	}
 	for _, field := range fieldsOf[o.Kind] {
 		if o.Set[field] != "" || field == fieldDepartedTime && !o.gives(field) {
 			continue
 		}
 		found := findColumn(names, o.columnName(field))
+		if field == fieldID && !o.gives(field) && o.IDKind == "" && (found == nil || h.export) {
+			found = findColumn(names, exportID)
+		}
 		if len(found) > 0 {
 			h.columns[field] = found[0]
 		}
@@ -56,6 +64,18 @@ func findColumn(names []string, want string) []int {
 		}
 	}
 	return nil
+}
+
+// findOneColumn returns the column that an option names.
+func findOneColumn(names []string, want string, option Option) (int, error) {
+	found := findColumn(names, trim(want))
+	switch {
+	case len(found) == 0:
+		return 0, badOption(option, "no column named %s among %s", quote(want), list(names))
+	case len(found) > 1:
+		return 0, errTwins("header", names, found)
+	}
+	return found[0], nil
 }
 
 func errTwins(field string, names []string, found []int) error {

@@ -2,83 +2,61 @@ package csvimport
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"unicode"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// ID is a vessel, and what a person called it.
-type ID struct {
-	Text string
-	UUID uuid.UUID
-}
-
-// withKind matches KIND:VALUE. A kind starts with a letter, so 12:30 is no id.
-var withKind = regexp.MustCompile(`^(\pL[^:]*):(.*)$`)
-
-// ParseID reads a UUID, or KIND:VALUE as an import with that [Options.IDKind]
-// reads VALUE. Text that is neither is of the default kind, if there is one.
-func ParseID(text, defaultKind string) (ID, error) {
-	id, err := parseID(text, defaultKind)
-	if f, ok := errors.AsType[*fault](err); ok {
-		err = &events.FieldError{Field: fieldID, Cause: f.cause}
-	}
-	return id, err
-}
-
-func parseID(text, defaultKind string) (ID, error) {
-	text, err := cleanCell(fieldID, trim(text))
-	if err != nil {
-		return ID{}, err
-	}
-	id, err := parseUUID(strings.TrimPrefix(text, "urn:uuid:"))
-	switch parts := withKind.FindStringSubmatch(text); {
-	case err == nil:
-	case parts != nil:
-		id, err = subject(trim(parts[2]), parts[1])
-	case defaultKind != "":
-		id, err = subject(text, defaultKind)
-	default:
-		err = badRow(fieldID, "%s is not a UUID, nor KIND:VALUE like imo:9074729", quote(text))
-	}
-	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
-		err = badRow(fieldID, "%s", invalid.Cause)
-	}
-	return ID{text, id}, err
-}
-
-// ReadIDs reads a list of what [ParseID] reads: plain, or as CSV whose header
-// names the column. Lines that start with # are comments.
-func ReadIDs(r io.Reader, file, defaultKind string) (ids []ID, err error) {
-	list := idList{rows: newRows(r), defaultKind: defaultKind, column: -1}
+// ReadIDs gives add each id of a list: a plain one, or CSV whose header names
+// the column. Lines that start with # are comments. The kind, if there is one,
+// is that of the ids that name none.
+func ReadIDs(r io.Reader, file, kind string, add func(text string) error) error {
+	list := idList{rows: newRows(r), kind: kind, column: -1, actions: -1}
 	for {
 		cells, err := list.next()
 		if errors.Is(err, io.EOF) {
-			return ids, nil
-		}
-		if err != nil {
-			return nil, locate(err, file, list.rows.start)
+			return nil
 		}
 		for _, cell := range cells {
-			id, err := parseID(cell, defaultKind)
-			if err != nil {
-				return nil, locate(err, file, list.rows.start)
+			if err = list.give(cell, add); err != nil {
+				break
 			}
-			ids = append(ids, id)
+		}
+		if err != nil {
+			return locate(err, file, list.rows.start)
 		}
 	}
 }
 
 type idList struct {
-	rows        *rows
-	defaultKind string
-	begun       bool
-	column      int // that the header names, or -1
+	rows    *rows
+	kind    string
+	taken   int  // rows so far, a header among them
+	column  int  // that the header names, or -1
+	sparse  bool // it is a list of dead letters, which need not have an id
+	actions int  // the column of actions if it is an import's plan, or -1
+}
+
+func (l *idList) give(cell string, add func(string) error) error {
+	text, err := cleanCell(fieldID, cell)
+	if err != nil {
+		return err
+	}
+	err = add(text)
+	invalid, ok := errors.AsType[*events.FieldError](err)
+	if !ok {
+		return err
+	}
+	f := badRow(fieldID, "%s", invalid.Cause)
+	if l.taken == 1 && !strings.ContainsFunc(text, unicode.IsDigit) {
+		f.cause += fmt.Sprintf(`; if line %d is a header, call the column of ids "id"`, l.rows.start)
+	}
+	return f
 }
 
 var idComment = regexp.MustCompile(`^\s*#(?:\s|$)`) // but #N/A is a lost id
@@ -103,36 +81,58 @@ func (l *idList) next() ([]string, error) {
 	if err != nil || isEmpty(cells) {
 		return nil, err
 	}
-	if !l.begun {
-		l.begun = true
-		l.column = l.findColumn(cells)
-		if l.column >= 0 {
-			return nil, nil
-		}
-	}
+	l.taken++
 	switch {
-	case l.column >= len(cells):
+	case l.taken == 1 && l.readHeader(cells):
+		return nil, nil
+	case max(l.column, l.actions) >= len(cells):
 		return nil, badRow("row", "ends before the column of ids")
+	case l.sparse && cells[l.column] == "", l.actions >= 0 && cells[l.actions] != "missing":
+		return nil, nil
 	case l.column >= 0:
 		return cells[l.column : l.column+1], nil
 	}
 	cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
-	if len(cells) > 1 && l.defaultKind != "" {
+	if len(cells) > 1 && l.kind != "" {
 		// Any text is an id of that kind, so a name or a year would pass for one.
 		return nil, badRow("row", `has several cells; give one id a line, or a header that calls their column "id"`)
 	}
 	return cells, nil
 }
 
-func (l *idList) findColumn(header []string) int {
-	names := []string{"uuid", "id"}
-	if l.defaultKind != "" {
-		names = append(names, l.defaultKind, l.defaultKind+" number")
+// readHeader reports whether the cells are a header that names the column of ids.
+func (l *idList) readHeader(cells []string) bool {
+	find := func(name string) int {
+		return slices.IndexFunc(cells, func(cell string) bool { return lettersOf(cell) == lettersOf(name) })
 	}
-	for _, name := range names {
-		if i := slices.IndexFunc(header, func(cell string) bool { return fold(cell) == fold(name) }); i >= 0 {
-			return i
+	names := []string{"uuid", "subject", "id"}
+	if l.kind != "" {
+		for _, form := range []string{"%s", "%s number", "%s no", "%s nr", "%s n", "%s id", "no %s", "n %s", "ship %s", "vessel %s"} {
+			names = append(names, fmt.Sprintf(form, l.kind))
 		}
 	}
-	return -1
+	for _, name := range names {
+		if l.column = find(name); l.column >= 0 {
+			l.sparse = name == "subject"
+			// Of an import's plan, only the vessels that the file lacks are meant.
+			if find("detail") >= 0 {
+				l.actions = find("action")
+			}
+			return true
+		}
+	}
+	return false
 }
+
+// lettersOf makes "IMO No." and "imo_no" one name.
+func lettersOf(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, fold(name))
+}
+
+// ParseID is the old name of [events.ParseID].
+func ParseID(text, _ string) (events.ID, error) { return events.ParseID(text) }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/vesselprojector/vessel-projector/events"
 )
 
 // Kind says what a file's rows are.
@@ -36,47 +34,32 @@ const (
 	fieldDepartedTime = "departed_time"
 )
 
+// fieldsOf has the id first.
 var fieldsOf = map[Kind][]string{
 	Vessels:    {fieldID, fieldName, fieldCategory, fieldCenter, fieldVisibility},
 	Departures: {fieldID, fieldPort, fieldDepartedAt, fieldDepartedTime},
 }
 
-// DefaultAsOf returns the time of the Created events of an import that is run
-// now. It maps the years 2025 to 2100 onto the last days of January 2000, so an
-// import follows an earlier one, on whatever partition, and no live event.
-//
-// The first twenty days are left to imports that were dated by hand.
-func DefaultAsOf(now time.Time) time.Time {
-	const slower = 2500 // imports 2.5 ms apart differ by the microsecond that a time keeps
-	first := time.Date(2000, time.January, 21, 0, 0, 0, 0, time.UTC)
-	elapsed := now.Sub(time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC))
-	return first.Add(max(0, elapsed) / slower).Truncate(time.Microsecond)
-}
-
-// AfterImports follows every [DefaultAsOf].
-var AfterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
-
 // Options say how to read a file.
 type Options struct {
-	Kind      Kind
-	File      string              // the file's name, for messages
-	Columns   map[string]string   // field to header, where that is not the field's name
-	Set       map[string]string   // field to the value that it has in every row
-	Defaults  map[string]string   // field to the value of its empty cells
-	Where     map[string][]string // header to values: only rows that have one, under each header, are read
-	IDKind    string              // if set, ids go through [events.VesselID]
-	SharedIDs map[uuid.UUID]bool  // vessels whose rows are bad, from [FindSharedIDs]
-	Cargo     string              // categories that this expression matches become "cargo"
-	Zone      string              // for times that have none: an IANA name, or an offset
-	DateOrder string              // "dmy" or "mdy", for dates that do not start with the year
-	AsOf      time.Time           // the time of Created events; zero means [DefaultAsOf]
-	// CorrectedAt, if set, makes the departures corrections, and is their events' time.
-	CorrectedAt time.Time
-	// Check, if set, has the last word on each event, just as it will be yielded.
-	Check func(events.Event) error
+	Kind       Kind
+	File       string              // the file's name, for messages
+	Columns    map[string]string   // field to header, where that is not the field's name
+	Set        map[string]string   // field to the value that it has in every row
+	Defaults   map[string]string   // field to the value of its empty cells
+	Where      map[string][]string // header to values: only rows that have one, under each header, are read
+	IDKind     string              // if set, ids go through [events.NewID]
+	SharedIDs  map[uuid.UUID]bool  // vessels whose rows are bad, from [FindSharedIDs]
+	Cargo      string              // categories that this expression matches become "cargo"
+	Zone       string              // for times that have none: an IANA name, or an offset
+	DateOrder  string              // "dmy" or "mdy", for dates that do not start with the year
+	Attributes map[string]string   // an attribute's key to its header
+	Correct    bool                // the departures are corrections
+	Now        time.Time           // no departure may be much later; zero means this machine's time
+	// LeftOut, if set, is told the vessel of each row that is bad or that Where
+	// drops, if its id can be read.
+	LeftOut func(uuid.UUID)
 }
-
-func (o Options) corrects() bool { return !o.CorrectedAt.IsZero() }
 
 // gives reports whether an option names field.
 func (o Options) gives(field string) bool {
@@ -87,16 +70,16 @@ func newConverter(o Options) (*converter, error) {
 	if err := o.checkFields(); err != nil {
 		return nil, err
 	}
-	if o.Kind == Departures && !o.AsOf.IsZero() {
-		return nil, badOption(OptionAsOf, "only for vessels; a departure's time is its departed_at")
+	if o.Kind == Departures && len(o.Attributes) > 0 {
+		return nil, badOption(OptionAttributes, "only for vessels")
 	}
-	if o.Kind == Vessels && o.corrects() {
+	if o.Kind == Vessels && o.Correct {
 		return nil, badOption(OptionCorrect, "only for departures; to correct vessels, import them again")
 	}
 	if o.IDKind != "" && strings.TrimSpace(o.IDKind) == "" {
 		return nil, badOption(OptionIDKind, "blank")
 	}
-	o.AsOf = cmp.Or(o.AsOf, DefaultAsOf(time.Now()))
+	o.Now = cmp.Or(o.Now, time.Now())
 	c := &converter{Options: o}
 	var err error
 	if o.Cargo != "" {

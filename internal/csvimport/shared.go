@@ -17,7 +17,7 @@ import (
 //
 // It passes over bad rows, which [Read] reports.
 func FindSharedIDs(r io.Reader, o Options) (map[uuid.UUID]bool, error) {
-	o.Check, o.SharedIDs = nil, nil
+	o.SharedIDs, o.LeftOut = nil, nil
 	t, err := openTable(r, o)
 	if err != nil {
 		return nil, err
@@ -25,25 +25,26 @@ func FindSharedIDs(r io.Reader, o Options) (map[uuid.UUID]bool, error) {
 	shared, seed := map[uuid.UUID]bool{}, maphash.MakeSeed()
 	names := map[uuid.UUID][2]uint64{} // hashes, as they are kept for every vessel
 	for {
-		e, err := t.next()
+		row, err := t.next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return shared, nil
 		case isFatal(err):
 			return nil, t.locate(err)
 		}
-		created, _ := e.Data.(events.Created)
-		if created.Name == "" || e.Subject == uuid.Nil {
+		created, _ := row.Data.(events.Created)
+		id := row.ID.UUID
+		if created.Name == "" || id == uuid.Nil {
 			continue
 		}
 		name := maphash.String(seed, projection.Fold(created.Name))
-		switch seen, ok := names[e.Subject]; {
+		switch seen, ok := names[id]; {
 		case !ok:
-			names[e.Subject] = [2]uint64{name, name}
+			names[id] = [2]uint64{name, name}
 		case seen[0] == seen[1]:
-			names[e.Subject] = [2]uint64{seen[0], name}
+			names[id] = [2]uint64{seen[0], name}
 		case name != seen[0] && name != seen[1]:
-			shared[e.Subject] = true
+			shared[id] = true
 		}
 	}
 }

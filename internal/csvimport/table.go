@@ -118,7 +118,7 @@ func (t *table) survey() error {
 			t.timed = t.timed || w.clock.sinceMidnight != 0
 		}
 		if needUUIDs && idColumn < len(cells) {
-			if _, err := parseUUID(cells[idColumn]); err == nil {
+			if _, err := vesselID(cells[idColumn], ""); err == nil {
 				needUUIDs = false
 			} else if otherID == "" {
 				otherID = cells[idColumn]
@@ -132,40 +132,56 @@ func (t *table) survey() error {
 	return nil
 }
 
-// next returns the next row's event, or io.EOF.
-func (t *table) next() (events.Event, error) {
+// next returns the next row, or io.EOF.
+func (t *table) next() (Row, error) {
 	for {
 		cells, err := t.rows.next()
 		switch {
 		case errors.Is(err, io.EOF) && t.dropped && !t.kept:
-			return events.Event{}, badOption(OptionWhere, "no row of %s matches", t.converter.File)
+			return Row{}, badOption(OptionWhere, "no row of %s matches", t.converter.File)
 		case err != nil:
-			return events.Event{}, err
+			return Row{}, err
 		case slices.ContainsFunc(t.rows.continued, t.isData):
 			// Two stray quotes make valid CSV of the rows between them.
-			return events.Event{}, t.rows.swallowed()
+			return Row{}, t.rows.swallowed()
 		case isEmpty(cells):
 			continue
 		}
 		if h, ok := t.newHeader(cells); ok {
 			if h.err != nil {
-				return events.Event{}, h.err
+				return Row{}, h.err
 			}
 			t.header = h
 			continue
 		}
 		if err := t.checkWidth(cells); err != nil {
-			return events.Event{}, err
+			t.leaveOut(cells)
+			return Row{}, err
 		}
 		if !t.header.keeps(cells) {
 			t.dropped = true
+			t.leaveOut(cells)
 			continue
 		}
 		t.kept = true
 		if err := t.checkTimeOfDay(cells); err != nil {
-			return events.Event{}, err
+			return Row{}, err
 		}
-		return t.converter.event(cells, t.header.columns)
+		row, err := t.converter.convert(cells, t.header)
+		if err != nil {
+			t.leaveOut(cells)
+		}
+		return row, err
+	}
+}
+
+func (t *table) leaveOut(cells []string) {
+	column := t.header.columns[fieldID]
+	if t.converter.LeftOut == nil || column >= len(cells) {
+		return
+	}
+	if id, err := vesselID(cells[column], t.converter.IDKind); err == nil {
+		t.converter.LeftOut(id.UUID)
 	}
 }
 
@@ -175,9 +191,9 @@ func (t *table) isData(line string) bool {
 	if err != nil || t.checkWidth(cells) != nil || isEmpty(cells) {
 		return false
 	}
-	e, err := t.converter.event(cells, t.header.columns)
+	row, err := t.converter.convert(cells, t.header)
 	// A correction that says "none" has only an id, as any title does.
-	return err == nil && e.Data != events.DepartureRecorded{Correction: true}
+	return err == nil && row.Data != events.DepartureRecorded{Correction: true}
 }
 
 // newHeader recognizes the header of the next of several files joined end to

@@ -1,182 +1,101 @@
-// Package edit turns what a person or a file wants into events, and says what came of them.
 package edit
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Change is what a person asks of a vessel. Given the vessel as it is, it
-// returns an event's data, and a time at which that wins.
-type Change func(f projection.Facts, v projection.Vessel, now time.Time) (events.Data, time.Time)
-
-// Hide is the [Change] that hides a vessel from other centers.
-func Hide(f projection.Facts, _ projection.Vessel, now time.Time) (events.Data, time.Time) {
-	return events.VisibilityChanged{Visibility: events.CreationCenterOnly}, after(now, f.Revealed)
-}
-
-// Reveal is the [Change] that shows a vessel to every center.
-func Reveal(f projection.Facts, _ projection.Vessel, now time.Time) (events.Data, time.Time) {
-	return events.VisibilityChanged{Visibility: events.AllCenters}, after(now, f.Hidden, f.Restriction())
-}
-
-// Delete is the [Change] that removes a vessel.
-func Delete(f projection.Facts, _ projection.Vessel, now time.Time) (events.Data, time.Time) {
-	return events.Deleted{}, after(now, f.Created.Mark)
-}
-
-// Rename returns the [Change] that gives a vessel another name.
+// Change plans a person's change: one event for each vessel, dated so that it
+// wins. An id that comes again is passed over.
 //
-// That takes a Created, which also states the visibility, and brings back a
-// vessel that was deleted before its time. So it is dated not now, but as early
-// as wins: just after the Created that it replaces, and after every import.
-// Whatever else happens to the vessel, however late it arrives, then follows it.
-func Rename(name string) Change {
-	return func(f projection.Facts, v projection.Vessel, _ time.Time) (events.Data, time.Time) {
-		renamed := events.Created{Name: name, Category: v.Category, CreationCenter: v.CreationCenter, Visibility: v.Visibility}
-		// A hide stands by itself, and repeating it would make this look like the
-		// hide. But one from an earlier topic is lost to whoever reads only this one.
-		if era, _ := f.Hidden.Origin(); f.Created.Public && era == 0 {
-			renamed.Visibility = events.AllCenters
-		}
-		return renamed, later(f.Created.When().Add(time.Microsecond), csvimport.AfterImports)
-	}
-}
-
-// after steps by a millisecond, which leaves room for renames that cross the event.
-func after(at time.Time, rivals ...projection.Mark) time.Time {
-	for _, rival := range rivals {
-		if rival.Set() {
-			at = later(at, rival.When().Add(time.Millisecond))
+// The change is a VisibilityChanged, a Deleted, or a Created with only the
+// name, category, center or attributes to set. All else about a vessel stays.
+func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
+	first := make(map[uuid.UUID]int32, len(ids))
+	for i, id := range ids {
+		if _, again := first[id.UUID]; !again {
+			first[id.UUID] = int32(i)
 		}
 	}
-	return at
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// Step is a change to one vessel.
-type Step struct {
-	Event events.Event
-	// Refusal says why the event must not be published, if so.
-	Refusal string
-	before  projection.Facts
-}
-
-// ReplacesImport reports whether the step is a rename that takes the place of
-// an import's Created, and so will outrank later imports.
-func (s Step) ReplacesImport() bool {
-	return s.Event.Data.Type() == events.TypeCreated && s.before.Created.When().Before(csvimport.AfterImports)
-}
-
-// Plan returns a step for each vessel, dated by the keyspace's clock. It takes
-// account of the events that are not projected yet.
-func (r Register) Plan(ctx context.Context, change Change, source string, ids []uuid.UUID) ([]Step, error) {
-	facts, err := r.current(ctx, ids)
+	v, err := ed.view(ctx, first, false)
 	if err != nil {
 		return nil, err
 	}
-	steps, now := make([]Step, len(ids)), r.Keyspace.Now()
-	for i, id := range ids {
-		s := Step{Event: events.Event{ID: uuid.NewString(), Source: source, Subject: id}, before: facts[id]}
-		s.Refusal = s.date(change, now)
-		if s.Refusal == "" {
-			s.Event, err = s.Event.Normalize()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("vessel %s: %w", id, err)
-		}
-		steps[i] = s
+	p := newPlanner(o, v, ed.Keyspace.Now)
+	p.plan.steps = make([]step, 0, len(first))
+	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
+		p.centers[c.CreationCenter] = false
 	}
-	return steps, nil
+	err = v.read(ctx, ids, func(i int, f projection.Facts) error {
+		if first[ids[i].UUID] == int32(i) {
+			d := p.begin(ids[i], f)
+			d.change(change)
+			p.end(d)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.finish(ctx)
 }
 
-func (s *Step) date(change Change, now time.Time) (refusal string) {
-	e := &s.Event
-	v, exists := s.before.Vessel(e.Subject)
-	e.Data, e.Time = change(s.before, v, now)
+func (d *draft) change(change events.Data) {
+	f := d.facts
 	switch {
-	case !exists && !s.before.EverCreated:
-		return "no such vessel"
-	case !exists && e.Data.Type() != events.TypeDeleted:
-		return "it was deleted"
-	case e.CheckClock(now) == nil:
-		return ""
-	case s.outcome(v, exists) == projection.InEffect && e.Data.Type() != events.TypeCreated:
-		e.Time = now // an event dated further ahead still has done the job
-		return ""
+	case !f.EverCreated:
+		d.note(Refused, "no such vessel")
+		return
+	case !d.existed && change.Type() != events.TypeDeleted:
+		d.note(Refused, "it was deleted")
+		return
 	}
-	return fmt.Sprintf("it has an event dated %s, and none that follows that is accepted before %s",
-		e.Time.UTC().Format(time.RFC3339), e.Time.Add(time.Second-events.MaxClockLead).UTC().Format(time.RFC3339))
+	d.note(Changed, "")
+	switch change := change.(type) {
+	case events.Created:
+		d.send(overlay(d.current(), change), d.earliestCreated(afterImports))
+	case events.Deleted:
+		d.sendAfter(change, !d.existed, f.Created.Mark)
+	case events.VisibilityChanged:
+		if change.Visibility == events.AllCenters {
+			d.sendAfter(change, f.Public(), f.Hidden, f.Restriction())
+		} else {
+			d.sendAfter(change, !f.Public(), f.Revealed)
+		}
+		return
+	}
+	if d.sends {
+		d.plan.steps[len(d.plan.steps)-1].replaces = string(projection.Facts{Created: f.Created}.Encode())
+	}
 }
 
-func (s Step) outcome(v projection.Vessel, exists bool) projection.Outcome {
-	renamed, isRename := s.Event.Data.(events.Created)
-	switch {
-	case !isRename:
-		return projection.FactsOf(s.Event, 0, 0).Outcome(v, exists)
-	case !exists:
-		return projection.NoVessel
-	case v.Name != renamed.Name:
-		return projection.Overruled
+// sendAfter sends an event that follows its rivals. If the vessel is as asked
+// already, a rival that is dated too far ahead to follow does not matter.
+func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.Mark) {
+	at := d.after(rivals...)
+	if asAsked && d.tooEarlyFor(at) {
+		at = d.now
 	}
-	return projection.InEffect
+	d.send(data, at)
 }
 
-// Result is what the tables show after a step.
-type Result struct {
-	Outcome projection.Outcome
-	// Vessel has only its UUID and its last name, if it is gone.
-	Vessel projection.Vessel
-	// Revived means that a rename crossed a deletion that was dated no later.
-	Revived bool
-}
+// afterImports is the earliest time of a person's Created. Earlier releases
+// marked an import only by dating it before this.
+var afterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
 
-// Results returns one for each step, once their events are projected.
-func Results(ctx context.Context, k *store.Keyspace, steps []Step) ([]Result, error) {
-	results := make([]Result, 0, len(steps))
-	for some := range slices.Chunk(steps, store.MaxKeys) {
-		var ids, renamed []uuid.UUID
-		for _, s := range some {
-			ids = append(ids, s.Event.Subject)
-			if s.Event.Data.Type() == events.TypeCreated {
-				renamed = append(renamed, s.Event.Subject)
-			}
-		}
-		vessels, err := k.Rows.Vessels(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		journals, err := k.Journal.Read(ctx, renamed)
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range some {
-			id := s.Event.Subject
-			v, exists := vessels[id]
-			result := Result{Outcome: s.outcome(v, exists), Vessel: v}
-			if !exists {
-				result.Vessel = projection.Vessel{UUID: id, Name: s.before.Created.Name}
-			}
-			if now := journals[id].Merged(); now.Exists() && now.Created.When().Equal(s.Event.Time) {
-				result.Revived = !s.before.Created.Follows(now.Deleted)
-			}
-			results = append(results, result)
-		}
-	}
-	return results, nil
+func isImported(c projection.Creation) bool { return c.Imported || c.When().Before(afterImports) }
+
+// importTime is the earliest time of an import's Created. It maps the years
+// 2025 to 2100 onto the last days of January 2000. So even an import that could
+// not see the vessels follows the earlier ones, and no other event.
+func importTime(now time.Time) time.Time {
+	const slower = 2500 // imports 2.5 ms apart differ by the microsecond that a time keeps
+	first := time.Date(2000, time.January, 21, 0, 0, 0, 0, time.UTC)
+	elapsed := now.Sub(time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC))
+	return first.Add(max(0, elapsed) / slower).Truncate(time.Microsecond)
 }

@@ -2,6 +2,8 @@ package edit_test
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,44 +12,49 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-func (d *desk) plan(change edit.Change) edit.Step {
+func (d *desk) planWithNote(change events.Data) (plan *edit.Plan, note edit.Note) {
 	d.t.Helper()
-	steps, err := d.Plan(d.t.Context(), change, "kari", []uuid.UUID{d.vessel})
+	twice := []edit.ID{{UUID: d.vessel}, {UUID: d.vessel}}
+	plan, err := d.Change(d.t.Context(), twice, change, edit.Options{Source: "kari", Report: func(n edit.Note) { note = n }})
 	d.must(err)
-	return steps[0]
+	return plan, note
 }
 
-func (d *desk) carryOut(s edit.Step) edit.Result {
+func (d *desk) plan(change events.Data) *edit.Plan {
 	d.t.Helper()
-	if s.Refusal != "" {
-		d.t.Fatal(s.Refusal)
-	}
-	d.must(s.Event.CheckClock(d.Keyspace.Now()))
-	d.send(0, s.Event)
-	d.project()
-	results, err := edit.Results(d.t.Context(), d.Keyspace, []edit.Step{s})
-	d.must(err)
-	return results[0]
+	plan, _ := d.planWithNote(change)
+	return plan
 }
+
+func (d *desk) carryOut(plan *edit.Plan) (result edit.Result) {
+	d.t.Helper()
+	if plan.Len() != 1 {
+		d.t.Fatalf("the plan has %d events", plan.Len())
+	}
+	d.publish(plan)
+	d.must(plan.Confirm(d.t.Context(), d.Keyspace, func(r edit.Result) { result = r }))
+	return result
+}
+
+func only(plan *edit.Plan) events.Event { return slices.Collect(plan.Events())[0] }
 
 func TestAChangeWinsOverRivalsProjectedOrNot(t *testing.T) {
 	const ahead = 4 * time.Minute
 	for name, c := range map[string]struct {
-		change edit.Change
+		change events.Data
 		rival  events.Data
 		want   events.Visibility
 	}{
-		"hide":                    {edit.Hide, revealing, events.CreationCenterOnly},
-		"reveal after a hide":     {edit.Reveal, hiding, events.AllCenters},
-		"reveal after a creation": {edit.Reveal, restrictedAda, events.AllCenters},
-		"delete":                  {edit.Delete, publicAda, ""},
-		"rename":                  {edit.Rename("Bo"), restrictedAda, events.CreationCenterOnly},
+		"hide":                    {hiding, revealing, events.CreationCenterOnly},
+		"reveal after a hide":     {revealing, hiding, events.AllCenters},
+		"reveal after a creation": {revealing, restrictedAda, events.AllCenters},
+		"delete":                  {events.Deleted{}, publicAda, ""},
+		"rename":                  {events.Created{Name: "Bo"}, restrictedAda, events.CreationCenterOnly},
 	} {
 		for _, projected := range []bool{true, false} {
 			d := newDesk(t)
@@ -67,50 +74,51 @@ func TestAChangeIsDatedByTheKeyspacesClock(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(-48*time.Hour, publicAda))
 	d.client.Skew = -24 * time.Hour
-	if e := d.plan(edit.Hide).Event; d.Keyspace.Now().Sub(e.Time).Abs() > time.Hour || e.Source != "kari" {
+	if e := only(d.plan(hiding)); d.Keyspace.Now().Sub(e.Time).Abs() > time.Hour || e.Source != "kari" {
 		t.Errorf("got %+v at %s", e, d.Keyspace.Now())
 	}
 }
 
 func TestAChangeThatCannotWinIsRefused(t *testing.T) {
 	for name, c := range map[string]struct {
-		change edit.Change
+		change events.Data
 		past   []events.Data // an hour apart, and ending an hour ahead
 		want   string
 	}{
-		"unknown":             {edit.Delete, nil, "no such vessel"},
-		"never created":       {edit.Delete, []events.Data{events.Deleted{}}, "no such vessel"},
-		"deleted":             {edit.Rename("Bo"), []events.Data{publicAda, events.Deleted{}}, "it was deleted"},
-		"deleted again":       {edit.Delete, []events.Data{publicAda, events.Deleted{}}, ""},
-		"revealed far ahead":  {edit.Hide, []events.Data{publicAda, revealing}, "none that follows that is accepted before"},
-		"revealed already":    {edit.Reveal, []events.Data{publicAda, revealing}, ""},
-		"created far ahead":   {edit.Rename("Ada"), []events.Data{publicAda}, "none that follows"},
-		"hidden, further yet": {edit.Hide, []events.Data{publicAda, revealing, hiding}, ""},
+		"unknown":             {events.Deleted{}, nil, "no such vessel"},
+		"never created":       {events.Deleted{}, []events.Data{events.Deleted{}}, "no such vessel"},
+		"deleted":             {events.Created{Name: "Bo"}, []events.Data{publicAda, events.Deleted{}}, "it was deleted"},
+		"deleted again":       {events.Deleted{}, []events.Data{publicAda, events.Deleted{}}, ""},
+		"revealed far ahead":  {hiding, []events.Data{publicAda, revealing}, "none that follows that is accepted before"},
+		"revealed already":    {revealing, []events.Data{publicAda, revealing}, ""},
+		"created far ahead":   {events.Created{Name: "Ada"}, []events.Data{publicAda}, "none that follows"},
+		"hidden, further yet": {hiding, []events.Data{publicAda, revealing, hiding}, ""},
 	} {
 		d := newDesk(t)
 		for i, data := range c.past {
 			d.send(0, d.event(time.Duration(i+1)*time.Hour, data))
 		}
-		s := d.plan(c.change)
-		if !strings.Contains(s.Refusal, c.want) || c.want == "" && (s.Refusal != "" || s.Event.CheckClock(time.Now()) != nil) {
-			t.Errorf("%s: got %+v, want %q", name, s, c.want)
+		plan, note := d.planWithNote(c.change)
+		d.publish(plan)
+		if !strings.Contains(fmt.Sprint(note.Reasons), c.want) || (plan.Len() == 1) != (c.want == "") {
+			t.Errorf("%s: got %+v, want %q", name, note, c.want)
 		}
 	}
 }
 
 func TestARivalThatArrivesMeanwhileShowsInTheResult(t *testing.T) {
 	for name, c := range map[string]struct {
-		change  edit.Change
+		change  events.Data
 		at      time.Duration
 		rival   events.Data
 		want    projection.Outcome
 		revived bool
 	}{
-		"a reveal beats a hide":            {edit.Hide, time.Hour, revealing, projection.Overruled, false},
-		"a hide leaves a rename":           {edit.Rename("Bo"), -time.Minute, hiding, projection.InEffect, false},
-		"a creation beats a rename":        {edit.Rename("Bo"), -time.Minute, publicAda, projection.Overruled, false},
-		"a late deletion beats a rename":   {edit.Rename("Bo"), -time.Minute, events.Deleted{}, projection.NoVessel, false},
-		"a deletion dated as the creation": {edit.Rename("Bo"), -time.Hour, events.Deleted{}, projection.InEffect, true},
+		"a reveal beats a hide":            {hiding, time.Hour, revealing, projection.Overruled, false},
+		"a hide leaves a rename":           {events.Created{Name: "Bo"}, -time.Minute, hiding, projection.InEffect, false},
+		"a creation beats a rename":        {events.Created{Name: "Bo"}, -time.Minute, publicAda, projection.Overruled, false},
+		"a late deletion beats a rename":   {events.Created{Name: "Bo"}, -time.Minute, events.Deleted{}, projection.NoVessel, false},
+		"a deletion dated as the creation": {events.Created{Name: "Bo"}, -time.Hour, events.Deleted{}, projection.InEffect, true},
 	} {
 		d := newDesk(t)
 		d.send(0, d.event(-time.Hour, publicAda))
@@ -122,21 +130,35 @@ func TestARivalThatArrivesMeanwhileShowsInTheResult(t *testing.T) {
 	}
 }
 
-func TestAnImportDoesNotUndoARename(t *testing.T) {
+func TestAChangeKeepsAllElse(t *testing.T) {
 	d := newDesk(t)
-	imported := d.event(0, publicAda)
-	imported.Time = csvimport.DefaultAsOf(d.start)
-	d.send(0, imported)
-	rename, hide := d.plan(edit.Rename("Bo")), d.plan(edit.Hide)
-	d.carryOut(rename)
-	if again := d.plan(edit.Rename("Cy")); !rename.ReplacesImport() || hide.ReplacesImport() || again.ReplacesImport() {
-		t.Error("only the first rename replaces the import")
+	d.do("import Ada tug oslo public flag=MT imo=1")
+	d.do("hide")
+	for _, c := range []struct {
+		change events.Created
+		want   string
+	}{
+		{events.Created{Name: "Bo"}, "Bo tug oslo restricted flag=MT imo=1"},
+		{events.Created{Category: "cargo"}, "Bo cargo oslo restricted flag=MT imo=1"},
+		{events.Created{CreationCenter: "Oslo"}, "Bo cargo Oslo restricted flag=MT imo=1"},
+		{events.Created{Attributes: events.NewAttributes(map[string]string{"flag": "", "ice": "1A"})}, "Bo cargo Oslo restricted ice=1A imo=1"},
+	} {
+		plan := d.plan(c.change)
+		if got := d.carryOut(plan); got.Outcome != projection.InEffect || d.shown() != c.want || len(plan.NewCenters) != strings.Count(c.change.CreationCenter, "Oslo") {
+			t.Errorf("got %+v and %v, want %s", got, plan.NewCenters, c.want)
+		}
 	}
-	imported.Time = csvimport.DefaultAsOf(d.start.AddDate(1, 0, 0))
-	d.send(0, imported)
-	d.project()
-	if v, _ := d.row(); v.Name != "Bo" {
-		t.Errorf("got %+v", v)
+	if got := d.carryOut(d.plan(events.Deleted{})); got.Vessel.Name != "Bo" || got.Outcome != projection.InEffect {
+		t.Errorf("a deletion gave %+v", got)
+	}
+}
+
+func TestAChangeFollowsARefusedHide(t *testing.T) {
+	d := newDesk(t)
+	d.send(0, d.event(-time.Hour, publicAda))
+	d.sendRefusedHide(1)
+	if got := d.carryOut(d.plan(revealing)); got.Outcome != projection.InEffect {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -147,6 +169,7 @@ func TestARenameChangesNothingElseWhateverCrossesIt(t *testing.T) {
 		publicAda, restrictedAda, hiding, revealing, events.Deleted{},
 		events.Created{Name: "Ada", Category: "tug", CreationCenter: "bergen"}, events.DepartureRecorded{Port: "A", DepartedAt: start},
 	})
+	outer := t
 	rapid.Check(t, func(t *rapid.T) {
 		add := func(f projection.Facts, firstSecond int, firstOffset int64) projection.Facts {
 			for i, data := range rapid.SliceOfN(kinds, 0, 5).Draw(t, "events") {
@@ -156,17 +179,16 @@ func TestARenameChangesNothingElseWhateverCrossesIt(t *testing.T) {
 			return f
 		}
 		seen := add(projection.Facts{}, 0, 0)
-		v, exists := seen.Vessel(uuid.Nil)
-		if !exists {
+		if !seen.Exists() {
 			return
 		}
-		data, at := edit.Rename("Bo")(seen, v, start.Add(time.Hour))
+		rename := only(deskWith(outer, seen).plan(events.Created{Name: "Bo"}))
 		without := add(seen, 3, 10)
 		want, _ := without.Vessel(uuid.Nil)
 		if without.Exists() && without.Created == seen.Created {
 			want.Name = "Bo"
 		}
-		if got, _ := without.Merge(projection.FactsOf(events.Event{Time: at, Data: data}, 0, 20)).Vessel(uuid.Nil); got != want {
+		if got, _ := without.Merge(projection.FactsOf(rename, 0, 20)).Vessel(uuid.Nil); got != want {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
@@ -178,7 +200,7 @@ func TestNothingIsPlannedAcrossAGap(t *testing.T) {
 	d.project()
 	d.send(0, d.event(1, events.Deleted{}), d.event(2, hiding))
 	d.topic.Trim(0, 2)
-	if _, err := d.Plan(t.Context(), edit.Reveal, "kari", []uuid.UUID{d.vessel}); !errors.Is(err, topic.ErrGap) {
+	if _, err := d.Change(t.Context(), []edit.ID{{UUID: d.vessel}}, revealing, edit.Options{Source: "kari"}); !errors.Is(err, topic.ErrGap) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -188,11 +210,16 @@ func TestARenameDoesNotRepeatAHide(t *testing.T) {
 	for i, data := range []events.Data{publicAda, hiding} {
 		f = f.Merge(projection.FactsOf(events.Event{Time: time.Now(), Data: data}, 0, int64(i)))
 	}
-	v, _ := f.Vessel(uuid.Nil)
 	// After a change of topic, only the journal has the hide.
 	for facts, want := range map[projection.Facts]events.Data{f: publicAda, f.OfEarlierTopic(): restrictedAda} {
-		if got, _ := edit.Rename("Ada")(facts, v, time.Now()); got != want {
+		if got := only(deskWith(t, facts).plan(events.Created{Name: "Ada"})).Data; got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
+}
+
+func deskWith(t *testing.T, f projection.Facts) *desk {
+	d := newDesk(t)
+	d.must(d.Keyspace.Journal.Settle(t.Context(), []projection.Plan{{ID: d.vessel, Stamp: 1, State: f}}))
+	return d
 }

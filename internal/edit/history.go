@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/deadletter"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -30,31 +31,24 @@ type Entry struct {
 	Type     string
 	Recorded time.Time // when it reached the topic, if that is known
 	Refusal  string
+	Hides    bool // it was refused, but counts as a hide
+	Imported bool
 	InEffect bool // it decides something that the tables show
 	Waiting  bool // it is not projected yet
 	Gone     bool // the topic no longer has it, and the keyspace keeps only this
 }
 
 // History reads the whole topic, as a producer may have used any partition.
-func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
-	ids := []uuid.UUID{id}
-	facts, partitions, err := r.projected(ctx, ids)
-	if err != nil {
-		return History{}, err
-	}
-	deadLetters, err := r.Keyspace.DeadLetters.Of(ctx, id)
+func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
+	partitions, err := ed.partitions(ctx)
 	if err != nil {
 		return History{}, err
 	}
 	// The keyspace remembers a little of some records. The topic has the rest.
-	entries := map[store.RecordID]Entry{}
-	for _, d := range deadLetters {
-		entries[d.ID()] = refusedEntry(d, "")
+	entries, err := ed.storedEntries(ctx, id)
+	if err != nil {
+		return History{}, err
 	}
-	for _, e := range registers(facts[id]) {
-		entries[e.RecordID] = e
-	}
-
 	var h History
 	ranges := make([]topic.Range, len(partitions))
 	for i, p := range partitions {
@@ -63,17 +57,17 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 			h.Cut = append(h.Cut, i)
 		}
 	}
-	err = r.scan(ctx, ranges, ids, func(record *topic.Record, e events.Event, refusal error) {
-		at := store.RecordID{Partition: record.Partition, Offset: record.Offset}
-		kept, isKept := entries[at]
-		var entry Entry
-		if refusal == nil {
-			entry = Entry{RecordID: at, Event: e, Type: string(e.Data.Type()), Recorded: record.Timestamp}
-		} else {
-			entry = refusedEntry(store.DeadLetter{Record: *record, Reason: refusal.Error()}, e.ID)
+	scan := ed.scan()
+	scan.Only = id
+	err = scan.Run(ctx, ranges, func(records []ingest.Judged) error {
+		for _, r := range records {
+			entry := topicEntry(r)
+			stored, isStored := entries[entry.RecordID]
+			entry.InEffect = stored.InEffect
+			entry.Waiting = !isStored && entry.Offset >= partitions[entry.Partition].Next
+			entries[entry.RecordID] = entry
 		}
-		entry.InEffect, entry.Waiting = kept.InEffect, !isKept && at.Offset >= partitions[at.Partition].Next
-		entries[at] = entry
+		return nil
 	})
 	if err != nil {
 		return History{}, err
@@ -88,39 +82,71 @@ func (r Register) History(ctx context.Context, id uuid.UUID) (History, error) {
 	return h, nil
 }
 
-func refusedEntry(d store.DeadLetter, eventID string) Entry {
-	r := deadletter.Describe(d)
+// storedEntries returns what the dead letters and the journal have.
+func (ed Editor) storedEntries(ctx context.Context, id uuid.UUID) (map[store.RecordID]Entry, error) {
+	journals, err := ed.Keyspace.Journal.Read(ctx, []uuid.UUID{id})
+	if err != nil {
+		return nil, err
+	}
+	deadLetters, err := ed.Keyspace.DeadLetters.Of(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[store.RecordID]Entry{}
+	for _, d := range deadLetters {
+		entries[d.ID()] = refusedEntry(d)
+	}
+	f := journals[id].Merged()
+	for _, fact := range factsIn(f) {
+		era, offset := fact.Origin()
+		at := store.RecordID{Era: era, Partition: int(fact.Partition), Offset: offset}
+		entry, refused := entries[at]
+		if !refused {
+			entry = Entry{RecordID: at, Event: events.Event{Time: fact.When(), Data: fact.data}, Type: string(fact.data.Type())}
+		}
+		entry.Hides = refused && fact.Mark == f.Hidden
+		entry.Imported = fact.Mark == f.Created.Mark && isImported(f.Created)
+		entry.InEffect = decides(f, fact.Mark)
+		entries[at] = entry
+	}
+	return entries, nil
+}
+
+// decides reports whether the event with that mark decides something that the tables show.
+func decides(f projection.Facts, m projection.Mark) bool {
+	v, exists := f.Vessel(uuid.Nil)
+	if !exists {
+		return m == f.Deleted
+	}
+	switch left := f.LastDeparture(); m {
+	case f.Hidden:
+		return f.HideStands()
+	case f.Revealed:
+		return f.Public()
+	case left.Mark:
+		return left.Port == v.LastDeparturePort
+	}
+	return m == f.Created.Mark
+}
+
+func topicEntry(r ingest.Judged) Entry {
+	if r.DeadLetter != nil {
+		entry := refusedEntry(*r.DeadLetter)
+		entry.Event.ID, entry.Event.Source, entry.Hides = r.Event.ID, r.Event.Source, r.Applies()
+		return entry
+	}
+	created := r.Facts.Created
 	return Entry{
-		RecordID: d.ID(), Event: events.Event{ID: eventID, Source: r.Source, Time: d.Timestamp},
-		Type: r.Type, Recorded: d.Timestamp, Refusal: d.Reason,
+		RecordID: store.RecordID{Partition: r.Record.Partition, Offset: r.Record.Offset},
+		Event:    r.Event, Type: string(r.Event.Data.Type()), Recorded: r.Record.Timestamp,
+		Imported: strings.HasPrefix(r.Event.ID, events.ImportIDPrefix) || created.Set() && isImported(created),
 	}
 }
 
-// registers returns the events that the facts hold, without their ids and sources.
-func registers(f projection.Facts) (entries []Entry) {
-	add := func(m projection.Mark, data events.Data, inEffect bool) {
-		if era, offset := m.Origin(); m.Set() {
-			entries = append(entries, Entry{
-				RecordID: store.RecordID{Era: era, Partition: int(m.Partition), Offset: offset},
-				Event:    events.Event{Time: m.When(), Data: data}, Type: string(data.Type()), InEffect: inEffect,
-			})
-		}
+func refusedEntry(d store.DeadLetter) Entry {
+	r := events.Salvage(events.Record{Value: d.Value, Headers: d.Headers})
+	return Entry{
+		RecordID: d.ID(), Event: events.Event{ID: r.ID, Source: r.Source, Time: d.Timestamp},
+		Type: string(r.Type), Recorded: d.Timestamp, Refusal: d.Reason,
 	}
-	v, exists := f.Vessel(uuid.Nil)
-	created := events.Created{Name: f.Created.Name, Category: f.Created.Category, CreationCenter: f.Created.Center, Visibility: events.CreationCenterOnly}
-	if f.Created.Public {
-		created.Visibility = events.AllCenters
-	}
-	add(f.Created.Mark, created, exists)
-	add(f.Deleted, events.Deleted{}, !exists)
-	add(f.Hidden, events.VisibilityChanged{Visibility: events.CreationCenterOnly}, exists && f.HideStands())
-	add(f.Revealed, events.VisibilityChanged{Visibility: events.AllCenters}, exists && f.Public())
-	for _, d := range []projection.Departure{f.Departure, f.Correction} {
-		data := events.DepartureRecorded{Port: d.Port, Correction: d == f.Correction}
-		if d.Port != "" {
-			data.DepartedAt = time.UnixMilli(d.At).UTC()
-		}
-		add(d.Mark, data, exists && d == f.LastDeparture() && d.Port == v.LastDeparturePort)
-	}
-	return entries
 }

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -60,6 +60,21 @@ func TestHistorySaysWhatIsInEffect(t *testing.T) {
 	d.project()
 	past[3] = "1/0 created"
 	d.checkHistory(append(past, "2/1 departure_recorded", "0/1 departure_recorded", "0/2 deleted in effect")...)
+}
+
+func TestHistoryKnowsImportsAndRefusedHides(t *testing.T) {
+	d := newDesk(t)
+	d.do("import Ada tug oslo public")
+	d.sendRefusedHide(1)
+	d.project()
+	for _, gone := range []string{"", " gone"} {
+		h := d.checkHistory("0/0 created in effect"+gone, "1/0 refused in effect"+gone)
+		if !h.Entries[0].Imported || h.Entries[1].Imported || !h.Entries[1].Hides {
+			t.Errorf("got %+v", h.Entries)
+		}
+		d.topic.Trim(0, 1)
+		d.topic.Trim(1, 1)
+	}
 }
 
 func TestHistoryOutlastsRetentionAsFarAsTheKeyspaceDoes(t *testing.T) {
@@ -119,20 +134,18 @@ func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(0, publicAda))
 	d.topic.Append(1, topic.Record{Value: []byte("\x00\x00\x00\x00\x07\x02\x31")})
-	var draft edit.Draft
-	draft.Add(d.event(0, publicAda))
 	check := func(when string, ofHistory, ofChanges error) {
 		t.Helper()
 		_, history := d.History(t.Context(), d.vessel)
-		_, plan := d.Plan(t.Context(), edit.Hide, "kari", []uuid.UUID{d.vessel})
-		_, diff := d.Diff(t.Context(), &draft)
+		_, plan := d.Change(t.Context(), []edit.ID{{UUID: d.vessel}}, hiding, edit.Options{Source: "kari"})
+		_, diff := d.Import(t.Context(), fileOf("imo:1 Ada tug oslo -"), edit.Options{Source: "kari"})
 		if !errors.Is(history, ofHistory) || !errors.Is(plan, ofChanges) || !errors.Is(diff, ofChanges) {
 			t.Errorf("%s: history: %v; plan: %v; diff: %v", when, history, plan, diff)
 		}
 	}
-	check("not projected", edit.ErrUnread, edit.ErrUnread)
+	check("not projected", ingest.ErrNeedsSchema, ingest.ErrNeedsSchema)
 	d.project()
 	check("refused", nil, nil)
 	d.must(d.Keyspace.DeadLetters.Remove(t.Context(), []store.RecordID{{Partition: 1}}))
-	check("read by the projector", edit.ErrUnread, nil)
+	check("read by the projector", ingest.ErrNeedsSchema, nil)
 }

@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -16,9 +17,9 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// desk is a register in memory, which is projected only when a test says so.
+// desk is a topic and its tables in memory, which are projected only when a test says so.
 type desk struct {
-	edit.Register
+	edit.Editor
 	t      *testing.T
 	topic  *memory.Topic
 	client *memory.Client
@@ -40,7 +41,7 @@ func newDesk(t *testing.T) *desk {
 	d := &desk{t: t, topic: memory.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
 	k, err := d.client.Open(t.Context(), "vessel")
 	d.must(err)
-	d.Register = edit.Register{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
+	d.Editor = edit.Editor{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
 	return d
 }
 
@@ -64,6 +65,22 @@ func (d *desk) send(partition int, all ...events.Event) {
 		d.must(err)
 		d.topic.Append(partition, topic.Record{Value: value, Timestamp: e.Time})
 	}
+}
+
+// sendRefusedHide sends one whose time has no zone.
+func (d *desk) sendRefusedHide(partition int) {
+	d.topic.Append(partition, topic.Record{Timestamp: d.start.Add(time.Minute), Value: fmt.Appendf(nil,
+		`{"specversion":"1.0","id":"7","source":"s","type":"vessel.visibility_changed","subject":"%s","time":"2026-03-01T08:00:00",`+
+			`"data":{"visibility":"creation_center_only"}}`, d.vessel)})
+}
+
+func (d *desk) publish(plan *edit.Plan) {
+	d.t.Helper()
+	for e := range plan.Events() {
+		d.must(e.CheckClock(d.Keyspace.Now()))
+		d.send(0, e)
+	}
+	d.project()
 }
 
 func (d *desk) project() {

@@ -1,0 +1,86 @@
+package csvimport
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/vesselprojector/vessel-projector/events"
+)
+
+// typeAttribute keeps the category that [Options.Cargo] replaces.
+const typeAttribute = "type"
+
+// An export is the CSV that the product's own reads print. It has the first two
+// of these columns. After them come all the attributes as a JSON object, and
+// then a column for each of some.
+const (
+	exportID         = "uuid"
+	exportLastField  = "last_departure_time"
+	exportAttributes = "attributes"
+)
+
+func isExport(names []string) bool {
+	return findColumn(names, exportID) != nil && findColumn(names, exportLastField) != nil
+}
+
+// attributeColumn is where a row has one attribute or, with no key, a JSON object of them.
+type attributeColumn struct {
+	key    string
+	column int
+}
+
+// attributeColumns finds them among a header's names. A later one overrules an earlier.
+func (o Options) attributeColumns(h header) (all []attributeColumn, err error) {
+	if h.export && o.Kind == Vessels {
+		for i := findColumn(h.names, exportLastField)[0] + 1; i < h.named(); i++ {
+			if key, err := events.AttributeKey(h.names[i]); key == exportAttributes {
+				all = slices.Insert(all, 0, attributeColumn{column: i})
+			} else if err == nil {
+				all = append(all, attributeColumn{key, i})
+			}
+		}
+	}
+	for _, written := range slices.Sorted(maps.Keys(o.Attributes)) {
+		key, err := events.AttributeKey(written)
+		if err != nil {
+			return nil, badOption(OptionAttributes, "%v", err)
+		}
+		column, err := findOneColumn(h.names, o.Attributes[written], OptionAttributes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, attributeColumn{key, column})
+	}
+	return all, nil
+}
+
+// readAttributes adds a row's to attributes. An empty cell gives none.
+func (h header) readAttributes(cells []string, attributes map[string]string) error {
+	for _, a := range h.attributes {
+		cell := cells[a.column]
+		if h.export {
+			cell = unescapeFormula(cell)
+		}
+		switch {
+		case isNull(a.key, cell):
+		case a.key == "":
+			if json.Unmarshal([]byte(cell), &attributes) != nil || attributes == nil {
+				return badRow(exportAttributes, `%s is not a JSON object like {"imo":"9074729"}`, quote(cell))
+			}
+		case cell != attributes[a.key]: // an export's cell that nobody has touched stays as it is
+			value, err := cleanCell(a.key, cell)
+			if err != nil {
+				return err
+			}
+			attributes[a.key] = wholeNumber(value)
+		}
+	}
+	return nil
+}
+
+// escapedFormula matches the apostrophe by which an export keeps a spreadsheet from computing a cell.
+var escapedFormula = regexp.MustCompile(`(^|;)'([\s"]*[=+\-@])`)
+
+func unescapeFormula(cell string) string { return escapedFormula.ReplaceAllString(cell, "$1$2") }

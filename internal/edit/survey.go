@@ -1,0 +1,115 @@
+package edit
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// What this file asks takes a look at every vessel, so it is asked only when needed.
+
+// nameKey stands for a name and a center, whatever their case and accents.
+type nameKey [8]byte
+
+func keyOf(name, center string) nameKey {
+	sum := sha256.Sum256([]byte(projection.Fold(name) + "\x00" + projection.Fold(center)))
+	return nameKey(sum[:len(nameKey{})])
+}
+
+// findHidden returns a hidden vessel with the row's name and center. The row is
+// then probably that vessel, under an id that was made by another rule.
+func (p *planner) findHidden(ctx context.Context, row events.Created) (twin uuid.UUID, found bool, err error) {
+	if p.hidden == nil && p.view != nil {
+		p.hidden = map[nameKey]uuid.UUID{}
+		err = p.view.each(ctx, func(v projection.Vessel) bool {
+			if v.Visibility != events.AllCenters {
+				p.hidden[keyOf(v.Name, v.CreationCenter)] = v.UUID
+			}
+			return true
+		})
+	}
+	if len(p.hidden) > 0 {
+		twin, found = p.hidden[keyOf(row.Name, row.CreationCenter)]
+	}
+	return twin, found, err
+}
+
+// findNewCenters names the centers that vessels are given and that none has yet.
+func (p *planner) findNewCenters(ctx context.Context) error {
+	unseen := maps.Clone(p.centers)
+	maps.DeleteFunc(unseen, func(_ string, seen bool) bool { return seen })
+	if len(unseen) == 0 || p.view == nil {
+		return nil
+	}
+	spellings := map[string][]string{} // by folded name
+	add := func(center string) {
+		if folded := projection.Fold(center); !slices.Contains(spellings[folded], center) {
+			spellings[folded] = append(spellings[folded], strings.Clone(center))
+		}
+	}
+	err := p.view.each(ctx, func(v projection.Vessel) bool {
+		add(v.CreationCenter)
+		delete(unseen, v.CreationCenter)
+		return len(unseen) > 0
+	})
+	names := slices.Sorted(maps.Keys(unseen))
+	for _, name := range names {
+		add(name)
+		center := NewCenter{Name: name}
+		if first := spellings[projection.Fold(name)][0]; first != name {
+			center.Like = first
+		}
+		p.plan.NewCenters = append(p.plan.NewCenters, center)
+	}
+	return err
+}
+
+// findMissing reports the vessels of the file's centers and kind of id that it lacks.
+func (p *planner) findMissing(ctx context.Context, file *File) error {
+	if len(p.centers) == 0 {
+		return nil
+	}
+	type lacked struct {
+		id   ID
+		name string
+	}
+	var missing []lacked
+	err := p.view.each(ctx, func(v projection.Vessel) bool {
+		_, atCenter := p.centers[v.CreationCenter]
+		if _, inFile := file.index[v.UUID]; !atCenter || inFile || file.leftOut[v.UUID] {
+			return true
+		}
+		switch id := idOf(v, p.IDKind); {
+		case p.IDKind == "" || id.Text != "":
+			missing = append(missing, lacked{id, strings.Clone(v.Name)})
+		case v.Attributes == "":
+			p.plan.Unmatched++
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(missing, func(a, b lacked) int { return cmp.Or(cmp.Compare(a.id.Text, b.id.Text), cmp.Compare(a.name, b.name)) })
+	for _, m := range missing {
+		p.report(Note{ID: m.id, Action: Missing, Vessel: projection.Vessel{UUID: m.id.UUID, Name: m.name}, Reasons: []Reason{{Text: "the file lacks it"}}})
+	}
+	return nil
+}
+
+// idOf returns a vessel's id as KIND:VALUE, if its UUID was made from its attribute of that kind.
+func idOf(v projection.Vessel, kind string) ID {
+	value := v.Attributes.Get(kind)
+	if id, err := events.VesselID(kind, value); err == nil && id == v.UUID {
+		return ID{UUID: id, Text: kind + ":" + value}
+	}
+	return ID{UUID: v.UUID}
+}

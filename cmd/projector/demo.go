@@ -28,7 +28,12 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 		}
 		defer publisher.Close()
 		a.out.format = "table"
-		t := &tour{stack: s, out: a.out, publisher: publisher, db: query.On(s.cluster, stackKeyspace, true)}
+		db, err := query.Open(ctx, query.Config{Hosts: s.Hosts(), Keyspace: stackKeyspace})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		t := &tour{stack: s, out: vesselPrinter{printer: a.out}, publisher: publisher, db: db}
 		if err := t.run(ctx); err != nil || !c.Keep {
 			return err
 		}
@@ -52,6 +57,7 @@ The servers and the projector stay up until Ctrl-C. In another terminal:
   projector() { '%s' "$@"; }
 
   projector query list --center bergen
+  projector query search lumeire --center bergen
   projector inspect %s
   projector status
   projector verify

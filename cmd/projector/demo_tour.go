@@ -18,7 +18,7 @@ import (
 // tour is what the demo shows. Its steps do nothing after one has failed.
 type tour struct {
 	*stack
-	out       *printer
+	out       vesselPrinter
 	publisher *publish.Publisher
 	db        *query.DB
 	err       error
@@ -56,12 +56,14 @@ func (t *tour) run(ctx context.Context) error {
 	t.list(ctx, `Q3: le-havre searches for "etoile"`, leHavre.ByName("etoile"))
 	t.list(ctx, "Q4: the cargo vessels that bergen sees", bergen.ByCategory("cargo"))
 	t.list(ctx, "Q5: recent departures from FRLEH, for bergen", bergen.Departures("FRLEH").List)
+	t.search(ctx, "Search forgives a prefix, the order of words and a typo", bergen, "M/V etiole belle")
 	t.scopes(ctx, star)
 
 	t.publish(ctx, "le-havre hides "+star+". Its rows move from _ALL to its center.",
 		event(star, 10*time.Minute, events.VisibilityChanged{Visibility: events.CreationCenterOnly}))
 	t.scopes(ctx, star)
 	t.get(ctx, "bergen asks for it", bergen, star)
+	t.search(ctx, "bergen searches for it", bergen, "belle etoile")
 	t.get(ctx, "le-havre asks for it", leHavre, star)
 
 	t.publish(ctx, "Its public Created is delivered again, and a reveal from an hour ago arrives late. Neither changes anything.",
@@ -108,7 +110,27 @@ func (t *tour) publish(ctx context.Context, title string, batch ...events.Event)
 }
 
 func (t *tour) list(ctx context.Context, title string, list query.List) {
-	t.step(title+":", func() error { return printList(ctx, t.out, list, 0) })
+	t.step(title+":", func() error { return t.out.list(ctx, list, 0) })
+}
+
+func (t *tour) search(ctx context.Context, title string, center query.Center, text string) {
+	t.step(fmt.Sprintf("%s (%q):", title, text), func() error {
+		found, err := center.Search(ctx, query.Search{Text: text})
+		if err != nil {
+			return err
+		}
+		if found.Total > 0 {
+			t.out.begin()
+		}
+		for _, v := range found.Vessels {
+			t.out.vessel(v)
+		}
+		if err := t.out.flush(); err != nil {
+			return err
+		}
+		fmt.Fprintf(t.out, "%d found\n", found.Total)
+		return nil
+	})
 }
 
 func (t *tour) get(ctx context.Context, title string, center query.Center, name string) {
@@ -119,7 +141,8 @@ func (t *tour) get(ctx context.Context, title string, center query.Center, name 
 			return nil
 		}
 		if err == nil {
-			printVessel(t.out, v)
+			t.out.begin()
+			t.out.vessel(v)
 		}
 		return err
 	})

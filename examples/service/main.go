@@ -1,8 +1,10 @@
-// Command service is one center's vessel API, on packages query, publish and watch.
+// Command service is one center's portal, on packages query, publish and watch.
+// Its page, at http://localhost:8080, has a search box and a live departures board.
 // With the settings that "projector dev" prints:
 //
 //	CENTER=oslo go run ./examples/service
-//	curl 'localhost:8080/vessels?name=maersk'
+//	curl 'localhost:8080/vessels?q=essen+mearsk'
+//	curl -N localhost:8080/departures/NOOSL
 //	curl localhost:8080/vessels/UUID
 //	curl -X PUT -d '{"visibility":"creation_center_only"}' localhost:8080/vessels/UUID/visibility
 //
@@ -21,7 +23,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/query"
-	"github.com/vesselprojector/vessel-projector/watch"
 )
 
 func main() { log.Fatal(run(context.Background())) }
@@ -44,8 +45,6 @@ func run(ctx context.Context) error {
 	defer publisher.Close()
 
 	s := &service{center: center, db: db, publisher: publisher}
-	go s.cache.follow(ctx, db, watch.Config{Kafka: kafka, Center: center})
-
 	address := cmp.Or(os.Getenv("LISTEN"), "localhost:8080")
 	log.Print("serving on ", address)
 	return (&http.Server{Addr: address, Handler: s.routes(), ReadTimeout: 10 * time.Second}).ListenAndServe()

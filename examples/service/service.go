@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,29 +28,35 @@ type service struct {
 	center    string
 	db        *query.DB
 	publisher publisher
-	cache     cache
 }
 
-const pageSize = 50
+// maxAge is how out of date a search or a vessel may be, if another process changed it.
+const maxAge = time.Second
+
+//go:embed page.html
+var page embed.FS
 
 var errNotOurs = errors.New("only the center that created a vessel may change it")
 
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /vessels", respond(s.list))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page.html") })
+	mux.HandleFunc("GET /departures/{port}", s.departures)
+	mux.Handle("GET /vessels", respond(s.search))
 	mux.Handle("GET /vessels/{id}", respond(s.get))
 	mux.Handle("PUT /vessels/{id}/visibility", respond(s.setVisibility))
 	return mux
 }
 
-// list searches by ?name=, if that is given. A page's "next" is the next ?cursor=.
-func (s *service) list(ctx context.Context, r *http.Request) (query.Page, error) {
-	center := s.db.Center(s.center)
-	list := center.List()
-	if name := r.FormValue("name"); name != "" {
-		list = center.ByName(name)
+// search takes ?q=, ?category=, ?offset= and ?limit=. With no q, it lists alphabetically.
+func (s *service) search(ctx context.Context, r *http.Request) (query.Found, error) {
+	offset, offsetErr := strconv.Atoi(cmp.Or(r.FormValue("offset"), "0"))
+	limit, limitErr := strconv.Atoi(cmp.Or(r.FormValue("limit"), "0"))
+	if cmp.Or(offsetErr, limitErr) != nil {
+		return query.Found{}, fmt.Errorf("%w: offset and limit are whole numbers", query.ErrInvalid)
 	}
-	return list.Page(ctx, pageSize, r.FormValue("cursor"))
+	search := query.Search{Text: r.FormValue("q"), Category: r.FormValue("category"), Offset: offset, Limit: limit}
+	return s.db.Cached(maxAge).Center(s.center).Search(ctx, search)
 }
 
 func (s *service) get(ctx context.Context, r *http.Request) (query.Vessel, error) {
@@ -55,7 +64,7 @@ func (s *service) get(ctx context.Context, r *http.Request) (query.Vessel, error
 	if err != nil {
 		return query.Vessel{}, fmt.Errorf("%w: %w", query.ErrInvalid, err)
 	}
-	return s.cache.get(ctx, id, s.db.Center(s.center).Get)
+	return s.db.Cached(maxAge).Center(s.center).Get(ctx, id)
 }
 
 // setVisibility answers once the tables show the change, so the client reads its own write.
@@ -79,8 +88,7 @@ func (s *service) setVisibility(ctx context.Context, r *http.Request) (query.Ves
 	if err := s.db.Confirm(ctx, event, receipts[0]); err != nil {
 		return vessel, err
 	}
-	s.cache.evict(vessel.UUID) // the watch will too, but perhaps after the client's next request
-	return s.get(ctx, r)
+	return s.get(ctx, r) // cached reads see what this process has confirmed
 }
 
 // respond gives a handler a deadline, and writes its result as JSON.

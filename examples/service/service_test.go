@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,7 +19,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/query"
 	"github.com/vesselprojector/vessel-projector/query/querytest"
-	"github.com/vesselprojector/vessel-projector/watch"
 )
 
 // fixture is oslo's service, with no servers and on a fake clock.
@@ -31,8 +32,6 @@ func serve(t *testing.T, test func(*testing.T, fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		p := querytest.NewProjector(t, 0)
 		s := &service{center: "oslo", db: p.DB, publisher: p.Publisher()}
-		go s.cache.follow(t.Context(), p.DB, watch.Config{Log: p.Log(), Center: "oslo"})
-		settle()
 		test(t, fixture{p, t, s})
 	})
 }
@@ -68,20 +67,34 @@ const hide = `{"visibility":"creation_center_only"}`
 
 var hidden = events.VisibilityChanged{Visibility: events.CreationCenterOnly}
 
-func TestSearchInPages(t *testing.T) {
+func namesOf(vessels []query.Vessel) string {
+	var names []string
+	for _, v := range vessels {
+		names = append(names, v.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func TestSearch(t *testing.T) {
 	serve(t, func(t *testing.T, f fixture) {
-		f.create("Havmåke", "bergen")
-		for i := range pageSize + 1 {
-			f.create(fmt.Sprint("Mærsk ", i), "bergen")
+		for _, name := range []string{"Mærsk Essen", "Havmåke", "Mærsk Alfa"} {
+			f.create(name, "bergen")
 		}
-		var page query.Page
-		for _, want := range []int{pageSize, 1} {
-			body := f.expect(http.StatusOK, "GET", "/vessels?name=maersk&cursor="+page.Next, "")
-			if err := json.Unmarshal([]byte(body), &page); err != nil || len(page.Vessels) != want {
-				t.Fatalf("%d vessels, want %d (%v)", len(page.Vessels), want, err)
+		for parameters, want := range map[string]string{
+			"":                  "3: Havmåke, Mærsk Alfa, Mærsk Essen",
+			"offset=1&limit=1":  "3: Mærsk Alfa",
+			"q=essen+mearsk":    "1: Mærsk Essen",
+			"q=ma&category=tug": "0: ",
+		} {
+			var found query.Found
+			err := json.Unmarshal([]byte(f.expect(http.StatusOK, "GET", "/vessels?"+parameters, "")), &found)
+			if got := fmt.Sprintf("%d: %s", found.Total, namesOf(found.Vessels)); err != nil || got != want {
+				t.Errorf("?%s gives %s, want %s (%v)", parameters, got, want, err)
 			}
 		}
-		f.expect(http.StatusBadRequest, "GET", "/vessels?cursor=nonsense", "")
+		f.expect(http.StatusBadRequest, "GET", "/vessels?offset=two", "")
+		f.expect(http.StatusBadRequest, "GET", "/vessels?offset=-1", "")
+		f.expect(http.StatusOK, "GET", "/", "")
 	})
 }
 
@@ -116,42 +129,56 @@ func TestWritesThatFail(t *testing.T) {
 	})
 }
 
-func TestTheCacheDropsAVesselOnceItIsHidden(t *testing.T) {
+func TestAHiddenVesselGoesWithinMaxAge(t *testing.T) {
 	serve(t, func(_ *testing.T, f fixture) {
 		id, path := f.create("Theirs", "bergen")
-		f.Pause()
+		f.expect(http.StatusOK, "GET", path, "")
 		f.send(id, hidden)
-		settle()
-		f.expect(http.StatusOK, "GET", path, "") // after the event, and before the tables have it
-		f.Resume()
-		settle()
+		time.Sleep(maxAge + time.Millisecond)
 		f.expect(http.StatusNotFound, "GET", path, "")
 	})
 }
 
-func TestTheCacheServesOnlyWhileTheWatchIsLive(t *testing.T) {
-	serve(t, func(_ *testing.T, f fixture) {
-		_, path := f.create("Theirs", "bergen")
-		f.expect(http.StatusOK, "GET", path, "")
-		f.Fail(errors.New("no hosts"))
-		f.expect(http.StatusOK, "GET", path, "")
-		settle()
-		f.expect(http.StatusServiceUnavailable, "GET", path, "")
-	})
+// stream keeps the last board that was sent.
+type stream struct {
+	*httptest.ResponseRecorder
+	last atomic.Value
 }
 
-func TestAReadThatRacesAChangeIsNotKept(t *testing.T) {
+func (s *stream) Write(event []byte) (int, error) {
+	var b board
+	err := json.Unmarshal(bytes.TrimPrefix(event, []byte("data: ")), &b)
+	s.last.Store(fmt.Sprintf("live %t: %s", b.Live, namesOf(b.Vessels)))
+	return len(event), err
+}
+
+func TestTheBoardFollowsDeparturesWhileItIsLive(t *testing.T) {
 	serve(t, func(t *testing.T, f fixture) {
-		id, path := f.create("Theirs", "bergen")
-		_, err := f.service.cache.get(t.Context(), id, func(ctx context.Context, id uuid.UUID) (query.Vessel, error) {
-			vessel, err := f.DB.Center("oslo").Get(ctx, id)
-			f.send(id, hidden)
+		first, _ := f.create("First", "bergen")
+		second, _ := f.create("Second", "bergen")
+		ctx, cancel := context.WithCancel(t.Context())
+		w := &stream{ResponseRecorder: httptest.NewRecorder()}
+		go f.service.routes().ServeHTTP(w, httptest.NewRequestWithContext(ctx, "GET", "/departures/noosl", nil))
+		defer settle()
+		defer cancel()
+		shows := func(want string) {
+			t.Helper()
 			settle()
-			return vessel, err
-		})
-		if err != nil {
-			t.Fatal(err)
+			settle()
+			if got := w.last.Load(); got != want {
+				t.Errorf("the board is %q, want %q", got, want)
+			}
 		}
-		f.expect(http.StatusNotFound, "GET", path, "")
+
+		shows("live true: ")
+		f.send(first, events.DepartureRecorded{Port: "NOOSL", DepartedAt: time.Now().Add(-time.Hour)})
+		f.send(second, events.DepartureRecorded{Port: "NOOSL", DepartedAt: time.Now()})
+		shows("live true: Second, First")
+		f.send(second, hidden)
+		shows("live true: First")
+		f.Fail(errors.New("no hosts"))
+		shows("live false: ")
+		f.Fail(nil)
+		shows("live true: First")
 	})
 }

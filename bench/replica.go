@@ -1,0 +1,92 @@
+package main
+
+import (
+	"iter"
+	"log"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// maxAge is that of the cached reads.
+const maxAge = time.Second
+
+// replica measures search and the reads from memory. If postgres is the
+// directory of PostgreSQL's programs, pg_trgm is the peer.
+func (b *bench) replica(postgres string) {
+	if _, err := exec.LookPath(filepath.Join(postgres, "initdb")); postgres != "" && err != nil {
+		b.Fatalf("-postgres: %w", err)
+	}
+	b.withNumberedFleet(b.scaled(registerVessels), func(s site, f *fleet) {
+		s.searches(f, postgres)
+		log.Print("  loading them with --indexing tables")
+		s.scoped(func(t *scope) {
+			tables := t.newSite(s.who)
+			tables.Topic = s.Topic
+			tables.OK("migrate", "--indexing", string(projection.Tables))
+			tables.OK("replay")
+			s.cachedReads(f, tables)
+			s.firstLoad(f, tables)
+		})
+		s.readsDuringChanges(f)
+	})
+}
+
+// withNumberedFleet lends use a site with --indexing memory that holds n vessels
+// of all categories, each with an IMO number. A tenth of them have departed.
+func (b *bench) withNumberedFleet(n int, use func(site, *fleet)) {
+	log.Printf("  loading %s vessels", count(n))
+	b.scoped(func(t *scope) {
+		s, f := t.newSite(b.products[0]), newFleet(b.seed)
+		s.CreateTopic(partitions)
+		s.OK("migrate", "--indexing", string(projection.Memory))
+		s.publish(f.numbered(n))
+		s.backlog(shapes{}, f.departures(n/10))
+		use(s, f)
+	})
+}
+
+// imoNumber is that of the fleet's ith vessel.
+func imoNumber(i int) string { return strconv.Itoa(5_000_000 + i) }
+
+func (f *fleet) numbered(n int) iter.Seq[change] {
+	return times(n, func(i int) change {
+		f.create(pick(f.rand, categories))
+		return f.renameNumbered(i)
+	})
+}
+
+func (f *fleet) renameNumbered(i int) change {
+	v := &f.vessels[i]
+	v.Name = registerName(f.rand)
+	created := v.created()
+	created.Attributes = events.NewAttributes(map[string]string{"imo": imoNumber(i)})
+	return f.emit(*v, created)
+}
+
+// goal is a row of a table of targets, for a figure that need not be a ratio.
+type goal struct {
+	label     string
+	value     float64
+	unit      string
+	must, aim bound
+}
+
+func printGoals(all ...goal) {
+	printTable([]string{"Figure", "Measured", "Must reach", "Aim for"}, each(all, func(g goal) []string {
+		cell := func(b bound) string {
+			sign, met := "≥ ", g.value >= b.limit
+			if b.ceiling {
+				sign, met = "≤ ", g.value <= b.limit
+			}
+			return sign + strconv.FormatFloat(b.limit, 'g', -1, 64) + " " + g.unit + ": " + verdict(met)
+		}
+		return []string{g.label, decimal(g.value) + " " + g.unit, cell(g.must), cell(g.aim)}
+	}))
+}
+
+func milliseconds(ms float64) string { return strconv.FormatFloat(ms, 'f', 4, 64) }

@@ -213,3 +213,17 @@ func TestAReceiptHasTheTimestampThatReadersSee(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchThatInflatesTooFarStopsUntilItIsAllowed(t *testing.T) {
+	s := harness.New(t).Create(1)
+	batch := make([]*kgo.Record, 40)
+	for i := range batch {
+		batch[i] = &kgo.Record{Value: make([]byte, 1<<20)}
+	}
+	s.Topic.NewProducer(kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(50<<20), kgo.ProducerLinger(time.Second)).SendRaw(batch...)
+	s.Run("run").Exits(2).Says("offsets 0 to 39 of partition 0", "--kafka-max-batch-mib")
+	s.OK("replay", "--kafka-max-batch-mib", "64")
+	if letters := s.OK("dead-letters", "list", "--output", "json").Stdout; strings.Count(letters, "\n") != len(batch) {
+		t.Errorf("want a dead letter for each record, got:\n%s", letters)
+	}
+}

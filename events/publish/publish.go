@@ -34,9 +34,9 @@ type Config struct {
 	// kafka/oauth and kafka/mskiam make one, and any of franz-go's will do.
 	Login sasl.Mechanism `json:"-"`
 	// RetryFor is how long Publish waits for a broker that is down, if its
-	// context allows. The default is 30 s.
+	// context allows. The default is 30 s. Slow replicas always get 30 s.
 	RetryFor time.Duration
-	// Now is the clock that events may not be far ahead of. The default is this machine's.
+	// Now is the clock. An event dated far ahead of it is refused. The default is [time.Now].
 	Now func() time.Time `json:"-"`
 }
 
@@ -60,15 +60,6 @@ func (c Config) login() (sasl.Mechanism, error) {
 	return c.Login, nil
 }
 
-// Client is for this module's other packages that take a Config. It does not connect.
-func (c Config) Client() (*kafka.Client, error) {
-	login, err := c.login()
-	if err != nil {
-		return nil, err
-	}
-	return kafka.New(kafka.Config{Brokers: c.Brokers, Topic: cmp.Or(c.Topic, "vessel-events"), TLS: c.TLS, Login: login})
-}
-
 // Publisher publishes to one topic. It is safe for concurrent use.
 type Publisher struct {
 	client   *kafka.Client
@@ -78,7 +69,11 @@ type Publisher struct {
 
 // Open connects, and fails if the topic does not exist or the credentials are wrong.
 func Open(ctx context.Context, config Config) (*Publisher, error) {
-	client, err := config.Client()
+	login, err := config.login()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kafka.New(kafka.Config{Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS, Login: login})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -66,6 +67,7 @@ func (b *bench) runWorkloads() {
 	}{
 		// First, as their two large loads finish warming Cassandra up.
 		{[]string{"reads", "search"}, b.readsAndSearch},
+		{[]string{"replica"}, b.replica},
 		{[]string{"history"}, b.history},
 		{[]string{"distinct", "steady", "later", "renames", "hides", "verify"}, b.liveFleet},
 		{[]string{"native"}, b.native},
@@ -73,6 +75,7 @@ func (b *bench) runWorkloads() {
 		{[]string{"latency"}, b.latency},
 		{[]string{"commands"}, b.commands},
 		{[]string{"growth"}, b.growth},
+		{[]string{"replica-growth"}, b.replicaGrowth},
 	} {
 		if b.wants(stage.workloads...) {
 			log.Print(slices.DeleteFunc(stage.workloads, func(name string) bool { return !b.wants(name) }))
@@ -83,7 +86,11 @@ func (b *bench) runWorkloads() {
 
 // findPrograms fails on a wrong path before any server has been started.
 func (t *scope) findPrograms() {
-	for flag, path := range map[string]string{"-bento": t.bento, "-projector": t.projector, "-baseline": t.baseline} {
+	programs := map[string]string{"-bento": t.bento, "-projector": t.projector, "-baseline": t.baseline}
+	if t.postgres != "" {
+		programs["-postgres"] = filepath.Join(t.postgres, "initdb")
+	}
+	for flag, path := range programs {
 		if _, err := exec.LookPath(path); path != "" && err != nil {
 			t.Fatalf("%s: %w", flag, err)
 		}

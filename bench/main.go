@@ -7,6 +7,10 @@
 //
 //	go run ./bench -only distinct,steady,verify -scale 100 -rounds 1 -warm-up 0
 //
+// Search and the reads from memory, beside PostgreSQL's pg_trgm:
+//
+//	go run ./bench -only replica,replica-growth -postgres /usr/lib/postgresql/15/bin
+//
 // It exits 1 if a step fails or a table comes out wrong. A missed target is
 // printed, but is no failure: it depends on the machine.
 package main
@@ -28,18 +32,21 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 )
 
-// workloads are those of a default run. Growth has to be asked for.
-var workloads = []string{"history", "distinct", "steady", "later", "renames", "hides", "verify", "native", "rounds", "latency", "reads", "search", "commands"}
+// workloads are those of a default run.
+var workloads = []string{"history", "distinct", "steady", "later", "renames", "hides", "verify", "native", "rounds", "latency", "reads", "search", "replica", "commands"}
+
+// growths are the workloads at ten times the size, which have to be asked for.
+var growths = []string{"growth", "replica-growth"}
 
 type options struct {
-	bento, projector, baseline, projectorFlags string
-	borrowed                                   *harness.Servers // nil to start some
-	chosen                                     []string
-	tables                                     bool
-	rounds, nodes                              int
-	scale                                      float64
-	seed                                       uint64
-	warmUp                                     time.Duration
+	bento, postgres, projector, baseline, projectorFlags string
+	borrowed                                             *harness.Servers // nil to start some
+	chosen                                               []string
+	tables                                               bool
+	rounds, nodes                                        int
+	scale                                                float64
+	seed                                                 uint64
+	warmUp                                               time.Duration
 }
 
 func main() {
@@ -66,14 +73,15 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.bento, "bento", "", "`path` of a Bento v1.20 binary, as the peer (default: the same batches by plain gocql)")
+	flags.StringVar(&o.postgres, "postgres", "", "`directory` of PostgreSQL's programs, for pg_trgm as the peer of Search (default: no peer)")
 	flags.StringVar(&o.projector, "projector", "", "`path` of the projector (default: build it)")
 	flags.StringVar(&o.baseline, "baseline", "", "`path` of another projector, which takes turns as one more side, except in reads, search and growth")
 	flags.BoolVar(&o.tables, "tables", false, "add the projector with --indexing tables as a side, and give a baseline that mode too")
 	flags.StringVar(&o.projectorFlags, "projector-flags", "", "more `flags` for its run and replay, separated by spaces")
 	brokers := flags.String("brokers", "", "loopback `host:port` list of a running Kafka (default: start servers)")
 	cassandra := flags.String("cassandra", "", "loopback `host:port` list of a running Cassandra; search and native need SASI and views enabled")
-	only := flags.String("only", strings.Join(workloads, ","), "`workloads` to run; growth is one too")
-	growth := flags.Bool("growth", false, "also compare the time per event at ten times the size")
+	only := flags.String("only", strings.Join(workloads, ","), "`workloads` to run; growth and replica-growth are two more")
+	growth := flags.Bool("growth", false, "also compare the time per event, and the replica, at ten times the size")
 	flags.IntVar(&o.rounds, "rounds", 5, "turns for each side; a figure is their median")
 	flags.IntVar(&o.nodes, "nodes", 1, "Cassandra nodes to start")
 	flags.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size; the targets are meant for 1")
@@ -85,12 +93,12 @@ func parseOptions(args []string) (options, error) {
 
 	o.chosen = strings.Split(*only, ",")
 	for _, name := range o.chosen {
-		if name != "growth" && !slices.Contains(workloads, name) {
-			return o, fmt.Errorf("-only: %q is none of %s, growth", name, strings.Join(workloads, ", "))
+		if known := slices.Concat(workloads, growths); !slices.Contains(known, name) {
+			return o, fmt.Errorf("-only: %q is none of %s", name, strings.Join(known, ", "))
 		}
 	}
 	if *growth {
-		o.chosen = append(o.chosen, "growth")
+		o.chosen = append(o.chosen, growths...)
 	}
 	switch {
 	case flags.NArg() > 0:

@@ -13,12 +13,11 @@ import (
 	"strings"
 )
 
-// postgres is a server of the benchmark's own, which holds the fleet's names. It
+// pgServer is a PostgreSQL server of the benchmark's own, which holds the fleet's names. It
 // is driven by psql, so the project needs no driver for it.
-type postgres struct {
+type pgServer struct {
 	*scope
-	binaries string
-	home     string // of its data and its socket; it opens no port
+	home string // of its data and its socket; it opens no port
 }
 
 // trigramSearches are pg_trgm's two ways to find and rank, both by its GIN index.
@@ -27,12 +26,12 @@ var trigramSearches = []struct{ label, match, rank string }{
 	{"`pg_trgm`, `<%`", "$1 <% name", "word_similarity($1, name) DESC, length(name)"},
 }
 
-func (t *scope) startPostgres(binaries string, vessels []vessel) *postgres {
-	p := &postgres{scope: t, binaries: binaries}
+func (t *scope) startPostgres(vessels []vessel) *pgServer {
+	p := &pgServer{scope: t}
 	p.home = strings.TrimSpace(p.run(t.ctx, "", "mktemp", "-d"))
 	t.Cleanup(func() { os.RemoveAll(p.home) })
-	data, control := filepath.Join(p.home, "data"), filepath.Join(binaries, "pg_ctl")
-	p.run(t.ctx, "", filepath.Join(binaries, "initdb"), "--pgdata", data, "--username", "bench", "--auth", "trust", "--locale", "C.UTF-8", "--no-sync")
+	data, control := filepath.Join(p.home, "data"), filepath.Join(t.postgres, "pg_ctl")
+	p.run(t.ctx, "", filepath.Join(t.postgres, "initdb"), "--pgdata", data, "--username", "bench", "--auth", "trust", "--locale", "C.UTF-8", "--no-sync")
 	p.run(t.ctx, "", control, "start", "--pgdata", data, "--log", filepath.Join(p.home, "log"),
 		"--options", "-c listen_addresses= -c shared_buffers=512MB -c unix_socket_directories="+p.home)
 	t.Cleanup(func() {
@@ -54,7 +53,7 @@ CHECKPOINT;`)
 }
 
 // run returns what a program prints. PostgreSQL refuses to run as root.
-func (p *postgres) run(ctx context.Context, input string, command ...string) string {
+func (p *pgServer) run(ctx context.Context, input string, command ...string) string {
 	if os.Geteuid() == 0 {
 		command = slices.Concat([]string{"runuser", "--user", "nobody", "--"}, command)
 	}
@@ -69,14 +68,14 @@ func (p *postgres) run(ctx context.Context, input string, command ...string) str
 	return string(out)
 }
 
-func (p *postgres) psql(script string) string {
-	return p.run(p.ctx, script, filepath.Join(p.binaries, "psql"), "--host", p.home, "--username", "bench", "--dbname", "postgres",
+func (p *pgServer) psql(script string) string {
+	return p.run(p.ctx, script, filepath.Join(p.postgres, "psql"), "--host", p.home, "--username", "bench", "--dbname", "postgres",
 		"--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set", "ON_ERROR_STOP=1")
 }
 
-func (p *postgres) version() string { return strings.Fields(p.psql("SHOW server_version;"))[0] }
+func (p *pgServer) version() string { return strings.Fields(p.psql("SHOW server_version;"))[0] }
 
-func (p *postgres) searchers() []searcher {
+func (p *pgServer) searchers() []searcher {
 	var all []searcher
 	for _, s := range trigramSearches {
 		statement := fmt.Sprintf("SELECT name, id, category FROM vessels WHERE %s AND scope IN ('_ALL', $2) ORDER BY %s LIMIT %d", s.match, s.rank, searchLimit)
@@ -87,7 +86,7 @@ func (p *postgres) searchers() []searcher {
 
 // ask prepares the statement once, on one connection. The times are psql's own,
 // from sending a statement to having its rows.
-func (p *postgres) ask(statement string, questions []question) []reply {
+func (p *pgServer) ask(statement string, questions []question) []reply {
 	var script strings.Builder
 	fmt.Fprintf(&script, "PREPARE find (text, text) AS %s;\n\\timing on\n", statement)
 	for _, q := range questions {

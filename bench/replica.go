@@ -3,35 +3,21 @@ package main
 import (
 	"iter"
 	"log"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // maxAge is that of the cached reads.
 const maxAge = time.Second
 
-// replica measures search and the reads from memory. If postgres is the
-// directory of PostgreSQL's programs, pg_trgm is the peer.
-func (b *bench) replica(postgres string) {
-	if _, err := exec.LookPath(filepath.Join(postgres, "initdb")); postgres != "" && err != nil {
-		b.Fatalf("-postgres: %w", err)
-	}
+// replica measures search and the reads from memory.
+func (b *bench) replica() {
 	b.withNumberedFleet(b.scaled(registerVessels), func(s site, f *fleet) {
-		s.searches(f, postgres)
-		log.Print("  loading them with --indexing tables")
-		s.scoped(func(t *scope) {
-			tables := t.newSite(s.who)
-			tables.Topic = s.Topic
-			tables.OK("migrate", "--indexing", string(projection.Tables))
-			tables.OK("replay")
-			s.cachedReads(f, tables)
-			s.firstLoad(f, tables)
-		})
+		s.searches(f)
+		s.withTables(func(tables site) { s.cachedReads(f, tables) })
+		s.firstLoad(f)
 		s.readsDuringChanges(f)
 	})
 }
@@ -40,13 +26,12 @@ func (b *bench) replica(postgres string) {
 // of all categories, each with an IMO number. A tenth of them have departed.
 func (b *bench) withNumberedFleet(n int, use func(site, *fleet)) {
 	log.Printf("  loading %s vessels", count(n))
-	b.scoped(func(t *scope) {
-		s, f := t.newSite(b.products[0]), newFleet(b.seed)
-		s.CreateTopic(partitions)
-		s.OK("migrate", "--indexing", string(projection.Memory))
+	b.withSite(b.products[0], false, func(s site) {
+		f := newFleet(b.seed)
 		s.publish(f.numbered(n))
 		s.backlog(shapes{}, f.departures(n/10))
 		use(s, f)
+		s.check(f)
 	})
 }
 

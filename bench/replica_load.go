@@ -49,22 +49,21 @@ func liveHeap() float64 {
 }
 
 // firstLoad measures what a reader pays before its first answer from memory.
-func (s site) firstLoad(f *fleet, tables site) {
+func (s site) firstLoad(f *fleet) {
 	log.Print("  loading replicas")
 	cost := s.measureReplica(f)
 
-	// The baseline may not read a keyspace with --indexing memory.
-	lister := s.products[len(s.products)-1]
+	lister := s.products[0]
+	if s.baseline != "" {
+		lister = s.products[len(s.products)-1]
+	}
 	var name, list series
 	s.scoped(func(t *scope) {
+		// The lister makes a keyspace of its own, as a baseline may not read this one.
 		old := t.newSite(lister)
 		old.Topic = s.Topic
-		if lister == s.who {
-			old = tables
-		} else {
-			old.OK("migrate")
-			old.OK("replay")
-		}
+		old.OK("migrate")
+		old.OK("replay")
 		for range s.rounds {
 			like := pick(f.rand, f.vessels)
 			name = append(name, s.timed(1, "query", "name", like.Name, "--center", like.Center, "--output", "json"))

@@ -40,14 +40,14 @@ func (s site) searcherOn(label string, db *query.DB) searcher {
 }
 
 // searches measures how well Search finds, and how fast.
-func (s site) searches(f *fleet, postgres string) {
+func (s site) searches(f *fleet) {
 	log.Print("  searching")
 	s.scoped(func(t *scope) {
 		db := s.Reader()
 		sides := []searcher{s.searcherOn("`Search`, cached", db.Cached(maxAge)), s.searcherOn("`Search`", db)}
 		peer := "There is no peer without `-postgres`."
-		if postgres != "" {
-			p := t.startPostgres(postgres, f.vessels)
+		if s.postgres != "" {
+			p := t.startPostgres(f.vessels)
 			sides = append(sides, p.searchers()...)
 			peer = fmt.Sprintf("The peer is PostgreSQL %s with a GIN index: a prepared statement over a Unix socket, timed by psql, "+
 				"with the same visibility filter, and no total. A ratio is against its faster operator.", p.version())

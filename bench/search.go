@@ -18,23 +18,40 @@ const (
 	searchesPerRound = 48 // six of each length
 )
 
-// search times Q3 on the site's keyspace, and on a native one of the same topic.
+// search times Q3 on the site's keyspace, and on one of the same topic in each other mode.
 func (s site) search(f *fleet) {
-	log.Print("  loading them with native indexing")
-	s.withKeyspace(s.who, true, func(native site) {
-		native.timed(f.events, "replay")
-		native.check(f)
-		s.settle()
-		took, err := s.timeSearches(s.ctx, f, s.Reader(), native.Reader())
-		s.must(err)
-
-		printHeading("Search", "Q3's first page of %d among %s vessels, for fragments of %d to %d letters cut from their names. "+
-			"Both modes answer the same %d fragments a turn, interleaved, after an unmeasured turn.",
-			pageSize, count(len(f.vessels)), shortestFragment, longestFragment, searchesPerRound)
-		row := func(mode string, t timings) []string { return []string{mode, decimal(t.at(0.5)), decimal(t.at(0.9))} }
-		printTable([]string{"Indexing", "Median, ms", "p90, ms"}, [][]string{row("`tables`", took[0]), row("`native`", took[1])})
-		printRatios(ratio{"Median, `native` ÷ `tables`", took[1].at(0.5) / took[0].at(0.5), bound{}, bound{}})
+	s.withTables(func(tables site) {
+		tables.check(f)
+		log.Print("  loading them with native indexing")
+		s.withKeyspace(s.who, true, func(native site) {
+			native.timed(f.events, "replay")
+			native.check(f)
+			s.compareModes(f, s, tables, native)
+		})
 	})
+}
+
+// withTables lends use a keyspace with --indexing tables that has the site's vessels.
+func (s site) withTables(use func(site)) {
+	log.Print("  loading them with --indexing tables")
+	s.withKeyspace(&product{label: "`tables`", program: s.projector, tables: true}, false, func(tables site) {
+		tables.OK("replay")
+		use(tables)
+	})
+}
+
+func (s site) compareModes(f *fleet, modes ...site) {
+	s.settle()
+	took, err := s.timeSearches(s.ctx, f, each(modes, func(mode site) *query.DB { return mode.Reader() })...)
+	s.must(err)
+	printHeading("Q3 in each mode", "The first page of %d among %s vessels, for fragments of %d to %d letters cut from their names. "+
+		"The modes answer the same %d fragments a turn, interleaved, after an unmeasured turn. None is cached.",
+		pageSize, count(len(f.vessels)), shortestFragment, longestFragment, searchesPerRound)
+	var rows [][]string
+	for i, mode := range modes {
+		rows = append(rows, []string{"`" + mode.Layout.Indexing() + "`", decimal(took[i].at(0.5)), decimal(took[i].at(0.9))})
+	}
+	printTable([]string{"Indexing", "Median, ms", "p90, ms"}, rows)
 }
 
 func (s site) timeSearches(ctx context.Context, f *fleet, modes ...*query.DB) ([]timings, error) {

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// This file finds the cause of a refusal, where the field at fault is only a
-// symptom. It never turns a refusal into an event.
+// This file improves the reason for a refusal: a field may be missing only because
+// it is misspelled, or the event is wrapped. It never turns a refusal into an event.
 
 // diagnose explains an envelope that could not be read, or returns err.
 func (env *envelope) diagnose(r Record, err error) error {
@@ -46,6 +46,9 @@ func (env *envelope) diagnoseData(r Record, err error) error {
 	if doc == nil && !env.binary() {
 		return misspelled(err, "", memberNames(r.Value))
 	}
+	if !env.binary() && holdsAvro(r, doc) {
+		return refuse("data", "no JSON object; Avro inside an event's data is not read, so send the data as JSON, or by itself as a binary record's value")
+	}
 	names := memberNames(doc)
 	if fault, ok := errors.AsType[*FieldError](err); !ok || !isMissing(fault) || slices.Contains(names, fault.Field) {
 		return err
@@ -58,6 +61,13 @@ func (env *envelope) diagnoseData(r Record, err error) error {
 		return err
 	}
 	return misspelled(err, "", names)
+}
+
+// holdsAvro reports whether the data of a structured record seems to be Avro.
+func holdsAvro(r Record, data []byte) bool {
+	data, hasPrefix := unframe(data)
+	saysAvro := strings.Contains(strings.ToLower(readObject(r.Value).text("datacontenttype")), "avro")
+	return (hasPrefix || saysAvro) && scanObject(data, nil) != nil
 }
 
 // misspelledDeparture refuses a correction that says "none" only because its

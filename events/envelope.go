@@ -118,7 +118,7 @@ func unframe(doc []byte) (rest []byte, registry bool) {
 	return bytes.TrimPrefix(doc, []byte("\ufeff")), registry
 }
 
-var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object; Avro is read only with a Confluent registry, and Protobuf and compressed values not at all")
+var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object")
 
 // scanFramed is [scanObject] for what may have a prefix.
 func scanFramed(doc []byte, members []member) error {

@@ -63,6 +63,9 @@ func (f *fields) view(m *member) []byte {
 		return nil
 	case m.header:
 		return m.raw
+	case m.raw[0] == '[' || m.raw[0] == '{':
+		f.fail(m, "not a string, but "+quote(string(m.raw)))
+		return nil
 	case m.raw[0] != '"':
 		f.fail(m, "not a string")
 		return nil

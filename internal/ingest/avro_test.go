@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -238,4 +239,13 @@ func TestARegistryThatDoesNotAnswerGivesNoVerdict(t *testing.T) {
 			t.Errorf("%d: got %+v after %v", status, v, causes)
 		}
 	}
+}
+
+func toJSON(t *testing.T, value any) []byte {
+	t.Helper()
+	text, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
 }

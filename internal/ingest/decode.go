@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,40 +27,51 @@ func Decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 		return events.Event{}, plain, errTooLarge
 	}
 	e, err := events.Decode(plain)
-	if err == nil || !registry.Needed(r.Value) {
-		return e, plain, err
+	if err == nil {
+		return e, plain, nil
 	}
 	refusal, refused := errors.AsType[*events.FieldError](err)
-	// Avro explains a refusal of the value. After any other, it is still opened
-	// if only the data can tell whether the event is a hide.
-	explains := refused && slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) && len(r.Value) <= events.MaxValueBytes
-	if !explains && (!refused || !mayHide(plain)) {
+	if !refused {
 		return e, plain, err
 	}
-	doc, avroErr := toJSON(ctx, schemas, r)
-	if avroErr == nil {
-		plain.Value = doc
+	// The format can explain only a refusal of the value.
+	blamesValue := slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) && len(r.Value) <= events.MaxValueBytes
+	format := ""
+	if blamesValue {
+		format = otherFormat(plain)
 	}
-	_, unreadable := errors.AsType[*registry.UnreadableError](avroErr)
+	if !registry.Needed(r.Value) || !blamesValue && !mayHide(plain) {
+		if format != "" {
+			err = &events.FieldError{Field: "value", Cause: format}
+		}
+		return e, plain, err
+	}
+
+	doc, avroErr := avroToJSON(ctx, schemas, r)
+	unreadable, isUnreadable := errors.AsType[*registry.UnreadableError](avroErr)
 	switch {
-	case unreadable && explains:
-		err = fmt.Errorf("value: %w", avroErr)
-	case unreadable:
+	case isUnreadable && blamesValue:
+		err = &registry.UnreadableError{Cause: "value: " + cmp.Or(format, unreadable.Cause)}
+	case isUnreadable:
 		err = fmt.Errorf("%w; and its value: %w", err, avroErr)
 	case avroErr != nil:
 		err = avroErr
-	case explains:
+	case blamesValue:
+		plain.Value = doc
 		e, err = events.Decode(plain)
+	default:
+		plain.Value = doc
 	}
 	return e, plain, err
 }
 
+// mayHide reports whether only the Avro of a refused record can tell if it is a hide.
 func mayHide(r events.Record) bool {
 	kind := events.Salvage(r).Type
 	return kind == events.TypeVisibilityChanged || kind == ""
 }
 
-func toJSON(ctx context.Context, schemas *registry.Client, r *topic.Record) ([]byte, error) {
+func avroToJSON(ctx context.Context, schemas *registry.Client, r *topic.Record) ([]byte, error) {
 	if schemas == nil {
 		return nil, errNoRegistry
 	}

@@ -1,185 +1,184 @@
 package registry
 
 import (
-	"encoding/json"
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
-	"math/big"
-	"sync"
-	"time"
-	"unicode/utf8"
-
-	"github.com/google/uuid"
-	"github.com/twmb/avro"
-	"github.com/twmb/avro/atype"
+	"slices"
 )
 
 // Nulls and field names take no bytes in Avro, so a small record can stand for
-// any amount of JSON. These bound it.
+// any amount of JSON. These limits bound the time and the memory that one takes.
 const (
 	maxValues    = 20_000
+	maxDepth     = 1000
 	maxJSONBytes = 1 << 20
 )
 
-var errExpands = fmt.Errorf("it expands to more than %d values or %d MiB", maxValues, maxJSONBytes>>20)
+var (
+	errExpands = fmt.Errorf("it expands to more than %d values, %d levels or %d MiB", maxValues, maxDepth, maxJSONBytes>>20)
+	errCutOff  = errors.New("it is cut off, or a length in it is wrong")
+)
 
-// schema decodes the values of one writer's schema. It is safe for concurrent use.
-type schema struct {
-	texts    []string
-	bytes    int // of the texts
-	decoders sync.Pool
-}
-
-// decoder is a parsed schema, whose hooks count for one record at a time.
-type decoder struct {
-	avro   *avro.Schema
-	values int // in the record being decoded
-}
-
-// parse takes each text after those that it refers to.
-func parse(texts []string) (*schema, error) {
-	d, err := newDecoder(texts)
-	if err != nil {
-		return nil, err
-	}
-	s := &schema{texts: texts}
-	for _, text := range texts {
-		s.bytes += len(text)
-	}
-	s.decoders.Put(d)
-	return s, nil
-}
-
-func newDecoder(texts []string) (d *decoder, err error) {
-	d = new(decoder)
-	options := []avro.SchemaOpt{
-		avro.CustomType{AvroType: atype.Record, Decode: d.count},
-		avro.CustomType{AvroType: atype.Array, Decode: d.count},
-		// The library would take these for UTC. With no zone, they are refused as in JSON.
-		zoneless(atype.LocalTimestampMillis, time.UnixMilli),
-		zoneless(atype.LocalTimestampMicros, time.UnixMicro),
-		zoneless(atype.LocalTimestampNanos, func(n int64) time.Time { return time.Unix(0, n) }),
-		avro.CustomType{LogicalType: atype.Date, AvroType: atype.Int, Decode: func(v any, _ *avro.SchemaNode) (any, error) {
-			days, _ := v.(int32)
-			return time.Unix(0, 0).UTC().AddDate(0, 0, int(days)).Format(time.DateOnly), nil
-		}},
-	}
-	var named avro.SchemaCache
-	for _, text := range texts {
-		d.avro, err = named.Parse(text, options...)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return d, nil
-}
-
-func zoneless(logicalType string, convert func(int64) time.Time) avro.CustomType {
-	return avro.CustomType{LogicalType: logicalType, AvroType: atype.Long, Decode: func(v any, _ *avro.SchemaNode) (any, error) {
-		n, _ := v.(int64)
-		return convert(n).UTC().Format("2006-01-02T15:04:05.999999999"), nil
-	}}
-}
-
-// count ends the decoding of a record that has too many values.
-func (d *decoder) count(v any, _ *avro.SchemaNode) (any, error) {
-	switch v := v.(type) {
-	case map[string]any:
-		d.values += len(v)
-	case []any:
-		d.values += len(v)
-	}
-	if d.values > maxValues {
-		return nil, errExpands
-	}
-	return v, nil
-}
-
-func (s *schema) decode(data []byte) (value any, err error) {
-	d, spare := s.decoders.Get().(*decoder)
-	if !spare {
-		d, err = newDecoder(s.texts)
-		if err != nil {
-			return nil, err
-		}
-	}
-	defer s.decoders.Put(d)
-	d.values = 0
-	rest, err := d.avro.Decode(data, &value)
-	switch {
-	case d.values > maxValues:
-		return nil, errExpands
-	case err == nil && len(rest) > 0:
-		return nil, errors.New("bytes are left over")
-	}
-	return value, err
+// converter writes JSON as it reads Avro. It reserves nothing for what the data
+// only claims to hold, as a general decoder would. After a fault it reads zeros.
+type converter struct {
+	in, out []byte
+	values  int
+	err     error
 }
 
 func (s *schema) toJSON(data []byte) ([]byte, error) {
-	value, err := s.decode(data)
-	if err != nil {
-		return nil, err
+	c := converter{in: data, out: make([]byte, 0, 256)}
+	c.value(s, 0)
+	switch {
+	case c.err != nil:
+		return nil, c.err
+	case len(c.in) > 0:
+		return nil, errors.New("bytes are left over")
 	}
-	var c converter
-	value = c.convert(flatten(value))
-	if c.bytes > maxJSONBytes {
-		return nil, errExpands
-	}
-	return json.Marshal(value)
+	return c.out, nil
 }
 
-// flatten gives an event in CloudEvents' own Avro format, whose attributes are
-// in a map, the shape that it has in JSON.
-func flatten(value any) any {
-	record, _ := value.(map[string]any)
-	attributes, _ := record["attribute"].(map[string]any)
-	if attributes["specversion"] != nil && record["specversion"] == nil {
-		delete(record, "attribute")
-		maps.Copy(record, attributes)
+func (c *converter) fail(err error) {
+	if c.err == nil {
+		c.in, c.err = nil, err
 	}
-	return value
 }
 
-// converter replaces the values that JSON lacks, and adds up the text.
-type converter struct{ bytes int }
+func (c *converter) value(s *schema, depth int) {
+	c.values++
+	if c.values > maxValues || depth > maxDepth || len(c.out) > maxJSONBytes {
+		c.fail(errExpands)
+	}
+	if c.err != nil {
+		return
+	}
+	switch s.kind {
+	case "null":
+		c.out = append(c.out, "null"...)
+	case "boolean":
+		c.out = fmt.Append(c.out, c.fixedNumber(1) != 0)
+	case "int", "long":
+		c.out = appendInteger(c.out, c.long(), s.logical)
+	case "float":
+		c.out = appendFloat(c.out, c.fixedNumber(4), 32)
+	case "double":
+		c.out = appendFloat(c.out, c.fixedNumber(8), 64)
+	case "string":
+		c.out = appendText(c.out, c.take(c.long()))
+	case "bytes":
+		c.out = appendBytes(c.out, c.take(c.long()), s)
+	case "fixed":
+		c.out = appendBytes(c.out, c.take(int64(s.size)), s)
+	case "enum":
+		c.out = appendText(c.out, []byte(choose(c, s.symbols)))
+	case "union":
+		if branch := choose(c, s.branches); branch != nil {
+			if branch.kind != "union" {
+				c.values-- // it is one value with its branch
+			}
+			c.value(branch, depth)
+		}
+	case "record":
+		c.record(s, depth)
+	case "array":
+		c.blocks("[]", func() { c.value(s.items, depth+1) })
+	case "map":
+		c.blocks("{}", func() {
+			c.out = append(appendText(c.out, c.take(c.long())), ':')
+			c.value(s.items, depth+1)
+		})
+	}
+}
 
-func (c *converter) convert(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for name, member := range v {
-			c.bytes += len(name)
-			v[name] = c.convert(member)
+func (c *converter) record(s *schema, depth int) {
+	c.out = append(c.out, '{')
+	for i := 0; i < len(s.fields) && c.err == nil; i++ {
+		f := s.fields[i]
+		if i > 0 {
+			c.out = append(c.out, ',')
 		}
-	case []any:
-		for i, item := range v {
-			v[i] = c.convert(item)
-		}
-	case string:
-		c.bytes += len(v)
-		if !utf8.ValidString(v) {
-			// Marshal would mend it in silence. This is refused, if the field is read.
-			return json.RawMessage(`"\ud800"`)
-		}
-	case []byte:
-		return c.convert(string(v))
-	case [16]byte:
-		return uuid.UUID(v).String()
-	case time.Time:
-		return v.UTC().Format(time.RFC3339Nano)
-	case *big.Rat:
-		if v.Num().BitLen()+v.Denom().BitLen() > 512 {
-			return true // no field takes it, and printing it is slow
-		}
-		digits, _ := v.FloatPrec()
-		return json.Number(v.FloatString(digits))
-	case float32:
-		return c.convert(float64(v))
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return fmt.Sprint(v)
+		nameAt := len(c.out)
+		c.out = append(appendText(c.out, []byte(f.name)), ':')
+		valueAt := len(c.out)
+		c.value(f.schema, depth+1)
+		switch value := c.out[valueAt:]; {
+		case c.err != nil:
+		case f.encrypted && string(value) != "null":
+			c.hideEncrypted(valueAt)
+		case depth == 0 && f.name == "attribute" && holdsEnvelope(s, value):
+			c.out = append(c.out[:nameAt], value[1:len(value)-1]...)
 		}
 	}
-	return value
+	c.out = append(c.out, '}')
+}
+
+// hideEncrypted puts an array in place of a value. No field of an event takes
+// one, so it is refused if it is read, with these words.
+func (c *converter) hideEncrypted(valueAt int) {
+	c.values += (len(c.out) - valueAt) / (maxJSONBytes / maxValues) // what is dropped still counts
+	c.out = append(c.out[:valueAt], `["encrypted by a rule of its schema"]`...)
+}
+
+// holdsEnvelope recognizes CloudEvents' own Avro format, where a map holds what
+// in JSON stands beside the data.
+func holdsEnvelope(record *schema, value []byte) bool {
+	return value[0] == '{' && bytes.Contains(value, []byte(`"specversion":`)) &&
+		!slices.ContainsFunc(record.fields, func(f field) bool { return f.name == "specversion" })
+}
+
+// blocks reads the items of an array or a map, and writes them between brackets.
+func (c *converter) blocks(brackets string, item func()) {
+	c.out = append(c.out, brackets[0])
+	first := len(c.out)
+	for count := c.long(); count != 0; count = c.long() {
+		if count < 0 {
+			count = -count
+			c.long() // the block's size in bytes
+		}
+		for ; count != 0 && c.err == nil; count-- {
+			if len(c.out) > first {
+				c.out = append(c.out, ',')
+			}
+			item()
+		}
+	}
+	c.out = append(c.out, brackets[1])
+}
+
+func choose[T any](c *converter, choices []T) (chosen T) {
+	i := c.long()
+	if i < 0 || i >= int64(len(choices)) {
+		c.fail(fmt.Errorf("it takes choice %d of a union or an enum that has %d", i, len(choices)))
+		return chosen
+	}
+	return choices[i]
+}
+
+func (c *converter) long() int64 {
+	n, size := binary.Varint(c.in)
+	if size <= 0 {
+		c.fail(errCutOff)
+		return 0
+	}
+	c.in = c.in[size:]
+	return n
+}
+
+func (c *converter) fixedNumber(size int64) uint64 {
+	var all [8]byte
+	copy(all[:], c.take(size))
+	return binary.LittleEndian.Uint64(all[:])
+}
+
+func (c *converter) take(size int64) []byte {
+	if size < 0 || size > int64(len(c.in)) {
+		c.fail(errCutOff)
+		return nil
+	}
+	taken := c.in[:size]
+	c.in = c.in[size:]
+	return taken
 }

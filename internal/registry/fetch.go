@@ -41,13 +41,15 @@ func (c *Client) await(ctx context.Context, id uint32) (answer, error) {
 // ask fails only if the registry said nothing about the schema.
 func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 	asked := time.Now()
-	texts, err := c.fetch(ctx, id)
+	secret := secrets{tags: map[string]bool{}, fields: map[string]bool{}}
+	texts, size, err := c.fetch(ctx, id, secret)
 	if err == nil {
-		s, err := parse(texts)
+		c.served = int(id)
+		s, err := parse(texts, secret)
 		if err != nil {
 			return answer{err: unreadable("schema %d is not valid Avro: %v", id, err)}, nil
 		}
-		return answer{schema: s}, nil
+		return answer{schema: s, bytes: 32 * size}, nil
 	}
 	if _, ok := errors.AsType[*UnreadableError](err); ok {
 		return answer{err: unreadable("schema %d %v", id, err)}, nil
@@ -65,19 +67,37 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 		return answer{missed: asked, err: unreadable(
 			"the registry does not have schema %d, or one that it refers to; if it is the wrong registry, replay with the right one", id)}, nil
 	}
+	// A registry with ACLs also forbids an id that does not exist, which no waiting mends.
+	if reply.StatusCode == http.StatusForbidden && c.loginWorks(ctx) {
+		return answer{missed: asked, err: unreadable(
+			"the registry answers 403 for schema %d, though the login works; either there is no such schema, or grant access to it and replay", id)}, nil
+	}
 	// The reply's text is left out, as it could repeat the credentials.
 	status := fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	if reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden {
-		return answer{}, fault.Permanent("%s; check the user and the password", status)
+		return answer{}, fault.Permanent("%s; check the user, the password, and that the user may list subjects", status)
 	}
 	return answer{}, errors.New(status)
 }
 
+// loginWorks reports whether the registry grants some other request.
+func (c *Client) loginWorks(ctx context.Context) bool {
+	if c.served != 0 {
+		if _, err := c.api.SchemaByID(ctx, c.served); err == nil {
+			return true
+		}
+	}
+	_, err := c.api.Subjects(ctx)
+	_, tooMany := errors.AsType[*http.MaxBytesError](err)
+	return err == nil || tooMany
+}
+
 var errTooLarge = unreadable("is beyond the limit of %d MiB and %d references", maxSchemaBytes>>20, maxReferences)
 
-// fetch returns a schema's text last, after those that it refers to.
-func (c *Client) fetch(ctx context.Context, id uint32) (texts []string, err error) {
-	seen, size := map[sr.SchemaReference]bool{}, 0
+// fetch returns a schema's text last, after those that it refers to, and the size
+// of them all. It adds their encrypted fields to secret.
+func (c *Client) fetch(ctx context.Context, id uint32, secret secrets) (texts []string, size int, err error) {
+	seen := map[sr.SchemaReference]bool{}
 	var add func(sr.Schema) error
 	add = func(s sr.Schema) error {
 		size += len(s.Schema)
@@ -113,16 +133,16 @@ func (c *Client) fetch(ctx context.Context, id uint32) (texts []string, err erro
 			}
 		}
 		texts = append(texts, s.Schema)
-		return nil
+		return secret.add(s)
 	}
 	if id > math.MaxInt32 {
-		return nil, unreadable("is no id that a registry gives")
+		return nil, 0, unreadable("is no id that a registry gives")
 	}
 	s, err := c.api.SchemaByID(ctx, int(id))
 	if err == nil {
 		err = add(s)
 	}
-	return texts, err
+	return texts, size, err
 }
 
 // boundedTransport stops reading a reply that no schema within the limit needs.

@@ -1,5 +1,5 @@
 // Package registry turns Avro behind a Confluent schema registry's prefix into
-// JSON, so that one decoder judges both.
+// JSON, so that one decoder reads both.
 package registry
 
 import (
@@ -53,18 +53,21 @@ type Client struct {
 	mu      sync.RWMutex
 	answers map[uint32]answer
 	bytes   int // of the answers, roughly
+
+	served int // an id that the registry has served; guarded by asking
 }
 
 // answer is what the registry said of an id.
 type answer struct {
 	schema *schema
+	bytes  int       // that the schema takes in memory, at most
 	err    error     // why there is none
-	missed time.Time // when it was asked, if it did not know
+	missed time.Time // when it was asked, if it did not know the id or forbade it
 }
 
 const (
 	prefixBytes = 5
-	cacheBytes  = 8 << 20
+	cacheBytes  = 32 << 20
 	// replicaLag is how long after a record a replica may still lack its schema.
 	replicaLag = 5 * time.Second
 )
@@ -99,12 +102,18 @@ func New(config Config) (*Client, error) {
 
 // Needed reports whether value has a registry's prefix, and no JSON behind it.
 func Needed(value []byte) bool {
-	if len(value) < prefixBytes || value[0] != 0 {
+	if len(value) < prefixBytes || value[0] != 0 || HasLongID(value) {
 		return false
 	}
 	// A short Avro value can happen to be a JSON number.
 	text := strings.TrimLeft(string(value[prefixBytes:]), "\ufeff \t\r\n")
 	return strings.IndexAny(text, `{["`) != 0 || !json.Valid([]byte(text))
+}
+
+// HasLongID reports whether value seems to have an id of 8 bytes in its prefix.
+// The first 4 are then zero, and no registry gives the id 0.
+func HasLongID(value []byte) bool {
+	return len(value) >= prefixBytes+4 && string(value[:prefixBytes]) == "\x00\x00\x00\x00\x00"
 }
 
 // JSON converts a value for which a registry is [Needed], from a record with
@@ -128,7 +137,7 @@ func (c *Client) JSON(ctx context.Context, value []byte, recorded time.Time) ([]
 func (c *Client) schema(ctx context.Context, id uint32, recorded time.Time) (*schema, error) {
 	due := recorded.Add(replicaLag)
 	if time.Until(recorded) > replicaLag {
-		due = time.Now() // its clock says nothing
+		due = time.Now() // the producer's clock is wrong
 	}
 	for {
 		a, err := c.lookUp(ctx, id, due)
@@ -144,6 +153,7 @@ func (c *Client) schema(ctx context.Context, id uint32, recorded time.Time) (*sc
 	}
 }
 
+// holdsAt reports whether the answer is final for a record whose schema was due by t.
 func (a answer) holdsAt(t time.Time) bool { return a.missed.IsZero() || !a.missed.Before(t) }
 
 func (c *Client) cached(id uint32, due time.Time) (answer, bool) {
@@ -181,8 +191,5 @@ func (c *Client) remember(id uint32, a answer) {
 		c.bytes = 0
 	}
 	c.answers[id] = a
-	c.bytes += 512
-	if a.schema != nil {
-		c.bytes += a.schema.bytes
-	}
+	c.bytes += 512 + a.bytes
 }

@@ -25,7 +25,7 @@ const service = "vessel-projector"
 
 // Start returns a nil tracer unless the environment asks for one. Variables that
 // it cannot use get only a warning, as they are often set for a whole cluster.
-// Stop sends the last spans, if the collector takes them promptly.
+// Stop sends the last spans, waiting two seconds at most.
 func Start(ctx context.Context, version string, log *slog.Logger) (tracer trace.Tracer, stop func()) {
 	tracer, stop, err := start(ctx, version, log)
 	if err != nil {
@@ -50,7 +50,8 @@ func start(ctx context.Context, version string, log *slog.Logger) (tracer trace.
 		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
-		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		// The resource is still usable. The error would quote the variable.
+		log.Warn("OTEL_RESOURCE_ATTRIBUTES is malformed; spans carry only those of its items that are like key=value")
 	}
 	exporter, err := newExporter(ctx)
 	if err != nil {

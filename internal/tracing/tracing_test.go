@@ -27,3 +27,15 @@ func TestVariablesThatCannotBeUsedGetAWarning(t *testing.T) {
 		})
 	}
 }
+
+func TestMalformedResourceAttributesLeaveTracingOn(t *testing.T) {
+	t.Setenv("OTEL_SDK_DISABLED", "")
+	t.Setenv("OTEL_TRACES_EXPORTER", "otlp")
+	t.Setenv("OTEL_RESOURCE_ATTRIBUTES", "team=fleet,")
+	var log strings.Builder
+	tracer, stop := tracing.Start(t.Context(), "test", slog.New(slog.NewTextHandler(&log, nil)))
+	stop() // with no span, nothing is sent
+	if tracer == nil || !strings.Contains(log.String(), "OTEL_RESOURCE_ATTRIBUTES") {
+		t.Errorf("the tracer is %v, and the log %q", tracer, &log)
+	}
+}

@@ -117,7 +117,7 @@ func ignoredHeaders(headers []Header, key string) error {
 	case key != "ce_type":
 		return refuse("specversion", "missing; the record has the header %s, but on Kafka the names are ce_type, ce_specversion and so on", quote(key))
 	case saysStructured(headers):
-		return refuse("value", "no CloudEvent, though the content-type is %s; beside ce_ headers, use application/json", ContentType)
+		return refuse("value", "no single CloudEvent, though the content-type says so, and overrules the ce_ headers; beside those, use application/json")
 	}
 	return refuse("specversion", "missing; the record has a ce_type header, but no ce_specversion")
 }

@@ -6,11 +6,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/deadletter"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -23,13 +23,14 @@ type deadLettersCmd struct {
 
 func (deadLettersCmd) Help() string { return examples("projector dead-letters list") }
 
-// filterFlags choose many dead letters. They come from no variable, which would
-// choose in silence.
+// filterFlags choose many dead letters. They have no environment variables, as a
+// forgotten one would narrow the choice unseen.
 type filterFlags struct {
-	Source  string `env:"-" help:"Only those whose event has this source."`
-	Reason  string `env:"-" help:"Only those whose reason holds this text, in any case." placeholder:"TEXT"`
-	Subject string `env:"-" help:"Only those of this vessel." placeholder:"ID"`
-	Limit   int    `env:"-" help:"Only the first so many, in the topic's order." placeholder:"N"`
+	Source      string `env:"-" help:"Only those whose event has this source."`
+	Reason      string `env:"-" help:"Only those whose reason holds this text, in any case." placeholder:"TEXT"`
+	Subject     string `env:"-" help:"Only those of this vessel." placeholder:"ID"`
+	Republished bool   `env:"-" help:"Only those whose event has since been published without a fault. It reads the topic."`
+	Limit       int    `env:"-" help:"Only the first so many, in the topic's order." placeholder:"N"`
 }
 
 func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []deadletter.Refusal, error) {
@@ -38,7 +39,7 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 		return nil, nil, errors.New("--limit cannot be negative")
 	}
 	if f.Subject != "" {
-		id, err := csvimport.ParseID(f.Subject, "")
+		id, err := events.ParseID(f.Subject)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -48,7 +49,19 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := deadletter.Refusals(ctx, k, filter)
+	if f.Republished {
+		bar := a.progress()
+		defer bar.clear()
+		scan := ingest.Scan{DeadLetters: k.DeadLetters, Progress: func(done, total int64) { bar.update("reading the topic", done, total) }}
+		if scan.Registry, err = a.registry(); err != nil {
+			return nil, nil, err
+		}
+		if scan.Log, err = a.kafka(); err != nil {
+			return nil, nil, err
+		}
+		filter.Republished = &scan
+	}
+	chosen, err := filter.Choose(ctx, k.DeadLetters)
 	return k, chosen, err
 }
 
@@ -58,7 +71,8 @@ type listDeadLettersCmd struct {
 }
 
 func (listDeadLettersCmd) Help() string {
-	return examples("projector dead-letters list --source /centers/brest --limit 20")
+	return examples("projector dead-letters list --source /centers/brest --limit 20",
+		"projector dead-letters list --reason visibility --output csv | projector hide -")
 }
 
 func (c listDeadLettersCmd) Run(ctx context.Context, a *app) error {
@@ -86,26 +100,15 @@ func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	left := 0
-	for ids := range slices.Chunk(deadletter.RecordIDs(chosen), store.MaxKeys) {
-		records, err := k.DeadLetters.Get(ctx, ids)
-		if err != nil {
-			return err
-		}
-		slices.SortFunc(records, store.DeadLetter.Compare)
-		for _, d := range records {
-			if line, ok := deadletter.Envelope(d); ok {
-				fmt.Fprintln(a.out, printable(string(line)))
-				continue
-			}
-			left++
-			if left <= maxFaults {
-				a.say("Partition %d, offset %d%s holds no whole JSON event: %s", d.Partition, d.Offset, ofEra(d.Era), d.Reason)
-			}
-		}
+	left, err := deadletter.Export(ctx, k.DeadLetters, chosen, func(line []byte) { fmt.Fprintln(a.out, printable(string(line))) })
+	if err != nil {
+		return err
 	}
-	if left > 0 {
-		return no(`%d of %d were not exported; "projector dead-letters show" prints each as it is`, left, len(chosen))
+	for _, r := range left[:min(len(left), maxFaults)] {
+		a.say("Partition %d, offset %d%s holds no whole JSON event: %s", r.Partition, r.Offset, ofEra(r.Era), r.Reason)
+	}
+	if len(left) > 0 {
+		return no(`%d of %d were not exported; "projector dead-letters show" prints each as it is`, len(left), len(chosen))
 	}
 	return nil
 }

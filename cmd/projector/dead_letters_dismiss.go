@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -16,18 +15,18 @@ type dismissDeadLettersCmd struct {
 	Era       int    `help:"How many topics ago, for a dead letter copied by replay --new-topic." placeholder:"N"`
 	filterFlags
 	All   bool `env:"-" help:"Every open one."`
-	Force bool `env:"-" help:"Also a refused hide or deletion whose vessel still shows."`
+	Force bool `env:"-" help:"Also one that may have been meant to hide a vessel that is public."`
 }
 
 func (dismissDeadLettersCmd) Help() string {
-	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that still shows, and exits 1 if none is chosen.\n\n" +
-		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --reason name")
+	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that is public, and exits 1 if none is chosen.\n\n" +
+		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --republished")
 }
 
 func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
-	one, many := c.Offset != nil, c.All || c.Source+c.Reason+c.Subject != ""
+	one, many := c.Offset != nil, c.All || c.Republished || c.Source+c.Reason+c.Subject != ""
 	if one == many || !one && c.Partition != nil {
-		return errors.New("give either PARTITION and OFFSET, or --source, --reason, --subject or --all")
+		return errors.New("give either PARTITION and OFFSET, or --source, --reason, --subject, --republished or --all")
 	}
 	if one {
 		k, d, err := recordArgs{*c.Partition, *c.Offset, c.Era}.find(ctx, a)
@@ -49,7 +48,7 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 
 // dismiss prints result once all are dismissed.
 func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field) error {
-	showing, err := deadletter.StillShowing(ctx, k, chosen)
+	showing, err := deadletter.StillShowing(ctx, k.Rows, chosen)
 	if err != nil {
 		return err
 	}
@@ -59,14 +58,11 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 		}
 		return fmt.Errorf(`nothing was dismissed, as %d of them leave a vessel showing; "projector hide" or "projector delete" it, or pass --force`, len(showing))
 	}
-	bar, done := a.progress(), 0
+	bar := a.progress()
 	defer bar.clear()
-	for ids := range slices.Chunk(deadletter.RecordIDs(chosen), 2000) {
-		if err := k.DeadLetters.Dismiss(ctx, ids); err != nil {
-			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
-		}
-		done += len(ids)
-		bar.update("dismissing", int64(done), int64(len(chosen)))
+	err = deadletter.Dismiss(ctx, k.DeadLetters, chosen, func(done int) { bar.update("dismissing", int64(done), int64(len(chosen))) })
+	if err != nil {
+		return err
 	}
 	a.out.record(result...)
 	return nil

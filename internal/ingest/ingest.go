@@ -31,7 +31,6 @@ type Verdict struct {
 	DeadLetter *store.DeadLetter
 	// NeedsSchema marks a dead letter whose verdict could differ with another registry.
 	NeedsSchema bool
-	Unread      bool // the same as NeedsSchema
 	ForeignType string
 }
 
@@ -76,6 +75,6 @@ func (v *Verdict) judge(ctx context.Context, r *topic.Record, o Options) (events
 	}
 	remains := events.Salvage(plain)
 	v.refuse(r, remains, err)
-	v.NeedsSchema, v.Unread = needsSchema, needsSchema
+	v.NeedsSchema = needsSchema
 	return events.Event{ID: remains.ID, Source: remains.Source, Subject: remains.Subject}, nil
 }

@@ -189,7 +189,7 @@ func TestAvroThatIsNotReadGetsATrueReason(t *testing.T) {
 		"single-object": {binary(changed, append([]byte("\xc3\x0112345678"), data...))},
 		"Avro file":     {whole([]byte("Obj\x01\x04"))},
 		"Glue":          {binary(changed, append([]byte("\x03\x000123456789abcdef"), data...))},
-		"array":         {withHeader(binary(events.TypeDeleted, []byte("[]")), "content-type", "application/cloudevents-batch+json")},
+		"content-type":  {withHeader(binary(events.TypeDeleted, []byte("[]")), "content-type", "application/cloudevents-batch+json")},
 		"encrypt": {
 			binary(changed, s.frame(encrypting(sr.Schema{Schema: schema}), data)),
 			binary(changed, s.frame(byMetadata, data)), binary(changed, s.frame(tagged, data)),

@@ -19,7 +19,7 @@ func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) err
 	for i, d := range refused {
 		described[i] = deadletter.Describe(d)
 	}
-	showing, err := deadletter.StillShowing(ctx, p.Keyspace, described)
+	showing, err := deadletter.StillShowing(ctx, p.Keyspace.Rows, described)
 	if err != nil {
 		return err
 	}

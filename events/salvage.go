@@ -34,6 +34,9 @@ func Salvage(r Record) Remains {
 	// Of two different subjects neither can be trusted. Of two types, the safer one counts.
 	for i, m := range event.named("subject") {
 		id := subjectOf(m.looseText())
+		if decoded, ok := unbase64(m.looseText()); ok && id == uuid.Nil {
+			id, _ = parseUUID(decoded)
+		}
 		if i > 0 && id != remains.Subject {
 			remains.Subject = uuid.Nil
 			break

@@ -50,7 +50,10 @@ func parseUUID(s []byte) (uuid.UUID, bool) {
 		return uuid.Nil, false
 	}
 	id, err := uuid.ParseBytes(s)
-	return id, err == nil
+	if err != nil {
+		return uuid.Nil, false
+	}
+	return id, true
 }
 
 var (

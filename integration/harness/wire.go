@@ -59,6 +59,9 @@ func cloudEvent(e model.Event) cloudevents.Event {
 		return event
 	case model.Created:
 		data["name"], data["category"], data["creation_center"] = e.Name, strings.ToUpper(e.Category), e.Center
+		if len(e.Attributes) > 0 {
+			data["attributes"] = e.Attributes
+		}
 	case model.Departed:
 		if !e.Correction || e.Port != "" {
 			data["port"], data["departed_at"] = strings.ToLower(e.Port), e.DepartedAt.Format(time.RFC3339Nano)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/google/uuid"
 
@@ -63,10 +62,12 @@ func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged
 	for _, r := range ranges {
 		total += r.Until - r.From.Next
 	}
-	var mu sync.Mutex
+	// A visit may wait for a database. A simulated clock would stop while others
+	// waited for a mutex, but not for a channel.
+	turn := make(chan struct{}, 1)
 	visitAlone := func(judged []Judged) error {
-		mu.Lock()
-		defer mu.Unlock()
+		turn <- struct{}{}
+		defer func() { <-turn }()
 		return visit(judged)
 	}
 	return topic.Scan(ctx, s.Log, ranges, partitionsAtOnce, func(left topic.Range, f topic.Fetch) error {
@@ -77,8 +78,8 @@ func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged
 		if err := s.judgeAll(ctx, records, visitAlone); err != nil || s.Progress == nil {
 			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
+		turn <- struct{}{}
+		defer func() { <-turn }()
 		done += min(f.Next, left.Until) - left.From.Next
 		s.Progress(done, total)
 		return nil

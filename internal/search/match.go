@@ -14,6 +14,7 @@ const (
 	wordStart
 	inside
 	mistyped
+	mistypedTwice // in two words or more
 	noMatch
 )
 
@@ -56,6 +57,9 @@ func (r *reading) rank(key string) rank {
 		}
 		if found == noMatch {
 			return best
+		}
+		if found == mistyped && worst >= mistyped {
+			found = mistypedTwice
 		}
 		worst = max(worst, found)
 	}

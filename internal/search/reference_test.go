@@ -93,9 +93,14 @@ func (n naive) tierOf(w word) tier {
 }
 
 func (n naive) rankOf(r reading) rank {
-	worst := wordStart
+	worst, count := wordStart, map[tier]int{}
 	for _, w := range r.words {
-		worst = max(worst, n.tierOf(w))
+		found := n.tierOf(w)
+		worst = max(worst, found)
+		count[found]++
+	}
+	if count[mistyped] > 1 {
+		worst = max(worst, mistypedTwice)
 	}
 	best := worst.rank(r.loose)
 	for start := range n.letters {

@@ -101,11 +101,12 @@ func TestWhatANameIsFoundBy(t *testing.T) {
 
 func TestRanking(t *testing.T) {
 	for text, order := range map[string]string{
-		"marin":   "MARIN|M/V MARIN|MARINA|MARINE|MARIN STAR|LE MARIN|BLUE MARINER|AQUAMARINE|MARIA|MARTIN",
-		"ma":      "M.A.|MAJA|MAERSK|LE MANS|EMMA|BW PUMA",
-		"star ii": "STAR II|STAR 2|STAR III|II STAR|NORDSTAR II",
-		"my way":  "MY WAY|WAY|MY WAYFARER|WAYFARER",
-		"":        "7 SEAS|Ægir|agnes|ALBA|Ålesund|'T HOOGE|ZEUS",
+		"marin":        "MARIN|M/V MARIN|MARINA|MARINE|MARIN STAR|LE MARIN|BLUE MARINER|AQUAMARINE|MARIA|MARTIN",
+		"ma":           "M.A.|MAJA|MAERSK|LE MANS|EMMA|BW PUMA",
+		"star ii":      "STAR II|STAR 2|STAR III|II STAR|NORDSTAR II",
+		"essex mearsk": "MAERSK ESSEX|MAERSK ESSEN",
+		"my way":       "MY WAY|WAY|MY WAYFARER|WAYFARER",
+		"":             "7 SEAS|Ægir|agnes|ALBA|Ålesund|'T HOOGE|ZEUS",
 	} {
 		want := strings.Split(order, "|")
 		names := slices.Clone(want)

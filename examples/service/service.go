@@ -102,6 +102,7 @@ func respond[T any](handle func(context.Context, *http.Request) (T, error)) http
 		case err == nil:
 			w.Header().Set("Content-Type", "application/json")
 			_ = json.NewEncoder(w).Encode(result) // fails only if the client has gone
+		case r.Context().Err() != nil: // the client has gone, as the page does when one types on
 		case errors.Is(err, query.ErrInvalid), badField:
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		case errors.Is(err, errNotOurs):

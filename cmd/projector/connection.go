@@ -128,7 +128,7 @@ func (a *app) follow(ctx context.Context, named *store.Keyspace) (*store.Keyspac
 }
 
 // findTopic keeps a command that was given only --keyspace from using the
-// default topic, which may be another register's.
+// default topic, which may feed another keyspace.
 func (a *app) findTopic(ctx context.Context) error {
 	if !a.useKeyspacesTopic {
 		return nil

@@ -16,27 +16,26 @@ import (
 // The change is a VisibilityChanged, a Deleted, or a Created with only the
 // name, category, center or attributes to set. All else about a vessel stays.
 func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
-	first := make(map[uuid.UUID]int32, len(ids))
-	for i, id := range ids {
-		if _, again := first[id.UUID]; !again {
-			first[id.UUID] = int32(i)
+	index, distinct := make(map[uuid.UUID]int32, len(ids)), make([]ID, 0, len(ids))
+	for _, id := range ids {
+		if _, again := index[id.UUID]; !again {
+			index[id.UUID] = int32(len(distinct))
+			distinct = append(distinct, id)
 		}
 	}
-	v, err := ed.view(ctx, first, false)
+	v, err := ed.view(ctx, index, false)
 	if err != nil {
 		return nil, err
 	}
 	p := newPlanner(o, v, ed.Keyspace.Now)
-	p.plan.steps = make([]step, 0, len(first))
+	p.plan.steps = make([]step, 0, len(distinct))
 	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
 		p.centers[c.CreationCenter] = false
 	}
-	err = v.read(ctx, ids, func(i int, f projection.Facts) error {
-		if first[ids[i].UUID] == int32(i) {
-			d := p.begin(ids[i], f)
-			d.change(change)
-			p.end(d)
-		}
+	err = v.read(ctx, uuidsOf(distinct), func(id uuid.UUID, f projection.Facts) error {
+		d := p.begin(distinct[index[id]], f)
+		d.change(change)
+		p.end(d)
 		return nil
 	})
 	if err != nil {
@@ -70,7 +69,7 @@ func (d *draft) change(change events.Data) {
 		return
 	}
 	if d.sends {
-		d.plan.steps[len(d.plan.steps)-1].replaces = string(projection.Facts{Created: f.Created}.Encode())
+		d.plan.replaced = append(d.plan.replaced, string(projection.Facts{Created: f.Created}.Encode()))
 	}
 }
 

@@ -93,7 +93,7 @@ func (ed Editor) Import(ctx context.Context, file *File, o Options) (*Plan, erro
 		return nil, err
 	}
 	p := file.planner(o, v, ed.Keyspace.Now)
-	err = v.read(ctx, file.ids, func(i int, f projection.Facts) error { return p.importVessel(ctx, file, i, f) })
+	err = v.read(ctx, uuidsOf(file.ids), func(id uuid.UUID, f projection.Facts) error { return p.importVessel(ctx, file, id, f) })
 	if err == nil && o.FindMissing {
 		err = p.findMissing(ctx, file)
 	}
@@ -106,8 +106,8 @@ func (ed Editor) Import(ctx context.Context, file *File, o Options) (*Plan, erro
 // ImportOffline is [Editor.Import] for when there are no vessels yet. It needs no server.
 func ImportOffline(ctx context.Context, file *File, o Options, now func() time.Time) (*Plan, error) {
 	p := file.planner(o, nil, now)
-	for i := range file.ids {
-		if err := p.importVessel(ctx, file, i, projection.Facts{}); err != nil {
+	for _, id := range file.ids {
+		if err := p.importVessel(ctx, file, id.UUID, projection.Facts{}); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +125,8 @@ func (f *File) planner(o Options, v *view, now func() time.Time) *planner {
 	return p
 }
 
-func (p *planner) importVessel(ctx context.Context, file *File, i int, f projection.Facts) error {
+func (p *planner) importVessel(ctx context.Context, file *File, id uuid.UUID, f projection.Facts) error {
+	i := file.index[id]
 	d := p.begin(file.ids[i], f)
 	switch {
 	case file.rows == nil:

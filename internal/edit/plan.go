@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -84,14 +83,15 @@ type Plan struct {
 
 	source, idPrefix string
 	steps            []step
+	// replaced has, for each step of a person's Created or deletion, the facts of
+	// the Created that it takes the place of.
+	replaced []string
 }
 
 // step is one event. Its facts are encoded, as a plan may have millions.
 type step struct {
 	vessel uuid.UUID
 	facts  string
-	// replaces is the Created that a person's Created or deletion takes the place of.
-	replaces string
 }
 
 // Len returns the number of events.
@@ -133,14 +133,12 @@ func (p *Plan) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result
 	for e := range p.Events() {
 		intents.Add(e)
 	}
-	steps := p.steps
+	i := -1 // a person's change has one step for each vessel
 	return intents.Confirm(ctx, k, func(r await.Result) {
-		for steps[0].vessel != r.Vessel.UUID {
-			steps = steps[1:]
-		}
-		if gone := r.Vessel.Name == ""; gone && steps[0].replaces != "" {
-			r.Vessel.Name = decode(steps[0].replaces).Created.Name
-			if decode(steps[0].facts).Created.Set() {
+		i++
+		if gone := r.Vessel.Name == ""; gone && p.replaced != nil {
+			r.Vessel.Name = decode(p.replaced[i]).Created.Name
+			if decode(p.steps[i].facts).Created.Set() {
 				r.Outcome = projection.NoVessel
 			}
 		}
@@ -150,24 +148,23 @@ func (p *Plan) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result
 
 func (p *Plan) findRevived(ctx context.Context, k *store.Keyspace) (map[uuid.UUID]bool, error) {
 	revived := map[uuid.UUID]bool{}
-	for some := range slices.Chunk(p.steps, journalsAtOnce) {
-		var ids []uuid.UUID
-		for _, s := range some {
-			if s.replaces != "" && decode(s.facts).Created.Set() {
-				ids = append(ids, s.vessel)
-			}
-		}
-		journals, err := k.Journal.Read(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range some {
-			now := journals[s.vessel].Merged()
-			ours := now.Exists() && now.Created.Time == decode(s.facts).Created.Time
-			if ours && !decode(s.replaces).Created.Follows(now.Deleted) {
-				revived[s.vessel] = true
+	if p.replaced == nil || !decode(p.steps[0].facts).Created.Set() {
+		return revived, nil
+	}
+	vessels := func(yield func(uuid.UUID) bool) {
+		for _, s := range p.steps {
+			if !yield(s.vessel) {
+				return
 			}
 		}
 	}
-	return revived, nil
+	i := -1
+	return revived, (&view{journal: k.Journal}).read(ctx, vessels, func(id uuid.UUID, now projection.Facts) error {
+		i++
+		ours := now.Exists() && now.Created.Time == decode(p.steps[i].facts).Created.Time
+		if ours && !decode(p.replaced[i]).Created.Follows(now.Deleted) {
+			revived[id] = true
+		}
+		return nil
+	})
 }

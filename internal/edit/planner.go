@@ -95,7 +95,7 @@ func (p *planner) report(n Note) {
 
 func (p *planner) finish(ctx context.Context) (*Plan, error) {
 	if p.plan.Counts[Refused] > 0 {
-		p.plan.steps = nil
+		p.plan.steps, p.plan.replaced = nil, nil
 	}
 	return p.plan, p.findNewCenters(ctx)
 }

@@ -47,16 +47,19 @@ func (l *idList) give(cell string, add func(string) error) error {
 	if err != nil {
 		return err
 	}
+	mayBeHeader := l.taken == 1 && !strings.ContainsFunc(text, unicode.IsDigit)
+	hint := ""
+	if mayBeHeader {
+		hint = fmt.Sprintf(`; if line %d is a header, call the column of ids "id"`, l.rows.start)
+	}
+	if mayBeHeader && l.kind != "" && !strings.Contains(text, ":") && strings.Contains(lettersOf(text), lettersOf(l.kind)) {
+		return badRow(fieldID, "%s names the kind of id%s", quote(text), hint)
+	}
 	err = add(text)
-	invalid, ok := errors.AsType[*events.FieldError](err)
-	if !ok {
-		return err
+	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
+		return badRow(fieldID, "%s%s", invalid.Cause, hint)
 	}
-	f := badRow(fieldID, "%s", invalid.Cause)
-	if l.taken == 1 && !strings.ContainsFunc(text, unicode.IsDigit) {
-		f.cause += fmt.Sprintf(`; if line %d is a header, call the column of ids "id"`, l.rows.start)
-	}
-	return f
+	return err
 }
 
 var idComment = regexp.MustCompile(`^\s*#(?:\s|$)`) // but #N/A is a lost id

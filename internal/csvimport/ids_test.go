@@ -24,6 +24,7 @@ func TestListsOfIDsAsPeopleSaveThem(t *testing.T) {
 		{list: "IMO Number,Name\n1.0,Ada\nIMO 2,Bo\n", kind: "imo"},
 		{list: "1\n2\n", kind: "imo"},
 		{list: "IMO No.\n1\n2\n", kind: "imo"},
+		{list: "Radio call sign\nLJCM\n", kind: "callsign", fault: `list:1: id: "Radio call sign" names the kind of id; if line 1 is a header`},
 		{list: "N° IMO\n1\n2\n", kind: "imo"},
 		{list: "partition,subject,reason\n0,imo:1,x\n0,,y\n1,imo:2,z\n"},
 		{list: "action,id,name,detail\nchanged,imo:3,Cy,x\nmissing,imo:1,Ada,y\nmissing,imo:2,Bo,y\n"},

@@ -124,9 +124,9 @@ func hideStands(f projection.Facts) string {
 // differences describes them, all but the visibility.
 func differences(old, want events.Created) (all []string) {
 	compare := func(field, from, to string) {
-		switch {
-		case from == to:
-		case from == "":
+		switch from {
+		case to:
+		case "":
 			all = append(all, fmt.Sprintf("%s: %q added", field, to))
 		default:
 			all = append(all, fmt.Sprintf("%s: %q to %q", field, from, to))

@@ -52,6 +52,7 @@ func (f *Fleet) Select(sel projection.Selection, after *projection.Position, lim
 
 // A listing is an order of vessels by partition, and then by position, like a table.
 type listing struct {
+	index *slots.Lazy[order]
 	// partition returns 0 for a vessel that has no row.
 	partition func(slots.Slot) uint64
 	position  func(slots.Slot) projection.Position
@@ -64,17 +65,23 @@ func (l listing) compare(a, b slots.Slot) int {
 	return l.position(a).Compare(l.position(b))
 }
 
+// seek returns a listing's order, and a test for the first position of a partition that is reached.
+func (f *Fleet) seek(l listing, partition uint64, reached func(projection.Position) bool) (*order, func(slots.Slot) bool) {
+	sorted := l.index.Get(func() *order {
+		listed := slices.DeleteFunc(slices.Collect(f.ids.All()), func(s slots.Slot) bool { return l.partition(s) == 0 })
+		return slots.NewOrder(listed, l.compare)
+	})
+	return sorted, func(s slots.Slot) bool {
+		at := l.partition(s)
+		return at > partition || at == partition && reached(l.position(s))
+	}
+}
+
 // read yields a partition from the first position that is reached.
-func (f *Fleet) read(index *slots.Lazy[order], l listing, partition uint64, reached func(projection.Position) bool) iter.Seq[placed] {
+func (f *Fleet) read(l listing, partition uint64, reached func(projection.Position) bool) iter.Seq[placed] {
 	return func(yield func(placed) bool) {
-		sorted := index.Get(func() *order {
-			listed := slices.DeleteFunc(slices.Collect(f.ids.All()), func(s slots.Slot) bool { return l.partition(s) == 0 })
-			return slots.NewOrder(listed, l.compare)
-		})
-		for s := range sorted.From(func(s slots.Slot) bool {
-			at := l.partition(s)
-			return at > partition || at == partition && reached(l.position(s))
-		}) {
+		sorted, first := f.seek(l, partition, reached)
+		for s := range sorted.From(first) {
 			if l.partition(s) != partition || !yield(placed{l.position(s), s}) {
 				return
 			}
@@ -94,7 +101,7 @@ func (f *Fleet) compareIDs(a, b slots.Slot) int {
 	return projection.CompareUUIDs(f.ids.Key(a), f.ids.Key(b))
 }
 
-// A scope's number is publicScope, or that plus its center's code. No vessel has 0.
+// A center's scope has a number above publicScope, by the center's code. None has 0.
 const publicScope = 1
 
 func (f *Fleet) scopeAt(s slots.Slot) uint64 {
@@ -114,9 +121,11 @@ func (f *Fleet) findScope(scope string) uint64 {
 	return 0
 }
 
+func (f *Fleet) scopes() listing { return listing{&f.byScope, f.scopeAt, f.byID} }
+
 // inScope is Q1.
 func (f *Fleet) inScope(scope string, after *projection.Position) iter.Seq[placed] {
-	return f.read(&f.byScope, listing{f.scopeAt, f.byID}, f.findScope(scope), follows(after))
+	return f.read(f.scopes(), f.findScope(scope), follows(after))
 }
 
 // ofCategory is Q4.
@@ -126,12 +135,13 @@ func (f *Fleet) ofCategory(sel projection.Selection, after *projection.Position)
 	if category == 0 {
 		return slices.Values([]placed(nil))
 	}
-	return f.read(&f.byCategory, listing{partition, f.byID}, f.findScope(sel.Scope)<<32|uint64(category), follows(after))
+	return f.read(listing{&f.byCategory, partition, f.byID}, f.findScope(sel.Scope)<<32|uint64(category), follows(after))
 }
 
 // departures is Q5.
 func (f *Fleet) departures(sel projection.Selection, after *projection.Position, now time.Time) iter.Seq[placed] {
 	l := listing{
+		index:     &f.byDeparture,
 		partition: func(s slots.Slot) uint64 { return uint64(f.ports.Code(s)) },
 		position: func(s slots.Slot) projection.Position {
 			return projection.Position{At: f.departed.Get(s), UUID: f.ids.Key(s)}
@@ -140,63 +150,11 @@ func (f *Fleet) departures(sel projection.Selection, after *projection.Position,
 	port, _ := f.ports.Find(sel.Text)
 	reached := func(p projection.Position) bool { return p.At <= sel.Until && follows(after)(p) }
 	return func(yield func(placed) bool) {
-		for p := range f.read(&f.byDeparture, l, uint64(port), reached) {
+		for p := range f.read(l, uint64(port), reached) {
 			_, live := f.layout.TTL(time.UnixMilli(p.position.At), now)
 			if !live || p.position.At < sel.Since || !yield(p) {
 				return
 			}
 		}
 	}
-}
-
-// named is Q3. It may stop after the first n.
-func (f *Fleet) named(sel projection.Selection, after *projection.Position, n int, scratch *slots.Scratch) iter.Seq[placed] {
-	candidates := scratch.Copy(f.public)
-	if sel.Scope != events.PublicScope {
-		_, own := f.centers.Find(sel.Scope)
-		clear(candidates)
-		own.AddTo(candidates)
-		candidates.AndNot(f.public)
-	}
-	f.nameIndex().KeepContaining(candidates, sel.Text, scratch)
-
-	bySuffix := f.layout.Writes(projection.ByName)
-	contains := f.nameIndex().Contains(sel.Text)
-	// Among many candidates, the first n come soon in the scope's own order. A step
-	// through that order costs about a quarter of checking one candidate.
-	if c := candidates.Len(); !bySuffix && c > 0 && n*f.ids.Len()/c < 4*c {
-		return func(yield func(placed) bool) {
-			for p := range f.inScope(sel.Scope, after) {
-				if candidates.Has(p.slot) && contains(p.slot) && !yield(p) {
-					return
-				}
-			}
-		}
-	}
-
-	var found []placed
-	var last *projection.Position // n have been found that come no later
-	for s := range candidates.All() {
-		if !contains(s) {
-			continue
-		}
-		p := placed{f.byID(s), s}
-		if bySuffix {
-			p.position.Suffix, _ = projection.Match(f.names.Get(s), sel.Text)
-		}
-		if follows(after)(p.position) && (last == nil || p.position.Compare(*last) < 0) {
-			found = append(found, p)
-		}
-		if len(found) == 2*n {
-			found = least(found, n)
-			last = new(found[n-1].position)
-		}
-	}
-	return slices.Values(least(found, n))
-}
-
-// least returns the first n in order.
-func least(all []placed, n int) []placed {
-	slices.SortFunc(all, func(a, b placed) int { return a.position.Compare(b.position) })
-	return all[:min(n, len(all))]
 }

@@ -41,6 +41,16 @@ func (b Bits) All() iter.Seq[Slot] {
 	}
 }
 
+// index returns the place of the first slot that is in the set, or else len(list).
+func (b Bits) index(list []Slot) int {
+	for i, s := range list {
+		if b.Has(s) {
+			return i
+		}
+	}
+	return len(list)
+}
+
 // Or adds the slots of other.
 func (b Bits) Or(other Bits) {
 	for i, word := range other[:len(b)] {

@@ -68,17 +68,41 @@ func (o *Order[T]) Remove(value T) {
 // [sort.Search], reached must be false for some first values and true for the rest.
 func (o *Order[T]) From(reached func(T) bool) iter.Seq[T] {
 	return func(yield func(T) bool) {
+		for run := range o.runsFrom(reached) {
+			for _, value := range run {
+				if !yield(value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (o *Order[T]) runsFrom(reached func(T) bool) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
 		if len(o.runs) == 0 {
 			return
 		}
 		first, at := o.seek(reached)
 		for _, run := range o.runs[first:] {
-			for _, value := range run[at:] {
-				if !yield(value) {
+			if !yield(run[at:]) {
+				return
+			}
+			at = 0
+		}
+	}
+}
+
+// Among is [Order.From] for the slots of a set. It passes over the others at
+// about a nanosecond each.
+func Among(o *Order[Slot], among Bits, reached func(Slot) bool) iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		for run := range o.runsFrom(reached) {
+			for i := among.index(run); i < len(run); i += 1 + among.index(run[i+1:]) {
+				if !yield(run[i]) {
 					return
 				}
 			}
-			at = 0
 		}
 	}
 }

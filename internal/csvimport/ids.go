@@ -136,6 +136,3 @@ func lettersOf(name string) string {
 		return -1
 	}, fold(name))
 }
-
-// ParseID is the old name of [events.ParseID].
-func ParseID(text, _ string) (events.ID, error) { return events.ParseID(text) }

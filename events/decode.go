@@ -55,7 +55,9 @@ func Decode(r Record) (Event, error) {
 	}
 	subject, subjectErr := parseID(f.view(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
-	e := Event{ID: f.text(&env[attrID]), Source: f.text(&env[attrSource]), Subject: subject.UUID, Time: f.time(&env[attrTime])}
+	id, source := f.view(&env[attrID]), f.view(&env[attrSource])
+	both := string(id) + string(source) // in one allocation
+	e := Event{ID: both[:len(id)], Source: both[len(id):], Subject: subject.UUID, Time: f.time(&env[attrTime])}
 	var err error
 	switch {
 	case f.err != nil:

@@ -219,6 +219,7 @@ func FuzzDecode(f *testing.F) {
 		if kind != "" {
 			r = binary(kind, value)
 		}
+		events.Salvage(r) // it must not panic
 		e, err := events.Decode(r)
 		if _, named := errors.AsType[*events.FieldError](err); named || errors.Is(err, events.ErrForeign) {
 			return

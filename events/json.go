@@ -18,6 +18,7 @@ type member struct {
 	name     string
 	raw      []byte
 	header   bool // raw is bare text, not JSON
+	plain    bool // raw is a JSON string of ASCII with no escapes
 	repeated bool // given twice with different values, so it has no one meaning
 }
 
@@ -58,6 +59,13 @@ func (f *fields) text(m *member) string { return string(f.view(m)) }
 
 // view is text that may point into the record.
 func (f *fields) view(m *member) []byte {
+	if m.plain && !m.repeated {
+		return m.raw[1 : len(m.raw)-1]
+	}
+	return f.viewAny(m)
+}
+
+func (f *fields) viewAny(m *member) []byte {
 	switch {
 	case !f.given(m):
 		return nil
@@ -126,6 +134,7 @@ func (f *fields) time(m *member) time.Time {
 	return t
 }
 
+// scanner reads JSON token by token, for the rare record that needs it.
 type scanner struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
@@ -133,7 +142,6 @@ type scanner struct {
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
-// Only the known members are held to these two rules, as the rest are ignored.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 // newScanner returns one at the start of doc, to be put back in scanners.
@@ -144,56 +152,13 @@ func newScanner(doc []byte) *scanner {
 	return s
 }
 
-// scanObject checks that doc is one JSON object, and points each of members at
-// its value inside doc.
-func scanObject(doc []byte, members []member) error {
-	s := newScanner(doc)
-	defer scanners.Put(s)
-	d := &s.decoder
-	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
-		return notAnObject(open.Kind(), doc)
-	}
-	for d.PeekKind() != '}' {
-		name, err := d.ReadValue()
-		if err != nil {
-			return syntaxError(err)
-		}
-		known := indexOf(members, name[1:len(name)-1])
-		if known < 0 && bytes.IndexByte(name, '\\') >= 0 {
-			name, _ = unquote(name) // one that is not UTF-8 matches none
-			known = indexOf(members, name)
-		}
-		value, err := d.ReadValue()
-		if err != nil {
-			return syntaxError(err)
-		}
-		if end := int(d.InputOffset()); known >= 0 {
-			members[known].set(doc[end-len(value) : end])
-		}
-	}
-	if _, err := d.ReadToken(); err != nil {
-		return syntaxError(err)
-	}
-	if len(bytes.TrimSpace(doc[d.InputOffset():])) > 0 {
-		return errors.New("text follows the JSON object")
-	}
-	return nil
-}
+var errTextFollows = errors.New("text follows the JSON object")
 
-func indexOf(members []member, name []byte) int {
-	for i := range members {
-		if members[i].name == string(name) {
-			return i
-		}
-	}
-	return -1
-}
-
-func notAnObject(kind jsontext.Kind, doc []byte) error {
-	switch {
-	case kind == '"':
+func notAnObject(doc []byte) error {
+	switch first := byteAt(doc, skipSpace(doc, 0)); {
+	case first == '"':
 		return errors.New("a JSON string, not a JSON object; it may have been serialized twice")
-	case kind == '[':
+	case first == '[':
 		return errors.New("a JSON array, not a JSON object")
 	case bytes.HasPrefix(doc, []byte("\xff\xfe")), bytes.HasPrefix(doc, []byte("\xfe\xff")):
 		return errors.New("starts with the byte-order mark of UTF-16; JSON must be UTF-8")
@@ -210,9 +175,12 @@ func startsLikeBase64(doc []byte) bool {
 	return bytes.HasPrefix(doc, []byte("ey")) || bytes.HasPrefix(doc, []byte("ew"))
 }
 
-// syntaxError leaves out the library's path to the fault, which can be as long
-// as the record.
-func syntaxError(err error) error {
+// syntaxError says where and why doc is not JSON. It leaves out the library's
+// path to the fault, which can be as long as the record.
+func syntaxError(doc []byte) error {
+	s := newScanner(doc)
+	defer scanners.Put(s)
+	_, err := s.decoder.ReadValue()
 	var syntax *jsontext.SyntacticError
 	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(err, &syntax) {
 		return errors.New("the JSON is cut off")

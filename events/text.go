@@ -64,12 +64,18 @@ var (
 	centerRule   = textRule{field: "creation_center", limit: MaxTextLength, isScope: true}
 )
 
-// normalize narrows text that is already tidy, so an event gives the same
-// result as the text that was once stored for it.
+// normalize narrows text last, so that an event gives the same result as the
+// text that an earlier release stored for it.
 func (r *textRule) normalize(s string) (string, error) {
+	if r.needsOnlyCase(s) {
+		if r.recase != nil {
+			s = r.recase(s)
+		}
+		return s, nil
+	}
 	s, err := r.tidy(s)
 	switch {
-	case err != nil || isPrintableASCII(s):
+	case err != nil:
 		return s, err
 	case strings.ContainsFunc(s, unicode.IsControl):
 		return "", refuse(r.field, "%s holds a control character", quote(s))
@@ -77,6 +83,11 @@ func (r *textRule) normalize(s string) (string, error) {
 		return s, nil
 	}
 	return r.tidy(Narrow(s))
+}
+
+// needsOnlyCase is true of most text, and much quicker than the whole rule.
+func (r *textRule) needsOnlyCase(s string) bool {
+	return s != "" && len(s) <= r.limit && s[0] != ' ' && s[len(s)-1] != ' ' && s != PublicScope && isPrintableASCII(s)
 }
 
 func (r *textRule) lookup(s string) (string, error) {
@@ -91,9 +102,9 @@ func (r *textRule) tidy(s string) (string, error) {
 	if err := required(r.field, s); err != nil {
 		return "", err
 	}
-	s = nfc(strings.TrimSpace(s))
+	s = norm.NFC.String(strings.TrimSpace(s))
 	if r.recase != nil {
-		s = nfc(r.recase(s))
+		s = norm.NFC.String(r.recase(s))
 	}
 	if n := utf8.RuneCountInString(s); n > r.limit {
 		return "", refuse(r.field, "%d characters, and the limit is %d", n, r.limit)
@@ -118,13 +129,6 @@ func Narrow(s string) string {
 	}, s)
 }
 
-func nfc(s string) string {
-	if isPrintableASCII(s) {
-		return s // most text, and much quicker to tell
-	}
-	return norm.NFC.String(s)
-}
-
 func isPrintableASCII(s string) bool {
 	for i := range len(s) {
 		if s[i] < ' ' || s[i] > '~' {
@@ -136,6 +140,7 @@ func isPrintableASCII(s string) bool {
 
 func required(field, s string) error {
 	switch {
+	case s != "" && s[0] != ' ' && isPrintableASCII(s):
 	case strings.TrimSpace(s) == "":
 		return refuse(field, "missing or empty")
 	case !utf8.ValidString(s):
@@ -145,6 +150,9 @@ func required(field, s string) error {
 }
 
 func visibility(v, fallback Visibility) (Visibility, error) {
+	if v == AllCenters || v == CreationCenterOnly {
+		return v, nil
+	}
 	switch Visibility(strings.ToLower(strings.TrimSpace(Narrow(string(v))))) {
 	case AllCenters:
 		return AllCenters, nil
@@ -159,7 +167,7 @@ func visibility(v, fallback Visibility) (Visibility, error) {
 	return "", refuse("visibility", "%s is neither %s nor %s", quote(string(v)), AllCenters, CreationCenterOnly)
 }
 
-// quote makes a producer's text short and inert enough for a log line.
+// quote shortens and escapes a producer's text, for a message.
 func quote(s string) string {
 	const most = 80
 	if utf8.RuneCountInString(s) > most {

@@ -12,16 +12,18 @@ import (
 const (
 	// A smaller number is more likely a count of days, or a date such as 20260301.
 	firstEpochYear = 2001
-	// lastYear bounds the time of a record that has no timestamp to hold it to.
+	// lastYear bounds the time of a record that has no timestamp to compare it with.
 	lastYear = 2100
 )
 
+// In seconds since 1970.
 var (
-	secondYear = time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC)
-	// Between these, 1970 begins in some zone.
-	epochBegins, epochEnds = time.Unix(-14*3600, 0), time.Unix(14*3600, 0)
-	pastLastYear           = time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC)
+	secondYear   = time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
+	pastLastYear = time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
 )
+
+// maxZoneOffset is how far from UTC a zone can be, in seconds.
+const maxZoneOffset = 14 * 3600
 
 var (
 	looseTime = regexp.MustCompile(
@@ -79,13 +81,16 @@ func parseEpoch(s string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%s is no time from %d to %d in seconds or milliseconds since 1970", quote(s), firstEpochYear, lastYear)
 }
 
-// instant cuts t to unit, which divides a second, and refuses what an unset variable looks like.
+// instant cuts t to unit, which divides a second. It refuses what an unset
+// variable looks like: the year 1, or the start of 1970 in any zone.
 func instant(field string, t time.Time, unit time.Duration) (time.Time, error) {
-	t = time.Unix(t.Unix(), int64(t.Nanosecond()-t.Nanosecond()%int(unit))).UTC()
+	seconds, nanos := t.Unix(), uint32(t.Nanosecond())
+	nanos -= nanos % uint32(unit)
+	t = time.Unix(seconds, int64(nanos)).UTC()
 	switch {
-	case t.Before(secondYear) || !t.Before(epochBegins) && !t.After(epochEnds):
+	case seconds < secondYear, -maxZoneOffset <= seconds && seconds < maxZoneOffset, seconds == maxZoneOffset && nanos == 0:
 		return t, refuse(field, "missing or zero")
-	case !t.Before(pastLastYear):
+	case seconds >= pastLastYear:
 		return t, refuse(field, "%s is after the year %d", t.Format(time.RFC3339), lastYear)
 	}
 	return t, nil

@@ -14,11 +14,14 @@ import (
 
 func TestQueryContract(t *testing.T) {
 	t.Parallel()
-	t.Run("tables", func(t *testing.T) {
-		s := harness.New(t).Create(3)
-		db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Keyspace})
-		runContract(t, s, db, err)
-	})
+	for name, tables := range map[string]bool{"memory": false, "tables": true} {
+		t.Run(name, func(t *testing.T) {
+			s := harness.New(t)
+			s.Layout.Tables = tables
+			db, err := query.Open(t.Context(), query.Config{Hosts: s.Hosts, Keyspace: s.Create(3).Keyspace})
+			runContract(t, s, db, err)
+		})
+	}
 	t.Run("native", func(t *testing.T) {
 		s := harness.New(t)
 		s.Layout.Native = true

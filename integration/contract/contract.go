@@ -1,5 +1,6 @@
 // Package contract is the one suite that every home of the five reads must
-// pass: querytest, and Cassandra in both indexing modes.
+// pass: querytest, and Cassandra in each indexing mode. It holds the replica to
+// the same answers as the tables.
 package contract
 
 import (
@@ -7,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -24,18 +24,24 @@ type Publish func(*testing.T, ...events.Event) []events.Receipt
 
 type suite struct {
 	db      *query.DB
+	cached  *query.DB // which only its own WaitFor keeps current
 	publish Publish
 	now     time.Time
 	random  *rand.ChaCha8
 }
 
+const ttl = 80_000 * time.Second
+
 // Run tests an empty DB that has the default departure TTL.
 func Run(t *testing.T, db *query.DB, publish Publish) {
-	s := &suite{db: db, publish: publish, now: time.Now().UTC().Truncate(time.Second), random: rand.NewChaCha8([32]byte{})}
+	s := &suite{db: db, cached: db.Cached(time.Hour), publish: publish, now: time.Now().UTC().Truncate(time.Second), random: rand.NewChaCha8([32]byte{})}
 	t.Run("order and pages", s.orderAndPages) // first, as it counts every public vessel
 	t.Run("a vessel's life", s.life)
 	t.Run("names", s.names)
 	t.Run("departures", s.departures)
+	t.Run("an expiring departure", s.expiry)
+	t.Run("search", s.search)
+	t.Run("watch", s.watch)
 	t.Run("confirmations", s.confirmations)
 	t.Run("invalid requests", s.invalid)
 }
@@ -64,36 +70,6 @@ func (s *suite) project(t *testing.T, batch ...events.Event) {
 	}
 }
 
-// read returns a list's names, having checked that pages of each size agree with its iterator.
-func read(t *testing.T, list query.List, sizes ...int) []string {
-	t.Helper()
-	var all []query.Vessel
-	var names []string
-	for v, err := range list.All(t.Context()) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		all, names = append(all, v), append(names, v.Name)
-	}
-	for _, size := range sizes {
-		var paged []query.Vessel
-		for cursor, more := "", true; more; more = cursor != "" {
-			page, err := list.Page(t.Context(), size, cursor)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if n := len(page.Vessels); n > size || page.Next != "" && n < size || cursor != "" && n == 0 || url.QueryEscape(page.Next) != page.Next {
-				t.Fatalf("a page of %d has %d vessels and the cursor %q", size, n, page.Next)
-			}
-			paged, cursor = append(paged, page.Vessels...), page.Next
-		}
-		if !slices.Equal(paged, all) {
-			t.Fatalf("pages of %d give %d vessels that are not the iterator's %d", size, len(paged), len(all))
-		}
-	}
-	return names
-}
-
 func expect(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
@@ -120,21 +96,34 @@ func (s *suite) orderAndPages(t *testing.T) {
 	}
 	s.project(t, batch...)
 
-	brest, oslo := s.db.Center("brest"), s.db.Center("oslo")
-	expect(t, "order", read(t, brest.ByCategory(" Dredger"), 1, 2, 9), ordered...)
+	expect(t, "order", s.read(t, ofCategory("brest", " Dredger"), 1, 2, 9), ordered...)
 	for what, c := range map[string]struct {
-		list query.List
+		list listOf
 		want int
 	}{
-		"brest's list": {brest.List(), fleet + 9}, "oslo's list": {oslo.List(), fleet/2 + 5},
-		"brest's tugs": {brest.ByCategory("tug"), fleet}, "oslo's tugs": {oslo.ByCategory("tug"), fleet / 2},
-		"brest's search": {brest.ByName("tug"), fleet}, "oslo's search": {oslo.ByName("ug"), fleet / 2},
+		"brest's list": {allOf("brest"), fleet + 9}, "oslo's list": {allOf("oslo"), fleet/2 + 5},
+		"brest's tugs": {ofCategory("brest", "tug"), fleet}, "oslo's tugs": {ofCategory("oslo", "tug"), fleet / 2},
+		"brest's search": {named("brest", "tug"), fleet}, "oslo's search": {named("oslo", "ug"), fleet / 2},
 	} {
-		if got := len(slices.Compact(sorted(read(t, c.list, 150, 1000)))); got != c.want {
+		if got := len(slices.Compact(sorted(s.read(t, c.list, 150, 1000)))); got != c.want {
 			t.Errorf("%s has %d vessels, want %d", what, got, c.want)
 		}
 	}
 
+	for what, c := range map[string]struct {
+		scan func(query.Unrestricted) query.Scan
+		want int
+	}{
+		"every vessel": {query.Unrestricted.List, fleet + 9},
+		"every tug":    {func(u query.Unrestricted) query.Scan { return u.ByCategory("TUG") }, fleet},
+		"every tug 89": {func(u query.Unrestricted) query.Scan { return u.ByName("ÜG 89") }, 11},
+	} {
+		if got := s.scan(t, c.scan); got != c.want {
+			t.Errorf("%s is %d vessels, want %d", what, got, c.want)
+		}
+	}
+
+	brest, oslo := s.db.Center("brest"), s.db.Center("oslo")
 	page, err := brest.ByCategory("dredger").Page(t.Context(), 1, "")
 	if err == nil {
 		page, err = oslo.ByCategory("dredger").Page(t.Context(), 1, page.Next)
@@ -148,14 +137,11 @@ func (s *suite) life(t *testing.T) {
 	id, left := s.id(), s.now.Add(-time.Hour)
 	// finds returns which of the five reads show the vessel to a center.
 	finds := func(center string) (reads string) {
-		c := s.db.Center(center)
-		if _, err := c.Get(t.Context(), id); err == nil {
+		if s.shows(t, center, id) {
 			reads = "2"
-		} else if !errors.Is(err, query.ErrNotFound) {
-			t.Fatal(err)
 		}
-		for q, list := range map[string]query.List{"1": c.List(), "3": c.ByName("lifelong"), "4": c.ByCategory("cargo"), "5": c.Departures("lifeport").List} {
-			if slices.Contains(read(t, list), "Lifelong") {
+		for q, list := range map[string]listOf{"1": allOf(center), "3": named(center, "lifelong"), "4": ofCategory(center, "cargo"), "5": leaving(center, "lifeport")} {
+			if slices.Contains(s.read(t, list), "Lifelong") {
 				reads += q
 			}
 		}
@@ -205,9 +191,9 @@ func (s *suite) names(t *testing.T) {
 		"northern li": {"Northern Light", "Northern Lily"}, "northern lig": {"Northern Light"}, "northern lx": nil,
 		"%": {hostile}, `l%_\"`: {hostile}, "b_mlo": nil, "海燕": {long}, "海": {long}, long: {long}, "quixote": nil, "sancho": {"Sancho"},
 	} {
-		expect(t, fragment, sorted(read(t, s.db.Center("bergen").ByName(fragment), 1)), want...)
+		expect(t, fragment, sorted(s.read(t, named("bergen", fragment), 1)), want...)
 	}
-	expect(t, "a rename with no visibility", read(t, s.db.Center("oslo").ByName("sancho")))
+	expect(t, "a rename with no visibility", s.read(t, named("oslo", "sancho")))
 }
 
 func (s *suite) departures(t *testing.T) {
@@ -227,35 +213,67 @@ func (s *suite) departures(t *testing.T) {
 	depart(expired, "expired", "cargo", true, 23*time.Hour)
 	s.project(t, batch...)
 
-	oslo := s.db.Center("oslo").Departures("FRBES")
-	expect(t, "by default", read(t, oslo.List, 1, 2), "newest", "tie a", "tie b")
-	expect(t, "the whole TTL", read(t, oslo.Within(80_000*time.Second).List, 1), "newest", "tie a", "tie b", "yesterday")
+	frbes := func(db *query.DB) query.Departures { return db.Center("oslo").Departures("FRBES") }
+	expect(t, "by default", s.read(t, leaving("oslo", "FRBES"), 1, 2), "newest", "tie a", "tie b")
+	whole := func(db *query.DB) query.List { return frbes(db).Within(ttl).List }
+	expect(t, "the whole TTL", s.read(t, whole, 1), "newest", "tie a", "tie b", "yesterday")
 	hour := s.now.Add(-time.Hour)
-	expect(t, "both ends included", read(t, oslo.Since(hour).Until(hour).List, 1), "tie a", "tie b")
-	for what, list := range map[string]query.Departures{"brest": s.db.Center("brest").Departures("FRBES"), "unrestricted": s.db.Unrestricted().Departures("FRBES")} {
-		if got := len(read(t, list.List, 7)); got != 33 {
+	instant := func(db *query.DB) query.List { return frbes(db).Since(hour).Until(hour).List }
+	expect(t, "both ends included", s.read(t, instant, 1), "tie a", "tie b")
+	unrestricted := func(db *query.DB) query.List { return db.Unrestricted().Departures("FRBES").List }
+	for what, list := range map[string]listOf{"brest": leaving("brest", "FRBES"), "unrestricted": unrestricted} {
+		if got := len(s.read(t, list, 7)); got != 33 {
 			t.Errorf("%s sees %d departures, want 33", what, got)
 		}
 	}
 	if v, err := s.db.Center("oslo").Get(t.Context(), expired); err != nil || v.LastDeparturePort != "FRBES" {
 		t.Errorf("an expired departure should stay on its vessel: %+v, %v", v, err)
 	}
-	if _, err := oslo.Within(23*time.Hour).Page(t.Context(), 1, ""); !errors.Is(err, query.ErrInvalid) || !strings.Contains(err.Error(), "80000") {
-		t.Errorf("beyond the TTL: %v", err)
+	for _, db := range []*query.DB{s.db, s.cached} {
+		oslo := frbes(db)
+		if _, err := oslo.Within(23*time.Hour).Page(t.Context(), 1, ""); !errors.Is(err, query.ErrInvalid) || !strings.Contains(err.Error(), "80000") {
+			t.Errorf("beyond the TTL: %v", err)
+		}
+		page, err := oslo.Within(22*time.Hour).Page(t.Context(), 3, "")
+		if err == nil {
+			page, err = oslo.Page(t.Context(), 3, page.Next)
+		}
+		if err != nil || len(page.Vessels) != 1 || page.Vessels[0].Name != "yesterday" {
+			t.Errorf("a cursor should keep its window: %+v, %v", page, err)
+		}
 	}
+}
 
-	page, err := oslo.Within(22*time.Hour).Page(t.Context(), 3, "")
-	if err == nil {
-		page, err = oslo.Page(t.Context(), 3, page.Next)
+// expiry reads by a cursor, as only that can hold a window that outlasts the TTL.
+func (s *suite) expiry(t *testing.T) {
+	expires := time.Now().Add(3 * time.Second)
+	var batch []events.Event
+	for name, left := range map[string]time.Time{"first": s.now, "second": s.now.Add(-time.Hour), "fading": expires.Add(-ttl)} {
+		id := s.id()
+		batch = append(batch, s.create(id, name, "cargo", "brest", true), s.event(id, 1, events.DepartureRecorded{Port: "FRLRT", DepartedAt: left}))
 	}
-	if err != nil || len(page.Vessels) != 1 || page.Vessels[0].Name != "yesterday" {
-		t.Errorf("a cursor should keep its window: %+v, %v", page, err)
+	s.project(t, batch...)
+	page, err := s.cached.Center("oslo").Departures("FRLRT").Within(ttl).Page(t.Context(), 1, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for what, db := range map[string]*query.DB{"the tables": s.db, "the replica": s.cached} {
+		for ; ; time.Sleep(100 * time.Millisecond) {
+			late := time.Since(expires) > time.Minute
+			rest, err := db.Center("oslo").Departures("FRLRT").Page(t.Context(), 5, page.Next)
+			if err != nil || late {
+				t.Fatalf("%s: after the departure expired, got %+v, %v", what, rest, err)
+			}
+			if len(rest.Vessels) == 1 && rest.Vessels[0].Name == "second" {
+				break
+			}
+		}
 	}
 }
 
 func (s *suite) confirmations(t *testing.T) {
 	id, unknown := s.id(), s.id()
-	named := func(name string, visibility events.Visibility) events.Created {
+	renamed := func(name string, visibility events.Visibility) events.Created {
 		return events.Created{Name: name, Category: " Cargo", CreationCenter: "brest", Visibility: visibility}
 	}
 	left := func(ago time.Duration) events.DepartureRecorded {
@@ -267,9 +285,9 @@ func (s *suite) confirmations(t *testing.T) {
 		event events.Event
 		want  error
 	}{
-		{"a Created", s.event(id, 10, named("Sure", events.AllCenters)), nil},
-		{"a late rename", s.event(id, 9, named("Unsure", events.AllCenters)), query.ErrOverruled},
-		{"a late restricted Created", s.event(id, 9, named("Sure", "")), query.ErrOverruled},
+		{"a Created", s.event(id, 10, renamed("Sure", events.AllCenters)), nil},
+		{"a late rename", s.event(id, 9, renamed("Unsure", events.AllCenters)), query.ErrOverruled},
+		{"a late restricted Created", s.event(id, 9, renamed("Sure", "")), query.ErrOverruled},
 		{"a departure", s.event(id, 11, left(time.Hour)), nil},
 		{"an older departure", s.event(id, 12, left(2*time.Hour)), query.ErrOverruled},
 		{"a reveal", s.event(id, 20, reveal), nil},
@@ -297,12 +315,20 @@ func (s *suite) invalid(t *testing.T) {
 		_, err := list.Page(t.Context(), limit, cursor)
 		return err
 	}
+	search := func(s query.Search) error {
+		_, err := oslo.Search(t.Context(), s)
+		return err
+	}
 	_, get := s.db.Center("_ALL").Get(t.Context(), s.id())
 	for what, err := range map[string]error{
 		"_ALL as a center": get, "no center": page(s.db.Center(" ").List(), 1, ""),
 		"no fragment": page(oslo.ByName(" "), 1, ""), "only an accent": page(oslo.ByName("\u0301"), 1, ""), "not UTF-8": page(oslo.ByName("\xff"), 1, ""),
 		"no category": page(oslo.ByCategory(""), 1, ""), "no port": page(oslo.Departures("").List, 1, ""),
 		"no limit": page(oslo.List(), 0, ""), "a huge limit": page(oslo.List(), query.MaxPageSize+1, ""), "a bad cursor": page(oslo.List(), 1, "?"),
+		"a long text": search(query.Search{Text: strings.Repeat("a", events.MaxNameLength+1)}), "a text that is not UTF-8": search(query.Search{Text: "\xff"}),
+		"a negative offset": search(query.Search{Offset: -1}), "a huge search": search(query.Search{Limit: query.MaxPageSize + 1}),
+		"an empty attribute":       search(query.Search{Attributes: map[string]string{"imo": " "}}),
+		"one attribute twice":      search(query.Search{Attributes: map[string]string{"imo": "1", "IMO": "2"}}),
 		"a window that ends first": page(oslo.Departures("X").Since(s.now).Until(s.now.Add(-time.Hour)).List, 1, ""),
 		"no receipt":               s.db.WaitFor(t.Context(), events.Receipt{}),
 		"another topic's receipt":  s.db.WaitFor(t.Context(), events.Receipt{Topic: "elsewhere"}),

@@ -23,7 +23,7 @@ const (
 	catchUpCost = 4
 	// requestsAtOnce is how many reads of rows a catch-up has in flight.
 	requestsAtOnce = 8
-	// After a load that found too many vessels, reads fail for this long without another.
+	// Once the fleet is found too large, reads fail for this long without another try.
 	refuseFor = time.Minute
 )
 
@@ -32,7 +32,7 @@ var (
 	errMoved       = errors.New("readers have moved to another keyspace")
 )
 
-// refusal is the last load that found too many vessels.
+// refusal is the last refresh that found too many vessels.
 type refusal struct {
 	keyspace uuid.UUID
 	limit    int
@@ -54,6 +54,18 @@ func (r *Replica) updateOnce(ctx context.Context, old *State) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	limit := int(r.maxVessels.Load())
+	if r.refused.keyspace == k.ID && r.refused.limit == limit && time.Since(r.refused.at) < refuseFor {
+		return nil, tooLarge(k, limit)
+	}
+	s, err := r.updateFrom(ctx, k, old)
+	if errors.Is(err, ErrTooLarge) {
+		r.refused = refusal{k.ID, limit, time.Now()}
+	}
+	return s, err
+}
+
+func (r *Replica) updateFrom(ctx context.Context, k *store.Keyspace, old *State) (*State, error) {
 	head, err := k.Changes.Head(ctx, k.Topic)
 	if err != nil {
 		return nil, err
@@ -117,10 +129,6 @@ func (r *Replica) readAgain(ctx context.Context, k *store.Keyspace, fleet *Fleet
 
 // load fills a new fleet, so that cached reads can go on with the old one.
 func (r *Replica) load(ctx context.Context, k *store.Keyspace) (*Fleet, error) {
-	limit := int(r.maxVessels.Load())
-	if r.refused.keyspace == k.ID && r.refused.limit == limit && time.Since(r.refused.at) < refuseFor {
-		return nil, tooLarge(k, limit)
-	}
 	fleet := NewFleet(k.Layout)
 	var vessels []projection.Vessel
 	err := k.Rows.Scan(ctx, projection.ByUUID, func(page []store.Row) error {
@@ -131,9 +139,6 @@ func (r *Replica) load(ctx context.Context, k *store.Keyspace) (*Fleet, error) {
 		fleet.Apply(vessels, nil)
 		return r.checkSize(k, fleet.Len())
 	})
-	if errors.Is(err, ErrTooLarge) {
-		r.refused = refusal{k.ID, limit, time.Now()}
-	}
 	if err != nil {
 		return nil, err
 	}

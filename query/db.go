@@ -112,11 +112,6 @@ func On(cluster store.Cluster, keyspace string, follow bool) *DB {
 	return (*DB)(reader.New(cluster, keyspace, follow))
 }
 
-// Keyspace is for this module's other packages: the one that a read would use now.
-func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) {
-	return db.reader().Keyspace(ctx)
-}
-
 // SetMaxVessels changes [Config.MaxVessels], or sets it for a DB from [New].
 func (db *DB) SetMaxVessels(n int) { db.reader().SetMaxVessels(cmp.Or(n, DefaultMaxVessels)) }
 

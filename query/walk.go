@@ -105,6 +105,10 @@ func (w *walk) run(ctx context.Context, rows int, visit func(*projection.Hit) er
 		sel := projection.Selection{Table: w.table, Scope: scope, Text: w.text, Since: w.since, Until: w.until}
 		streams[i] = stream{selection: sel, after: after, rows: rows}
 	}
+	// Few of a page's vessels are the center's hidden ones, and in memory it is cheap to ask again.
+	if w.view.InMemory() && (w.table == projection.Vessels || w.table == projection.ByCategory) {
+		streams[1].rows = 4
+	}
 	err := merge(ctx, w.view, streams, func(h *projection.Hit) error {
 		// A vessel that is moving between scopes can be in both.
 		repeat := w.begun && h.Position == w.after || w.seen[h.Vessel.UUID]

@@ -34,8 +34,6 @@ type Config struct {
 	// OnState, if set, is called when the watch becomes live and when it stops
 	// being so, on the goroutine that ranges over the changes.
 	OnState func(State)
-
-	Kafka, Log any // ignored
 }
 
 // Change is a vessel that may have changed, as the tables now show it.

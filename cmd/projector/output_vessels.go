@@ -86,13 +86,3 @@ func (p vesselPrinter) list(ctx context.Context, list vesselList, limit int) err
 	p.end()
 	return nil
 }
-
-func printList(ctx context.Context, out *printer, list vesselList, limit int) error {
-	return vesselPrinter{printer: out}.list(ctx, list, limit)
-}
-
-func printVessel(out *printer, v query.Vessel) {
-	p := vesselPrinter{printer: out}
-	p.begin()
-	p.vessel(v)
-}

@@ -298,7 +298,7 @@ func (s *suite) confirmations(t *testing.T) {
 		{"a deletion", s.event(id, 30, events.Deleted{}), nil},
 		{"a hide of no vessel", s.event(unknown, 1, hide), query.ErrNotFound},
 		{"a departure of no vessel", s.event(unknown, 2, left(time.Hour)), query.ErrNotFound},
-		{"a deletion of no vessel", s.event(unknown, 3, events.Deleted{}), nil},
+		{"a deletion of no vessel", s.event(unknown, 3, events.Deleted{}), query.ErrNotFound},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		err := s.db.Confirm(ctx, step.event, s.publish(t, step.event)[0])

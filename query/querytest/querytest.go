@@ -94,9 +94,6 @@ func (p *Projector) Publish(batch ...events.Event) []events.Receipt {
 	return receipts
 }
 
-// Log is no longer needed.
-func (p *Projector) Log() any { return nil }
-
 // Publisher stands in for a publish.Publisher, behind an interface of the service's own.
 type Publisher struct{ projector *Projector }
 

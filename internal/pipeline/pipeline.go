@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -60,7 +61,7 @@ const (
 
 type pipeline struct {
 	Config
-	abandoned    int             // rounds, since one was finished
+	abandoned    atomic.Int64    // rounds, since one was finished
 	skippedTypes map[string]bool // that have been logged
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, stallLog rate.Sometimes

@@ -240,10 +240,11 @@ func (r *replay) rewriteRound(ctx context.Context, round *round) error {
 	before, upTo := r.written.Load(), r.fed.Load()
 	defer r.written.Store(upTo)
 	var settled atomic.Int64
-	return r.writeRound(ctx, r.target, round, r.mode, func(plans []projection.Plan) {
+	err := r.writeRound(ctx, r.target, round, r.mode, func(plans []projection.Plan) {
 		r.written.Store(before + (upTo-before)*settled.Add(int64(len(plans)))/int64(len(round.vessels)))
 		r.report()
 	})
+	return r.count(round, err)
 }
 
 // report counts reading as a tenth of the work, and writing as the rest.

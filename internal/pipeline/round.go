@@ -158,25 +158,35 @@ func (m writeMode) write(layout projection.Layout, id uuid.UUID, facts projectio
 // writeRound projects a round's vessels and stores its dead letters. It calls
 // settled, concurrently, as groups of vessels are done.
 func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan)) error {
-	m, started := p.Metrics, time.Now()
-	if len(r.vessels)+len(r.deadLetters) > 0 {
-		m.Health.Waiting(writing, nil)
-		err := p.writeVessels(ctx, k, r, mode, settled)
-		for some := range slices.Chunk(r.deadLetters, 1000) {
-			if err == nil {
-				p.moved()
-				err = k.DeadLetters.Store(ctx, some)
-			}
-		}
-		if err != nil {
-			m.Abandoned.Inc()
-			p.abandoned++
-			return err
-		}
-		m.RoundVessels.Observe(float64(len(r.vessels)))
-		m.RoundSeconds.Observe(time.Since(started).Seconds())
+	if r.empty() {
+		return nil
 	}
-	p.abandoned = 0
+	started := time.Now()
+	err := p.writeVessels(ctx, k, r, mode, settled)
+	for some := range slices.Chunk(r.deadLetters, 1000) {
+		if err == nil {
+			p.moved()
+			err = k.DeadLetters.Store(ctx, some)
+		}
+	}
+	if err == nil {
+		p.Metrics.RoundVessels.Observe(float64(len(r.vessels)))
+		p.Metrics.RoundSeconds.Observe(time.Since(started).Seconds())
+	}
+	return err
+}
+
+func (r *round) empty() bool { return len(r.vessels)+len(r.deadLetters) == 0 }
+
+// count takes the outcome of each round in turn, and returns its error.
+func (p *pipeline) count(r *round, err error) error {
+	m := p.Metrics
+	if err != nil {
+		m.Abandoned.Inc()
+		p.abandoned.Add(1)
+		return err
+	}
+	p.abandoned.Store(0)
 	m.Health.Moving(writing)
 	m.Applied.Add(float64(r.applied))
 	m.Refused.Add(float64(len(r.deadLetters)))
@@ -189,7 +199,7 @@ func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, 
 // moved counts a part of a round as progress, unless round after round has
 // been abandoned: then only finishing one is.
 func (p *pipeline) moved() {
-	if p.abandoned < 2 {
+	if p.abandoned.Load() < 2 {
 		p.Metrics.Health.Moving(writing)
 		p.Metrics.Health.Waiting(writing, nil)
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // runRoundBytes is about 50,000 vessels. It bounds memory, and the work that an
@@ -115,7 +114,8 @@ func (r *runner) project(ctx context.Context) error {
 	if !errors.Is(context.Cause(owning), errRevoked) {
 		return err
 	}
-	r.assignment, r.abandoned = nil, 0 // a rebalance is no sign of trouble
+	r.assignment = nil
+	r.abandoned.Store(0) // a rebalance is no sign of trouble
 	r.owned.Store(nil)
 	r.Metrics.Health.Reset(joining)
 	return errRevoked
@@ -296,32 +296,4 @@ func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- b
 			return err
 		}
 	}
-}
-
-func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entryMaker, rounds <-chan *round, finished chan written) error {
-	for round := range rounds {
-		endSpan := r.startSpan(ctx, round)
-		err := r.writeRound(ctx, k, round, writeMode{}, func(plans []projection.Plan) {
-			now := k.Now()
-			for i := range plans {
-				w := round.vessels[plans[i].ID]
-				w.audience = plans[i].Audience
-				r.observeWrite(&plans[i], w, now)
-			}
-		})
-		endSpan(err)
-		if err != nil {
-			return err
-		}
-		all := written{reached: map[int]progress{}}
-		select {
-		case all = <-finished:
-		default:
-		}
-		advance(all.reached, round.reached)
-		all.entries = append(all.entries, maker.entries(round)...)
-		finished <- all
-		r.logDeadLetters(round.deadLetters)
-	}
-	return nil
 }

@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// A small round mostly waits for Cassandra's replies, so the next need not wait
+// for it. Beyond these bounds, waiting makes rounds larger, and so cheaper.
+const (
+	overlapRounds  = 4
+	overlapVessels = 256
+)
+
+// started is a round that is being written.
+type started struct {
+	*round
+	done chan struct{}
+	err  error // once it is done
+}
+
+// writeRounds tells the checkpointer of each round, in their order, once it is written.
+func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entryMaker, rounds <-chan *round, finished chan written) error {
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	var queue []*started
+	for bytes := 0; ; {
+		next, first := rounds, chan struct{}(nil)
+		if len(queue) > 0 {
+			first = queue[0].done
+			r.Metrics.Health.Waiting(writing, nil)
+		}
+		if len(queue) == overlapRounds || bytes > overlapVessels*waitingBytes {
+			next = nil
+		}
+		select {
+		case round, more := <-next:
+			if !more {
+				return nil
+			}
+			s := &started{round: round, done: make(chan struct{})}
+			earlier := slices.Clone(queue)
+			writers.Go(func() {
+				defer close(s.done)
+				s.err = r.writeAfter(ctx, k, round, earlier)
+			})
+			queue, bytes = append(queue, s), bytes+round.bytes
+		case <-first:
+			s := queue[0]
+			queue, bytes = slices.Delete(queue, 0, 1), bytes-s.bytes
+			if err := r.count(s.round, s.err); err != nil {
+				return err
+			}
+			report(finished, s.reached, maker.entries(s.round))
+			r.logDeadLetters(s.deadLetters)
+		}
+	}
+}
+
+// writeAfter first waits for the earlier rounds that have one of its vessels.
+// Racing them would be safe, but would cost a restamp and tombstones.
+func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round, earlier []*started) error {
+	for _, e := range earlier {
+		for id := range e.vessels {
+			if round.vessels[id] != nil {
+				<-e.done
+				break
+			}
+		}
+	}
+	endSpan := r.startSpan(ctx, round)
+	err := r.writeRound(ctx, k, round, writeMode{}, func(plans []projection.Plan) {
+		now := k.Now()
+		for i := range plans {
+			w := round.vessels[plans[i].ID]
+			w.audience = plans[i].Audience
+			r.observeWrite(&plans[i], w, now)
+		}
+	})
+	endSpan(err)
+	return err
+}
+
+// report adds a round to any that the checkpointer has not taken yet.
+func report(finished chan written, reached map[int]progress, entries []store.Entry) {
+	all := written{reached: map[int]progress{}}
+	select {
+	case all = <-finished:
+	default:
+	}
+	advance(all.reached, reached)
+	all.entries = append(all.entries, entries...)
+	finished <- all
+}

@@ -19,9 +19,9 @@ import (
 type journal struct{ *keyspace }
 
 const (
-	announceEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket = ? AND uuid = ?`
+	announceEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket_id = ? AND uuid = ?`
 	// Setting a map deletes just below the statement's timestamp, so this goes at the stamp plus one.
-	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket = ? AND uuid = ?`
+	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket_id = ? AND uuid = ?`
 )
 
 // journalChange announces an entry or, if it has no token, settles a state.
@@ -114,7 +114,7 @@ func (r *journalRow) decode() (projection.Journal, error) {
 		j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
 	}
 	if err != nil {
-		return j, fault.Permanent(`the journal row of vessel %s (in bucket %d, if the table has those): %v; delete that row, then have "projector verify" repair it`,
+		return j, fault.Permanent(`the journal row of vessel %s (with bucket_id %d, if the table has that column): %v; delete that row, then have "projector verify" repair it`,
 			r.id, store.Bucket(uuid.UUID(r.id)), err)
 	}
 	return j, nil
@@ -125,7 +125,7 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	for _, id := range ids {
 		buckets[store.Bucket(id)] = append(buckets[store.Bucket(id)], gocql.UUID(id))
 	}
-	cql := k.cql(`SELECT ` + journalColumns + ` FROM ks.vessel_journal WHERE bucket = ? AND uuid IN ?`)
+	cql := k.cql(`SELECT ` + journalColumns + ` FROM ks.vessel_journal WHERE bucket_id = ? AND uuid IN ?`)
 	var statements []statement
 	for bucket, ids := range buckets {
 		for some := range slices.Chunk(ids, store.MaxKeys) {

@@ -99,7 +99,7 @@ var (
 	}
 	journalTable = &table{
 		name: "vessel_journal", comment: "Each vessel's merged facts, and the writes to it that have not settled.",
-		partition: plain("bucket int"), clustering: plain("uuid uuid"),
+		partition: plain("bucket_id int"), clustering: plain("uuid uuid"),
 		regular: plain("state blob", "stamp bigint", "pending map<blob, blob>"),
 	}
 	subjectTable = &table{

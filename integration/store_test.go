@@ -94,13 +94,13 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 		}
 		created := events.Created{Name: string(name), Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
 		facts = projection.FactsOf(ownEvent(id, 0, created), 0, int64(i))
-		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket = ? AND uuid = ?`,
+		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket_id = ? AND uuid = ?`,
 			append(make([]byte, 15), byte(i)), facts.Encode(), store.Bucket(id), id.String())
 		s.CQL(`INSERT INTO %s.vessels_by_name (scope, initial, suffix, uuid) VALUES ('_ALL', ?, ?, ?) USING TIMESTAMP 1`, string(name[99]), string(name[99]), id.String())
 	}
 	for i := range 700 {
 		departed := projection.FactsOf(ownEvent(id, 0, events.DepartureRecorded{Port: fmt.Sprint("P", i), DepartedAt: time.Now()}), 1, int64(i))
-		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket = ? AND uuid = ?`,
+		s.CQL(`UPDATE %s.vessel_journal USING TIMESTAMP 1 SET pending[?] = ? WHERE bucket_id = ? AND uuid = ?`,
 			binary.BigEndian.AppendUint16(make([]byte, 14), uint16(100+i)), departed.Encode(), store.Bucket(id), id.String())
 	}
 	cluster, err := cassandra.New(cassandra.Config{Hosts: s.Hosts})

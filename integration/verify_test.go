@@ -70,7 +70,7 @@ func TestVerifyFindsAndRepairMends(t *testing.T) {
 	}
 
 	// With the journal gone too, only the topic knows the vessel.
-	s.CQL(`DELETE FROM %s.vessel_journal WHERE bucket = ? AND uuid = ?`, store.Bucket(public.Vessel), gocql.UUID(public.Vessel))
+	s.CQL(`DELETE FROM %s.vessel_journal WHERE bucket_id = ? AND uuid = ?`, store.Bucket(public.Vessel), gocql.UUID(public.Vessel))
 	s.CQL(`DELETE FROM %s.vessels_by_uuid WHERE uuid = ?`, gocql.UUID(public.Vessel))
 	s.Run("verify").Exits(1).Says(public.Vessel.String())
 	s.OK("verify", "--repair")

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -68,12 +67,14 @@ func joinEntries(entries []store.Entry) (joined []store.Entry) {
 type rewrite struct {
 	series store.Series
 
-	mu       sync.Mutex
+	turn     chan struct{} // held while one group is logged
 	attempts int64
 	store.Rewrite
 }
 
-func newRewrite() *rewrite { return &rewrite{series: store.Series(-1 - rand.Int64())} }
+func newRewrite() *rewrite {
+	return &rewrite{series: store.Series(-1 - rand.Int64()), turn: make(chan struct{}, 1)}
+}
 
 // log must succeed before the plans are applied.
 func (r *rewrite) log(ctx context.Context, k *store.Keyspace, plans []projection.Plan) error {
@@ -81,8 +82,10 @@ func (r *rewrite) log(ctx context.Context, k *store.Keyspace, plans []projection
 	for i := range plans {
 		changes[i] = store.Change{UUID: plans[i].ID, Audience: plans[i].Audience}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := send(ctx, r.turn, struct{}{}); err != nil {
+		return err
+	}
+	defer func() { <-r.turn }()
 	// An entry that failed may still land, so its key is never used again.
 	r.attempts++
 	entry := store.Entry{Series: r.series, From: r.Entries, To: r.attempts, Changes: changes}

@@ -1,7 +1,9 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,40 +12,88 @@ import (
 
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Columns go by name, as the driver decodes by those that a statement had when prepared.
-var selectRecord = recordTable.selectBy(recordTable.regular.String()+", toTimestamp(now())", recordTable.partition)
+var (
+	// Columns go by name, as the driver decodes by those that a statement had when prepared.
+	selectMetadata = metadataTable.selectBy(metadataTable.regular.String()+", WRITETIME(readers_keyspace), toTimestamp(now())", metadataTable.partition)
+	// JSON takes whichever columns the keyspace's write format has.
+	selectFormat = formatTable.selectBy("JSON *", formatTable.partition)
+)
 
-// Reload gives a keyspace that has no record yet the format 0.
-func (k *keyspace) Reload(ctx context.Context) (r store.Metadata, err error) {
+// laterRelease follows the name of the writers' data center in keyspace_record.
+// Projectors of earlier releases then take it for another one, and refuse to
+// run. Nothing else stops those of write format 1, and no reader looks at it.
+const laterRelease = " (by a later release)"
+
+// Reload gives a keyspace that has no metadata yet the format 0.
+func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
+	var row formatRow
+	var other errgroup.Group
+	other.Go(func() error { return k.readFormatRow(ctx, &row) })
+	m, err := k.readMetadata(ctx)
+	if err := cmp.Or(err, other.Wait()); err != nil {
+		return m, err
+	}
+	m.WriteFormat = max(1, row.Format)
+	if row.TTLBefore != 0 {
+		m.RaisedTTL = store.RaisedTTL{Before: time.Duration(row.TTLBefore) * time.Second, At: time.UnixMilli(row.TTLRaisedAt)}
+		m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, k.cluster.now())
+	}
+	return m, nil
+}
+
+func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err error) {
 	var ttl int
+	var switchedAt int64
 	var now time.Time
 	sent := time.Now()
-	targets := []any{&r.Format, (*gocql.UUID)(&r.ID), &r.Indexing, &ttl, &r.Topic, &r.DataCenter, &r.Readers, &r.CopyingFrom, &now}
-	err = k.each(ctx, k.bind(selectRecord, true), targets, func() { k.cluster.setClock(sent, now) })
-	r.DepartureTTL = time.Duration(ttl) * time.Second
+	targets := []any{&m.Format, (*gocql.UUID)(&m.ID), &m.Indexing, &ttl, &m.Topic, &m.DataCenter, &m.Readers, &m.CopyingFrom, &switchedAt, &now}
+	err = k.each(ctx, k.bind(selectMetadata, true), targets, func() { k.cluster.setClock(sent, now) })
+	m.DepartureTTL = time.Duration(ttl) * time.Second
+	m.DataCenter = strings.TrimSuffix(m.DataCenter, laterRelease)
+	if switchedAt != 0 {
+		m.SwitchedAt = time.UnixMicro(switchedAt)
+	}
 	switch {
 	case errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "Undefined column"):
-		return r, fmt.Errorf("the record of keyspace %q is damaged, or of a later release: %w", k.name, err)
+		return m, fmt.Errorf("table %s.keyspace_record is damaged, or of a later release: %w", k.name, err)
+	case errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "Guardrail"):
+		return m, err
 	case errors.Is(err, store.ErrRejected):
-		return r, fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
-	case r.Format > store.ReadFormat:
-		return r, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, r.Format, store.ReadFormat)
-	case r.Format > 0 && vesselTables[r.Indexing] == nil:
-		return r, fault.Permanent("the record of keyspace %q is damaged: %q is no indexing mode", k.name, r.Indexing)
-	case err != nil:
-		return r, err
+		return m, fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+	case m.Format > store.ReadFormat:
+		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, m.Format, store.ReadFormat)
+	case m.Format > 0 && !m.Indexing.Valid():
+		return m, fault.Permanent("table %s.keyspace_record is damaged: %q is no indexing mode", k.name, m.Indexing)
 	}
-	err = k.each(ctx, k.bind(formatTable.selectBy("format", formatTable.partition), true), []any{&r.WriteFormat}, func() {})
-	if errors.Is(err, store.ErrRejected) { // format 1 has no such table
-		r.WriteFormat, err = 1, nil
+	return m, err
+}
+
+// formatRow is the row of table write_format.
+type formatRow struct {
+	Format      int   `json:"format"`
+	TTLBefore   int   `json:"ttl_before"`    // in seconds
+	TTLRaisedAt int64 `json:"ttl_raised_at"` // in Unix milliseconds
+}
+
+// readFormatRow leaves the row empty in write format 1, which has no such table.
+func (k *keyspace) readFormatRow(ctx context.Context, row *formatRow) error {
+	text := "{}"
+	err := k.each(ctx, k.bind(selectFormat, true), []any{&text}, func() {})
+	if err != nil && !errors.Is(err, store.ErrRejected) {
+		return err
 	}
-	return r, err
+	return json.Unmarshal([]byte(text), row)
+}
+
+func (k *keyspace) CheckWriteFormat(context.Context) error {
+	return store.CheckWriteFormat(k.name, k.WriteFormat)
 }
 
 // set uses a lightweight transaction, so that no operator's clock decides
@@ -56,13 +106,44 @@ func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 	return k.set(ctx, "copying_from", source)
 }
 
+func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, error) {
+	// Readers of the keyspace itself have no pointer or, after a switch back, an empty one.
+	condition := statement{cql: ` IN (null, '')`}
+	if from != k.name {
+		condition = statement{` = ?`, []any{from}}
+	}
+	if to == k.name {
+		to = ""
+	}
+	move := k.bind(`UPDATE ks.keyspace_record SET readers_keyspace = ? WHERE singleton = true IF readers_keyspace`, to)
+	if err := k.exec(ctx, move.and(condition.cql, condition.args...)); err != nil {
+		return "", err
+	}
+	// A request that was sent twice says that it did nothing, so its answer is of no use.
+	now, err := k.readMetadata(ctx)
+	return cmp.Or(now.Readers, k.name), err
+}
+
+func (k *keyspace) SetDepartureTTL(ctx context.Context, ttl time.Duration) error {
+	seconds := int(ttl.Seconds())
+	if err := k.define(ctx, fmt.Sprintf(`ALTER TABLE ks.%s WITH default_time_to_live = %d`, projection.ByDeparturePort, seconds)); err != nil {
+		return err
+	}
+	return k.set(ctx, "departure_ttl", seconds)
+}
+
+func (k *keyspace) SetRaisedTTL(ctx context.Context, raised store.RaisedTTL) error {
+	return k.exec(ctx, k.bind(`UPDATE ks.write_format SET ttl_before = ?, ttl_raised_at = ? WHERE singleton = true IF EXISTS`,
+		int(raised.Before.Seconds()), max(0, raised.At.UnixMilli())))
+}
+
 func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 	dataCenter, err := k.local(ctx, "data_center")
 	if err != nil || k.Topic != "" {
 		return dataCenter, err
 	}
 	return dataCenter, k.exec(ctx, k.bind(`UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`,
-		topic, dataCenter, gocql.UUID(k.ID)))
+		topic, dataCenter+laterRelease, gocql.UUID(k.ID)))
 }
 
 // schema returns the columns that each table and view has, and the indexes.
@@ -104,7 +185,8 @@ func (k *keyspace) Truncate(ctx context.Context) error {
 		return err
 	}
 	present, err := k.schema(ctx)
-	for _, t := range slices.Concat([]*table{checkpointTable, changeTable, journalTable, {name: oldJournal}, deadLetterTable, subjectTable, offsetTable}, vesselTables[k.Indexing]) {
+	tables := []*table{checkpointTable, changeTable, journalTable, deadLetterTable, subjectTable, offsetTable, {name: oldJournal}, {name: oldOffsets}}
+	for _, t := range append(tables, vesselTables[k.Indexing]...) {
 		if err == nil && t.base == nil && present[t.name] != nil {
 			err = k.exec(ctx, k.bind(`TRUNCATE ks.`+t.name))
 		}

@@ -1,5 +1,5 @@
 // Package cassandra holds all of the product's CQL. It implements package store
-// on a cluster, and migrates keyspaces.
+// on a cluster, migrations included.
 //
 // Services that read vessels want package query. This package's API serves the
 // projector and may change in any release.
@@ -166,6 +166,7 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	// A filter and not a DC-aware policy, which falls back on other data
 	// centers, where LOCAL_QUORUM would miss this one's writers.
 	config.HostFilter, config.HostDialer, config.ConnectObserver = c.dialer, c.dialer, c.dialer
+	config.PoolConfig.HostSelectionPolicy = hostPolicy{gocql.RoundRobinHostPolicy()}
 	config.Authenticator = authenticator{gocql.PasswordAuthenticator{Username: c.config.Username, Password: c.config.Password}}
 	return config, nil
 }

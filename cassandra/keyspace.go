@@ -44,7 +44,7 @@ func (c *Cluster) OpenWriter(ctx context.Context, name string, resent func(error
 	if _, err := c.connect(ctx); err != nil {
 		return nil, err
 	}
-	return requester{c, &fence{c.dialer.losses.Load(), resent}}.open(ctx, name)
+	return requester{cluster: c, fence: &fence{c.dialer.losses.Load(), resent}}.open(ctx, name)
 }
 
 func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, err error) {
@@ -52,16 +52,20 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 	if k.name, err = keyspaceName(name); err != nil {
 		return nil, err
 	}
-	if k.Metadata, err = k.Reload(ctx); err != nil {
+	if err := k.loadAcrossDataCenters(ctx); err != nil {
 		return nil, err
 	}
 	if k.Format == 0 {
 		return nil, fault.Mark(store.ErrNoKeyspace, `keyspace %q is not fully migrated; run "projector migrate"`, k.name)
 	}
+	return k.opened(), nil
+}
+
+func (k *keyspace) opened() *store.Keyspace {
 	return &store.Keyspace{
-		Name: k.name, Metadata: k.Metadata, Now: r.cluster.now,
+		Name: k.name, Metadata: k.Metadata, Now: k.cluster.now,
 		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
-	}, nil
+	}
 }
 
 // Pointers implements [store.Cluster].
@@ -70,7 +74,7 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 	var name, table, readers string
 	var names []string
 	err := r.each(ctx, statement{cql: `SELECT keyspace_name, table_name FROM system_schema.tables`}, []any{&name, &table}, func() {
-		if table == recordTable.name {
+		if table == metadataTable.name {
 			names = append(names, name)
 		}
 	})
@@ -97,7 +101,7 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 func (c *Cluster) PointReaders(ctx context.Context, name, target string) error {
 	k := keyspace{requester: requester{cluster: c}, name: name}
 	if target == name {
-		return k.set(ctx, "readers_keyspace", nil)
+		target = ""
 	}
 	return k.set(ctx, "readers_keyspace", target)
 }

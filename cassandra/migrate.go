@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -14,74 +14,27 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Migration is what an operator asks of a keyspace. A zero field keeps what
-// the keyspace has, or takes the default for a new one.
-type Migration struct {
-	Keyspace      string
-	Indexing      projection.Indexing
-	DepartureTTL  *time.Duration
-	Replication   int    // per data center; default min(3, nodes)
-	ReplicateLike string // a keyspace whose replication is the default instead
-	// Rejudge applies what this release reads otherwise than the one that stored it.
-	// Both may be nil for a keyspace that no earlier release has written.
-	Progress func(stage string, done, total int64)
-	Rejudge  func(context.Context) error
-}
-
-// Migrated is what a migration did.
-type Migrated struct {
-	*store.Keyspace
-	Created, Upgraded bool
-	TTLChanged        bool // rows already written keep their old expiry until a replay
-}
-
-// Migrate creates or upgrades a keyspace. It is safe to run twice, or again
-// after a crash, and it refuses what it cannot do before it changes anything.
-func (c *Cluster) Migrate(ctx context.Context, m Migration) (done Migrated, err error) {
+// CreateKeyspace implements [store.Migrator]. Unlike Open, it needs no other data center.
+func (c *Cluster) CreateKeyspace(ctx context.Context, m store.Migration) (_ *store.Keyspace, created bool, err error) {
 	k := &keyspace{requester: requester{cluster: c}}
 	if k.name, err = keyspaceName(m.Keyspace); err != nil {
-		return done, err
+		return nil, false, err
 	}
 	schema, exists, err := k.plan(ctx, m)
 	if err != nil {
-		return done, err
+		return nil, false, err
 	}
-	if err := k.checkNotNewer(ctx); err != nil {
-		return done, err
-	}
-	done.Created = k.Format == 0
-	if done.Created {
+	created = k.Format == 0
+	if created {
 		if err := k.create(ctx, schema, exists); err != nil {
-			return done, err
+			return nil, false, err
 		}
 	}
-	if done.Upgraded, err = k.upgrade(ctx, m); err != nil {
-		return done, err
-	}
-	if err := k.CheckSchema(ctx); err != nil {
-		return done, err
-	}
-	if !done.Created && !done.Upgraded && m.Rejudge != nil {
-		if err := k.rejudge(ctx, m); err != nil {
-			return done, err
-		}
-	}
-	if k.DepartureTTL != schema.DepartureTTL {
-		done.TTLChanged = !done.Created
-		seconds := int(schema.DepartureTTL.Seconds())
-		if err := k.define(ctx, fmt.Sprintf(`ALTER TABLE ks.%s WITH default_time_to_live = %d`, projection.ByDeparturePort, seconds)); err != nil {
-			return done, err
-		}
-		if err := k.set(ctx, "departure_ttl", seconds); err != nil {
-			return done, err
-		}
-	}
-	done.Keyspace, err = c.Open(ctx, k.name)
-	return done, err
+	return k.opened(), created, nil
 }
 
 // plan returns the schema that the keyspace is to have, and whether it exists.
-func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool, err error) {
+func (k *keyspace) plan(ctx context.Context, m store.Migration) (s Schema, exists bool, err error) {
 	if err := k.load(ctx, m.Indexing); err != nil {
 		return s, false, err
 	}
@@ -117,10 +70,13 @@ func (k *keyspace) plan(ctx context.Context, m Migration) (s Schema, exists bool
 	return s, exists, cmp.Or(err, s.check())
 }
 
-// load reads the record, if there is one, and refuses another indexing mode.
+// load reads the metadata, if there is any, and refuses another indexing mode.
 func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err error) {
 	if k.Metadata, err = k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
 		return err
+	}
+	if k.WriteFormat > store.WriteFormat {
+		return k.CheckWriteFormat(ctx)
 	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {
 		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; `+
@@ -136,7 +92,7 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 	}
 	for _, t := range append(allTables(s.Indexing)[1:], &table{name: oldJournal}) {
 		if k.ID == uuid.Nil && present[t.name] != nil {
-			return fault.Permanent("keyspace %q has a table %s but no record of a migration; choose another keyspace, or drop this one", k.name, t.name)
+			return fault.Permanent("keyspace %q has a table %s that no migration made; choose another keyspace, or drop this one", k.name, t.name)
 		}
 	}
 	if s.KeptBy(projection.ByName) == projection.Cassandra {
@@ -144,15 +100,20 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 			return err
 		}
 	}
-	first := s.createRecord()
+	first := s.createMetadata()
 	if !exists { // its owner may lack the right to create keyspaces
 		first = append([]string{s.createKeyspace(k.name)}, first...)
 	}
-	for _, statements := range [][]string{first, s.createTables()} {
+	rest := s.createTables()
+	if columns := present[projection.Vessels.String()]; columns != nil && !slices.Contains(columns, attributes.name) {
+		// An earlier release began these tables, so an upgrade must follow.
+		rest = slices.DeleteFunc(rest, func(statement string) bool { return statement == setWriteFormat })
+	}
+	for _, statements := range [][]string{first, rest} {
 		if err := k.define(ctx, statements...); err != nil {
 			return fmt.Errorf(`the migration stopped, and "projector migrate" will resume it: %w`, err)
 		}
-		// A migration that raced this one may have recorded the other mode.
+		// A migration that raced this one may have chosen another mode.
 		if err := k.load(ctx, s.Indexing); err != nil {
 			return err
 		}

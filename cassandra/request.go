@@ -21,9 +21,11 @@ const resendFor = time.Minute
 // requester sends requests, and is the one place that sends them again.
 type requester struct {
 	cluster *Cluster
-	fence   *fence // nil for a reader
+	fence   *fence   // nil for a reader
+	writers *writers // nil if a local quorum is always enough
 }
 
+// fence fails a writer's requests once a connection has been lost.
 type fence struct {
 	losses int64
 	resent func(error)
@@ -64,7 +66,7 @@ func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) e
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return err
+	return r.writers.explain(err)
 }
 
 // guard keeps the panics of a borrowed session's host policy from its owner.
@@ -88,12 +90,12 @@ func (s statement) and(cql string, args ...any) statement {
 	return statement{s.cql + cql, append(s.args[:len(s.args):len(s.args)], args...)}
 }
 
-func (s statement) query(ctx context.Context, session *gocql.Session) *gocql.Query {
-	return session.Query(s.cql, s.args...).WithContext(ctx).Consistency(gocql.LocalQuorum)
+func (s statement) query(ctx context.Context, session *gocql.Session, level gocql.Consistency) *gocql.Query {
+	return session.Query(s.cql, s.args...).WithContext(ctx).Consistency(level)
 }
 
 func (r requester) exec(ctx context.Context, s statement) error {
-	return r.do(ctx, func(session *gocql.Session) error { return s.query(ctx, session).Exec() })
+	return r.do(ctx, func(session *gocql.Session) error { return s.query(ctx, session, r.writers.consistency()).Exec() })
 }
 
 // concurrently sends a request for each item. All its callers together keep no
@@ -144,7 +146,12 @@ func (r requester) each(ctx context.Context, s statement, targets []any, visit f
 // whole or not at all, so a request that is sent again visits no row twice.
 func (r requester) page(ctx context.Context, s statement, size int, state []byte, targets []any, visit func()) (next []byte, err error) {
 	err = r.do(ctx, func(session *gocql.Session) error {
-		iter := s.query(ctx, session).PageSize(size).PageState(state).Iter()
+		level := r.writers.consistency()
+		iter := s.query(ctx, session, level).PageSize(size).PageState(state).Iter()
+		if level == gocql.LocalQuorum && !r.writers.trusts(iter.Host()) {
+			_ = iter.Close() // the next answer replaces this one
+			iter = s.query(ctx, session, gocql.EachQuorum).PageSize(size).PageState(state).Iter()
+		}
 		next = iter.PageState()
 		for iter.Scan(targets...) {
 			visit()

@@ -42,7 +42,7 @@ func (s Schema) CQL() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	statements := slices.Concat([]string{s.createKeyspace(name)}, s.createRecord(), s.createTables())
+	statements := slices.Concat([]string{s.createKeyspace(name)}, s.createMetadata(), s.createTables())
 	return (&keyspace{name: name}).cql(strings.Join(statements, ";\n\n") + ";\n"), nil
 }
 
@@ -66,11 +66,11 @@ func (s Schema) createKeyspace(name string) string {
 	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = {%s}", name, options)
 }
 
-var recordWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)", store.WriteFormat)
+var setWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)", store.WriteFormat)
 
-// createRecord comes before the tables, so that a resumed migration keeps its settings.
-func (s Schema) createRecord() []string {
-	return []string{recordTable.create(0), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
+// createMetadata comes before the tables, so that a resumed migration keeps its settings.
+func (s Schema) createMetadata() []string {
+	return []string{metadataTable.create(0), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
 		"  VALUES (true, 0, uuid(), '%s', %.0f) IF NOT EXISTS", s.Indexing, s.DepartureTTL.Seconds())}
 }
 
@@ -78,7 +78,7 @@ func (s Schema) createTables() (statements []string) {
 	for _, t := range allTables(s.Indexing)[1:] {
 		statements = append(statements, t.create(s.DepartureTTL))
 	}
-	return append(statements, recordWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", s.Indexing.ReadFormat()))
+	return append(statements, setWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", s.Indexing.ReadFormat()))
 }
 
 // Diagram draws the queries and their tables as a Chebotko diagram, in Mermaid.

@@ -73,7 +73,7 @@ func describe(indexing projection.Indexing) []*table {
 
 // The tables beside those. The first four are part of the read format.
 var (
-	recordTable = &table{
+	metadataTable = &table{
 		name: "keyspace_record", comment: "The keyspace's own settings. Format 0 is a migration that has not finished.",
 		partition: plain("singleton boolean"),
 		regular: plain("format int", "id uuid", "indexing text", "departure_ttl int",
@@ -111,16 +111,14 @@ var (
 		partition: plain("era int", "partition int"), clustering: plain("block bigint", "at bigint", "mark int", "offsets blob"),
 	}
 	formatTable = &table{
-		name: "write_format", comment: "The format of the tables that only the projector uses.",
-		partition: plain("singleton boolean"), regular: plain("format int"),
+		name: "write_format", comment: "The format of what only the projector uses, and a rise of the departure TTL that no replay has followed.",
+		partition: plain("singleton boolean"), regular: plain("format int", "ttl_before int", "ttl_raised_at bigint"),
 	}
-
-	// upgradeTables are those that write format 1 lacks.
-	upgradeTables = []*table{journalTable, subjectTable, offsetTable, formatTable}
 )
 
 // allTables returns a keyspace's tables, in the order of their creation.
 func allTables(indexing projection.Indexing) []*table {
-	all := slices.Concat([]*table{recordTable}, vesselTables[indexing], []*table{checkpointTable, changeTable, deadLetterTable}, upgradeTables)
+	all := slices.Concat([]*table{metadataTable}, vesselTables[indexing],
+		[]*table{checkpointTable, changeTable, deadLetterTable, journalTable, subjectTable, offsetTable, formatTable})
 	return slices.DeleteFunc(all, func(t *table) bool { return t.inReader })
 }

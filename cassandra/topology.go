@@ -2,14 +2,9 @@ package cassandra
 
 import (
 	"context"
-	"errors"
 	"strconv"
-	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/gocql/gocql"
-
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 // local returns a column of what the next node says of itself. Nodes take turns
@@ -65,32 +60,4 @@ func (k *keyspace) Replication(ctx context.Context) (replicas, nodes int, err er
 	}
 	all, err := k.countNodes(ctx)
 	return byDataCenter[local] + byDataCenter["replication_factor"], all[local], err
-}
-
-// define changes the schema. After each statement it waits until the nodes that
-// are up agree; the others fetch the schema when they come back.
-func (k *keyspace) define(ctx context.Context, statements ...string) error {
-	nodes, err := k.countNodes(ctx)
-	agree := func() error {
-		versions := map[string]bool{}
-		for _, n := range nodes {
-			for range n {
-				version, err := k.local(ctx, "schema_version")
-				if err != nil {
-					return err
-				}
-				versions[version] = true
-			}
-		}
-		if len(versions) > 1 {
-			return errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
-		}
-		return nil
-	}
-	for i := 0; i < len(statements) && err == nil; i++ {
-		if err = k.exec(ctx, k.bind(statements[i])); err == nil {
-			err = backoff.Retry(agree, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), 60), ctx))
-		}
-	}
-	return err
 }

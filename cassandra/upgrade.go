@@ -2,9 +2,10 @@ package cassandra
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -12,105 +13,150 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Write format 1 had a journal with a partition for each vessel. For as long as
-// that table is there, the keyspace is in format 1: dropping it ends the upgrade.
+// The tables of earlier write formats, which an upgrade drops.
 const (
-	oldJournal = "journal"
-	closedKey  = "uuid_closed_by_upgrade"
+	oldJournal = "journal"             // format 1: a partition for each vessel
+	oldOffsets = "dead_letter_offsets" // format 2
+	// closedKey replaces the name of the old journal's key, which fails every
+	// statement of the projectors that use it.
+	closedKey = "uuid_closed_by_upgrade"
 )
 
-func (k *keyspace) CheckWriteFormat(ctx context.Context) error {
-	if err := k.checkNotNewer(ctx); err != nil {
-		return err
-	}
-	format, name := store.WriteFormat, ""
-	err := k.each(ctx, k.bind(`SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?`, k.name, oldJournal), []any{&name}, func() { format = 1 })
-	if format < store.WriteFormat {
-		return fault.Mark(store.ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, k.name, format, store.WriteFormat)
-	}
-	return err
+// newColumns are those that write format 3 adds to earlier tables.
+var newColumns = []string{attributes.name, "recorded_at", "rewrites", "ttl_before", "ttl_raised_at"}
+
+// upgrade implements [store.Upgrade], from write format 1 or 2. Each step goes
+// by the schema that it finds, and so resumes one that was stopped.
+type upgrade struct {
+	*keyspace
+	progress func(stage string, done, total int64)
 }
 
-// checkNotNewer leaves a missing table to CheckSchema.
-func (k *keyspace) checkNotNewer(ctx context.Context) error {
-	var format int
-	err := k.each(ctx, k.bind(formatTable.selectBy("format", formatTable.partition), true), []any{&format}, func() {})
-	switch {
-	case format > store.WriteFormat:
-		return fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", k.name, format, store.WriteFormat)
-	case errors.Is(err, store.ErrRejected):
+// BeginUpgrade implements [store.Migrator].
+func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(stage string, done, total int64)) (_ store.Upgrade, err error) {
+	k := &keyspace{requester: requester{cluster: c, fence: &fence{c.dialer.losses.Load(), func(error) {}}}}
+	if k.name, err = keyspaceName(name); err != nil {
+		return nil, err
+	}
+	if k.Metadata, err = k.Reload(ctx); err != nil {
+		return nil, err
+	}
+	local, err := k.local(ctx, "data_center")
+	if err != nil {
+		return nil, err
+	}
+	if k.DataCenter != "" && k.DataCenter != local {
+		return nil, fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; upgrade it from there", k.name, k.DataCenter, local)
+	}
+	// Cassandra checks its guardrail and the permission before it looks for the table.
+	if err := k.define(ctx, `DROP TABLE IF EXISTS ks.no_such_table`); err != nil {
+		return nil, err
+	}
+	if err := k.redefine(ctx, k.additions); err != nil {
+		return nil, err
+	}
+	// This copy shows a damaged row or a guardrail while the old release still works.
+	u := upgrade{k, progress}
+	return u, u.copyJournal(ctx, "uuid", "checking the journal")
+}
+
+// additions leaves a table or a column that was lost as it is, for CheckSchema to name.
+func (k *keyspace) additions(present map[string][]string) (statements []string) {
+	newTables := []*table{changeTable, offsetTable, formatTable}
+	if present[oldJournal] != nil {
+		newTables = append(newTables, journalTable, subjectTable)
+		statements = renameBucket(present) // the second release may have begun an upgrade
+	}
+	for _, t := range allTables(k.Indexing) {
+		if present[t.name] == nil && slices.Contains(newTables, t) {
+			statements = append(statements, t.create(0))
+		}
+		if present[t.name] == nil || t.base != nil {
+			continue
+		}
+		for _, c := range slices.Concat(t.regular, t.static) {
+			if !slices.Contains(newColumns, c.name) || slices.Contains(present[t.name], c.name) {
+				continue
+			}
+			add := fmt.Sprintf(`ALTER TABLE ks.%s ADD %s %s`, t.name, c.name, c.kind)
+			if t.static.has(c) {
+				add += " STATIC"
+			}
+			statements = append(statements, add)
+		}
+	}
+	return statements
+}
+
+// renameBucket fails every statement of format 2's projectors on the journal.
+func renameBucket(present map[string][]string) []string {
+	if !slices.Contains(present[journalTable.name], "bucket") {
 		return nil
 	}
-	return err
+	return []string{`ALTER TABLE ks.vessel_journal RENAME bucket TO ` + journalTable.partition.String()}
 }
 
-// upgrade brings a keyspace of write format 1 to the present one, and reports
-// whether it had to. Every step is safe to repeat.
-func (k *keyspace) upgrade(ctx context.Context, m Migration) (bool, error) {
-	present, err := k.schema(ctx)
-	if err != nil || present[oldJournal] == nil {
-		return false, err
-	}
-	var statements []string
-	for _, t := range upgradeTables {
-		statements = append(statements, t.create(0))
-	}
-	if err := k.define(ctx, append(statements, recordWriteFormat)...); err != nil {
-		return false, err
-	}
-	if slices.Contains(present[oldJournal], "uuid") {
-		// Whatever would stop the copy must show while the old release can still work.
-		if err := k.scanOldJournal(ctx, "uuid", m.Progress, "checking the journal", func(uuid.UUID, projection.Journal) error { return nil }); err != nil {
-			return false, err
+// ShutOut closes the journal first. Whatever an old projector may still write to
+// the vessels' tables, it has announced there.
+func (u upgrade) ShutOut(ctx context.Context) error {
+	err := u.redefine(ctx, func(present map[string][]string) []string {
+		// Without this table, a projector of format 2 cannot get past a dead letter.
+		statements := append(renameBucket(present), `DROP TABLE IF EXISTS ks.`+oldOffsets)
+		if slices.Contains(present[oldJournal], "uuid") {
+			statements = append(statements, `ALTER TABLE ks.`+oldJournal+` RENAME uuid TO `+closedKey)
 		}
-		// This fails the statements of projectors of the old release. Whatever one
-		// may still write to the five tables, it has announced in the old journal.
-		if err := k.define(ctx, `ALTER TABLE ks.`+oldJournal+` RENAME uuid TO `+closedKey); err != nil {
-			return false, err
-		}
-	}
-
-	// A node that is killed may lose what was copied, and then nothing must be dropped.
-	fenced := *k
-	fenced.fence = &fence{k.cluster.dialer.losses.Load(), func(error) {}}
-	if err := fenced.copyJournal(ctx, m.Progress); err != nil {
-		return false, err
-	}
-	if err := fenced.rejudge(ctx, m); err != nil {
-		return false, err
-	}
-	return true, fenced.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal)
-}
-
-// rejudge is worth repeating after an upgrade: a projector that is shut out can
-// still store dead letters, until it meets its first vessel event.
-func (k *keyspace) rejudge(ctx context.Context, m Migration) error {
-	stored, done := deadLetters{k}, int64(0)
-	err := stored.Scan(ctx, func(page []store.DeadLetter) error {
-		done += int64(len(page))
-		m.Progress("indexing dead letters", done, 0)
-		return k.execAll(ctx, stored.index(page))
+		return statements
 	})
 	if err != nil {
 		return err
 	}
-	return m.Rejudge(ctx)
+	now, err := u.Reload(ctx)
+	if err != nil || now.DataCenter == "" { // no projector has ever run
+		return err
+	}
+	// The new id makes even an idle one start over, and then it meets the data center.
+	return u.exec(ctx, u.bind(`UPDATE ks.keyspace_record SET id = ?, data_center = ? WHERE singleton = true IF EXISTS`,
+		gocql.UUID(uuid.New()), now.DataCenter+laterRelease))
 }
 
-func (k *keyspace) scanOldJournal(ctx context.Context, key string, progress func(string, int64, int64), stage string, visit func(uuid.UUID, projection.Journal) error) error {
-	var done int64
-	return journal{k}.scan(ctx, &table{name: oldJournal, partition: plain(key + " uuid")}, key+", state, stamp, pending", func(id uuid.UUID, j projection.Journal) error {
-		done++
-		progress(stage, done, 0)
-		return visit(id, j)
+func (u upgrade) Convert(ctx context.Context) error {
+	if err := u.copyJournal(ctx, closedKey, "copying the journal"); err != nil {
+		return err
+	}
+	stored, done := deadLetters{u.keyspace}, int64(0)
+	return stored.Scan(ctx, func(page []store.DeadLetter) error {
+		done += int64(len(page))
+		u.progress("indexing dead letters", done, 0)
+		return u.execAll(ctx, stored.index(page))
 	})
 }
 
-// copyJournal keeps every stamp, so that a write which lands late is still outranked.
-func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, done, total int64)) error {
+func (u upgrade) Finish(ctx context.Context) error {
+	if err := u.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal); err != nil {
+		return err
+	}
+	// Above the second release's row, whichever clock wrote that.
+	var written int64
+	if err := u.each(ctx, u.bind(formatTable.selectBy("WRITETIME(format)", formatTable.partition), true), []any{&written}, func() {}); err != nil {
+		return err
+	}
+	return u.exec(ctx, u.bind(setWriteFormat+` USING TIMESTAMP ?`, max(written+1, u.cluster.now().UnixMicro())))
+}
+
+// copyJournal copies the old journal, if there is one whose key has that name. It
+// keeps every stamp, so that a write which lands late is still outranked.
+func (u upgrade) copyJournal(ctx context.Context, key, stage string) error {
+	present, err := u.schema(ctx)
+	if err != nil || !slices.Contains(present[oldJournal], key) {
+		return err
+	}
 	const atOnce = 4000
 	var changes []journalChange
-	err := k.scanOldJournal(ctx, closedKey, progress, "copying the journal", func(id uuid.UUID, j projection.Journal) error {
+	var done int64
+	target, source := journal{u.keyspace}, &table{name: oldJournal, partition: plain(key + " uuid")}
+	err = target.scan(ctx, source, key+", state, stamp, pending", func(id uuid.UUID, j projection.Journal) error {
+		done++
+		u.progress(stage, done, 0)
 		if j.Stamp != 0 {
 			// Format 1 kept no trace of the Created of a deleted vessel.
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
@@ -125,10 +171,10 @@ func (k *keyspace) copyJournal(ctx context.Context, progress func(stage string, 
 		}
 		full := changes
 		changes = nil
-		return journal{k}.write(ctx, full)
+		return target.write(ctx, full)
 	})
 	if err != nil {
 		return err
 	}
-	return journal{k}.write(ctx, changes)
+	return target.write(ctx, changes)
 }

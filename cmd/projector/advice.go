@@ -31,6 +31,9 @@ var advice = []struct {
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{ingest.ErrNeedsSchema, `%v; pass the --schema-registry that the projector has`},
 	{lifecycle.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
+	{lifecycle.ErrLacks, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
+	{lifecycle.ErrNotCompared, `%v; to go on unchecked, pass --force`},
+	{lifecycle.ErrOldTopicInUse, `%v; move its producers and "projector rebuild --new-topic" again, or pass --force`},
 	{local.ErrPort, `%v; choose another --port`},
 	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
 	{cassandra.ErrIndexing, `--indexing: %v`},
@@ -54,6 +57,9 @@ func explain(err error) string {
 	}
 	if e, ok := errors.AsType[*store.IncompleteError](err); ok {
 		return fmt.Sprintf(`%v; if "projector replay --from-keyspace %s" was stopped, run it again with the same flags`, err, e.Source)
+	}
+	if e, ok := errors.AsType[*store.RetiredError](err); ok {
+		return fmt.Sprintf(`%v; give --keyspace %s, or fill it again with "projector rebuild %s --keyspace %[2]s"`, err, e.Readers, e.Keyspace)
 	}
 	for _, a := range advice {
 		if errors.Is(err, a.kind) {

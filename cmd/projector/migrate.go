@@ -4,43 +4,44 @@ import (
 	"context"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 type migrateCmd struct {
-	Indexing     projection.Indexing `help:"How a new keyspace answers Q3 and Q4: tables or native. By default tables, or in a rebuild the present mode." placeholder:"MODE"`
+	Indexing     projection.Indexing `help:"How a new keyspace answers Q3: memory, tables or native. By default memory, or in a rebuild the present mode." placeholder:"MODE"`
 	DepartureTTL *duration           `name:"departure-ttl" help:"How long departures stay in Q5: up to a year, or 0 for ever. By default the keyspace's own, or 80000s." placeholder:"DURATION"`
 	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes), or in a rebuild the present number." placeholder:"N"`
 }
 
 func (migrateCmd) Help() string {
-	return "It is safe to run twice, or again after a crash.\n\n" + examples("projector migrate --departure-ttl 48h")
+	return "It is safe to run twice, or again after a crash. An upgrade stops the projectors of earlier releases, and names the vessels that it hides.\n\n" +
+		examples("projector migrate --departure-ttl 48h")
 }
 
 // schemaTimeout allows for schema changes, which are slow.
 const schemaTimeout = 30 * time.Second
 
-// migrate gives a new keyspace the replication of another, if one is named.
-func (c migrateCmd) migrate(ctx context.Context, a *app, like string) (cassandra.Migrated, error) {
-	config, err := batchFlag{}.writer(a)
-	if err != nil {
-		return cassandra.Migrated{}, err
-	}
-	bar := a.progress()
-	defer bar.clear()
-	return a.clusterClient.Migrate(ctx, cassandra.Migration{
-		Keyspace: a.Keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication, ReplicateLike: like,
-		Progress: bar.update, Rejudge: func(ctx context.Context) error { return pipeline.Rejudge(ctx, config, func(projection.Vessel) {}) },
-	})
+func (c migrateCmd) migration(keyspace string) store.Migration {
+	return store.Migration{Keyspace: keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication}
 }
 
 func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	a.CassandraTimeout = max(a.CassandraTimeout, schemaTimeout)
-	done, err := c.migrate(ctx, a, "")
+	config, err := batchFlag{}.writer(a)
+	if err != nil {
+		return err
+	}
+	bar := a.progress()
+	done, err := lifecycle.Migrate(ctx, a.clusterClient, config, lifecycle.MigrateOptions{
+		Migration: c.migration(a.Keyspace), Progress: bar.update,
+		Hid: func(v projection.Vessel) {
+			bar.clear()
+			a.noteHidden(v)
+		},
+	})
+	bar.clear()
 	if err != nil {
 		return err
 	}
@@ -59,14 +60,14 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.noteSwitched(done.Keyspace)
 	if done.TTLChanged {
-		a.say(`The departure TTL has changed. Departures already projected keep their old expiry until you run "projector replay".`)
-		// A projector writes with the old one until its next heartbeat, and a replay must begin after that.
-		if err := fault.Sleep(ctx, 2*store.Heartbeat); err != nil {
-			return err
-		}
+		a.say(`The departure TTL has changed. Departures already projected keep their old expiry, and reads beyond it fail, until you run "projector replay".`)
 	}
 	a.out.record(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil
+}
+
+func (a *app) noteHidden(v projection.Vessel) {
+	a.say(`The upgrade took vessel %s (%q) out of sight; "projector inspect %[1]s" says why.`, v.UUID, v.Name)
 }
 
 func settings(k *store.Keyspace) []field {

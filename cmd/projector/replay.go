@@ -28,7 +28,13 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	began := time.Now()
-	done, err := c.replay(ctx, a, config)
+	tuneGC(300, 352<<20)
+	bar := a.progress()
+	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
+		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
+		Progress: func(done, total int64) { bar.update("replaying", done, total) },
+	})
+	bar.clear()
 	if err != nil {
 		return err
 	}
@@ -41,16 +47,6 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
 		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})
 	return nil
-}
-
-func (c replayCmd) replay(ctx context.Context, a *app, config pipeline.Config) (pipeline.Replayed, error) {
-	tuneGC(300, 352<<20)
-	bar := a.progress()
-	defer bar.clear()
-	return pipeline.Replay(ctx, config, pipeline.ReplayOptions{
-		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
-		Progress: func(done, total int64) { bar.update("replaying", done, total) },
-	})
 }
 
 func seconds(d time.Duration) float64 {

@@ -9,11 +9,12 @@ import (
 
 type retireCmd struct {
 	Target string `arg:"" name:"keyspace" env:"-" help:"The keyspace to empty."`
+	Force  bool   `env:"-" help:"Do not compare it with the keyspace that its readers use. Events that only this one has are then lost."`
 }
 
 func (retireCmd) Help() string {
-	return "It refuses a keyspace that has readers or a live projector, and first waits up to 15 s to be sure of that. " +
-		"The keyspace's record stays, as readers follow its pointer.\n\n" + examples("projector retire vessel")
+	return "It refuses a keyspace that has readers, a live projector, or events that its successor lacks. It waits up to 20 s to be sure. " +
+		"The keyspace's metadata stays, as readers follow its pointer.\n\n" + examples("projector retire vessel")
 }
 
 func (c retireCmd) Run(ctx context.Context, a *app) error {
@@ -26,7 +27,7 @@ func (c retireCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := lifecycle.Retire(ctx, cluster, k); err != nil {
+	if err := lifecycle.Retire(ctx, cluster, k, c.Force); err != nil {
 		return err
 	}
 	a.out.record(field{"keyspace", k.Name}, field{"readers_keyspace", k.Readers}, field{"outcome", "emptied"})

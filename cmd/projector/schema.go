@@ -9,7 +9,7 @@ import (
 )
 
 type schemaCmd struct {
-	Indexing     projection.Indexing `help:"How the keyspace answers Q3 and Q4: tables or native." default:"tables" placeholder:"MODE"`
+	Indexing     projection.Indexing `help:"How the keyspace answers Q3: memory, tables or native." default:"memory" placeholder:"MODE"`
 	DepartureTTL duration            `name:"departure-ttl" help:"How long departures stay in Q5: up to a year, or 0 for ever." default:"80000s"`
 	Replication  int                 `help:"Replicas in each data center. Unlike migrate, this command cannot count the nodes." default:"3"`
 	Diagram      bool                `help:"Print a Chebotko diagram, as Mermaid."`

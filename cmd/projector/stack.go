@@ -11,9 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/kafka"
 )
 
@@ -61,7 +63,12 @@ func runStack(ctx context.Context, a *app, options local.Options, use func(conte
 	}
 	defer s.topic.Close()
 	a.say("Creating the topic and the keyspace, unless they exist.")
-	if _, err := s.cluster.Migrate(ctx, cassandra.Migration{Keyspace: stackKeyspace}); err != nil {
+	config := pipeline.Config{
+		Topic: s.topic, Cluster: s.cluster, Keyspace: stackKeyspace, Concurrency: 8, Metrics: metrics.New(),
+		Log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
+	migration := lifecycle.MigrateOptions{Migration: store.Migration{Keyspace: stackKeyspace}, Hid: a.noteHidden}
+	if _, err := lifecycle.Migrate(ctx, s.cluster, config, migration); err != nil {
 		return err
 	}
 	if _, err := s.topic.Create(ctx, 3, 1); err != nil {
@@ -72,12 +79,7 @@ func runStack(ctx context.Context, a *app, options local.Options, use func(conte
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error {
-		return pipeline.Run(ctx, pipeline.Config{
-			Topic: s.topic, Cluster: s.cluster, Keyspace: stackKeyspace, Concurrency: 8, Metrics: metrics.New(),
-			Log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		}, "")
-	})
+	parts.Go(func() error { return pipeline.Run(ctx, config, "") })
 	parts.Go(func() error {
 		defer stop()
 		return use(ctx, s)

@@ -41,12 +41,15 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := k.CheckNotRetired(); err != nil {
+		return err
+	}
 	if err := k.Catalog.CheckSchema(ctx); errors.Is(err, store.ErrRejected) {
 		return no("%w", err)
 	} else if err != nil {
 		return err
 	}
-	partitions, err := lifecycle.Partitions(ctx, k, client)
+	partitions, err := store.Partitions(ctx, k, client)
 	if err != nil {
 		return err
 	}

@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 type switchCmd struct {
 	Target  string        `arg:"" name:"keyspace" help:"Where readers go. To switch back, give --keyspace itself."`
 	Timeout time.Duration `help:"Give up, and switch nothing, if the target has not caught up by then." default:"10m"`
-	Force   bool          `env:"-" help:"Switch although vessels that are hidden or deleted now would show again."`
+	Force   bool          `env:"-" help:"Do not compare the keyspaces. Hidden or deleted vessels may then show again, and others go missing."`
 }
 
 func (switchCmd) Help() string {
-	return "The target needs a live run. Every reader of the old tables follows within seconds, whichever keyspace it names.\n\n" +
+	return "The target needs a live run. It ends once every reader of the old tables has followed, whichever keyspace it names.\n\n" +
 		examples("projector switch vessel_2 --keyspace vessel", "projector switch vessel --keyspace vessel")
 }
 
@@ -37,22 +38,14 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	old, err := home.Follow(ctx, cluster)
-	if err != nil {
-		old = home // a switch is the way out of a pointer to nothing
-	}
-	if ttl := target.DepartureTTL; ttl != 0 && (old.DepartureTTL == 0 || ttl < old.DepartureTTL) {
-		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", target.Name, old.Name, ttl)
+	// The switch itself reports old tables that cannot be opened.
+	if old, err := home.Follow(ctx, cluster); err == nil {
+		a.warnReaders(old, target)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
 	bar := a.progress()
-	moved, err := lifecycle.Switch(ctx, cluster, home, target, client, lifecycle.SwitchOptions{
-		Force: c.Force, Progress: func(done, total int64) { bar.update("waiting for "+target.Name, done, total) },
-		Unchecked: func(cause error) {
-			a.say("warning: the old tables' hides cannot be compared with the new ones': %v", cause)
-		},
-	})
+	moved, err := lifecycle.Switch(ctx, cluster, home, target, client, lifecycle.SwitchOptions{Force: c.Force, Progress: bar.update})
 	bar.clear()
 	if err != nil {
 		return err
@@ -62,4 +55,14 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.out.record(field{"keyspace", home.Name}, field{"readers_keyspace", target.Name})
 	return nil
+}
+
+// warnReaders says what the readers of old would lose in next.
+func (a *app) warnReaders(old, next *store.Keyspace) {
+	if next.Format > old.Format {
+		a.say("warning: readers must be upgraded first: those built with an earlier release refuse keyspace %q, as it has indexing %s.", next.Name, next.Indexing)
+	}
+	if ttl := next.DepartureTTL; ttl != 0 && (old.DepartureTTL == 0 || ttl < old.DepartureTTL) {
+		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", next.Name, old.Name, ttl)
+	}
 }

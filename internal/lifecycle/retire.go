@@ -1,41 +1,52 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // Retire empties a keyspace that no reader or projector uses. It keeps the
-// record, whose pointer the readers follow.
-func Retire(ctx context.Context, cluster store.Cluster, k *store.Keyspace) error {
+// metadata, whose pointer the readers follow. Unless forced, it refuses one that
+// holds events which its readers' keyspace lacks.
+func Retire(ctx context.Context, cluster Keyspaces, k *store.Keyspace, force bool) error {
 	if err := checkNoReaders(ctx, cluster, k); err != nil {
 		return err
 	}
 	if err := awaitNoProjector(ctx, k); err != nil {
 		return err
 	}
+	if !force && k.CopyingFrom != store.Retired {
+		if err := checkNothingLost(ctx, cluster, k); err != nil {
+			return fmt.Errorf("not retired: %w", err)
+		}
+	}
 	if err := checkNoReaders(ctx, cluster, k); err != nil {
 		return err
 	}
-	// Nobody can switch to a keyspace that is left half empty.
-	if err := k.Catalog.SetCopyingFrom(ctx, k.Readers); err != nil {
+	// This comes first, so that nobody can use a keyspace that is left half empty.
+	if err := k.Catalog.SetCopyingFrom(ctx, store.Retired); err != nil {
 		return err
 	}
 	if err := k.Catalog.Truncate(ctx); err != nil {
 		return fmt.Errorf("keyspace %q is not empty yet; retire it again: %w", k.Name, err)
 	}
-	return k.Catalog.SetCopyingFrom(ctx, "")
+	return nil
 }
 
-func checkNoReaders(ctx context.Context, cluster store.Cluster, k *store.Keyspace) error {
+func checkNothingLost(ctx context.Context, cluster store.Opener, k *store.Keyspace) error {
+	successor, err := k.Follow(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	return compare(ctx, k, successor, func() error { return nil })
+}
+
+func checkNoReaders(ctx context.Context, cluster Keyspaces, k *store.Keyspace) error {
 	pointers, err := cluster.Pointers(ctx)
 	if err != nil {
 		return err
@@ -46,36 +57,4 @@ func checkNoReaders(ctx context.Context, cluster store.Cluster, k *store.Keyspac
 			k.Name, strings.Join(slices.Sorted(maps.Keys(pointers)), ", "))
 	}
 	return nil
-}
-
-// awaitNoProjector outwaits the last heartbeat of one that has just stopped, and
-// the readers who have yet to follow a switch.
-func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
-	var first map[int]store.Checkpoint
-	for began := time.Now(); ; {
-		record, err := k.Catalog.Reload(ctx) // a first projector claims the topic
-		if err != nil {
-			return err
-		}
-		checkpoints, err := k.Checkpoints.Load(ctx, cmp.Or(record.Topic, "none"))
-		if err != nil {
-			return err
-		}
-		if first == nil {
-			first = checkpoints
-		}
-		alive := false
-		for partition, c := range checkpoints {
-			if c.Stamp != first[partition].Stamp {
-				return fmt.Errorf("a projector is still running on keyspace %q; stop it first", k.Name)
-			}
-			alive = alive || c.Alive(k.Now())
-		}
-		if !alive && time.Since(began) > store.FollowWithin {
-			return nil
-		}
-		if err := fault.Sleep(ctx, store.Heartbeat/4); err != nil {
-			return err
-		}
-	}
 }

@@ -1,87 +1,76 @@
 package lifecycle_test
 
 import (
-	"context"
-	"strings"
+	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-func TestRetireWaitsForReadersAndProjectorsToLeave(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cluster := t.Context(), memory.NewCluster()
-		client, old := cluster.Connect(), emptyKeyspace(t, cluster, "old")
-		emptyKeyspace(t, cluster, "new")
-		emptyKeyspace(t, cluster, "older")
-		id := putVessel(t, old, events.AllCenters)
-		must := func(err error) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-		must(old.Claim(ctx, "events"))
-		retire := func(refusal string) {
-			t.Helper()
-			k, err := client.Open(ctx, "old")
-			must(err)
-			err = lifecycle.Retire(ctx, client, k)
-			rows, _ := old.Rows.Vessels(ctx, []uuid.UUID{id})
-			if kept := refusal != ""; kept != (err != nil) || kept != (len(rows) == 1) || kept && !strings.Contains(err.Error(), refusal) {
-				t.Fatalf("want the refusal %q; got %v, and %d rows", refusal, err, len(rows))
-			}
-		}
-		retire("readers of old")
-		must(client.PointReaders(ctx, "old", "new"))
-		must(client.PointReaders(ctx, "older", "old"))
-		retire("readers of older")
-		if err := lifecycle.CheckRebuildable(ctx, client, "old", &store.Keyspace{}); err == nil {
-			t.Error("a keyspace with readers may be rebuilt over")
-		}
-		must(lifecycle.CheckRebuildable(ctx, client, "older", old))
-		must(lifecycle.CheckRebuildable(ctx, client, "newest", old))
-		must(client.PointReaders(ctx, "older", "new"))
+func (s site) retire(force bool) error {
+	return lifecycle.Retire(s.t.Context(), s.Client, s.open(s.home), force)
+}
 
-		running, stop := context.WithCancel(ctx)
-		go func() {
-			for fault.Sleep(running, store.Heartbeat) == nil {
-				_ = old.Checkpoints.Store(running, "events", map[int]store.Checkpoint{0: {SeenAt: time.Now(), Stamp: time.Now().UnixMicro()}})
+func TestRetireWaitsUntilNothingNeedsTheKeyspace(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.project(s.home, 10*time.Second)
+		s.use("older")
+		s.use("next")
+		refused := func(words string) {
+			t.Helper()
+			s.Refused(s.retire(false), words)
+			if s.vessel(s.home, ada).Name == "" {
+				t.Fatal("a refusal emptied the keyspace")
 			}
-		}()
-		retire("still running")
-		stop()
-		retire("")
-		if record, err := old.Catalog.Reload(ctx); err != nil || record.Readers != "new" || record.CopyingFrom != "" || record.ID == old.ID {
-			t.Errorf("the record is %+v (%v)", record, err)
 		}
+		time.Sleep(time.Second)
+		refused("readers of " + s.home)
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "next"))
+		s.Must(s.Client.PointReaders(t.Context(), "older", s.home))
+		refused("readers of older")
+		s.Must(s.Client.PointReaders(t.Context(), "older", "next"))
+		refused("still running")
+		time.Sleep(10 * time.Second)
+		refused(ada.String()) // it has the only copy
+
+		s.Replay()
+		s.Must(s.retire(false))
+		if s.vessel(s.home, ada).Name != "" {
+			t.Error("the keyspace is not empty")
+		}
+		s.wantReadersOn("next")
+		s.Must(s.retire(false))
 	})
 }
 
-func emptyKeyspace(t *testing.T, cluster *memory.Cluster, name string) *store.Keyspace {
-	t.Helper()
-	cluster.Create(name, 0)
-	k, err := cluster.Connect().Open(t.Context(), name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return k
-}
+func TestOnlyARebuildFillsARetiredKeyspace(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		s.use("next")
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "next"))
+		s.Must(s.retire(true))
+		s.Replay()
 
-func putVessel(t *testing.T, k *store.Keyspace, visibility events.Visibility) uuid.UUID {
-	t.Helper()
-	v := projection.Vessel{UUID: uuid.New(), Name: "Ada", Category: "cargo", CreationCenter: "oslo", Visibility: visibility}
-	if _, err := k.Rows.Write(t.Context(), []projection.Plan{{ID: v.UUID, Stamp: 1, Vessel: v, Puts: k.Keys(v)}}); err != nil {
-		t.Fatal(err)
-	}
-	return v.UUID
+		s.Config.Keyspace = s.home
+		_, replayed := pipeline.Replay(t.Context(), s.Config, pipeline.ReplayOptions{})
+		_, switched := s.switchTo(s.home, true)
+		_, copied := s.rebuild(s.home, into("third"))
+		for what, err := range map[string]error{"replay": replayed, "run": s.Project(time.Minute)(), "switch": switched, "rebuild from it": copied} {
+			if e, ok := errors.AsType[*store.RetiredError](err); !ok || e.Readers != "next" {
+				t.Errorf("%s: %v", what, err)
+			}
+		}
+
+		_, err := s.rebuild("next", into(s.home))
+		s.Must(errors.Join(err, s.open(s.home).CheckComplete()))
+		if s.vessel(s.home, ada).Name != "Ada" {
+			t.Error("the rebuild left it empty")
+		}
+	})
 }

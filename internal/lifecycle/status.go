@@ -1,4 +1,4 @@
-// Package lifecycle is a keyspace's life: status, rebuild, switch and retire.
+// Package lifecycle is a keyspace's life: migrate, status, rebuild, switch and retire.
 package lifecycle
 
 import (
@@ -9,12 +9,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
-
-// Partition has moved to package store.
-type Partition = store.Partition
-
-// Partitions has moved to package store.
-var Partitions = store.Partitions
 
 // A round of a backlog takes seconds. A partition that has not been current for
 // staleAfter, and does not move within stuckAfter, is stuck.

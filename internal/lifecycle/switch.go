@@ -14,78 +14,168 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// startingFor is how long a projector that was just started may take to show.
-const startingFor = 8 * time.Second
+// Keyspaces is the part of a [store.Cluster] that says where readers go.
+type Keyspaces interface {
+	store.Opener
+	Pointers(context.Context) (map[string]string, error)
+}
 
-// maxBehind is how far behind the topic a switch can leave its readers.
-const maxBehind = 5 * time.Second
+// ErrOldTopicInUse means that a switch would leave behind a topic that still gets events.
+var ErrOldTopicInUse = errors.New("still gets events")
 
 // SwitchOptions may be left empty.
 type SwitchOptions struct {
-	// Force switches although target shows vessels that the old tables do not.
+	// Force switches without comparing the target with the old tables.
 	Force    bool
-	Progress func(done, total int64)
-	// Unchecked is told why the old tables could not be compared with target's.
-	Unchecked func(cause error)
+	Progress Progress
 }
 
-// Switch moves to target every reader of the tables that home's readers use,
-// once a live projector has taken target past an end that the topic had a moment ago.
-// It returns the keyspaces whose readers moved.
-func Switch(ctx context.Context, cluster store.Cluster, home, target *store.Keyspace, log topic.Log, o SwitchOptions) ([]string, error) {
-	if err := cmp.Or(target.CheckComplete(), target.Catalog.CheckWriteFormat(ctx), target.Catalog.CheckSchema(ctx)); err != nil {
-		return nil, err
-	}
-	// After a long wait, the old tables may show hides that the target has yet to reach.
-	var current time.Time
-	catchUp := func() error {
-		for time.Since(current) > maxBehind {
-			current = time.Now()
-			if err := awaitProjector(ctx, target, log, o.Progress); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := catchUp(); err != nil {
-		return nil, err
-	}
-	if !o.Force {
-		err := checkNothingExposed(ctx, cluster, home, target, func() error {
-			current = time.Time{}
-			return catchUp()
-		})
-		// A switch is also the way out of a keyspace that is gone, or has lost tables.
-		lost := errors.Is(err, store.ErrNoKeyspace) || errors.Is(err, store.ErrRejected)
-		if err != nil && !lost {
-			return nil, fmt.Errorf("not switched: %w", err)
-		}
-		if lost && o.Unchecked != nil {
-			o.Unchecked(err)
-		}
-	}
-	if err := catchUp(); err != nil {
-		return nil, err
-	}
-	pointers, err := cluster.Pointers(ctx)
+// switcher is one switch.
+type switcher struct {
+	SwitchOptions
+	cluster      Keyspaces
+	log          topic.Log
+	home, target *store.Keyspace
+	old          *store.Keyspace // what home's readers use; nil if that is the target, or is gone
+	sameTopic    bool            // old's checkpoints are of the target's topic
+	caughtUp     time.Time       // the target has all that the topic held then
+}
+
+// Switch moves to target every reader of the tables that home's readers use, and
+// returns the keyspaces whose readers moved. The target needs a live projector,
+// and must have all that the old tables have.
+//
+// It returns once every reader has followed, and the target has passed all that
+// the old tables had by then.
+func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace, log topic.Log, o SwitchOptions) ([]string, error) {
+	s := &switcher{SwitchOptions: o, cluster: cluster, log: log, home: home, target: target}
+	moves, err := s.prepare(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("not switched: %w", err)
 	}
-	// Readers follow one hop, so each name that leads to the old tables is pointed anew.
 	var moved []string
-	for _, name := range slices.Sorted(maps.Keys(pointers)) {
-		if name != home.Name && pointers[name] != target.Name && (leadsTo(pointers, name, home.Name) || leadsTo(pointers, name, pointers[home.Name])) {
-			moved = append(moved, name)
+	for _, k := range moves {
+		uses, err := k.Catalog.MoveReaders(ctx, cmp.Or(k.Readers, k.Name), target.Name)
+		if err == nil && uses != target.Name {
+			err = movedMeanwhile(k.Name, uses)
 		}
+		if err != nil {
+			return nil, fmt.Errorf("the readers of keyspace %q may not be switched, though others may be; run this again: %w", k.Name, err)
+		}
+		moved = append(moved, k.Name)
 	}
-	// Home goes last, so that after a failure the same command finds the others.
-	moved = append(moved, home.Name)
-	for _, name := range moved {
-		if err := cluster.PointReaders(ctx, name, target.Name); err != nil {
-			return nil, fmt.Errorf("the readers of keyspace %q are not switched, though others may be; run this again: %w", name, err)
-		}
+	if s.old == nil {
+		return moved, nil
+	}
+	err = fault.Sleep(ctx, store.FollowWithin)
+	if err == nil && s.sameTopic {
+		err = s.passOld(ctx)
+	}
+	if err != nil {
+		return moved, fmt.Errorf("the readers are switched, but keyspace %q may still be behind the old tables: %w", target.Name, err)
 	}
 	return moved, nil
+}
+
+func movedMeanwhile(name, uses string) error {
+	return fmt.Errorf("another switch has just sent the readers of keyspace %q to %q", name, uses)
+}
+
+// prepare runs every check, and returns the keyspaces to point at the target.
+func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
+	if err := cmp.Or(s.target.CheckComplete(), s.target.Catalog.CheckWriteFormat(ctx), s.target.Catalog.CheckSchema(ctx)); err != nil {
+		return nil, err
+	}
+	if err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.openOld(ctx); err != nil {
+		return nil, err
+	}
+	if s.old != nil && !s.Force {
+		if err := s.compareWithOld(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// The comparison may have taken long.
+	if err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	moves, err := s.findMoves(ctx)
+	if err != nil || !s.sameTopic {
+		return moves, err
+	}
+	return moves, s.drawLevel(ctx)
+}
+
+func (s *switcher) openOld(ctx context.Context) error {
+	old, err := s.home.Follow(ctx, s.cluster)
+	_, retired := errors.AsType[*store.RetiredError](err)
+	if errors.Is(err, store.ErrNoKeyspace) || retired {
+		return nil // a switch is the way out of a pointer to nothing
+	}
+	if err != nil || old.Name == s.target.Name {
+		return err
+	}
+	s.old = old
+	if old.Topic != s.log.Name() {
+		return nil
+	}
+	_, err = store.Partitions(ctx, old, s.log)
+	s.sameTopic = err == nil
+	if errors.Is(err, topic.ErrReplaced) || s.Force {
+		return nil
+	}
+	if err != nil {
+		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, s.target.Name, err)
+	}
+	return nil
+}
+
+func (s *switcher) compareWithOld(ctx context.Context) error {
+	before, err := loadCheckpoints(ctx, s.old)
+	if err != nil {
+		return err
+	}
+	if err := compare(ctx, s.old, s.target, func() error { return s.awaitProjector(ctx) }); err != nil || s.sameTopic {
+		return err
+	}
+	// Nothing that another topic gets from now on will reach the target.
+	if err := fault.Sleep(ctx, silence); err != nil {
+		return err
+	}
+	after, err := loadCheckpoints(ctx, s.old)
+	if err == nil && !maps.EqualFunc(before, after, func(a, b store.Checkpoint) bool { return a.Next == b.Next }) {
+		return fmt.Errorf("the topic of keyspace %q %w, which %q will never see", s.old.Name, ErrOldTopicInUse, s.target.Name)
+	}
+	return err
+}
+
+// findMoves returns each keyspace that leads to the old tables, as readers follow
+// only one hop. Home is last, so that after a failure the same command finds the others.
+func (s *switcher) findMoves(ctx context.Context) (moves []*store.Keyspace, err error) {
+	pointers, err := s.cluster.Pointers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	home, old := s.home.Name, cmp.Or(s.home.Readers, s.home.Name)
+	if uses := pointers[home]; uses != old && uses != s.target.Name {
+		return nil, movedMeanwhile(home, uses)
+	}
+	for _, name := range slices.Sorted(maps.Keys(pointers)) {
+		if name == home || pointers[name] == s.target.Name || !leadsTo(pointers, name, home) && !leadsTo(pointers, name, old) {
+			continue
+		}
+		k, err := s.cluster.Open(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if uses := cmp.Or(k.Readers, name); uses != pointers[name] {
+			return nil, movedMeanwhile(name, uses)
+		}
+		moves = append(moves, k)
+	}
+	return append(moves, s.home), nil
 }
 
 // leadsTo follows every hop, as a switch that was stopped can leave a chain.
@@ -97,42 +187,4 @@ func leadsTo(pointers map[string]string, name, end string) bool {
 		}
 	}
 	return false
-}
-
-func awaitProjector(ctx context.Context, target *store.Keyspace, log topic.Log, progress func(done, total int64)) error {
-	notSwitched := func(err error) error {
-		return fmt.Errorf("not switched to keyspace %q: %w", target.Name, cmp.Or(context.Cause(ctx), err))
-	}
-	began := time.Now()
-	goals, err := Partitions(ctx, target, log)
-	if err != nil {
-		return notSwitched(err)
-	}
-	for {
-		checkpoints, err := target.Checkpoints.Load(ctx, log.Name())
-		if err != nil {
-			return notSwitched(err)
-		}
-		var left, total int64
-		// A heartbeat must be seen to arrive: a fresh one may be a dead projector's last.
-		beating, alive := true, true
-		for _, goal := range goals {
-			cp := checkpoints[goal.Partition]
-			left, total = left+max(0, goal.End-cp.Next), total+goal.Lag()
-			beating, alive = beating && !cp.SeenAt.Equal(goal.SeenAt), alive && cp.Alive(target.Now())
-		}
-		switch {
-		case beating && left == 0:
-			target.Topic = log.Name() // its first projector may have claimed it only now
-			return target.CheckUnchanged(ctx)
-		case !alive && time.Since(began) > startingFor:
-			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)
-		}
-		if progress != nil {
-			progress(max(0, total-left), total)
-		}
-		if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
-			return fmt.Errorf("not switched, as keyspace %q is %d offsets behind or has no live projector: %w", target.Name, left, err)
-		}
-	}
 }

@@ -1,118 +1,219 @@
 package lifecycle_test
 
 import (
-	"errors"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/projection"
-	"github.com/vesselprojector/vessel-projector/query"
 )
 
 func TestSwitchNeedsALiveProjectorAndMovesEveryReader(t *testing.T) {
-	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-		home := s.Keyspace()
+	script(t, func(t *testing.T, s site) {
 		for _, name := range []string{"alias", "apart", "target"} {
-			s.Cluster.Create(name, 0)
+			s.use(name)
 		}
-		s.Must(s.Client.PointReaders(t.Context(), "alias", home.Name))
-		s.Config.Keyspace = "target"
+		s.Must(s.Client.PointReaders(t.Context(), "alias", s.home))
 		s.Cargo("Ada", events.AllCenters)
 		s.Replay()
-		try := func() ([]string, error) {
-			return lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
-		}
 
 		s.Must(s.Project(time.Second)())
-		_, err := try()
+		_, err := s.switchTo("target", false)
 		s.Refused(err, "no live projector")
 		s.Cargo("Zoe", events.AllCenters)
-		partitions, err := lifecycle.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
+		partitions, err := store.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
 		if err != nil || !partitions[0].Neglected(time.Now()) {
 			t.Errorf("with no projector: %+v, %v", partitions, err)
 		}
 
-		wait := s.Project(time.Minute)
-		s.Must(s.Keyspace().Catalog.SetCopyingFrom(t.Context(), home.Name))
-		_, err = try()
+		s.project("target", time.Minute)
+		s.Must(s.Keyspace().Catalog.SetCopyingFrom(t.Context(), s.home))
+		_, err = s.switchTo("target", false)
 		s.Refused(err, "lacks part of the past")
 		s.Must(s.Keyspace().Catalog.SetCopyingFrom(t.Context(), ""))
-		if moved, err := try(); err != nil || !slices.Equal(moved, []string{"alias", home.Name}) {
+		if moved, err := s.switchTo("target", false); err != nil || !slices.Equal(moved, []string{"alias", s.home}) {
 			t.Errorf("moved %q: %v", moved, err)
 		}
-		s.Must(wait())
 	})
 }
 
-// Readers of the old tables have already seen such a hide take effect.
-func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
-	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-		home := s.Keyspace()
-		s.Cluster.Create("target", 0)
-		s.Config.Keyspace = "target"
-		s.Intercept(func(r memory.Request) error {
-			if r.Name == "Rows.Write" {
-				time.Sleep(time.Minute)
-			}
-			return nil
-		})
-		ada, wait := s.Cargo("Ada", events.AllCenters), s.Project(3*time.Minute)
-		time.AfterFunc(10*time.Second, func() { s.Send(ada, 0, events.VisibilityChanged{Visibility: events.CreationCenterOnly}) })
-		_, err := lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
-		if _, seen := query.On(s.Client, home.Name, true).Center("brest").Get(t.Context(), ada); err != nil || !errors.Is(seen, query.ErrNotFound) {
-			t.Errorf("after the switch (%v), reading the hidden vessel gives the error %v", err, seen)
+// slowWrites delays each write to the target's rows.
+func slowWrites(s site, by time.Duration, also func(memory.Request)) {
+	s.Intercept(func(r memory.Request) error {
+		if r.Name == "Rows.Write" && r.Keyspace == "target" {
+			time.Sleep(by)
 		}
-		s.Must(wait())
+		also(r)
+		return nil
 	})
 }
 
-func TestSwitchRefusesToShowWhatIsHiddenOrDeleted(t *testing.T) {
-	for _, lost := range []events.Data{events.VisibilityChanged{Visibility: events.CreationCenterOnly}, events.Deleted{}} {
-		simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-			id, home := s.Cargo("Ada", events.AllCenters), s.Keyspace()
-			s.Replay()
-			only := projection.FactsOf(events.Event{Time: time.Now().Add(time.Second), Data: lost}, 0, 99)
-			s.Must(pipeline.Write(t.Context(), s.Config, []projection.Write{{Vessel: id, Facts: only}}))
-			s.Cluster.Create("target", 0)
-			s.Config.Keyspace = "target"
-			wait := s.Project(time.Minute)
-			_, err := lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{})
-			s.Refused(err, id.String())
-			_, err = lifecycle.Switch(t.Context(), s.Client, home, s.Keyspace(), s.Config.Topic, lifecycle.SwitchOptions{Force: true})
-			s.Must(errors.Join(err, wait()))
+func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.use("target")
+		slowWrites(s, time.Minute, func(memory.Request) {})
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.project("target", 3*time.Minute)
+		time.AfterFunc(10*time.Second, func() { s.Send(ada, 0, hide) })
+		_, err := s.switchTo("target", false)
+		if v := s.vessel("target", ada); err != nil || v.Visibility != events.CreationCenterOnly {
+			t.Errorf("after the switch (%v), the vessel is %+v", err, v)
+		}
+	})
+}
+
+// A reader of an earlier release follows the pointer with no check of its own.
+func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.use("target")
+		early, late := s.Cargo("Early", events.AllCenters), s.Cargo("Late", events.AllCenters)
+		slowWrites(s, 3*time.Second, func(r memory.Request) {
+			switch r.Name {
+			case "Journal.Scan": // the comparison has read the old journal by the time this is projected
+				time.AfterFunc(time.Millisecond, func() { s.Send(early, 0, hide) })
+			case "Journal.Read":
+				time.Sleep(300 * time.Millisecond)
+			case "PointReaders":
+				if s.vessel(s.home, early).Visibility == events.AllCenters || s.vessel("target", early).Visibility == events.AllCenters {
+					t.Error("when the readers moved, the hide was not in both keyspaces")
+				}
+				time.AfterFunc(4*time.Second, func() { s.Send(late, 0, hide) })
+			case "Catalog.Reload":
+				time.Sleep(200 * time.Millisecond)
+			}
+		})
+		s.project(s.home, time.Minute)
+		s.project("target", time.Minute)
+		time.Sleep(10 * time.Second)
+		_, err := s.switchTo("target", false)
+		if v := s.vessel("target", late); err != nil || v.Visibility == events.AllCenters {
+			t.Errorf("the switch ended (%v) before the target had a hide that its last readers saw", err)
+		}
+	})
+}
+
+func TestSwitchRefusesATargetThatLacksEvents(t *testing.T) {
+	renamed := events.Created{Name: "Zoe", Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
+	for name, c := range map[string]struct {
+		lost    events.Data
+		another bool // the event is of a vessel that the topic never had
+		want    error
+	}{
+		"a hide":     {hide, false, lifecycle.ErrExposes},
+		"a deletion": {events.Deleted{}, false, lifecycle.ErrExposes},
+		"a rename":   {renamed, false, lifecycle.ErrLacks},
+		"a vessel":   {renamed, true, lifecycle.ErrLacks},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script(t, func(_ *testing.T, s site) {
+				id := s.Cargo("Ada", events.AllCenters)
+				s.Replay()
+				if c.another {
+					id = uuid.New()
+				}
+				s.writeOnlyTo(s.home, id, c.lost)
+				s.use("target")
+				s.project("target", time.Minute)
+				_, err := s.switchTo("target", false)
+				s.wantError(err, c.want)
+				s.Refused(err, id.String())
+				s.wantReadersOn(s.home)
+				_, err = s.switchTo("target", true)
+				s.Must(err)
+				s.wantReadersOn("target")
+			})
 		})
 	}
 }
 
-func TestALiveProjectorThatGetsNowhereIsStuck(t *testing.T) {
-	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
-		var failing atomic.Bool
-		s.Intercept(func(r memory.Request) error {
-			if r.Name == "Journal.Announce" && failing.Load() {
-				time.Sleep(time.Second)
-				return store.ErrTimeout
-			}
-			return nil
+func TestSwitchFailsIfItCannotCompare(t *testing.T) {
+	for name, spoil := range map[string]func(site){
+		"the old keyspace is not upgraded": func(s site) { s.Cluster.SetWriteFormat(s.home, 1) },
+		"a guardrail on the target": func(s site) {
+			s.Intercept(func(r memory.Request) error {
+				if r.Name == "Journal.Read" && r.Resent == nil {
+					return fault.Mark(store.ErrRejected, "a guardrail")
+				}
+				return nil
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script(t, func(_ *testing.T, s site) {
+				s.Cargo("Ada", events.AllCenters)
+				s.Replay()
+				spoil(s)
+				s.use("target")
+				s.project("target", time.Minute)
+				_, err := s.switchTo("target", false)
+				s.wantError(err, lifecycle.ErrNotCompared)
+				s.wantReadersOn(s.home)
+			})
 		})
-		wait := s.Project(5 * time.Minute)
-		for _, want := range []int{0, 1} {
-			failing.Store(want > 0)
-			s.Cargo("Ada", events.AllCenters)
-			time.Sleep(90 * time.Second)
-			partitions, err := lifecycle.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
-			s.Must(err)
-			if stuck, err := lifecycle.Stuck(t.Context(), s.Keyspace(), partitions); err != nil || len(stuck) != want {
-				t.Errorf("%d are stuck (%v), want %d", len(stuck), err, want)
+	}
+}
+
+func TestSwitchMendsAPointerToNothing(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "dropped"))
+		s.use("target")
+		s.project("target", time.Minute)
+		_, err := s.switchTo("target", false)
+		s.Must(err)
+		s.wantReadersOn("target")
+	})
+}
+
+func TestOfTwoSwitchesAtOnceOneFails(t *testing.T) {
+	for _, slowPointer := range []time.Duration{0, 10 * time.Second} {
+		script(t, func(t *testing.T, s site) {
+			s.Intercept(func(r memory.Request) error {
+				if r.Name == "PointReaders" {
+					time.Sleep(slowPointer)
+				}
+				return nil
+			})
+			targets, failures := []string{"first", "second"}, make([]error, 2)
+			for _, target := range targets {
+				s.use(target)
+				s.project(target, time.Minute)
 			}
-		}
-		s.Must(wait())
+			var both sync.WaitGroup
+			for i, target := range targets {
+				both.Go(func() { _, failures[i] = s.switchTo(target, false) })
+				time.Sleep(3 * time.Second)
+			}
+			both.Wait()
+			s.Must(failures[0])
+			s.Refused(failures[1], "another switch")
+			s.wantReadersOn("first")
+		})
+	}
+}
+
+func TestSwitchRefusesToLeaveATopicThatIsInUse(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.Cargo("Ada", events.AllCenters)
+		s.project(s.home, time.Minute)
+		time.Sleep(time.Second)
+		s.Config.Topic = memory.NewTopic("another", 1).Open()
+		o := into("target")
+		o.NewTopic = true
+		_, err := s.rebuild(s.home, o)
+		s.Must(err)
+		s.project("target", time.Minute)
+
+		time.AfterFunc(4*time.Second, func() { s.SendRaw(`{"specversion":"1.0","type":"other"}`) })
+		_, err = s.switchTo("target", false)
+		s.wantError(err, lifecycle.ErrOldTopicInUse)
+		_, err = s.switchTo("target", false)
+		s.Must(err)
 	})
 }

@@ -29,7 +29,7 @@ type Cluster struct {
 // tables is one keyspace's data. No value in its maps is ever changed in
 // place, so cloning them is a snapshot.
 type tables struct {
-	record      store.Metadata
+	metadata    store.Metadata
 	journal     map[uuid.UUID]projection.Journal
 	rows        map[rowKey]row
 	checkpoints map[checkpointKey]store.Checkpoint
@@ -50,9 +50,13 @@ func (c *Cluster) Create(name string, departureTTL time.Duration) {
 func (c *Cluster) CreateWith(name string, layout projection.Layout) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.keyspaces[name] = &tables{
-		record:  store.Metadata{Format: layout.Indexing.ReadFormat(), WriteFormat: store.WriteFormat, ID: uuid.New(), Layout: layout},
-		entries: map[entryKey]expiring[store.Entry]{}, rewrites: map[rewriteKey]expiring[store.Rewrite]{},
+	c.keyspaces[name] = newTables(layout)
+}
+
+func newTables(layout projection.Layout) *tables {
+	return &tables{
+		metadata: store.Metadata{Format: layout.Indexing.ReadFormat(), WriteFormat: store.WriteFormat, ID: uuid.New(), Layout: layout},
+		entries:  map[entryKey]expiring[store.Entry]{}, rewrites: map[rewriteKey]expiring[store.Rewrite]{},
 		journal: map[uuid.UUID]projection.Journal{}, rows: map[rowKey]row{},
 		checkpoints: map[checkpointKey]store.Checkpoint{}, deadLetters: map[store.RecordID]store.DeadLetter{},
 	}
@@ -66,7 +70,7 @@ func (c *Cluster) Sync() (restart func()) {
 	synced := map[string]*tables{}
 	for name, t := range c.keyspaces {
 		synced[name] = &tables{
-			t.record, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters),
+			t.metadata, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters),
 			maps.Clone(t.entries), maps.Clone(t.rewrites),
 		}
 	}
@@ -111,10 +115,11 @@ func (*Client) Close() {}
 // keyspace sends requests to one keyspace.
 type keyspace struct {
 	*Client
-	name     string
-	id       uuid.UUID
-	resent   func(error) // nil for a reader
-	restarts int
+	name        string
+	id          uuid.UUID
+	writeFormat int
+	resent      func(error) // nil for a reader
+	restarts    int
 }
 
 var errLost = errors.New("cannot reach Cassandra: a connection was lost")
@@ -164,9 +169,9 @@ func write[T any](ctx context.Context, k *keyspace, name string, items []T, appl
 	return k.send(ctx, Request{Name: name, Write: true, Logged: name == "Rows.Write"}, parts...)
 }
 
-// update changes the record as a lightweight transaction does: never late.
+// update changes the metadata as a lightweight transaction does: never late.
 func (k *keyspace) update(ctx context.Context, name string, change func(*store.Metadata)) error {
-	return k.send(ctx, Request{Name: name}, func(t *tables) { change(&t.record) })
+	return k.send(ctx, Request{Name: name}, func(t *tables) { change(&t.metadata) })
 }
 
 // Open implements [store.Cluster].
@@ -179,13 +184,13 @@ func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)
 	c.cluster.mu.Lock()
 	k := &keyspace{Client: c, name: name, resent: resent, restarts: c.cluster.restarts}
 	c.cluster.mu.Unlock()
-	record, err := k.Reload(ctx)
+	metadata, err := k.Reload(ctx)
 	if err != nil {
 		return nil, err
 	}
-	k.id = record.ID
+	k.id, k.writeFormat = metadata.ID, metadata.WriteFormat
 	return &store.Keyspace{
-		Name: name, Metadata: record, Now: func() time.Time { return time.Now().Add(c.Skew) },
+		Name: name, Metadata: metadata, Now: func() time.Time { return time.Now().Add(c.Skew) },
 		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}, nil
 }
@@ -196,22 +201,38 @@ func (c *Client) Pointers(ctx context.Context) (map[string]string, error) {
 	defer c.cluster.mu.Unlock()
 	pointers := map[string]string{}
 	for name, t := range c.cluster.keyspaces {
-		pointers[name] = cmp.Or(t.record.Readers, name)
+		pointers[name] = cmp.Or(t.metadata.Readers, name)
 	}
 	return pointers, context.Cause(ctx)
 }
 
-// PointReaders implements [store.Cluster].
+// PointReaders switches a keyspace's readers with no check, for a test.
 func (c *Client) PointReaders(ctx context.Context, name, target string) error {
-	if target == name {
-		target = ""
-	}
-	return (&keyspace{Client: c, name: name}).update(ctx, "PointReaders", func(r *store.Metadata) { r.Readers = target })
+	k := &keyspace{Client: c, name: name}
+	return k.update(ctx, "PointReaders", func(m *store.Metadata) { k.point(m, target) })
 }
 
-func (k *keyspace) Reload(ctx context.Context) (r store.Metadata, err error) {
-	err = k.read(ctx, "Catalog.Reload", func(t *tables) { r = t.record })
-	return r, err
+func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (uses string, err error) {
+	err = k.update(ctx, "PointReaders", func(m *store.Metadata) {
+		if cmp.Or(m.Readers, k.name) == from {
+			k.point(m, to)
+		}
+		uses = cmp.Or(m.Readers, k.name)
+	})
+	return uses, err
+}
+
+func (k *keyspace) point(m *store.Metadata, target string) {
+	m.Readers, m.SwitchedAt = target, time.Now().Truncate(time.Microsecond)
+	if target == k.name {
+		m.Readers = ""
+	}
+}
+
+func (k *keyspace) Reload(ctx context.Context) (m store.Metadata, err error) {
+	err = k.read(ctx, "Catalog.Reload", func(t *tables) { m = t.metadata })
+	m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, time.Now().Add(k.Skew))
+	return m, err
 }
 
 func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
@@ -227,7 +248,9 @@ func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Metadata) { r.CopyingFrom = source })
 }
 
-func (*keyspace) CheckWriteFormat(context.Context) error { return nil }
+func (k *keyspace) CheckWriteFormat(context.Context) error {
+	return store.CheckWriteFormat(k.name, k.writeFormat)
+}
 
 func (*keyspace) CheckSchema(context.Context) error { return nil }
 

@@ -8,7 +8,7 @@ import (
 
 func (k *keyspace) Truncate(ctx context.Context) error {
 	return k.read(ctx, "Catalog.Truncate", func(t *tables) {
-		t.record.ID = uuid.New()
+		t.metadata.ID = uuid.New()
 		clear(t.checkpoints)
 		clear(t.journal)
 		clear(t.deadLetters)

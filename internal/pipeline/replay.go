@@ -96,8 +96,16 @@ func (r *replay) run(ctx context.Context) error {
 	if err := r.checkSourceKept(ctx); err != nil {
 		return err
 	}
-	if err := r.raiseCheckpoints(ctx, reached); err != nil || r.source == nil {
+	if err := r.raiseCheckpoints(ctx, reached); err != nil {
 		return err
+	}
+	if r.target.RaisedTTL.Before != 0 { // every departure now has the longer one
+		if err := r.target.Catalog.SetRaisedTTL(ctx, store.RaisedTTL{}); err != nil {
+			return err
+		}
+	}
+	if r.source == nil {
+		return nil
 	}
 	return r.target.Catalog.SetCopyingFrom(ctx, "")
 }
@@ -153,7 +161,7 @@ func (r *replay) checkpoints(ctx context.Context, k *store.Keyspace) (map[int]st
 // journal, which therefore holds at least all that they cover.
 func (r *replay) openSource(ctx context.Context) (_ map[int]store.Checkpoint, err error) {
 	if r.From == "" {
-		return nil, nil
+		return nil, r.target.CheckNotRetired() // the topic alone may lack its past
 	}
 	if r.source, err = r.open(ctx, r.From); err != nil {
 		return nil, err

@@ -90,7 +90,7 @@ func (r *runner) project(ctx context.Context) error {
 			r.Log.Warn("the keyspace's readers were switched to another, which needs its own projectors", "keyspace", k.Name, "readers_keyspace", k.Readers)
 		}
 	}
-	if err := cmp.Or(k.CheckTopic(r.Topic.Name()), k.Catalog.CheckSchema(ctx)); err != nil {
+	if err := cmp.Or(k.CheckNotRetired(), k.CheckTopic(r.Topic.Name()), k.Catalog.CheckSchema(ctx)); err != nil {
 		return err
 	}
 	if r.assignment == nil {

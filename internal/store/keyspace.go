@@ -40,23 +40,40 @@ type Keyspace struct {
 type Metadata struct {
 	Format      int // the read format
 	WriteFormat int
-	ID          uuid.UUID // new each time that the keyspace is created
+	ID          uuid.UUID // new each time that the keyspace is created, upgraded or emptied
 	projection.Layout
-	Topic       string // empty until the first run or replay
-	DataCenter  string // where its writers are; empty likewise
-	Readers     string // the keyspace that its readers were switched to, if any
-	CopyingFrom string // the source of a replay that has not finished, if any
+	Topic      string    // empty until the first run or replay
+	DataCenter string    // where its writers are; empty likewise
+	Readers    string    // the keyspace that its readers were switched to, if any
+	SwitchedAt time.Time // when they were last switched, by the cluster's clock
+	// CopyingFrom is the source of a replay that has not finished, if any, or [Retired].
+	CopyingFrom string
+
+	RaisedTTL RaisedTTL
+	// DeparturesFrom is the earliest time from which Q5 lacks no departure. It is
+	// zero if Q5 is complete for the whole TTL.
+	DeparturesFrom time.Time
 }
+
+// Retired stands in [Metadata.CopyingFrom] of a keyspace that was emptied. No
+// keyspace can have that name, and earlier releases take this one for incomplete.
+const Retired = "(retired)"
 
 // Catalog is a keyspace's metadata and schema.
 type Catalog interface {
 	Reload(context.Context) (Metadata, error)
-	// Claim records the topic and this client's data center, which it returns,
+	// Claim stores the topic and this client's data center, which it returns,
 	// unless the keyspace has a topic already or has been created anew.
 	Claim(ctx context.Context, topic string) (dataCenter string, err error)
 	// SetCopyingFrom marks the keyspace as lacking the past that source holds; "" clears that.
 	SetCopyingFrom(ctx context.Context, source string) error
-	// CheckWriteFormat refuses a keyspace of which this release can use only what readers do.
+	// MoveReaders sends the keyspace's readers to another, if they still use the one
+	// named from. Either may be this keyspace. It returns the one that they use afterwards.
+	MoveReaders(ctx context.Context, from, to string) (uses string, err error)
+	// SetDepartureTTL applies to the rows that are written from now on.
+	SetDepartureTTL(context.Context, time.Duration) error
+	SetRaisedTTL(context.Context, RaisedTTL) error
+	// CheckWriteFormat is [CheckWriteFormat] for the keyspace as it was opened.
 	CheckWriteFormat(context.Context) error
 	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
 	CheckSchema(context.Context) error
@@ -67,9 +84,26 @@ type Catalog interface {
 	Replication(context.Context) (replicas, nodes int, err error)
 }
 
+// CheckWriteFormat refuses a keyspace of which this release can use only what
+// readers do. For one that needs an upgrade, the error matches [ErrNoKeyspace].
+func CheckWriteFormat(keyspace string, format int) error {
+	switch {
+	case format < WriteFormat:
+		return fault.Mark(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, keyspace, format, WriteFormat)
+	case format > WriteFormat:
+		return fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", keyspace, format, WriteFormat)
+	}
+	return nil
+}
+
+// Opener is the part of a [Cluster] that opens keyspaces.
+type Opener interface {
+	Open(ctx context.Context, name string) (*Keyspace, error)
+}
+
 // Follow returns the keyspace that k's readers use: k, or the one it points to.
 // It goes one hop, as the readers of every release do.
-func (k *Keyspace) Follow(ctx context.Context, c Cluster) (*Keyspace, error) {
+func (k *Keyspace) Follow(ctx context.Context, c Opener) (*Keyspace, error) {
 	if k.Readers == "" {
 		return k, nil
 	}
@@ -80,20 +114,20 @@ func (k *Keyspace) Follow(ctx context.Context, c Cluster) (*Keyspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", k.Name, k.Readers, err)
 	}
-	return target, nil
+	return target, target.CheckNotRetired()
 }
 
 // CheckUnchanged fails if the keyspace was created anew or given other settings
 // since it was opened.
 func (k *Keyspace) CheckUnchanged(ctx context.Context) error {
 	now, err := k.Catalog.Reload(ctx)
-	if err == nil && (now.ID != k.ID || now.Layout != k.Layout || now.Format != k.Format || now.Topic != k.Topic) {
+	if err == nil && (now.ID != k.ID || now.Layout != k.Layout || now.Format != k.Format || now.WriteFormat != k.WriteFormat || now.Topic != k.Topic) {
 		return fmt.Errorf("keyspace %q was migrated again", k.Name)
 	}
 	return err
 }
 
-// Claim records the topic and the data center of the keyspace's first writer,
+// Claim stores the topic and the data center of the keyspace's first writer,
 // and refuses a later one that differs.
 func (k *Keyspace) Claim(ctx context.Context, topic string) error {
 	local, err := k.Catalog.Claim(ctx, topic)
@@ -124,7 +158,7 @@ func (e *TopicError) Error() string {
 	return fmt.Sprintf("keyspace %q projects topic %q, not %q", e.Keyspace, e.Recorded, e.Given)
 }
 
-// CheckTopic fails with a [*TopicError] if the keyspace has recorded another topic.
+// CheckTopic fails with a [*TopicError] if the keyspace projects another topic.
 func (k *Keyspace) CheckTopic(topic string) error {
 	if k.Topic != "" && k.Topic != topic {
 		return fault.Permanent("%w", &TopicError{k.Name, k.Topic, topic})
@@ -139,10 +173,25 @@ func (e *IncompleteError) Error() string {
 	return fmt.Sprintf("keyspace %q lacks part of the past until its replay from keyspace %q has finished", e.Keyspace, e.Source)
 }
 
-// CheckComplete fails with an [*IncompleteError].
+// CheckComplete fails with an [*IncompleteError], or a [*RetiredError].
 func (k *Keyspace) CheckComplete() error {
-	if k.CopyingFrom != "" {
+	if k.CopyingFrom != "" && k.CopyingFrom != Retired {
 		return fault.Permanent("%w", &IncompleteError{k.Name, k.CopyingFrom})
+	}
+	return k.CheckNotRetired()
+}
+
+// RetiredError means that a keyspace was emptied, and only points its readers to another.
+type RetiredError struct{ Keyspace, Readers string }
+
+func (e *RetiredError) Error() string {
+	return fmt.Sprintf("keyspace %q is retired, and its readers use %q", e.Keyspace, e.Readers)
+}
+
+// CheckNotRetired fails with a [*RetiredError].
+func (k *Keyspace) CheckNotRetired() error {
+	if k.CopyingFrom == Retired {
+		return fault.Permanent("%w", &RetiredError{k.Name, k.Readers})
 	}
 	return nil
 }

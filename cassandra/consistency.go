@@ -1,0 +1,77 @@
+package cassandra
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gocql/gocql"
+	"golang.org/x/sync/errgroup"
+)
+
+// writers is the data center that writes a keyspace which others hold too.
+//
+// A quorum there has every acknowledged write. Rows and checkpoints reach the
+// others late and in any order, so a request that is coordinated in one of
+// them needs EACH_QUORUM. A nil *writers stands for a single data center.
+type writers struct {
+	dataCenter string      // empty if it is not known
+	elsewhere  atomic.Bool // a node of another data center has coordinated a request
+}
+
+func (w *writers) consistency() gocql.Consistency {
+	if w != nil && (w.dataCenter == "" || w.elsewhere.Load()) {
+		return gocql.EachQuorum
+	}
+	return gocql.LocalQuorum
+}
+
+// trusts reports whether a local quorum of that coordinator is enough. It is
+// asked of every answer, as a borrowed session may use any data center.
+func (w *writers) trusts(coordinator *gocql.HostInfo) bool {
+	if w == nil || coordinator == nil || coordinator.DataCenter() == w.dataCenter {
+		return true
+	}
+	w.elsewhere.Store(true)
+	return false
+}
+
+// explain adds to an error why it may lie in another data center.
+func (w *writers) explain(err error) error {
+	switch {
+	case err == nil || w.consistency() == gocql.LocalQuorum:
+		return err
+	case w.dataCenter == "":
+		return fmt.Errorf("%w (until a keyspace has a projector, its reads need a quorum in every data center)", err)
+	}
+	return fmt.Errorf("%w (the keyspace is written in data center %q, so reads here need a quorum in every data center)", err, w.dataCenter)
+}
+
+// loadAcrossDataCenters reads the metadata, and learns where the writers are.
+func (k *keyspace) loadAcrossDataCenters(ctx context.Context) error {
+	var replicas map[string]int
+	var other errgroup.Group
+	other.Go(func() (err error) {
+		replicas, err = k.replicas(ctx)
+		return err
+	})
+	local, err := k.Reload(ctx)
+	if err := other.Wait(); err != nil {
+		return err
+	}
+	if len(replicas) < 2 {
+		k.Metadata = local
+		return err
+	}
+	// The local copy may be stale, or have arrived in part.
+	k.writers = &writers{dataCenter: local.DataCenter}
+	k.Metadata, err = k.Reload(ctx)
+	switch {
+	case k.fence != nil:
+		k.writers = nil // Claim refuses a writer in any other data center
+	case k.DataCenter != local.DataCenter:
+		k.writers = &writers{dataCenter: k.DataCenter}
+		k.writers.elsewhere.Store(true)
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+// changesSchema is the key of a context whose requests change the schema.
+type changesSchema struct{}
+
+// hostPolicy sends every process's schema changes to one node, which makes them
+// one at a time. Two nodes that both created a table would give it two ids.
+type hostPolicy struct{ gocql.HostSelectionPolicy }
+
+func (p hostPolicy) Pick(q gocql.ExecutableQuery) gocql.NextHost {
+	next := p.HostSelectionPolicy.Pick(q)
+	if q == nil || q.Context().Value(changesSchema{}) == nil {
+		return next
+	}
+	var up []gocql.SelectedHost
+	for host := next(); host != nil; host = next() {
+		up = append(up, host)
+	}
+	slices.SortFunc(up, func(a, b gocql.SelectedHost) int { return strings.Compare(a.Info().HostID(), b.Info().HostID()) })
+	return func() (host gocql.SelectedHost) {
+		if len(up) > 0 {
+			host, up = up[0], up[1:]
+		}
+		return host
+	}
+}
+
+// define changes the schema. After each statement it waits until the local nodes
+// that are up agree; the others fetch the schema when they come back.
+func (k *keyspace) define(ctx context.Context, statements ...string) error {
+	nodes, err := k.countNodes(ctx)
+	if err != nil {
+		return err
+	}
+	await := func(tries uint64, check func() error) error {
+		return backoff.Retry(check, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), tries), ctx))
+	}
+	for _, s := range statements {
+		if err := k.exec(context.WithValue(ctx, changesSchema{}, true), k.bind(s)); err != nil {
+			return err
+		}
+		if err := await(60, func() error { return k.checkLocalAgreement(ctx, nodes) }); err != nil {
+			return err
+		}
+	}
+	if len(nodes) > 1 {
+		// A reader in another data center may start next. Whether a node there is
+		// down cannot be told from here, so this wait may run out.
+		_ = await(12, func() error { return k.checkPeersAgree(ctx) })
+	}
+	return context.Cause(ctx)
+}
+
+var errDisagreement = errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
+
+// checkLocalAgreement asks once for each node, as they take turns to answer.
+func (r requester) checkLocalAgreement(ctx context.Context, nodes map[string]int) error {
+	versions := map[string]bool{}
+	for _, n := range nodes {
+		for range n {
+			version, err := r.local(ctx, "schema_version")
+			if err != nil {
+				return err
+			}
+			versions[version] = true
+		}
+	}
+	if len(versions) > 1 {
+		return errDisagreement
+	}
+	return nil
+}
+
+func (r requester) checkPeersAgree(ctx context.Context) error {
+	want, err := r.local(ctx, "schema_version")
+	if err != nil {
+		return err
+	}
+	version, agree := "", true
+	err = r.each(ctx, statement{cql: `SELECT schema_version FROM system.peers`}, []any{&version}, func() { agree = agree && version == want })
+	if err == nil && !agree {
+		return errDisagreement
+	}
+	return err
+}
+
+// redefine makes the changes that needed finds for the schema as it is. Not all
+// can be repeated, so after a failure it looks whether another migration made some.
+func (k *keyspace) redefine(ctx context.Context, needed func(present map[string][]string) []string) error {
+	var tried []string
+	var failure error
+	for {
+		present, err := k.schema(ctx)
+		if err != nil {
+			return err
+		}
+		statements := needed(present)
+		if failure != nil && slices.Equal(statements, tried) {
+			return failure
+		}
+		tried, failure = statements, k.define(ctx, statements...)
+		if failure == nil {
+			return nil
+		}
+	}
+}

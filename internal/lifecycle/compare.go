@@ -1,0 +1,105 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// A keyspace that is to replace another is refused with one of these.
+var (
+	// ErrExposes means that it would undo a hide or a deletion.
+	ErrExposes = errors.New("would show again")
+	// ErrLacks means that it lacks a vessel, or a vessel's latest events.
+	ErrLacks = errors.New("are missing or out of date")
+	// ErrNotCompared means that the two could not be compared.
+	ErrNotCompared = errors.New("not compared")
+)
+
+// comparedAtOnce is how many vessels are looked up together.
+const comparedAtOnce = 2000
+
+// compare looks for events that old has projected and successor has not: those of
+// another topic, or past a gap, or that successor's projector could not read.
+// Before it reports any, it calls catchUp and looks again.
+func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func() error) error {
+	notCompared := func(err error) error {
+		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, successor.Name, err)
+	}
+	if err := cmp.Or(old.Catalog.CheckWriteFormat(ctx), successor.Catalog.CheckWriteFormat(ctx)); err != nil {
+		return notCompared(err)
+	}
+	suspects, err := findSuspects(ctx, old.Journal, successor.Journal)
+	if err != nil {
+		return notCompared(err)
+	}
+	if len(suspects) == 0 {
+		return nil
+	}
+	// The old projector may just have been the quicker.
+	if err := catchUp(); err != nil {
+		return err
+	}
+	exposed, err := keepDiffering(ctx, successor.Journal, suspects)
+	switch {
+	case err != nil:
+		return notCompared(err)
+	case len(exposed) > 0:
+		return fmt.Errorf("%d vessels that are hidden or deleted in keyspace %q %w in %q, such as %s",
+			len(exposed), old.Name, ErrExposes, successor.Name, slices.MinFunc(exposed, projection.CompareUUIDs))
+	case len(suspects) > 0:
+		return fmt.Errorf("%d vessels of keyspace %q %w in %q, such as %s",
+			len(suspects), old.Name, ErrLacks, successor.Name, slices.MinFunc(slices.Collect(maps.Keys(suspects)), projection.CompareUUIDs))
+	}
+	return nil
+}
+
+// findSuspects returns the old facts that would change a vessel of successor.
+func findSuspects(ctx context.Context, old, successor store.Journal) (map[uuid.UUID]projection.Facts, error) {
+	suspects, page := map[uuid.UUID]projection.Facts{}, map[uuid.UUID]projection.Facts{}
+	flush := func() error {
+		_, err := keepDiffering(ctx, successor, page)
+		maps.Copy(suspects, page)
+		clear(page)
+		return err
+	}
+	err := old.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
+		page[id] = j.State.OfEarlierTopic() // so that successor's own copy of an event stands
+		if len(page) < comparedAtOnce {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return suspects, flush()
+}
+
+// keepDiffering leaves in known the facts that would change a vessel of the
+// journal. Of those, it returns the vessels that they would hide or remove.
+func keepDiffering(ctx context.Context, journal store.Journal, known map[uuid.UUID]projection.Facts) (exposed []uuid.UUID, err error) {
+	journals, err := journal.Read(ctx, slices.Collect(maps.Keys(known)))
+	for id, facts := range known {
+		own := journals[id].State
+		all := own.Merge(facts)
+		shown, _ := own.Vessel(id)
+		right, _ := all.Vessel(id)
+		switch {
+		case shown == right:
+			delete(known, id)
+		case own.Exists() && (!all.Exists() || own.Public() && !all.Public()):
+			exposed = append(exposed, id)
+		}
+	}
+	return exposed, err
+}

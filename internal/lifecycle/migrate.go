@@ -1,0 +1,120 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Progress is told, concurrently, how far a stage is. A total of 0 is unknown.
+type Progress func(stage string, done, total int64)
+
+func (p Progress) report(stage string, done, total int64) {
+	if p != nil {
+		p(stage, done, total)
+	}
+}
+
+// MigrateOptions is a migration, and who is told of it. The functions may be nil.
+type MigrateOptions struct {
+	store.Migration
+	Progress Progress
+	// Hid is called with each vessel that an upgrade takes out of sight, as it was.
+	Hid func(projection.Vessel)
+}
+
+// Migrated is what a migration did.
+type Migrated struct {
+	*store.Keyspace
+	Created, Upgraded bool
+	TTLChanged        bool // rows already written keep their old expiry until a replay
+}
+
+// stopWithin is how long the projectors that an upgrade shuts out may take to notice.
+const stopWithin = 30 * time.Second
+
+// Migrate creates a keyspace, or upgrades it and sets its departure TTL. It is
+// safe to stop and run again. An upgrade writes vessels as config says, with no topic.
+func Migrate(ctx context.Context, migrator store.Migrator, config pipeline.Config, o MigrateOptions) (done Migrated, err error) {
+	k, created, err := migrator.CreateKeyspace(ctx, o.Migration)
+	if err != nil {
+		return done, err
+	}
+	done = Migrated{Keyspace: k, Created: created}
+	if k.WriteFormat < store.WriteFormat {
+		failure := upgrade(ctx, migrator, config, k, o)
+		// A step can fail because another migration has finished the upgrade.
+		done.Keyspace, _, err = migrator.CreateKeyspace(ctx, o.Migration)
+		if failure != nil && (err != nil || done.WriteFormat < store.WriteFormat) {
+			return done, failure
+		}
+		if err != nil {
+			return done, err
+		}
+		k, done.Upgraded = done.Keyspace, true
+	}
+	if err := k.Catalog.CheckSchema(ctx); err != nil {
+		return done, err
+	}
+	if o.DepartureTTL == nil || *o.DepartureTTL == k.DepartureTTL {
+		return done, nil
+	}
+	done.TTLChanged = !created
+	return done, setDepartureTTL(ctx, k, *o.DepartureTTL)
+}
+
+func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Config, k *store.Keyspace, o MigrateOptions) error {
+	u, err := migrator.BeginUpgrade(ctx, k.Name, o.Progress.report)
+	if err != nil {
+		return fmt.Errorf("keyspace %q is not upgraded, and this attempt has stopped no projector: %w", k.Name, err)
+	}
+	config.Keyspace = k.Name
+	hid := o.Hid
+	if hid == nil {
+		hid = func(projection.Vessel) {}
+	}
+	for _, step := range []func(context.Context) error{
+		u.ShutOut,
+		func(ctx context.Context) error {
+			// Until they stop, they can store dead letters that the next steps must see.
+			_, err := awaitSilence(ctx, k, stopWithin)
+			return err
+		},
+		u.Convert,
+		func(ctx context.Context) error { return pipeline.Rejudge(ctx, config, hid) },
+		u.Finish,
+	} {
+		if err := step(ctx); err != nil {
+			return fmt.Errorf(`the upgrade has not finished, and no event is projected until "projector migrate" resumes it: %w`, err)
+		}
+	}
+	return nil
+}
+
+// ttlNoticed is how long a projector may go on with the old departure TTL.
+const ttlNoticed = 2 * store.Heartbeat
+
+func setDepartureTTL(ctx context.Context, k *store.Keyspace, ttl time.Duration) error {
+	if was := k.DepartureTTL; was != 0 && (ttl == 0 || ttl > was) && k.Topic != "" {
+		// Readers must know of the missing departures before they may ask for them.
+		raised := store.RaisedTTL{Before: was, At: k.Now().Add(ttlNoticed + events.MaxClockLead)}
+		if !k.DeparturesFrom.IsZero() { // an earlier rise has left rows with less still
+			raised.Before = k.RaisedTTL.Before
+		}
+		if err := k.Catalog.SetRaisedTTL(ctx, raised); err != nil {
+			return err
+		}
+	}
+	if err := k.Catalog.SetDepartureTTL(ctx, ttl); err != nil {
+		return err
+	}
+	k.DepartureTTL = ttl
+	// A replay that follows must begin after the last write with the old one.
+	return fault.Sleep(ctx, ttlNoticed)
+}

@@ -1,0 +1,101 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+)
+
+const (
+	// startingFor is how long a projector that was just started may take to show.
+	startingFor = 8 * time.Second
+	// maxBehind is how far behind the topic a switch can leave its readers.
+	maxBehind = 5 * time.Second
+	pollEvery = 25 * time.Millisecond
+)
+
+// catchUp returns once the target is at most maxBehind behind the topic.
+func (s *switcher) catchUp(ctx context.Context) error {
+	for time.Since(s.caughtUp) > maxBehind {
+		if err := s.awaitProjector(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitProjector waits until a live projector has taken the target to the end that the topic has now.
+func (s *switcher) awaitProjector(ctx context.Context) error {
+	began, target := time.Now(), s.target
+	goals, err := store.Partitions(ctx, target, s.log)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	for {
+		checkpoints, err := target.Checkpoints.Load(ctx, s.log.Name())
+		if err != nil {
+			return err
+		}
+		var left, total int64
+		// A heartbeat must be seen to arrive: a fresh one may be a dead projector's last.
+		beating, alive := true, true
+		for _, goal := range goals {
+			cp := checkpoints[goal.Partition]
+			left, total = left+max(0, goal.End-cp.Next), total+goal.Lag()
+			beating, alive = beating && !cp.SeenAt.Equal(goal.SeenAt), alive && cp.Alive(target.Now())
+		}
+		switch {
+		case beating && left == 0:
+			s.caughtUp = began
+			target.Topic = s.log.Name() // its first projector may have claimed it only now
+			return target.CheckUnchanged(ctx)
+		case !alive && time.Since(began) > startingFor:
+			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)
+		}
+		s.Progress.report("waiting for "+target.Name, max(0, total-left), total)
+		if err := fault.Sleep(ctx, 4*pollEvery); err != nil {
+			return fmt.Errorf("keyspace %q is %d offsets behind or has no live projector: %w", target.Name, left, err)
+		}
+	}
+}
+
+// drawLevel waits for a moment at which the target has all that the old tables
+// have. Readers of earlier releases follow a pointer with no check of their own,
+// so a hide that only the old tables had would show again. Under traffic the
+// target may never be quite level, so each try allows it more time.
+func (s *switcher) drawLevel(ctx context.Context) error {
+	for allowed := pollEvery / 2; ; allowed = min(allowed+allowed/2, maxBehind) {
+		began := time.Now()
+		if err := s.passOld(ctx); err != nil || time.Since(began) <= allowed {
+			return err
+		}
+	}
+}
+
+// passOld waits until the target has passed the checkpoints that the old tables have now.
+func (s *switcher) passOld(ctx context.Context) error {
+	goals, err := s.old.Checkpoints.Load(ctx, s.log.Name())
+	if err != nil {
+		return err
+	}
+	for {
+		checkpoints, err := s.target.Checkpoints.Load(ctx, s.log.Name())
+		if err != nil {
+			return err
+		}
+		var left int64
+		for partition, goal := range goals {
+			left += max(0, goal.Next-checkpoints[partition].Next)
+		}
+		if left == 0 {
+			return nil
+		}
+		if err := fault.Sleep(ctx, pollEvery); err != nil {
+			return fmt.Errorf("keyspace %q is %d offsets behind %q: %w", s.target.Name, left, s.old.Name, err)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Migration is what an operator asks of a keyspace. A zero field keeps what
+// the keyspace has, or takes the default for a new one.
+type Migration struct {
+	Keyspace      string
+	Indexing      projection.Indexing
+	DepartureTTL  *time.Duration
+	Replication   int    // per data center; default min(3, nodes)
+	ReplicateLike string // a keyspace whose replication is the default instead
+}
+
+// Migrator changes a cluster's schema. Every step is safe to repeat, and to stop half way.
+type Migrator interface {
+	// CreateKeyspace leaves one that exists as it is. Either way it refuses a
+	// migration that cannot be done, before it changes anything.
+	CreateKeyspace(context.Context, Migration) (k *Keyspace, created bool, err error)
+	// BeginUpgrade adds what the present write format needs. The old projectors go
+	// on working, and whatever would refuse a later step refuses this one.
+	BeginUpgrade(ctx context.Context, keyspace string, progress func(stage string, done, total int64)) (Upgrade, error)
+}
+
+// Upgrade is the remaining steps, in order. Once any connection is lost they
+// all fail, as a killed node may have dropped an earlier step's writes.
+type Upgrade interface {
+	// ShutOut keeps the projectors of earlier releases from writing a vessel. Each
+	// stops at its next heartbeat, and none starts again.
+	ShutOut(context.Context) error
+	// Convert rewrites the journal and the indexes of the dead letters.
+	Convert(context.Context) error
+	// Finish raises the write format.
+	Finish(context.Context) error
+}
+
+// RaisedTTL is a rise of the departure TTL that no replay has followed. The
+// zero value is none.
+type RaisedTTL struct {
+	Before time.Duration // the TTL that the older rows were written with
+	At     time.Time     // every later departure was written with the new one
+}
+
+// DeparturesFrom returns [Metadata.DeparturesFrom] of a keyspace with that TTL.
+func (r RaisedTTL) DeparturesFrom(ttl time.Duration, now time.Time) time.Time {
+	from := now.Add(-r.Before) // the older rows go on expiring
+	if from.After(r.At) {
+		from = r.At
+	}
+	if r.Before == 0 || ttl != 0 && !from.After(now.Add(-ttl)) {
+		return time.Time{}
+	}
+	return from
+}

@@ -28,6 +28,7 @@ var layers = []struct{ packages, forbidden string }{
 	{"cassandra", "kafka|franz"},
 	{"kafka", "gocql|projector/events"},
 	{"internal/memory", drivers},
+	{"internal/await", drivers},
 	{"internal/store", drivers},
 	{"internal/topic", drivers},
 	{"projection", drivers},

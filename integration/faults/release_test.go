@@ -15,30 +15,42 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
-// TestRelease holds today's binary to what the release stored, and to its readers.
-func TestRelease(t *testing.T) {
-	inParallel(t, harness.StartLocal(t, local.Options{Native: true}), releaseTests)
+// TestReleases holds today's binary to what each release stored, and to its readers.
+func TestReleases(t *testing.T) {
+	all := tests{
+		"format 1, a hide that it skipped":   skippedHide,
+		"format 1, stored text, topic cut":   func(t *testing.T, s *harness.Site) { storedText(t, s, true) },
+		"format 1, stored text, topic whole": func(t *testing.T, s *harness.Site) { storedText(t, s, false) },
+		"format 1, a chain that it left":     releasedChain,
+		"format 1, half upgraded to 2":       halfUpgraded,
+		"switch twice, naming the first":     func(t *testing.T, s *harness.Site) { switchTwice(t, s, 0) },
+		"switch twice, naming the second":    func(t *testing.T, s *harness.Site) { switchTwice(t, s, 1) },
+		"switch to indexing memory":          switchToMemory,
+	}
+	for _, format := range harness.ReleasedFormats() {
+		of := func(test func(*testing.T, *harness.Site, int)) func(*testing.T, *harness.Site) {
+			return func(t *testing.T, s *harness.Site) { test(t, s, format) }
+		}
+		for name, test := range (tests{
+			"upgrade, tables":      of(upgrade),
+			"upgrade, native":      native(of(upgrade)),
+			"upgrade killed":       of(upgradeKilled),
+			"upgrade beside it":    of(upgradeBesideTheRelease),
+			"idle projector":       of(idleProjectorIsStopped),
+			"stored hides":         of(storedHides),
+			"two upgrades at once": of(twoUpgradesAtOnce),
+			"before migrate":       of(beforeMigrate),
+		}) {
+			all[fmt.Sprintf("format %d, %s", format, name)] = test
+		}
+	}
+	inParallel(t, harness.Stock(t), all)
 }
 
-var releaseTests = tests{
-	"upgrade, tables":                 upgrade,
-	"upgrade, native":                 native(upgrade),
-	"upgrade killed":                  upgradeKilled,
-	"upgrade beside the release":      upgradeBesideTheRelease,
-	"a hide that the release skipped": skippedHide,
-	"before migrate":                  beforeMigrate,
-	"stored text, topic cut":          func(t *testing.T, s *harness.Site) { storedText(t, s, true) },
-	"stored text, topic whole":        func(t *testing.T, s *harness.Site) { storedText(t, s, false) },
-	"switch twice, naming the first":  func(t *testing.T, s *harness.Site) { switchTwice(t, s, 0) },
-	"switch twice, naming the second": func(t *testing.T, s *harness.Site) { switchTwice(t, s, 1) },
-	"a chain that the release left":   releasedChain,
-}
-
-func upgrade(t *testing.T, s *harness.Site) {
-	old := s.Release().Create(3)
+func upgrade(t *testing.T, s *harness.Site, format int) {
+	old := s.Release(format).Create(3)
 	seen := s.Traffic.Cargo("Ana", model.Public)
 	s.Topic.Send(seen, s.Traffic.Depart(seen, harness.Ports[0], time.Hour))
 	dismissed := &kgo.Record{Value: []byte("garbage")}
@@ -68,7 +80,7 @@ func upgrade(t *testing.T, s *harness.Site) {
 	s.Project()
 	s.Converge()
 	s.OK("verify")
-	s.OK("status")
+	s.OK("status", "--output", "json").Says(`"open_dead_letters":1`)
 	s.CheckReads("le-havre")
 	old.CheckReads("le-havre")
 	if got := s.DeadLetters(); !slices.Equal(got, open) {
@@ -78,27 +90,42 @@ func upgrade(t *testing.T, s *harness.Site) {
 		t.Errorf("the dead letters are %+v, and were %+v", got, all)
 	}
 
+	// Its readers get past a column that they do not know.
+	seen.Attributes, seen.Time = map[string]string{"imo": "9074729"}, seen.Time.Add(time.Microsecond)
+	s.Topic.Send(seen)
+	s.Converge()
+	s.OK("query", "search", "9074729", "--center", "le-havre").Says(seen.Vessel.String())
+	s.OK("query", "category", "cargo", "--center", "le-havre").Says("9074729")
+	old.CheckReads("le-havre")
+
 	s.Topic.Send(s.Traffic.Hide(seen))
 	s.Converge()
 	old.Get("le-havre", seen.Vessel).Exits(1)
 }
 
 // Readers and publishers may be upgraded before the keyspace is.
-func beforeMigrate(_ *testing.T, s *harness.Site) {
-	old := s.Release().Create(1)
+func beforeMigrate(_ *testing.T, s *harness.Site, format int) {
+	old := s.Release(format).Create(1)
 	projector := old.Project()
 	vessel := s.Traffic.Cargo("Belle", model.Public)
+	s.Topic.Send(s.Traffic.Findable()...)
 	s.Feed(harness.JSONLines(vessel), "publish", "--wait", "-").Exits(0)
-	s.Get("le-havre", vessel.Vessel).Exits(0)
+	s.Topic.Expect(model.Record{Event: vessel})
+	s.CheckReads("le-havre")
 	projector.Terminate()
 
+	s.Run("query", "search", "belle", "--center", "oslo").Exits(2).Says("projector migrate")
 	s.Run("replay").Exits(2).Says("projector migrate")
 	s.Run("run").Exits(2).Says("projector migrate")
+
+	// Its hides cannot be compared with another keyspace's yet.
+	rebuilt, _ := s.Rebuild()
+	s.Run("switch", rebuilt.Keyspace).Exits(2).Says("not switched", "projector migrate", "--force")
 }
 
 // The release stored text that is now narrowed, and events that are now refused.
 func storedText(t *testing.T, s *harness.Site, cut bool) {
-	old := s.Release().Create(1)
+	old := s.Release(1).Create(1)
 	wide := s.Traffic.Cargo("Wide", model.Restricted)
 	wide.Category, wide.Center = "ｃａｒｇｏ", "ｏｓｌｏ"
 	departure := s.Traffic.Depart(wide, "ＮＯＯＳＬ", time.Hour)
@@ -154,7 +181,7 @@ func storedText(t *testing.T, s *harness.Site, cut bool) {
 	s.OK("verify")
 }
 
-// crashWhileWriting kills a projector between recording writes and settling them.
+// crashWhileWriting kills a projector between announcing writes and settling them.
 func crashWhileWriting(t *testing.T, s *harness.Site) {
 	slow, proxy := proxied(t, s)
 	delay(t, proxy, "downstream", 100*time.Millisecond)

@@ -12,6 +12,7 @@ import (
 // threeKeyspaces returns s and two rebuilds, the last of which keeps its projector.
 // Readers have been switched from the first to the second.
 func threeKeyspaces(s *harness.Site) ([]*harness.Site, *harness.Process) {
+	s.LimitToReleases()
 	s.Create(1)
 	s.Topic.Send(s.Traffic.Cargo("Belle", model.Public))
 	s.OK("replay")
@@ -30,7 +31,9 @@ func wantAllToRead(live *harness.Site, keyspaces []*harness.Site) {
 	live.CatchUp()
 	for _, s := range keyspaces {
 		s.Get("oslo", marker.Vessel).Exits(0)
-		s.Release().Get("oslo", marker.Vessel).Exits(0)
+		for _, format := range harness.ReleasedFormats() {
+			s.Release(format).Get("oslo", marker.Vessel).Exits(0)
+		}
 	}
 }
 
@@ -49,7 +52,7 @@ func switchTwice(_ *testing.T, first *harness.Site, named int) {
 
 // The release left the first keyspace's readers on the second one's tables.
 func releasedChain(_ *testing.T, s *harness.Site) {
-	keyspaces, projector := threeKeyspaces(s.Release())
+	keyspaces, projector := threeKeyspaces(s.Release(1))
 	keyspaces[1].OK("switch", keyspaces[2].Keyspace)
 	projector.Terminate()
 
@@ -65,4 +68,24 @@ func releasedChain(_ *testing.T, s *harness.Site) {
 	third.CatchUp()
 	keyspaces[1].OK("switch", third.Keyspace)
 	wantAllToRead(third, keyspaces)
+}
+
+func switchToMemory(_ *testing.T, s *harness.Site) {
+	old := s.Release(2)
+	s.Create(1)
+	vessel := s.Traffic.Cargo("Belle", model.Public)
+	s.Topic.Send(vessel)
+	s.OK("replay")
+
+	const warning = "readers must be upgraded first"
+	rebuilt := s.Sibling()
+	rebuilt.Layout.Tables = false
+	s.OK("rebuild", rebuilt.Keyspace, "--indexing", "memory").Notes(warning)
+	rebuilt.Project()
+	s.Topic.Send(s.Traffic.Cargo("Ana", model.Public))
+	rebuilt.Converge()
+	s.OK("switch", rebuilt.Keyspace).Notes(warning)
+	s.OK("query", "name", "belle", "--center", "oslo").Says(vessel.Vessel.String())
+	old.Get("oslo", vessel.Vessel).Exits(2).Says("upgrade vessel-projector")
+	s.Release(1).Get("oslo", vessel.Vessel).Exits(2).Says("upgrade vessel-projector")
 }

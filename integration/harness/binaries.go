@@ -4,21 +4,41 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
 
-// releaseCommit is the release of format 1, whose keyspaces and readers must go on working.
-const releaseCommit = "c2ad272f7a15d54654f47dcf2b71e86565fe0e04"
+// releases are the commits, by write format, whose keyspaces and readers must go on working.
+var releases = map[int]*release{
+	1: newRelease("c2ad272f7a15d54654f47dcf2b71e86565fe0e04"),
+	2: newRelease("1060c9a65806a14d4a4b929c7cf46bce632b2a21"),
+}
 
-// Release returns a copy of s whose commands are run by the released binary.
-func (s *Site) Release() *Site {
+// ReleasedFormats returns the write format of each release, the oldest first.
+func ReleasedFormats() []int { return slices.Sorted(maps.Keys(releases)) }
+
+// release is built when it is first needed.
+type release struct{ source, program func() (string, error) }
+
+func newRelease(commit string) *release {
+	source := sync.OnceValues(func() (string, error) { return checkOut(commit) })
+	// With no path in it, the build is cached from one run to the next.
+	return &release{source, sync.OnceValues(func() (string, error) { return build("release-"+commit[:7], source, "-trimpath") })}
+}
+
+// Release returns a copy of s whose commands are run by the release of that
+// write format. It limits s itself to what the releases can do.
+func (s *Site) Release(format int) *Site {
 	s.t.Helper()
-	program, err := releaseProgram()
+	s.LimitToReleases()
+	program, err := releases[format].program()
 	s.must(err)
 	released := *s
 	released.program = program
@@ -27,37 +47,40 @@ func (s *Site) Release() *Site {
 
 // testedSource is where the binary under test is built from.
 func testedSource() (string, error) {
-	if os.Getenv("VESSEL_TEST_RELEASE") != "" {
-		return releaseSource()
+	setting := os.Getenv("VESSEL_TEST_RELEASE")
+	if setting == "" {
+		return moduleRoot()
 	}
-	return moduleRoot()
+	format, _ := strconv.Atoi(setting)
+	if releases[format] == nil {
+		return "", fmt.Errorf("VESSEL_TEST_RELEASE is %q; set it to one of %v", setting, ReleasedFormats())
+	}
+	return releases[format].source()
 }
 
 var testedProgram = sync.OnceValues(func() (string, error) { return build("projector", testedSource) })
-
-var releaseProgram = sync.OnceValues(func() (string, error) { return build("release", releaseSource) })
 
 var moduleRoot = sync.OnceValues(func() (string, error) {
 	file, err := output(".", "go", "env", "GOMOD")
 	return filepath.Dir(strings.TrimSpace(string(file))), err
 })
 
-var releaseSource = sync.OnceValues(func() (string, error) {
+func checkOut(commit string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return "", err
 	}
-	archive, err := output(root, "git", "archive", "--format=zip", releaseCommit)
+	archive, err := output(root, "git", "archive", "--format=zip", commit)
 	if err != nil {
-		return "", fmt.Errorf(`the release is built from the project's history; in a shallow clone, run "git fetch --unshallow": %w`, err)
+		return "", fmt.Errorf(`a release is built from the project's history; in a shallow clone, run "git fetch --unshallow": %w`, err)
 	}
 	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
 	if err != nil {
 		return "", err
 	}
-	source := filepath.Join(scratch, "release-source")
+	source := filepath.Join(scratch, "source-"+commit[:7])
 	return source, os.CopyFS(source, files)
-})
+}
 
 func build(name string, source func() (string, error), flags ...string) (string, error) {
 	dir, err := source()

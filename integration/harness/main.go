@@ -1,5 +1,5 @@
 // Package harness drives the projector's binary against real Kafka and
-// Cassandra, and judges the tables by package model.
+// Cassandra, and compares the tables with package model.
 //
 // A test package's TestMain calls [Main] or [MainWithServers]. Each test then
 // works on a [Site]: a topic and a keyspace of its own. The helpers fail the
@@ -13,8 +13,8 @@
 // VESSEL_TEST_SEED repeats the traffic of a failed run. While developing,
 // VESSEL_TEST_BROKERS and VESSEL_TEST_CASSANDRA may name servers that are
 // already running on loopback; the tests leave their topics and keyspaces there.
-// VESSEL_TEST_RELEASE=1 tests the released binary in place of today's, to show
-// that a new test fails without its fix.
+// VESSEL_TEST_RELEASE=2 tests the release of that write format in place of
+// today's binary, to show that a new test fails without its fix.
 package harness
 
 import (

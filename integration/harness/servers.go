@@ -55,6 +55,18 @@ func Launch(ctx context.Context, opts local.Options) (*Servers, error) {
 	return &Servers{Brokers: started.Brokers(), Hosts: started.Hosts(), Local: started, stop: started.Stop}, nil
 }
 
+// Stock returns servers like those of [MainWithServers], for one test that leaves them running.
+func Stock(t *testing.T) *Servers {
+	t.Helper()
+	skipIfShort(t)
+	s, err := startShared(context.Background())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
 func startShared(ctx context.Context) (*Servers, error) {
 	if brokers, hosts := os.Getenv("VESSEL_TEST_BROKERS"), os.Getenv("VESSEL_TEST_CASSANDRA"); brokers != "" || hosts != "" {
 		return Borrow(brokers, hosts)

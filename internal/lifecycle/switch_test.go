@@ -79,14 +79,14 @@ func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
 			case "Journal.Scan": // the comparison has read the old journal by the time this is projected
 				time.AfterFunc(time.Millisecond, func() { s.Send(early, 0, hide) })
 			case "Journal.Read":
-				time.Sleep(300 * time.Millisecond)
+				if r.Resent == nil { // the comparison's, and not a projector's
+					time.Sleep(time.Second)
+				}
 			case "PointReaders":
 				if s.vessel(s.home, early).Visibility == events.AllCenters || s.vessel("target", early).Visibility == events.AllCenters {
 					t.Error("when the readers moved, the hide was not in both keyspaces")
 				}
 				time.AfterFunc(4*time.Second, func() { s.Send(late, 0, hide) })
-			case "Catalog.Reload":
-				time.Sleep(200 * time.Millisecond)
 			}
 		})
 		s.project(s.home, time.Minute)

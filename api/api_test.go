@@ -1,8 +1,9 @@
-// Package api_test holds the two documents beside it to package events.
+// Package api_test checks that the documents beside it agree with package events.
 package api_test
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -114,6 +115,7 @@ func TestTheSchemaAndTheDecoderAgree(t *testing.T) {
 		"2026-03-01T08:00:00.123456+05:30", "2026-03-01T08:00:00", "2026-02-30T08:00:00Z", "0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z",
 		string(events.TypeCreated), string(events.TypeDeleted), string(events.TypeVisibilityChanged), "VesselDeleted",
 		"a\x00", "a\u0085b", "＿ＡＬＬ", "00000000-0000-0000-0000-000000000000", "2100-12-31T00:00:00Z", "2101-01-01T00:00:00Z", "3026-03-01T08:00:00Z",
+		"imo:9074729", "https://example.org/9074729", "urn:imo:9074729",
 	}
 	// The decoder takes these in some fields, though a publisher should not write them.
 	loose := []any{nil, "", " ", 1772352000, "ALL_CENTERS", "2026-03-01 08:00+0100", "0B5E7C1E8F4A4F0E9D573C1F6F0A2B11"}
@@ -123,7 +125,13 @@ func TestTheSchemaAndTheDecoderAgree(t *testing.T) {
 		for i, value := range slices.Concat(strict, loose) {
 			for _, example := range m.Examples {
 				for path, doc := range edits(example.Payload, value) {
-					_, refused := convert[events.Event](doc)
+					e, refused := convert[events.Event](doc)
+					if refused == nil {
+						_, refused = e.Normalize()
+					}
+					if len(e.Unknown.Keys()) > 0 && strings.HasPrefix(path, "data.attributes") {
+						refused = errors.New("the attributes are ignored")
+					}
 					invalid := schema.Validate(doc)
 					if invalid == nil && refused != nil || invalid != nil && refused == nil && i < len(strict) {
 						t.Errorf("%s with %s = %#v:\nschema: %v\ndecoder: %v", m.Name, path, value, invalid, refused)

@@ -50,7 +50,7 @@ components:
           key:
             type: string
             format: uuid
-            description: The event's subject, partitioned by murmur2 as Java's client does.
+            description: The vessel's UUID, partitioned by murmur2 as Java's client does.
 
   messages:
     created:
@@ -73,6 +73,9 @@ components:
               category: cargo
               creation_center: le-havre
               visibility: all_centers
+              attributes:
+                imo: "9074729"
+                flag: MT
     departureRecorded:
       name: vessel.departure_recorded
       summary: Reports that a vessel left a port, or corrects that.

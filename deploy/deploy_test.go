@@ -142,7 +142,11 @@ func TestCommandsFlagsAndVariablesExist(t *testing.T) {
 		}
 		return string(out)
 	}
-	known, calls := variable.FindAllString(help("", "run"), -1), 0
+	manual, calls := help("")+help("", "run"), 0
+	known := variable.FindAllString(manual, -1)
+	for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(manual, -1) {
+		known = append(known, "PROJECTOR_"+strings.ToUpper(strings.ReplaceAll(flag[1], "-", "_")))
+	}
 	for path, text := range files(t) {
 		for _, args := range commandLines(t, path, text) {
 			help(path, args...)

@@ -139,14 +139,14 @@ func TestKubernetesAdmitsAnInstallAndAnUpgrade(t *testing.T) {
 			// The manual's steps.
 			for _, release := range []string{"kubernetes/" + folder, nextRelease(t, folder)} {
 				before := projectors()
-				api.kubectl(t, "", "delete", "job", "projector-setup", "--ignore-not-found")
+				api.kubectl(t, "", "delete", "--ignore-not-found", "job/projector-setup", "deployment/projector") // no controller here would finish a cascade
 				api.kubectl(t, "", "apply", "--validate=strict", "-k", release, "-l", "app.kubernetes.io/component!=projector")
 				api.kubectl(t, "", "get", "job", "projector-setup")
-				if projectors() != before {
-					t.Error("the projectors changed before the setup Job had run")
+				if projectors() != "" {
+					t.Error("there are projectors before the setup Job had run")
 				}
 				api.kubectl(t, "", "apply", "--validate=strict", "-k", release)
-				if projectors() == before {
+				if after := projectors(); after == before || after == "" {
 					t.Error("the projectors did not change")
 				}
 			}

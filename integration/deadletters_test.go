@@ -36,6 +36,7 @@ func TestDeadLetters(t *testing.T) {
 	for _, r := range refused {
 		s.Topic.Producer().SendRaw(r.record)
 	}
+	s.Topic.Expect(model.Record{Event: early, Offset: refused[1].record.Offset, RefusedAt: refused[1].record.Timestamp})
 	s.Topic.Producer().SendRaw(harness.Structured(foreign))
 	s.Topic.Send(good)
 	projector := s.Project()
@@ -76,12 +77,53 @@ func TestDeadLetters(t *testing.T) {
 
 	// As if an older release had refused the good record.
 	s.CQL(`INSERT INTO %s.dead_letters (era, partition, offset, reason, headers, value) VALUES (0, 0, ?, 'not understood', '[]', ?)`,
-		s.Topic.Records()[0].Offset, harness.Structured(good).Value)
+		s.Topic.Records()[1].Offset, harness.Structured(good).Value)
 	s.OK("replay")
 	if open := s.DeadLetters(); len(open) != len(refused)-1 {
 		t.Errorf("a replay did not clear the letter of a record that it applied: %+v", open)
 	}
 	s.Check()
+}
+
+func TestTheRecipeForDeadLettersClosesOnlyThoseThatWereMended(t *testing.T) {
+	s := harness.New(t).Create(2)
+	s.Project()
+	const event = `{"specversion":"1.0","id":"%d","source":"Le Havre","type":"vessel.%s","subject":"imo:%d","time":"2026-03-01T08:00:00%s","data":%s}`
+	const ada = `{"name":"Ada","category":"tug","creation_center":"oslo","visibility":"all_centers","attributes":{"Flag":"MT"},"owner":"Ann"}`
+	for i, r := range []struct {
+		kind       string
+		imo        int
+		zone, data string
+	}{
+		{"created", 1, "", ada},
+		{"created", 2, "Z", ada},
+		{"deleted", 2, "", "null"},
+		{"created", 3, "Z", ada},
+		{"visibility_changed", 3, "Z", `{"visibility":"private"}`},
+	} {
+		s.Topic.Producer().SendRaw(&kgo.Record{Value: fmt.Appendf(nil, event, i, r.kind, r.imo, r.zone, r.data)})
+	}
+	s.CatchUp()
+	get := func(id string) harness.Result {
+		return s.Run("query", "get", id, "--center", "brest", "--output", "json")
+	}
+	get("imo:2").Exits(1)
+	get("imo:3").Exits(0)
+
+	s.Run("dead-letters", "dismiss", "--republished").Exits(1)
+	exported := s.OK("dead-letters", "export", "--subject", "imo:1").Says(`"owner":"Ann"`).Stdout
+	s.Feed(strings.Replace(exported, "08:00:00", "08:00:00Z", 1), "publish", "--wait", "-").Exits(0)
+	get("imo:1").Exits(0).Says(`"attributes":{"flag":"MT"}`)
+	s.OK("dead-letters", "dismiss", "--source", "Le Havre", "--republished")
+	if open := s.DeadLetters(); len(open) != 2 {
+		t.Fatalf("the open letters are %+v", open)
+	}
+
+	s.Run("dead-letters", "dismiss", "--all").Exits(2).Says("--force")
+	s.Feed(s.OK("dead-letters", "list", "--reason", "visibility", "--output", "csv").Stdout, "hide", "-").Exits(0)
+	get("imo:3").Exits(1)
+	s.OK("dead-letters", "dismiss", "--all")
+	s.OK("verify")
 }
 
 func TestManyDeadLettersAreNotScanned(t *testing.T) {

@@ -6,8 +6,9 @@ metadata:
   name: projector-setup
 spec:
   backoffLimit: 4
-  # A Job cannot be changed, so it makes way for the next release's.
-  ttlSecondsAfterFinished: 300
+  # A failed Job's log stays for a day. A Job cannot be changed, so to upgrade
+  # sooner, delete it first.
+  ttlSecondsAfterFinished: 86400
   template:
     metadata:
       labels:
@@ -19,7 +20,7 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }
-      # First, so that a refused topic stops an upgrade while the old projectors still work.
+      # First, so that a refused topic stops an upgrade before the keyspace is changed.
       initContainers:
         - name: create-topic
           image: vessel-projector

@@ -20,7 +20,7 @@ type verifyCmd struct {
 }
 
 func (verifyCmd) Help() string {
-	return "It prints each missing, stray and different row, and exits 1 if there is one, or 2 if it could not judge them all. It is safe beside live projectors.\n\n" +
+	return "It prints each missing, stray and different row, and exits 1 if there is one, or 2 if it could not check them all. It is safe beside live projectors.\n\n" +
 		examples("projector verify", "projector verify --repair")
 }
 
@@ -68,7 +68,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	a.noteUnread(found.NeedSchema)
 	switch {
 	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):
-		return fmt.Errorf("not finished: %d vessels were written too often to be judged; verify again", found.Busy)
+		return fmt.Errorf("not finished: %d vessels were written too often to be checked; verify again", found.Busy)
 	case found.ViewDrifted:
 		return no(`rewriting its base rows did not mend the view vessels_by_category; rebuild it: drop the view, ` +
 			`and create it again with the statement from "projector schema --indexing native"`)

@@ -33,7 +33,8 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 	}
 	in := Inspection{Journal: journals[id]}
 	facts := in.Journal.Merged()
-	possible := append(projection.DefaultLayout().Possible(facts), projection.Key{Table: projection.ByUUID})
+	everyTable := projection.Layout{Indexing: projection.Tables}
+	possible := append(everyTable.Possible(facts), projection.Key{Table: projection.ByUUID})
 	slices.SortStableFunc(possible, func(a, b projection.Key) int { return int(a.Table) - int(b.Table) })
 	for _, key := range slices.Compact(possible) {
 		if !slices.Contains(tables(k.Layout), key.Table) {
@@ -43,7 +44,7 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 		if err != nil {
 			return Inspection{}, err
 		}
-		if d, wrong := judge(k.Layout, facts, row, found, k.Now()); wrong {
+		if d, wrong := compareRow(k.Layout, facts, row, found, k.Now()); wrong {
 			in.Rows = append(in.Rows, InspectedRow{key, d.Kind, d.Detail})
 		} else if found {
 			in.Rows = append(in.Rows, InspectedRow{Key: key})

@@ -44,7 +44,7 @@ type pass struct {
 	existing, rows int64
 }
 
-// maxWrongRows bounds memory: that many are judged before the scan goes on.
+// maxWrongRows bounds memory: that many are checked before the scan goes on.
 const maxWrongRows = 200_000
 
 // expectation is what a vessel should have, and what was found of it. It is small,
@@ -170,7 +170,7 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 		}
 		p.rows++
 		e := p.vessels[id]
-		d, wrong := judge(p.Keyspace.Layout, e.decode(), row, true, now)
+		d, wrong := compareRow(p.Keyspace.Layout, e.decode(), row, true, now)
 		if wrong {
 			p.wrong[id] = append(p.wrong[id], row.Key)
 			p.wrongRows++

@@ -25,7 +25,7 @@ type suspect struct {
 	id      uuid.UUID
 	facts   projection.Facts // what the journal must have settled
 	wrong   []projection.Key
-	journal bool             // judge the journal row too
+	journal bool             // check the journal row too
 	short   [tableCount]bool // by table: a row is missing, though which is not known
 }
 
@@ -36,9 +36,9 @@ type finding struct {
 	busy   bool
 }
 
-// resolve judges the suspects, mends them if asked, and reports.
+// resolve compares the suspects, mends them if asked, and reports.
 func (v *verifier) resolve(ctx context.Context, suspects []*suspect) error {
-	findings, err := v.judgeAll(ctx, suspects)
+	findings, err := v.recheckAll(ctx, suspects)
 	if err == nil && v.Repair != nil {
 		err = v.repair(ctx, findings)
 	}
@@ -70,28 +70,28 @@ func (v *verifier) report(d Drift) error {
 	return v.Report(d)
 }
 
-func (v *verifier) judgeAll(ctx context.Context, suspects []*suspect) ([]finding, error) {
+func (v *verifier) recheckAll(ctx context.Context, suspects []*suspect) ([]finding, error) {
 	findings := make([]finding, len(suspects))
-	judges, ctx := errgroup.WithContext(ctx)
-	judges.SetLimit(rechecksAtOnce)
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(rechecksAtOnce)
 	for i, s := range suspects {
-		judges.Go(func() (err error) {
-			findings[i], err = v.judgeAtRest(ctx, s)
+		readers.Go(func() (err error) {
+			findings[i], err = v.compareAtRest(ctx, s)
 			return err
 		})
 	}
-	return findings, judges.Wait()
+	return findings, readers.Wait()
 }
 
-// judgeAtRest reads a suspect's rows while its journal row stands still.
-func (v *verifier) judgeAtRest(ctx context.Context, s *suspect) (finding, error) {
+// compareAtRest reads a suspect's rows while its journal row stands still.
+func (v *verifier) compareAtRest(ctx context.Context, s *suspect) (finding, error) {
 	journals, err := v.Keyspace.Journal.Read(ctx, []uuid.UUID{s.id})
 	if err != nil {
 		return finding{}, err
 	}
 	for reading := range maxReadings {
 		before := journals[s.id]
-		drifts, err := v.judgeRows(ctx, s, before)
+		drifts, err := v.compareRows(ctx, s, before)
 		if err != nil || len(drifts) == 0 {
 			return finding{suspect: s}, err
 		}
@@ -117,9 +117,9 @@ func sameWrites(a, b projection.Journal) bool {
 		!slices.ContainsFunc(a.Pending, func(e projection.Entry) bool { return !slices.Contains(b.Pending, e) })
 }
 
-// judgeRows accepts a row that agrees with the settled facts, or with those of
+// compareRows accepts a row that agrees with the settled facts, or with those of
 // any write that has not settled: that is lag, not drift.
-func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
+func (v *verifier) compareRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
 	settled := j.State.Merge(s.facts)
 	var drifts []Drift
 	if s.journal && !settled.SameEvents(j.State) {
@@ -148,9 +148,9 @@ func (v *verifier) judgeRows(ctx context.Context, s *suspect, j projection.Journ
 			return nil, err
 		}
 		now := v.Keyspace.Now()
-		d, wrong := judge(layout, settled, row, found, now)
+		d, wrong := compareRow(layout, settled, row, found, now)
 		for _, e := range j.Pending {
-			_, wrongForIt := judge(layout, settled.Merge(e.Facts), row, found, now)
+			_, wrongForIt := compareRow(layout, settled.Merge(e.Facts), row, found, now)
 			wrong = wrong && wrongForIt
 		}
 		if wrong {

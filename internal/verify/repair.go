@@ -44,7 +44,7 @@ func (v *verifier) repair(ctx context.Context, findings []finding) error {
 		if err := v.Repair(ctx, writes); err != nil {
 			return err
 		}
-		after, err := v.judgeAll(ctx, suspects)
+		after, err := v.recheckAll(ctx, suspects)
 		if err != nil {
 			return err
 		}

@@ -106,7 +106,7 @@ func TestAJournalThatLacksEventsIsDrift(t *testing.T) {
 	})
 }
 
-func TestAVesselThatNeverStandsStillIsNotJudged(t *testing.T) {
+func TestAVesselThatNeverStandsStillIsNotChecked(t *testing.T) {
 	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
 		p := secret(t, s)
 		p.Deletes = byUUID

@@ -24,9 +24,9 @@ func lifetime(layout projection.Layout, key projection.Key, now time.Time) (must
 	return left > expirySlack, left > -expirySlack
 }
 
-// judge compares a row, or its absence, with what facts give. An absent row
+// compareRow compares a row, or its absence, with what facts give. An absent row
 // has only its key and UUID.
-func judge(layout projection.Layout, facts projection.Facts, row store.Row, found bool, now time.Time) (d Drift, wrong bool) {
+func compareRow(layout projection.Layout, facts projection.Facts, row store.Row, found bool, now time.Time) (d Drift, wrong bool) {
 	want, exists := facts.Vessel(row.Vessel.UUID)
 	var must, may bool
 	if exists && want.Has(row.Key) {

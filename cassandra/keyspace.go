@@ -96,12 +96,3 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 	}
 	return pointers, err
 }
-
-// PointReaders implements [store.Cluster].
-func (c *Cluster) PointReaders(ctx context.Context, name, target string) error {
-	k := keyspace{requester: requester{cluster: c}, name: name}
-	if target == name {
-		target = ""
-	}
-	return k.set(ctx, "readers_keyspace", target)
-}

@@ -18,24 +18,29 @@ var layers = []struct{ packages, forbidden string }{
 	{"internal/pipeline", drivers},
 	{"internal/verify", drivers},
 	{"internal/deadletter", drivers},
-	{"watch", "prometheus|otel/sdk|otel/exporters|testcontainers|kong|progressbar"},
 	{"internal/ingest", drivers + "|opentelemetry"},
 	{"internal/registry internal/tracing", drivers},
 	{"internal/csvimport", drivers},
-	{"query/querytest", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
-	{"query", "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"},
+	{"watch query/querytest", notForReaders},
+	{"query", notForReaders},
+	{"internal/reader", drivers},
+	{"internal/replica", drivers},
+	{"internal/search internal/search/slots", drivers + "|internal/store"},
 	{"events/publish", "aws-sdk|oauth2|otel/sdk|otel/exporters|gocql"},
 	{"cassandra", "kafka|franz"},
 	{"kafka", "gocql|projector/events"},
 	{"internal/memory", drivers},
-	{"internal/await", drivers},
+	{"internal/await internal/changelog", drivers},
 	{"internal/store", drivers},
 	{"internal/topic", drivers},
 	{"projection", drivers},
 	{"events", drivers},
 }
 
-const drivers = "gocql|kafka-go|franz-go/pkg/kgo"
+const (
+	drivers       = "gocql|kafka-go|franz-go/pkg/kgo"
+	notForReaders = "kafka|franz|prometheus|opentelemetry|testcontainers|kong|progressbar"
+)
 
 func TestImportsRunDownTheLayout(t *testing.T) {
 	var above []string

@@ -109,7 +109,7 @@ func TestAVesselTooLargeForOneBatch(t *testing.T) {
 	}
 	defer cluster.Close()
 	config := pipeline.Config{Topic: s.Topic.Client(), Cluster: cluster, Keyspace: s.Keyspace, Concurrency: 1, Metrics: metrics.New(), Log: slog.Default()}
-	if err := pipeline.Write(t.Context(), config, []projection.Write{{Vessel: id, Facts: facts}}); err != nil {
+	if err := pipeline.Repairer(config)(t.Context(), []projection.Write{{Vessel: id, Facts: facts}}); err != nil {
 		t.Fatal(err)
 	}
 	var batches dto.Metric

@@ -109,6 +109,9 @@ func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
 	if err == nil && !a.NoFollow {
 		k, err = a.follow(ctx, k)
 	}
+	if err == nil {
+		err = k.CheckNotRetired()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -92,8 +92,13 @@ func (s storeSuite) catalog() {
 }
 
 func (s storeSuite) pointers() {
-	for _, target := range []string{s.other, s.Name} {
-		s.must(s.cluster.PointReaders(s.ctx, s.Name, target))
+	for _, move := range [][2]string{{s.Name, s.other}, {s.other, s.Name}} {
+		from, target := move[0], move[1]
+		uses, err := s.Catalog.MoveReaders(s.ctx, from, target)
+		s.must(err)
+		rival, err := s.Catalog.MoveReaders(s.ctx, from, "another")
+		s.must(err)
+		s.equal("of two moves at once, the first stands", []string{uses, rival}, []string{target, target})
 		pointers, err := s.cluster.Pointers(s.ctx)
 		s.must(err)
 		k, err := s.cluster.Open(s.ctx, s.Name)

@@ -48,11 +48,6 @@ func Repairer(config Config) func(context.Context, []projection.Write) error {
 	}
 }
 
-// Write is one call of a [Repairer].
-func Write(ctx context.Context, config Config, writes []projection.Write) error {
-	return Repairer(config)(ctx, writes)
-}
-
 // write takes vessels through the five steps, in groups. Each must come only
 // once. The rewrite is nil if a partition's own entries will name them.
 func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], r *rewrite, settled func([]projection.Plan)) error {

@@ -47,8 +47,6 @@ type Cluster interface {
 	OpenWriter(ctx context.Context, name string, resent func(cause error)) (*Keyspace, error)
 	// Pointers returns, for every vessel keyspace, the one that its readers use.
 	Pointers(context.Context) (map[string]string, error)
-	// PointReaders sends the readers of one keyspace to target, which may be itself.
-	PointReaders(ctx context.Context, keyspace, target string) error
 	Close()
 }
 

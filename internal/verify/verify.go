@@ -71,9 +71,9 @@ type Summary struct {
 	Drifted       int // rows
 	Exposing      int
 	Unrepaired    int
-	// Lag counts the offsets beyond the checkpoints, which are not judged.
+	// Lag counts the offsets beyond the checkpoints, which are not checked.
 	Lag int64
-	// Busy counts the suspects that were written too often to be judged.
+	// Busy counts the suspects that were written too often to be checked.
 	Busy int
 	// NeedSchema counts the dead letters that a registry, or another one, might read.
 	NeedSchema int
@@ -111,7 +111,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	return v.Summary, err
 }
 
-// verify judges a part in one pass or, if it is too large for that, half by half.
+// verify checks a part in one pass or, if it is too large for that, half by half.
 func (v *verifier) verify(ctx context.Context, p part) error {
 	if p.bits >= v.minBits {
 		if err := v.runPass(ctx, p); !errors.Is(err, errTooMany) || p.bits == maxPartBits {

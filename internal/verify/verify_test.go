@@ -1,7 +1,6 @@
 package verify_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -31,9 +30,7 @@ func run(t *testing.T, s *simulation.Site, repair bool, changes ...func(*verify.
 		},
 	}
 	if repair {
-		options.Repair = func(ctx context.Context, writes []projection.Write) error {
-			return pipeline.Write(ctx, s.Config, writes)
-		}
+		options.Repair = pipeline.Repairer(s.Config)
 	}
 	for _, change := range changes {
 		change(&options)
@@ -115,7 +112,7 @@ func TestAVesselThatNeverStandsStillIsNotChecked(t *testing.T) {
 			if r.Name != "Rows.Row" {
 				return nil
 			}
-			return pipeline.Write(t.Context(), s.Config, []projection.Write{{Vessel: p.ID}})
+			return pipeline.Repairer(s.Config)(t.Context(), []projection.Write{{Vessel: p.ID}})
 		})
 		if found, _, err := run(t, s, false); err != nil || found.Busy != 1 || found.Drifted != 0 {
 			t.Errorf("got %+v, %v", found, err)
@@ -144,7 +141,7 @@ func TestARefusedDeletionWithNoDeadLetterIsReportedOnce(t *testing.T) {
 		s.Replay()
 		// Only the journal has these, so a pass finds them too many after it has read the topic.
 		for range 8 {
-			s.Must(pipeline.Write(t.Context(), s.Config, []projection.Write{{Vessel: uuid.New()}}))
+			s.Must(pipeline.Repairer(s.Config)(t.Context(), []projection.Write{{Vessel: uuid.New()}}))
 		}
 		s.Must(s.Keyspace().DeadLetters.Remove(t.Context(), []store.RecordID{{Offset: refused.Offset}}))
 

@@ -22,7 +22,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/replica"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // Match these with [errors.Is].
@@ -98,18 +97,13 @@ func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, err
 	return open(ctx, cassandra.Borrow(session), keyspace)
 }
 
-func open(ctx context.Context, cluster store.Cluster, keyspace string) (*DB, error) {
+func open(ctx context.Context, cluster reader.Cluster, keyspace string) (*DB, error) {
 	db := (*DB)(reader.New(cluster, cmp.Or(keyspace, "vessel"), true))
 	if _, err := db.reader().Keyspace(ctx); err != nil {
 		db.Close()
 		return nil, err
 	}
 	return db, nil
-}
-
-// On is how this module's other packages make a DB. Services use [Open] or [New].
-func On(cluster store.Cluster, keyspace string, follow bool) *DB {
-	return (*DB)(reader.New(cluster, keyspace, follow))
 }
 
 // SetMaxVessels changes [Config.MaxVessels], or sets it for a DB from [New].

@@ -206,7 +206,7 @@ func TestAListThatCannotGoOnFails(t *testing.T) {
 }
 
 func TestReadersDoNotMoveToAKeyspaceThatIsBehind(t *testing.T) {
-	inSite(t, 1, func(t *testing.T, s *site) {
+	inSite(t, 1, func(_ *testing.T, s *site) {
 		running := s.running()
 		s.hide(s.vessels[0])
 		s.project("blue")
@@ -217,6 +217,79 @@ func TestReadersDoNotMoveToAKeyspaceThatIsBehind(t *testing.T) {
 		}
 		time.AfterFunc(time.Second, func() { s.projectFor("green", time.Second) })
 		s.isHidden(running, s.vessels[0])
+	})
+}
+
+func TestAProcessThatStartsJustAfterASecondSwitch(t *testing.T) {
+	inSite(t, 1, func(_ *testing.T, s *site) {
+		s.Cluster.Create("red", 0)
+		s.project("red")
+		s.point("red")
+		s.hide(s.vessels[0])
+		s.project("red")
+		s.point("green") // which has passed blue, but not red
+		time.AfterFunc(time.Second, func() { s.projectFor("green", time.Minute) })
+		s.isHidden(s.open(true), s.vessels[0])
+	})
+}
+
+func TestWhatDoesNotHoldReadersBack(t *testing.T) {
+	for story, happen := range map[string]func(*site){
+		"old projectors that have run on": func(s *site) {
+			s.point("green")
+			s.projectFor("green", 2*store.Heartbeat)
+			time.Sleep(3 * store.Heartbeat)
+			s.Cargo("Later", events.AllCenters)
+			s.project("blue")
+		},
+		"a retired keyspace": func(s *site) {
+			s.point("green")
+			s.empty("blue")
+		},
+		"a new topic": func(s *site) {
+			s.Cluster.Create("green", 0)
+			s.Must(s.Keyspace().Claim(s.t.Context(), "another"))
+			s.point("green")
+		},
+	} {
+		inSite(t, 1, func(t *testing.T, s *site) {
+			running := s.running()
+			happen(s)
+			time.Sleep(store.FollowWithin)
+			began := time.Now()
+			for _, db := range []*query.DB{running, s.open(true)} {
+				if k, err := (*reader.DB)(db).Keyspace(t.Context()); err != nil || k.Name != "green" || time.Since(began) > 0 {
+					t.Errorf("%s: %v, after %s", story, err, time.Since(began))
+				}
+			}
+		})
+	}
+}
+
+func TestEveryProcessShowsWhatOneHasWaitedFor(t *testing.T) {
+	// The waiter has yet to notice the switch, and the old keyspace gets the hide first.
+	inSite(t, 1, func(_ *testing.T, s *site) {
+		other := s.running()
+		time.Sleep(store.FollowWithin)
+		waiter := s.running()
+		s.point("green")
+		s.Must(s.get(other, s.vessels[0]))
+		receipt := s.hide(s.vessels[0])
+		s.project("blue")
+		time.AfterFunc(time.Second, func() { s.projectFor("green", time.Minute) })
+		s.Must(waiter.WaitFor(s.t.Context(), receipt))
+		s.isHidden(other, s.vessels[0])
+	})
+	// The other has yet to notice, and the old keyspace never gets the hide.
+	inSite(t, 1, func(_ *testing.T, s *site) {
+		waiter := s.running()
+		time.Sleep(store.FollowWithin)
+		other := s.running()
+		s.point("green")
+		receipt := s.hide(s.vessels[0])
+		s.project("green")
+		s.Must(waiter.WaitFor(s.t.Context(), receipt))
+		s.isHidden(other, s.vessels[0])
 	})
 }
 

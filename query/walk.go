@@ -77,7 +77,7 @@ func keeps(ttl, old time.Duration, since time.Time) bool {
 
 // checkWindow refuses departures that expired under a shorter TTL, and have not been written again.
 func (w *walk) checkWindow() error {
-	var from time.Time
+	from := w.view.Metadata().DeparturesFrom
 	if w.table != projection.ByDeparturePort || from.IsZero() || w.since >= from.UnixMilli() {
 		return nil
 	}

@@ -18,7 +18,7 @@ const (
 // follower keeps up with "projector switch". The reads drive it, so an idle DB
 // has no goroutine and sends nothing.
 type follower struct {
-	cluster    store.Cluster
+	cluster    Cluster
 	name       string
 	follow     bool
 	last       atomic.Pointer[opened]
@@ -79,10 +79,13 @@ func (f *follower) look(ctx context.Context) (*opened, error) {
 	}
 	now.keyspace = named
 	if f.follow {
+		now.switchedAt = named.SwitchedAt
 		now.keyspace, err = named.Follow(ctx, f.cluster)
-		if err != nil {
-			return nil, err
-		}
+	} else {
+		err = named.CheckNotRetired()
+	}
+	if err != nil {
+		return nil, err
 	}
 	switch {
 	case last == nil:

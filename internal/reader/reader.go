@@ -13,6 +13,12 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
+// Cluster is all that a reader needs of one.
+type Cluster interface {
+	store.Opener
+	Close()
+}
+
 // DB is safe for concurrent use. Its fields must stay unexported, as query.DB has them too.
 type DB struct {
 	follower *follower
@@ -23,7 +29,7 @@ type DB struct {
 
 // New returns a DB that has not connected yet. If follow is false, it reads the
 // named keyspace even after a switch.
-func New(cluster store.Cluster, keyspace string, follow bool) *DB {
+func New(cluster Cluster, keyspace string, follow bool) *DB {
 	f := &follower{cluster: cluster, name: keyspace, follow: follow}
 	return &DB{follower: f, replica: replica.New(f.verified)}
 }

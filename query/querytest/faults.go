@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -60,7 +61,7 @@ func (p *Projector) serve(_ context.Context, r memory.Request) error {
 
 // live shows readers a heartbeat, with no goroutine to write one.
 type live struct {
-	store.Cluster
+	reader.Cluster
 	projector *Projector
 }
 

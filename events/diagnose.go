@@ -111,7 +111,7 @@ func typeHeader(headers []Header) (key, kind string) {
 	return "", ""
 }
 
-// ignoredHeaders says why a record with a type in the header key is not binary.
+// ignoredHeaders says why a record was not read as binary, although the header key holds a type.
 func ignoredHeaders(headers []Header, key string) error {
 	switch {
 	case key != "ce_type":

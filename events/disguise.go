@@ -63,7 +63,7 @@ type wrapped struct {
 	text          []byte // from its opening brace on
 }
 
-// isVesselEvent tells an event from other data that has a type.
+// isVesselEvent is false for plain data that only happens to have a member "type".
 func (w wrapped) isVesselEvent() bool {
 	return w.versioned && namesVessel(w.kind) || w.subject != "" && strings.HasPrefix(w.kind, "vessel.")
 }
@@ -77,7 +77,7 @@ func (w wrapped) refuse(outer string) (Event, error) {
 // work linear in the record's size.
 const maxEncodings = 4
 
-// minEventBytes spares the search most strings, UUIDs included.
+// A shorter string holds no event, so the search skips it. That includes every UUID.
 const minEventBytes = 40
 
 // findVesselEvent looks for one at any depth of doc, and inside those of its
@@ -134,7 +134,7 @@ func findWithin(doc []byte, encodings int) (wrapped, bool) {
 	}
 }
 
-// firstVesselEvent searches the objects in which the JSON broke off.
+// firstVesselEvent searches the objects that were still open where the JSON became invalid.
 func firstVesselEvent(open []wrapped) (wrapped, bool) {
 	if i := slices.IndexFunc(open, wrapped.isVesselEvent); i >= 0 {
 		return open[i], true
@@ -148,7 +148,8 @@ func atName(d *jsontext.Decoder) bool {
 	return kind == '{' && tokens%2 == 1
 }
 
-// note also reads a binary event's headers, which a bridge may have made members.
+// note takes one member of the object. It may be named like a ce_ header, as some
+// bridges copy a record's headers into JSON.
 func (w *wrapped) note(name, text []byte) {
 	name = bytes.TrimPrefix(bytes.TrimPrefix(name, []byte("ce_")), []byte("ce-"))
 	switch {

@@ -30,8 +30,8 @@ var emptyEnvelope = envelope{
 	{name: "subject"}, {name: "time"}, {name: "data"}, {name: "data_base64"},
 }
 
-// maxScanBytes is how large a value is still searched for its type, since the
-// limit on size does not bind someone else's events.
+// maxScanBytes is the most of a value that is searched. It is above the limit for
+// an event, so that someone else's larger event is still skipped, not refused.
 const maxScanBytes = 1 << 20
 
 var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueBytes>>10)

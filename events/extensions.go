@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Extensions is an event's other attributes as a JSON object, such as
+// Extensions is an event's CloudEvents extensions as a JSON object, such as
 // `{"tenant":"north"}`, or empty for none. It is text so that events can be
 // compared with ==.
 //
@@ -18,7 +18,7 @@ import (
 // are strings, booleans or 32-bit integers. Other values are published as text.
 type Extensions string
 
-// With returns x with one attribute set. If x is no JSON object it is returned
+// With returns x with one extension set. If x is no JSON object it is returned
 // as it is, and publishing refuses it.
 func (x Extensions) With(name, value string) Extensions {
 	all, err := x.parse()
@@ -29,14 +29,14 @@ func (x Extensions) With(name, value string) Extensions {
 	return all.extensions()
 }
 
-// Get returns an attribute as text, or "" if there is none.
+// Get returns an extension as text, or "" if there is none.
 func (x Extensions) Get(name string) string {
 	all, _ := x.parse() // then it has none
 	return extensionText(all[name])
 }
 
 // ReadExtensions returns those of the structured event in value. It lower-cases
-// their names, and leaves out the members that still cannot be attributes.
+// their names, and leaves out the members that still cannot be extensions.
 func ReadExtensions(value []byte) Extensions {
 	doc, _ := unframe(value)
 	members, _ := Extensions(doc).parse() // then it has none

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// member is a known field of a JSON object, or a ce_ header, not yet read.
+// member is a field of a JSON object, or a ce_ header, not yet read.
 type member struct {
 	name     string
 	raw      []byte
@@ -57,7 +57,7 @@ func (f *fields) given(m *member) bool {
 
 func (f *fields) text(m *member) string { return string(f.view(m)) }
 
-// view is text that may point into the record.
+// view returns the text without copying it, so it may point into the record.
 func (f *fields) view(m *member) []byte {
 	if m.plain && !m.repeated {
 		return m.raw[1 : len(m.raw)-1]

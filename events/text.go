@@ -34,9 +34,9 @@ func Port(s string) (string, error) { return portRule.normalize(s) }
 // Center normalizes a center, which keeps its case.
 func Center(s string) (string, error) { return centerRule.normalize(s) }
 
-// LookupName is [Name] for reads. A keyspace may hold text that events may no
-// longer have, such as a control character: the Lookup functions return that
-// as it was stored, and any other text as an event's.
+// LookupName is [Name] for reads. The Lookup functions also accept text that an
+// earlier release stored but events may no longer have, such as a control
+// character, so that its vessels can still be found.
 func LookupName(s string) (string, error) { return nameRule.lookup(s) }
 
 // LookupCategory is [Category] for reads; see [LookupName].
@@ -97,7 +97,7 @@ func (r *textRule) lookup(s string) (string, error) {
 	return r.tidy(s)
 }
 
-// tidy is the part of the rule that all stored text has been through.
+// tidy is the part of the rule that every release has applied.
 func (r *textRule) tidy(s string) (string, error) {
 	if err := required(r.field, s); err != nil {
 		return "", err

@@ -10,8 +10,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 )
 
-// registry returns nil if none was given. A command that ends waits only
-// briefly for one that is down.
+// registry returns nil if none was given. It waits only briefly for one that is down.
 func (a *app) registry() (*registry.Client, error) {
 	return a.newRegistry(registry.Config{Patience: 15 * time.Second})
 }

@@ -3,7 +3,7 @@
 groups:
   - name: vessel-projector
     rules:
-      # A keyspace is missed for a day, unless its readers had been switched away.
+      # It fires for a day after the last projector stops, unless the readers were switched to another keyspace.
       - alert: ProjectorAbsent
         expr: |
           (

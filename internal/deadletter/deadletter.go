@@ -41,17 +41,12 @@ func RecordIDs(all []Refusal) (ids []store.RecordID) {
 	return ids
 }
 
-// WithoutDeadLetter is [ingest.WithoutDeadLetter].
-func WithoutDeadLetter(ctx context.Context, k *store.Keyspace, ids []store.RecordID) ([]store.RecordID, error) {
-	return ingest.WithoutDeadLetter(ctx, k.DeadLetters, ids)
-}
-
 // Filter chooses dead letters. Its zero value chooses those that are open.
 type Filter struct {
-	Source    string     // the whole of it
-	Reason    string     // a part of it, in any case
+	Source    string     // must equal the event's
+	Reason    string     // must occur in the reason, in any case
 	Subject   *uuid.UUID // nil for any
-	Dismissed bool       // too
+	Dismissed bool       // include the dismissed ones
 	// Republished, if set, reads the topic, and chooses only those whose event
 	// has since been published without a fault.
 	Republished *ingest.Scan

@@ -19,9 +19,9 @@ var (
 		"the record is too large to read, and the limit for a value is %d KiB", events.MaxValueBytes>>10)}
 )
 
-// Decode returns a record's event, as [events.Decode] does, and the record with
+// decode returns a record's event, as [events.Decode] does, and the record with
 // any Avro turned into JSON. It also has the errors of [registry.Client.JSON].
-func Decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (events.Event, events.Record, error) {
+func decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (events.Event, events.Record, error) {
 	plain := asEventRecord(r)
 	if r.Truncated {
 		return events.Event{}, plain, errTooLarge
@@ -48,6 +48,9 @@ func Decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 	}
 
 	doc, avroErr := avroToJSON(ctx, schemas, r)
+	if len(doc) > 0 {
+		plain.Value = doc // even a part of it may show that the event is a hide
+	}
 	unreadable, isUnreadable := errors.AsType[*registry.UnreadableError](avroErr)
 	switch {
 	case isUnreadable && blamesValue:
@@ -57,10 +60,7 @@ func Decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 	case avroErr != nil:
 		err = avroErr
 	case blamesValue:
-		plain.Value = doc
 		e, err = events.Decode(plain)
-	default:
-		plain.Value = doc
 	}
 	return e, plain, err
 }

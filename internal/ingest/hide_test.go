@@ -76,6 +76,7 @@ func TestARefusedHideStillHides(t *testing.T) {
 		"headers of HTTP":       edited(binary(deleted, nil), func(key, value string) (string, string) { return strings.Replace(key, "_", "-", 1), value }),
 		"Avro data":             zoneless(binary(changed, own["visibility_changed"](avroHide))),
 		"an Avro event":         whole(own["event"](noSource)),
+		"bytes left over":       binary(changed, append(own["visibility_changed"](avroHide), 0)),
 		"an Avro deletion":      whole(own["event"](fastClock)),
 		"Avro that is too long": binary(changed, padded(object{"pad": pad, "visibility": "creation_center_only"})),
 	} {
@@ -117,6 +118,15 @@ func TestOtherRefusalsHideNothing(t *testing.T) {
 		} else if again := judge(t, &v.DeadLetter.Record, ingest.Options{}); again.Applies() {
 			t.Errorf("%s: its dead letter gives %+v", name, again.Facts)
 		}
+	}
+}
+
+func TestAvroThatIsCutOffIsNotTakenForItsFirstSymbol(t *testing.T) {
+	fake := harness.NewRegistry(t)
+	write := fake.Register(record("V", "visibility", `{"type":"enum","name":"E","symbols":["creation_center_only","all_centers"]}`))
+	r := binary(events.TypeVisibilityChanged, write(object{"visibility": "all_centers"})[:5])
+	if v := judge(t, r, connect(t, registry.Config{URL: fake.URL()})); v.Applies() {
+		t.Errorf("got %+v", v.Facts)
 	}
 }
 

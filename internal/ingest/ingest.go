@@ -54,7 +54,7 @@ func Judge(ctx context.Context, r *topic.Record, o Options) (v Verdict, err erro
 
 // judge fills in an empty verdict, and returns the event as [Judged] has it.
 func (v *Verdict) judge(ctx context.Context, r *topic.Record, o Options) (events.Event, error) {
-	e, plain, err := Decode(ctx, r, o.Registry)
+	e, plain, err := decode(ctx, r, o.Registry)
 	if err == nil {
 		key, _ := uuid.ParseBytes(r.Key) // no event has the zero UUID
 		v.Vessel, v.Facts = e.Subject, projection.FactsOf(e, r.Partition, r.Offset)

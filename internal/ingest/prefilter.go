@@ -45,7 +45,8 @@ func mayBeEncoded(value []byte) bool {
 	return len(value) > 0 && value[0] != '{' || bytes.IndexByte(value, '\\') >= 0 || followsE(value, 'y') || followsE(value, 'w')
 }
 
-// followsE searches by the second letter, which is much the rarer.
+// followsE reports whether text has an "e" and then letter. It searches for
+// letter, which is much rarer than "e".
 func followsE(text []byte, letter byte) bool {
 	for {
 		i := bytes.IndexByte(text, letter)

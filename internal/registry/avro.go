@@ -27,23 +27,25 @@ type converter struct {
 	in, out []byte
 	values  int
 	err     error
+	sound   int // how much of out was written before err
 }
 
+// toJSON returns, beside an error, the JSON as far as the data could be read.
 func (s *schema) toJSON(data []byte) ([]byte, error) {
 	c := converter{in: data, out: make([]byte, 0, 256)}
 	c.value(s, 0)
 	switch {
 	case c.err != nil:
-		return nil, c.err
+		return c.out[:c.sound], c.err
 	case len(c.in) > 0:
-		return nil, errors.New("bytes are left over")
+		return c.out, errors.New("bytes are left over")
 	}
 	return c.out, nil
 }
 
 func (c *converter) fail(err error) {
 	if c.err == nil {
-		c.in, c.err = nil, err
+		c.in, c.err, c.sound = nil, err, len(c.out)
 	}
 }
 

@@ -123,7 +123,7 @@ func (c *Client) fetch(ctx context.Context, id uint32, secret secrets) (texts []
 			if ref.Subject == "" || ref.Subject == "." || ref.Subject == ".." || ref.Version < -1 || ref.Version == 0 {
 				return unreadable("has a reference that no registry can be asked for")
 			}
-			// Old records outlive the soft deletion of their schemas.
+			// Old records still need a schema that has been soft-deleted.
 			referred, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
 			if err != nil {
 				return err

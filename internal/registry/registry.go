@@ -37,8 +37,8 @@ type Config struct {
 	URL                string
 	Username, Password string
 	TLS                *tls.Config // nil for the system's authorities
-	// Patience is how long an outage is waited for; a refusal then fails at
-	// once. With 0, both are waited out.
+	// Patience is how long to wait for a registry that is down; a refused login
+	// fails at once. With 0, the client waits without end in both cases.
 	Patience time.Duration
 	// Waiting, if set, is told each cause of a wait, and nil when that ends.
 	Waiting func(cause error)
@@ -68,7 +68,7 @@ type answer struct {
 const (
 	prefixBytes = 5
 	cacheBytes  = 32 << 20
-	// replicaLag is how long after a record a replica may still lack its schema.
+	// replicaLag is how long a registry's node may lack a schema that a record already uses.
 	replicaLag = 5 * time.Second
 )
 
@@ -118,7 +118,8 @@ func HasLongID(value []byte) bool {
 
 // JSON converts a value for which a registry is [Needed], from a record with
 // that timestamp. The error is an [*UnreadableError], the context's, or a
-// permanent [ErrUnavailable].
+// permanent [ErrUnavailable]. If the value is damaged, the error comes with the
+// JSON of what precedes the damage.
 func (c *Client) JSON(ctx context.Context, value []byte, recorded time.Time) ([]byte, error) {
 	id := binary.BigEndian.Uint32(value[1:prefixBytes])
 	s, err := c.schema(ctx, id, recorded)
@@ -127,7 +128,7 @@ func (c *Client) JSON(ctx context.Context, value []byte, recorded time.Time) ([]
 	}
 	doc, err := s.toJSON(value[prefixBytes:])
 	if err != nil {
-		return nil, unreadable("cannot be read as Avro of schema %d: %v", id, err)
+		return doc, unreadable("cannot be read as Avro of schema %d: %v", id, err)
 	}
 	return doc, nil
 }

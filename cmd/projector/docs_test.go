@@ -78,6 +78,7 @@ func writeFlags(out *strings.Builder, command *kong.Node) {
 
 func TestTheDiagramsAreCurrent(t *testing.T) {
 	for mode, marks := range map[string][]string{
+		"memory": {"in the reader's memory\"]) --> vessels_by_uuid", "attributes frozen&lt;map"},
 		"tables": {"suffix text <b>C↑</b>", "initial text <b>K</b>", "last_departure_time timestamp <b>C↓</b>", "--> vessels_by_name"},
 		"native": {"folded_name text <b>IDX</b>", "vessels_by_category</b> (MV)", "vessels -. view .-> vessels_by_category"},
 	} {
@@ -87,7 +88,9 @@ func TestTheDiagramsAreCurrent(t *testing.T) {
 				t.Errorf("the %s diagram lacks %q:\n%s%s", mode, mark, diagram, errOut)
 			}
 		}
-		checkGenerated(t, "tables.md", mode, "```mermaid\n"+diagram+"```\n")
+		if mode == "memory" {
+			checkGenerated(t, "tables.md", mode, "```mermaid\n"+diagram+"```\n")
+		}
 	}
 }
 

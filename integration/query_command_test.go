@@ -3,6 +3,7 @@ package integration_test
 import (
 	"encoding/csv"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,19 @@ func TestQueryCommands(t *testing.T) {
 		t.Errorf("CSV has %q, %v", rows, err)
 	}
 
+	export := s.OK("query", "list", "--unrestricted", "--output", "csv").Stdout
+	other := s.Sibling()
+	other.Topic = s.NewTopic()
+	other.Create(1).Project()
+	other.Feed(export, "import", "vessels", "--wait", "-").Exits(0)
+	get := []string{"query", "get", essen.Vessel.String(), "--center", "brest", "--output", "json"}
+	if got, want := harness.Object[vessel](other.OK(get...)), harness.Object[vessel](s.OK(get...)); !maps.Equal(got.Attributes, want.Attributes) {
+		t.Errorf("an export was imported as %+v, not %+v", got, want)
+	}
+
 	s.Project()
+	s.Feed(query(one+" --output csv").Stdout, "hide", "-").Exits(0)
+	s.Run(get...).Exits(1)
 	s.Eventually("the warning ends", func() error {
 		if warning := query("list --center brest --limit 1").Stderr; warning != "" {
 			return errors.New(warning)

@@ -66,6 +66,9 @@ func (s *Servers) Site(t *testing.T) *Site {
 	}
 	site := s.SiteOf(t, program)
 	site.must(touchSources())
+	if os.Getenv("VESSEL_TEST_RELEASE") != "" {
+		site.LimitToReleases()
+	}
 	return site
 }
 

@@ -20,6 +20,8 @@ var (
 
 	firstNames = []string{"MÆRSK", "Bømlo", "Belle", "Cœur", "Große", "Ål", "Ana", "St.  Olav"}
 	lastNames  = []string{"Étoile", "Ø", "Trader", "II", "anana", "Señora"}
+	// A later Created replaces them all, so a vessel's come, change and go.
+	attributes = []map[string]string{nil, nil, nil, {"imo": "9074729"}, {"imo": "9176187", "flag": "MT"}, {"owner": "Ø's \"Line\""}}
 )
 
 // Traffic makes events from a seed. One goroutine may use it at a time.
@@ -101,6 +103,9 @@ func (t *Traffic) Event(kind string, vessel uuid.UUID) model.Event {
 		e.Name = pick(t, firstNames) + " " + pick(t, lastNames)
 		e.Category, e.Center = pick(t, Categories), pick(t, Centers)
 		e.Visibility = pick(t, []string{model.Public, model.Public, model.Restricted, ""})
+		if !t.ForReleases {
+			e.Attributes = pick(t, attributes)
+		}
 	case model.VisibilityChanged:
 		e.Visibility = pick(t, []string{model.Public, model.Restricted})
 		if t.ForReleases && e.Visibility == model.Restricted {
@@ -113,10 +118,11 @@ func (t *Traffic) Event(kind string, vessel uuid.UUID) model.Event {
 	return e
 }
 
-// Cargo returns the Created of a new cargo vessel from oslo.
+// Cargo returns the Created of a new cargo vessel from oslo, with no attributes.
 func (t *Traffic) Cargo(name, visibility string) model.Event {
 	e := t.Event(model.Created, t.NewVessel())
 	e.Name, e.Category, e.Center, e.Visibility = name, "cargo", "oslo", visibility
+	e.Attributes = nil
 	return e
 }
 

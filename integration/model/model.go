@@ -48,6 +48,8 @@ type Record struct {
 	Event
 	Partition int32
 	Offset    int64
+	// Topic counts the topics that came before the record's own. A later topic wins a tie in time.
+	Topic int
 	// RefusedAt is the record's own timestamp if it is a dead letter, and else zero.
 	RefusedAt time.Time
 }
@@ -118,7 +120,7 @@ func VesselOf(records []Record) (v Vessel, exists bool) {
 		}
 	}
 	slices.SortFunc(history, func(a, b Record) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 	})
 	var created, deleted, hidden, revealed, departure, correction *Record
 	for i := range history {
@@ -164,6 +166,8 @@ func overrides(a, b *Record) bool {
 		return true
 	case a == nil:
 		return false
+	case a.Time.Equal(b.Time) && a.Topic != b.Topic:
+		return a.Topic > b.Topic
 	case a.Time.Equal(b.Time):
 		return a.Partition == b.Partition && a.Offset > b.Offset
 	}

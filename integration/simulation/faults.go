@@ -10,10 +10,10 @@ func (w *world) disturb() {
 	d := w.dice("faults")
 	count := d.IntN(7)
 	for range count {
-		if !w.sleep(d.upTo(2*storm/time.Duration(count+1))) || !stormy() {
+		if !w.sleep(d.upTo(2*w.storm/time.Duration(count+1))) || !w.stormy() {
 			return
 		}
-		inject, own := pick(d, w.killNode, w.killNode, w.freeze, w.freeze, w.stopProjector, w.trim, w.addPartition), w.dice("fault")
+		inject, own := pick(d, w.killNode, w.killNode, w.freeze, w.freeze, w.stopProjector, w.trim, w.addPartition, w.expireChanges), w.dice("fault")
 		w.step(func() { inject(own) })
 	}
 }
@@ -21,17 +21,21 @@ func (w *world) disturb() {
 // sync makes all that Cassandra holds outlast a kill.
 func (w *world) sync() {
 	restart := w.cluster.Sync()
-	passed := map[*keyspace]map[int]int64{}
+	passed, torn := map[*keyspace]map[int]int64{}, map[*keyspace]int{}
 	for _, k := range w.keyspaces {
-		passed[k] = maps.Clone(k.passed)
+		passed[k], torn[k] = maps.Clone(k.passed), k.torn
 	}
 	w.restart = func() {
 		restart()
 		for k, offsets := range passed {
 			k.passed = offsets
+			k.torn += torn[k] // the rest of those batches may never land
 		}
 	}
 }
+
+// downtime is how long readers cannot reach a node that was killed. A real one takes seconds.
+const downtime = time.Second
 
 // killNode loses the writes of the next moments.
 func (w *world) killNode(d dice) {
@@ -40,8 +44,10 @@ func (w *world) killNode(d dice) {
 		w.notef("cassandra", "restarts from its last sync")
 		w.restart()
 		w.restarts++
+		w.downUntil, w.logBroken = time.Now().Add(downtime), true
 		w.sync()
-		w.reader.notePointer()
+		w.notePointer()
+		w.withdrawPromises()
 	})
 	w.notef("cassandra", "syncs")
 }
@@ -76,19 +82,34 @@ func (w *world) stopProjector(d dice) {
 // trim is the shortest retention that loses nothing: it takes all that has been projected.
 func (w *world) trim(dice) {
 	w.sync()
-	w.trimmed = true
-	for partition, records := range w.records {
+	l := w.presentLog()
+	l.trimmed = true
+	for partition, records := range l.partitions {
 		start := int64(len(records))
 		for _, k := range w.keyspaces {
-			start = min(start, k.passed[partition])
+			if k.log == l {
+				start = min(start, k.passed[partition])
+			}
+		}
+		if len(w.keyspaces) <= l.number {
+			start = 0 // a new topic that has no keyspace yet
 		}
 		w.notef("kafka", "trims partition %d to offset %d", partition, start)
-		w.topic.Trim(partition, start)
+		l.Trim(partition, start)
 	}
 }
 
 func (w *world) addPartition(dice) {
-	w.notef("kafka", "adds partition %d", len(w.records))
-	w.records = append(w.records, nil)
-	w.topic.AddPartitions(1)
+	l := w.presentLog()
+	w.notef("kafka", "adds partition %d", len(l.partitions))
+	l.partitions = append(l.partitions, nil)
+	l.AddPartitions(1)
+}
+
+// expireChanges is what a reader finds after a week away.
+func (w *world) expireChanges(d dice) {
+	k := pick(d, w.keyspaces...)
+	w.notef(k.Name, "loses its change log")
+	w.cluster.ExpireChanges(k.Name)
+	w.logBroken = true
 }

@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -16,6 +18,8 @@ const (
 	sessionTimeout = time.Second
 )
 
+var errInjected = errors.New("an injected fault")
+
 // fate is what becomes of a request.
 type fate string
 
@@ -24,13 +28,14 @@ const (
 	resent   fate = "times out, and is sent again"
 	timedOut fate = "times out for good"
 	cut      fate = "loses its connection"
+	refused  fate = "finds the node down"
 	crashed  fate = "is the last that its process sends"
 )
 
-func (p *process) faulty(d dice) bool { return d.chance(p.faultRate) && stormy() }
+func (p *process) faulty(d dice) bool { return d.chance(p.faultRate) && p.stormy() }
 
 func (p *process) latency(d dice) time.Duration {
-	if d.chance(p.slowness) && stormy() {
+	if d.chance(p.slowness) && p.stormy() {
 		return d.upTo(requestTimeout)
 	}
 	return d.upTo(5 * time.Millisecond)
@@ -47,8 +52,12 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 			return err
 		}
 		p.step(func() {
-			p.notef(p.name, "%s %s", r.Name, f)
+			if p.readsOnly && time.Now().Before(p.downUntil) {
+				f = refused
+			}
+			p.notef(p.name, "%s of %s %s", r.Name, r.Keyspace, f)
 			switch {
+			case f == refused:
 			case f == answered:
 				p.land(r, r.Parts)
 			case r.Write:
@@ -63,7 +72,7 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 		switch f {
 		case answered:
 			return p.wait(ctx, p.latency(d))
-		case cut, crashed:
+		case cut, crashed, refused:
 			return errInjected
 		}
 		if err := p.wait(ctx, requestTimeout); err != nil {
@@ -95,6 +104,11 @@ func (p *process) scatter(d dice, r memory.Request) {
 		}
 	}
 	p.notef(p.name, "%d of its %d parts land now, and %d in %s", len(now), len(r.Parts), len(later), delay)
+	k := p.keyspace(r.Keyspace)
+	torn := r.Logged && len(now) > 0 && len(later) > 0
+	if torn {
+		k.torn++
+	}
 	p.land(r, now)
 	if len(later) == 0 {
 		return
@@ -102,7 +116,10 @@ func (p *process) scatter(d dice, r memory.Request) {
 	p.after(delay, func() {
 		p.notef(p.name, "%s lands late", r.Name)
 		p.land(r, later)
-		p.audit(p.keyspace(r.Keyspace))
+		if torn {
+			k.torn--
+		}
+		p.audit(k)
 	})
 }
 
@@ -111,7 +128,7 @@ func (p *process) land(r memory.Request, parts []func()) {
 		before := k.checkpoints()
 		defer func() {
 			after := k.checkpoints()
-			p.judgeCheckpoints(k, after)
+			p.checkCheckpoints(k, after)
 			if p.storing != nil {
 				p.storing(before, after)
 			}
@@ -119,6 +136,9 @@ func (p *process) land(r memory.Request, parts []func()) {
 	}
 	for _, part := range parts {
 		part()
+	}
+	if r.Name == "Rows.WriteIndex" && len(parts) > 0 {
+		p.auditNames(p.keyspace(r.Keyspace))
 	}
 	if p.landed != nil && len(parts) > 0 {
 		p.landed(r)
@@ -183,8 +203,20 @@ func (f *fetcher) Poll(ctx context.Context) (fetches []topic.Fetch, err error) {
 	} else {
 		n := pick(d, 1, len(f.held), len(f.held))
 		fetches, f.held = f.held[:n], f.held[n:]
+		if last := &fetches[n-1]; n > 1 && len(last.Records) > 0 && d.chance(0.1) {
+			last.Records = lengthen(last.Records)
+		}
 	}
 	return fetches, f.p.wait(ctx, f.p.latency(d))
+}
+
+var filler = []byte(`{"specversion":"1.0","type":"` + foreignType + `"}`)
+
+// lengthen adds someone else's records, until a fetch is long enough for a round to end within it.
+func lengthen(records []topic.Record) []topic.Record {
+	other := records[len(records)-1]
+	other.Value = filler
+	return slices.Concat(records, slices.Repeat([]topic.Record{other}, 256))
 }
 
 // member stays in its group for a while after its process is killed.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/google/uuid"
+
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -17,15 +16,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-func (w *world) replayInPlace(dice) { w.replay("replay", home, "") }
+func (w *world) replayInPlace(dice) { w.replay("replay", w.home) }
 
-func (w *world) replay(name, into, from string) {
+func (w *world) replay(name string, into *keyspace) {
 	w.supervise(name, into, func(p *process) error {
 		// Only an owner that raced with it can have its checkpoint lowered by a replay.
 		var read map[int]store.Checkpoint
 		p.landed = func(r memory.Request) {
-			if r.Keyspace == into && r.Name == "Checkpoints.Load" {
-				read = w.keyspace(into).checkpoints()
+			if r.Keyspace == into.Name && r.Name == "Checkpoints.Load" {
+				read = into.checkpoints()
 			}
 		}
 		p.storing = func(before, after map[int]store.Checkpoint) {
@@ -35,35 +34,64 @@ func (w *world) replay(name, into, from string) {
 				}
 			}
 		}
-		_, err := pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{From: from, Progress: func(_, _ int64) {}})
+		_, err := pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{Progress: func(_, _ int64) {}})
 		return err
 	})
 }
 
 func (w *world) driftAndRepair(d dice) {
-	w.step(func() {
-		for range d.IntN(3) {
-			w.tamper(d, w.keyspace(home))
-		}
-	})
+	w.drift(d, d.IntN(3))
 	var beside sync.WaitGroup
 	if d.chance(0.5) {
-		beside.Go(func() { w.replay("beside", home, "") })
+		beside.Go(func() { w.replay("beside", w.home) })
 	}
-	w.verify("repair", home, true)
+	w.verify("repair", w.home, true)
 	beside.Wait()
 }
 
+// driftAndKillReplay leaves a replay unfinished just after it has mended rows.
+// Nothing else need ever write those vessels again, so readers depend on what it logged.
+func (w *world) driftAndKillReplay(d dice) {
+	w.drift(d, 1)
+	w.sleep(d.upTo(time.Second))
+	p := w.start("doomed", w.home, nil)
+	defer p.stop()
+	p.landed = func(r memory.Request) {
+		if r.Name == "Rows.Write" {
+			p.kill()
+		}
+	}
+	_, _ = pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{}) // it is killed
+}
+
+// drift makes some wrong rows, and starts a service that may load them.
+func (w *world) drift(d dice, rows int) {
+	w.step(func() {
+		for range rows {
+			w.tamper(d, w.home)
+		}
+		w.sync()
+	})
+	own, name := d.split(), fmt.Sprint("late-", d.IntN(1000))
+	switch d.IntN(4) {
+	case 0, 1:
+		w.readers.Go(func() { w.serve(own, name) })
+	case 2:
+		w.readers.Go(func() { w.keepMirror(own, name) })
+	}
+}
+
 func (w *world) keepVerifying(dice) {
-	for i := 0; stormy() && w.ctx.Err() == nil; i++ {
-		w.verify(fmt.Sprint("verify-", i), home, false)
+	for i := 0; w.stormy() && w.ctx.Err() == nil; i++ {
+		w.verify(fmt.Sprint("verify-", i), w.home, false)
 	}
 }
 
 // tamper writes behind the projector's back, perhaps with a clock far ahead.
 func (w *world) tamper(d dice, k *keyspace) {
-	id, ctx := pick(d, w.vessels...), context.Background()
-	v, exists := must(k.Rows.Vessels(ctx, w.vessels))[id]
+	victim, ctx := pick(d, w.vessels...), context.Background()
+	id := victim.id
+	v, exists := must(k.Rows.Vessels(ctx, []uuid.UUID{id}))[id]
 	if !exists {
 		v = projection.Vessel{UUID: id, Name: "Ghost", Category: "cargo", Visibility: "all_centers", CreationCenter: "oslo"}
 	}
@@ -73,24 +101,29 @@ func (w *world) tamper(d dice, k *keyspace) {
 		plan.Deletes = append(plan.Deletes, pick(d, k.Keys(v)...))
 	default:
 		plan.Vessel.Name, plan.Vessel.Visibility = "Spy", "all_centers"
-		plan.Puts = append(plan.Puts, pick(d, k.Keys(plan.Vessel)...))
+		plan.Puts = append(plan.Puts, pick(d, k.Keys(plan.Vessel)...), projection.Key{Table: projection.ByUUID})
+		plan.Puts = plan.Puts[:1+d.IntN(2)]
 	}
 	w.notef("intruder", "puts %#v and deletes %#v of %s, at stamp %d", plan.Puts, plan.Deletes, id, plan.Stamp)
 	must(k.Rows.Write(ctx, []projection.Plan{plan}))
-	k.tampered[id] = true
+	k.tampered[victim], victim.tampered, victim.repaired = true, true, false
 }
 
-var errBusy = errors.New("some vessels were not judged")
+var errBusy = errors.New("some vessels were not compared")
 
 // verify fails the run if lag is taken for drift.
-func (w *world) verify(name, keyspace string, repair bool) (found verify.Summary) {
-	w.supervise(name, keyspace, func(p *process) (err error) {
+func (w *world) verify(name string, k *keyspace, repair bool) (found verify.Summary) {
+	w.supervise(name, k, func(p *process) (err error) {
+		var repaired []*vessel
 		options := verify.Options{
 			Topic: p.config.Topic, MaxVessels: pick(w.dice(p.name), 0, 0, 0, 2), Progress: func(string, int64, int64) {},
 			Report: func(d verify.Drift) error {
 				w.step(func() {
 					w.notef(p.name, "finds %+v", d)
-					if !w.keyspace(keyspace).tampered[d.UUID] && p.undisturbed() {
+					if d.Repaired && d.Table == projection.ByUUID.String() {
+						repaired = append(repaired, w.vessel(d.UUID))
+					}
+					if !k.tampered[w.vessel(d.UUID)] && p.undisturbed() {
 						w.failf("%s reports drift that nobody planted: %+v", p.name, d)
 					}
 				})
@@ -100,79 +133,20 @@ func (w *world) verify(name, keyspace string, repair bool) (found verify.Summary
 		if repair {
 			options.Repair = pipeline.Repairer(p.config)
 		}
-		options.Keyspace, err = p.config.Cluster.Open(p.ctx, keyspace)
+		options.Keyspace, err = p.config.Cluster.Open(p.ctx, k.Name)
 		if err != nil {
 			return err
 		}
 		found, err = verify.Run(p.ctx, options)
+		w.step(func() {
+			for _, v := range repaired {
+				v.repaired = err == nil && p.undisturbed()
+			}
+		})
 		if err == nil && found.Busy > 0 {
 			return errBusy
 		}
 		return err
 	})
 	return found
-}
-
-func (w *world) rebuildAndSwitch(d dice) {
-	from := pick(d, home, home, "")
-	w.step(func() {
-		if w.trimmed {
-			from = home
-		}
-		old, k := w.keyspace(home), w.adopt(rebuilt)
-		w.dismiss(old)
-		if from == home {
-			k.dismissed = old.dismissed
-		}
-		w.sync()
-	})
-	w.replay("rebuild", rebuilt, from)
-	w.keepProjecting("run-new", rebuilt, d.upTo(time.Second))
-	w.switchTo("switch", rebuilt)
-	if d.chance(0.3) {
-		w.switchTo("back", home)
-	}
-}
-
-func (w *world) dismiss(k *keyspace) {
-	for _, letter := range k.deadLetters() {
-		w.notef("operator", "dismisses %d/%d", letter.Partition, letter.Offset)
-		k.dismissed[letter.ID()] = true
-	}
-	check(k.DeadLetters.Dismiss(context.Background(), slices.Collect(maps.Keys(k.dismissed))))
-}
-
-func (w *world) switchTo(name, target string) {
-	w.supervise(name, target, func(p *process) error {
-		var published [][]record
-		w.step(func() { published = slices.Clone(w.records) })
-		p.landed = func(r memory.Request) {
-			if r.Name != "PointReaders" {
-				return
-			}
-			w.reader.notePointer()
-			for partition, records := range published {
-				if passed := w.keyspace(target).passed[partition]; passed < int64(len(records)) && p.undisturbed() {
-					w.failf("readers were switched to %s at offset %d of partition %d, which had %d before that began", target, passed, partition, len(records))
-				}
-			}
-			w.audit(w.keyspace(target))
-		}
-		cluster := p.config.Cluster
-		from, err := cluster.Open(p.ctx, home)
-		if err != nil {
-			return err
-		}
-		to, err := cluster.Open(p.ctx, target)
-		if err != nil {
-			return err
-		}
-		_, err = lifecycle.Switch(p.ctx, cluster, from, to, p.config.Topic, lifecycle.SwitchOptions{})
-		w.step(func() {
-			if err == nil && p.undisturbed() && w.reader.pointer != target {
-				w.failf("%s succeeded, and readers are sent to %s", p.name, w.reader.pointer)
-			}
-		})
-		return err
-	})
 }

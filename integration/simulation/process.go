@@ -20,6 +20,7 @@ type process struct {
 	ctx      context.Context
 	stop     context.CancelFunc // as SIGTERM does
 	log      *memory.Log
+	client   *memory.Client
 	config   pipeline.Config
 	slowness float64 // the share of its requests that are slow
 	// landed, if set, sees each request as it takes effect.
@@ -27,6 +28,8 @@ type process struct {
 	// storing, if set, sees what each of its writes does to the checkpoints.
 	storing func(before, after map[int]store.Checkpoint)
 
+	readsOnly       bool // it writes nothing to Cassandra
+	watches         bool
 	restartsAtStart int
 	killed          bool
 	frozenUntil     time.Time
@@ -34,20 +37,20 @@ type process struct {
 
 var errKilled = errors.New("killed")
 
-func (w *world) start(name, keyspace string, gaps map[int]int64) *process {
+func (w *world) start(name string, k *keyspace, gaps map[int]int64) *process {
 	d := w.dice(name)
-	p := &process{world: w, name: name, log: w.topic.Open(), slowness: pick(d, 0, 0.05, 0.05, 0.3)}
+	p := &process{world: w, name: name, log: k.log.Open(), slowness: pick(d, 0, 0.05, 0.05, 0.3)}
 	p.ctx, p.stop = context.WithCancel(w.ctx)
-	client := w.cluster.Connect()
-	client.Network, client.Skew = p.request, d.upTo(2*w.maxSkew)-w.maxSkew
+	p.client = w.cluster.Connect()
+	p.client.Network, p.client.Skew = p.request, d.upTo(2*w.maxSkew)-w.maxSkew
 	p.config = pipeline.Config{
-		Topic: broker{p.log, p}, Cluster: client, Keyspace: keyspace, AcceptGaps: gaps,
+		Topic: broker{p.log, p}, Cluster: p.client, Keyspace: k.Name, AcceptGaps: gaps,
 		Concurrency: 1 + d.IntN(2), IndexAhead: pick(d, 0, 1, 2),
 		Log: slog.New(slog.DiscardHandler), Metrics: sharedMetrics,
 	}
 	w.step(func() {
 		p.restartsAtStart = w.restarts
-		w.notef(name, "starts on %s, with its clock off by %s", keyspace, client.Skew)
+		w.notef(name, "starts on %s, with its clock off by %s", k.Name, p.client.Skew)
 	})
 	return p
 }
@@ -80,10 +83,10 @@ func (p *process) wait(ctx context.Context, d time.Duration) error {
 
 // supervise runs a command again and again, as an operator or an init system
 // would, until it returns nil and Cassandra has kept its work.
-func (w *world) supervise(name, keyspace string, command func(*process) error) {
+func (w *world) supervise(name string, k *keyspace, command func(*process) error) {
 	gaps := map[int]int64{}
 	for life, done := 0, false; !done && w.sleep(w.dice(name).upTo(300*time.Millisecond)); life++ {
-		p := w.start(fmt.Sprint(name, ".", life), keyspace, gaps)
+		p := w.start(fmt.Sprint(name, ".", life), k, gaps)
 		err := command(p)
 		p.stop()
 		w.step(func() {
@@ -95,6 +98,8 @@ func (w *world) supervise(name, keyspace string, command func(*process) error) {
 				gaps[gap.Partition] = gap.Start
 			case errors.Is(err, fault.ErrPermanent):
 				w.failf("%s needs an operator: %w", p.name, err)
+			case err == nil && p.readsOnly:
+				done = true
 			case err == nil && !p.killed && p.undisturbed():
 				done = true
 				w.sync()
@@ -105,17 +110,21 @@ func (w *world) supervise(name, keyspace string, command func(*process) error) {
 
 var errStopped = errors.New("stopped")
 
-func (w *world) keepProjecting(name, keyspace string, after time.Duration) {
+func (w *world) keepProjecting(name string, k *keyspace, after time.Duration) {
 	w.tasks.Go(func() {
 		w.sleep(after)
 		slot := -1
-		w.supervise(name, keyspace, func(p *process) error {
+		w.supervise(name, k, func(p *process) error {
+			retiring := false
 			w.step(func() {
 				if slot < 0 {
 					slot, w.projectors = len(w.projectors), append(w.projectors, nil)
 				}
-				w.projectors[slot] = p
+				w.projectors[slot], retiring = p, k.retiring
 			})
+			if retiring {
+				return nil
+			}
 			err := pipeline.Run(p.ctx, p.config, "")
 			if err == nil {
 				return errStopped

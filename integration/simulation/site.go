@@ -37,10 +37,10 @@ func Script(t *testing.T, test func(*testing.T, *Site)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(epoch))
 		s := &Site{Topic: memory.NewTopic(topicName, 1), Cluster: memory.NewCluster(), t: t}
-		s.Cluster.Create(home, model.DefaultTTL)
+		s.Cluster.Create(homeName, model.DefaultTTL)
 		s.Client = s.Cluster.Connect()
 		s.Config = pipeline.Config{
-			Topic: s.Topic.Open(), Cluster: s.Client, Keyspace: home, Concurrency: 2,
+			Topic: s.Topic.Open(), Cluster: s.Client, Keyspace: homeName, Concurrency: 2,
 			Log: slog.New(slog.NewTextHandler(&s.Logs, nil)), Metrics: metrics.New(),
 		}
 		test(t, s)

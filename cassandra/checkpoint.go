@@ -2,10 +2,12 @@ package cassandra
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gocql/gocql"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -55,14 +57,28 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 	return k.batch(ctx, gocql.UnloggedBatch, entries)
 }
 
+// Reserve uses a lightweight transaction, so that only the first writer's stamp is
+// stored. One batch sets all or none, so it tries again with what a rival has left.
 func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
-	var entries []gocql.BatchEntry
-	for _, partition := range partitions {
-		entries = append(entries, gocql.BatchEntry{
-			Stmt: k.cql(`INSERT INTO ks.checkpoints (topic, partition) VALUES (?, ?) USING TIMESTAMP ?`), Args: []any{topic, partition, k.cluster.now().UnixMicro()},
-		})
+	reserve := k.cql(`UPDATE ks.checkpoints SET next_offset = 0 WHERE topic = ? AND partition = ? IF next_offset = null`)
+	for range 10 {
+		if len(partitions) == 0 {
+			return nil
+		}
+		stored, err := k.Load(ctx, topic)
+		if err != nil {
+			return err
+		}
+		partitions = slices.DeleteFunc(slices.Clone(partitions), func(partition int) bool { return stored[partition].Stamp != 0 })
+		entries := make([]gocql.BatchEntry, len(partitions))
+		for i, partition := range partitions {
+			entries[i] = gocql.BatchEntry{Stmt: reserve, Args: []any{topic, partition}}
+		}
+		if err := k.batch(ctx, gocql.UnloggedBatch, entries); err != nil {
+			return err
+		}
 	}
-	return k.batch(ctx, gocql.UnloggedBatch, entries)
+	return fault.Permanent("the checkpoints of keyspace %q cannot be written, as they were deleted with a timestamp in the future; truncate that table", k.name)
 }
 
 func timeOrNull(t time.Time) any {

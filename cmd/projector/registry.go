@@ -45,8 +45,8 @@ func (a *app) newRegistry(config registry.Config) (_ *registry.Client, err error
 	return client, nil
 }
 
-// noteUnread warns that the tables may lack events, hides among them.
-func (a *app) noteUnread(count int) {
+// noteNeedSchema warns that the tables may lack events, hides among them.
+func (a *app) noteNeedSchema(count int) {
 	if count > 0 {
 		a.say(`%d records behind a schema registry's prefix could not be read, and are dead letters. `+
 			`If they are Avro, "projector replay --schema-registry URL" with their registry applies them.`, count)

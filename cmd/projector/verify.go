@@ -65,7 +65,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	if found.Lag > 0 {
 		a.say(`%d records are not projected yet, and were not compared; "projector status" says whether they will be.`, found.Lag)
 	}
-	a.noteUnread(found.NeedSchema)
+	a.noteNeedSchema(found.NeedSchema)
 	switch {
 	case found.Busy > 0 && (found.Unrepaired == 0 || c.Repair):
 		return fmt.Errorf("not finished: %d vessels were written too often to be checked; verify again", found.Busy)

@@ -165,6 +165,7 @@ func (s storeSuite) checkpoints() {
 	s.must(s.Checkpoints.Store(s.ctx, s.Topic, nil))
 	expect("no checkpoints", nil)
 
+	var reserved store.Checkpoint
 	precise, cut := at(7, "a", 10), at(7, "a", 10)
 	precise.CurrentAt, cut.CurrentAt = seen.Add(1500*time.Microsecond), seen.Add(time.Millisecond)
 	for _, step := range []struct {
@@ -178,8 +179,14 @@ func (s storeSuite) checkpoints() {
 	} {
 		s.must(s.Checkpoints.Store(s.ctx, s.Topic, map[int]store.Checkpoint{0: step.store}))
 		s.must(s.Checkpoints.Reserve(s.ctx, s.Topic, []int{0, 1}))
-		expect(step.what, map[int]store.Checkpoint{0: step.want, 1: {}})
+		if reserved.Stamp == 0 {
+			all, err := s.Checkpoints.Load(s.ctx, s.Topic)
+			s.must(err)
+			reserved.Stamp = all[1].Stamp
+		}
+		expect(step.what, map[int]store.Checkpoint{0: step.want, 1: reserved})
 	}
+	s.equal("a reserved checkpoint has a stamp, which it keeps", reserved.Stamp != 0, true)
 }
 
 func (s storeSuite) scanDeadLetters() (all []store.DeadLetter) {

@@ -54,8 +54,8 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
 	return write(ctx, k.keyspace, "Checkpoints.Reserve", slices.Clone(partitions), func(t *tables, partition int) {
 		key := checkpointKey{topic, partition}
-		if _, there := t.checkpoints[key]; !there {
-			t.checkpoints[key] = store.Checkpoint{}
+		if t.checkpoints[key].Stamp == 0 {
+			t.checkpoints[key] = store.Checkpoint{Stamp: time.Now().UnixMicro()}
 		}
 	})
 }

@@ -97,10 +97,9 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 		if was.Next != c.stored[partition] {
 			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, was.Next, c.stored[partition])
 		}
-		// Stamped above what was read, whoever's clock wrote that.
 		next := store.Checkpoint{
 			Position: to.Position, SeenAt: now, CurrentAt: was.Current(now),
-			Recorded: max(was.Recorded, to.recorded), Stamp: max(now.UnixMicro(), was.Stamp+1),
+			Recorded: max(was.Recorded, to.recorded), Stamp: was.StampFor(to.Next),
 		}
 		if !beat && was.Next == to.Next && now.Sub(next.CurrentAt) < store.Heartbeat {
 			continue

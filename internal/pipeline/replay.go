@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -267,6 +269,9 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]progress)
 	if err := k.CheckUnchanged(ctx); err != nil {
 		return err
 	}
+	if err := k.Checkpoints.Reserve(ctx, k.Topic, slices.Sorted(maps.Keys(reached))); err != nil {
+		return err
+	}
 	stored, err := k.Checkpoints.Load(ctx, k.Topic)
 	if err != nil {
 		return err
@@ -275,7 +280,7 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]progress)
 	var entries []store.Entry
 	for partition, to := range reached {
 		cp := stored[partition]
-		if cp.Stamp != 0 && cp.Next >= to.Next {
+		if cp.Next > to.Next || cp.Next == to.Next && !cp.CurrentAt.IsZero() {
 			continue
 		}
 		if cp.Next < to.Next {
@@ -284,8 +289,7 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]progress)
 			})
 		}
 		cp.Recorded = max(cp.Recorded, to.recorded, r.inherited[partition].Recorded)
-		// Only just above what was read, so that an owner's later write stands.
-		cp.Position, cp.Stamp = to.Position, cmp.Or(cp.Stamp, k.Now().UnixMicro())+1
+		cp.Position, cp.Stamp = to.Position, cp.StampFor(to.Next)
 		cp.CurrentAt = cmp.Or(clusterTime(k, to.currentAt), cp.CurrentAt)
 		raised[partition] = cp
 	}

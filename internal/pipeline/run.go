@@ -263,7 +263,7 @@ func (r *runner) startPositions(ctx context.Context, checkpoints map[int]store.C
 // unseen returns those of so many partitions that have no checkpoint.
 func unseen(checkpoints map[int]store.Checkpoint, count int) (partitions []int) {
 	for id := range count {
-		if _, seen := checkpoints[id]; !seen {
+		if checkpoints[id].Stamp == 0 {
 			partitions = append(partitions, id)
 		}
 	}

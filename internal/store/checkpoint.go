@@ -20,7 +20,8 @@ type Checkpoints interface {
 	Load(ctx context.Context, topic string) (map[int]Checkpoint, error)
 	// Store writes each at its stamp: the greater stamp stands.
 	Store(ctx context.Context, topic string, checkpoints map[int]Checkpoint) error
-	// Reserve shows readers that partitions exist. It changes no checkpoint.
+	// Reserve gives each partition that has no checkpoint one at offset 0, whose
+	// stamp is the same for every writer.
 	Reserve(ctx context.Context, topic string, partitions []int) error
 }
 
@@ -37,6 +38,14 @@ type Checkpoint struct {
 	Recorded int64
 	Stamp    int64 // its write time, in microseconds
 }
+
+// stampsPerOffset outweighs the heartbeats that one writer can be ahead of another.
+const stampsPerOffset = 16
+
+// StampFor returns the stamp of a write that takes c to that offset. It grows with
+// the offset and not with the clock, so of two owners' writes the further one
+// stands, and a checkpoint that a reader has seen does not go back.
+func (c Checkpoint) StampFor(next int64) int64 { return c.Stamp + 1 + (next-c.Next)*stampsPerOffset }
 
 // Alive reports whether a projector owned the partition a moment ago.
 func (c Checkpoint) Alive(now time.Time) bool { return now.Sub(c.SeenAt).Abs() < DeadAfter }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
+	"github.com/vesselprojector/vessel-projector/internal/replica"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -40,7 +41,7 @@ func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store
 	for i, id := range ids {
 		if i == fetched || time.Since(fetchedAt) > reader.KeepRowsFor {
 			fetched = min(i+store.MaxKeys, len(ids))
-			rows, err = w.rows(ctx, k, ids[i:fetched])
+			rows, err = w.rows(ctx, k, head, ids[i:fetched])
 			if err != nil {
 				return err
 			}
@@ -85,7 +86,7 @@ func (w *watcher) changed(ctx context.Context, k *store.Keyspace, head store.Hea
 	return mayBeGone, end, err
 }
 
-func (w *watcher) rows(ctx context.Context, k *store.Keyspace, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+func (w *watcher) rows(ctx context.Context, k *store.Keyspace, head store.Head, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	rows, err := k.Rows.Vessels(ctx, ids)
@@ -93,6 +94,8 @@ func (w *watcher) rows(ctx context.Context, k *store.Keyspace, ids []uuid.UUID) 
 		return nil, err
 	}
 	// A keyspace that readers have left is out of date, or has been emptied.
-	_, err = w.currentKeyspace(ctx)
-	return rows, err
+	if _, err := w.currentKeyspace(ctx); err != nil {
+		return nil, err
+	}
+	return rows, replica.CheckNotGoneBack(ctx, k, head)
 }

@@ -574,3 +574,25 @@ func TestASilentCassandraEndsBeingLive(t *testing.T) {
 		})
 	}
 }
+
+func TestRowsThatARestartHasLostEndTheWatch(t *testing.T) {
+	inWorld(t, func(w *world) {
+		id := w.create(0, "A")
+		w.project("blue")()
+		c := w.watch(oslo)
+		restart := w.cluster.Sync()
+		w.silent.Store(new("Rows."))
+		w.hide(id)
+		w.background(func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_ = pipeline.Run(ctx, w.config("blue"), "") // it ends with the context
+			restart()
+			w.silent.Store(nil)
+		})
+		if changes := c.take(); len(changes) > 0 {
+			w.Errorf("it yielded %+v", changes)
+		}
+		c.ended(watch.ErrLost, "gone back")
+	})
+}

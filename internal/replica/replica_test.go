@@ -121,7 +121,7 @@ func TestItLoadsOnceAndThenFollowsTheLog(t *testing.T) {
 			t.Error("the hide or the deletion does not show")
 		}
 		s.sent("Rows.Scan", 1)
-		s.sent("Changes.Head", 4)
+		s.sent("Changes.Head", 4+3) // one for each read, and one after each that fetched rows
 		time.Sleep(time.Hour)
 		s.sent("Changes.Head", 0)
 	})
@@ -131,10 +131,11 @@ func TestReadsShareARequestThatBeganAfterThem(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		ada := s.addVessels(1)
 		s.read(0)
+		s.sent("Changes.Head", 2)
 		s.delay("Changes.Head", time.Minute)
 		var readers sync.WaitGroup
 		readers.Go(func() { s.read(0) })
-		s.sent("Changes.Head", 2)
+		s.sent("Changes.Head", 1)
 		s.hide(ada)
 		for range 20 {
 			readers.Go(func() {
@@ -144,7 +145,7 @@ func TestReadsShareARequestThatBeganAfterThem(t *testing.T) {
 			})
 		}
 		readers.Wait()
-		s.sent("Changes.Head", 1)
+		s.sent("Changes.Head", 2) // before and after the rows
 	})
 }
 
@@ -180,7 +181,7 @@ func TestCachedReadsInUseNeverWait(t *testing.T) {
 				t.Fatalf("a read waited %s", waited)
 			}
 		}
-		s.sent("Changes.Head", 1+20)
+		s.sent("Changes.Head", 2+20)
 	})
 }
 
@@ -311,4 +312,26 @@ func TestCloseEndsEveryRead(t *testing.T) {
 			t.Errorf("Close took %s", waited)
 		}
 	})
+}
+
+func TestRowsThatARestartHasLostAreNotKept(t *testing.T) {
+	for _, loaded := range []bool{false, true} {
+		inScene(t, func(t *testing.T, s *scene) {
+			ada := s.addVessels(1)
+			if loaded {
+				s.read(0)
+			}
+			restart := s.Cluster.Sync()
+			s.hide(ada)
+			// The hide is lost after the checkpoints were read, and before the rows are.
+			last := map[bool]string{false: "Changes.Head", true: "Changes.Entries"}[loaded]
+			s.delay(last, time.Minute)
+			time.AfterFunc(time.Second, restart)
+			s.read(0)
+			s.project()
+			if s.isPublic(ada, 0) {
+				t.Errorf("loaded %t: the hide never shows", loaded)
+			}
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,7 +30,7 @@ const (
 
 var (
 	errManyChanges = errors.New("a load would be quicker")
-	errMoved       = errors.New("readers have moved to another keyspace")
+	errOldRows     = errors.New("the rows may be older than the checkpoints")
 )
 
 // refusal is the last refresh that found too many vessels.
@@ -43,7 +44,7 @@ type refusal struct {
 func (r *Replica) update(ctx context.Context, old *State) (*State, error) {
 	for {
 		s, err := r.updateOnce(ctx, old)
-		if !errors.Is(err, errMoved) {
+		if !errors.Is(err, errOldRows) {
 			return s, err
 		}
 	}
@@ -79,7 +80,7 @@ func (r *Replica) updateFrom(ctx context.Context, k *store.Keyspace, old *State)
 			return nil, err
 		}
 	}
-	fleet, err := r.load(ctx, k)
+	fleet, err := r.load(ctx, k, head)
 	if err != nil {
 		return nil, err
 	}
@@ -97,38 +98,48 @@ func (r *Replica) catchUp(ctx context.Context, k *store.Keyspace, old *State, he
 		}
 		return nil
 	})
+	if err != nil || len(changed) == 0 {
+		return position, err
+	}
+	put, gone, err := readVessels(ctx, k.Rows, slices.Collect(maps.Keys(changed)))
 	if err != nil {
 		return position, err
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(requestsAtOnce)
-	for ids := range slices.Chunk(slices.Collect(maps.Keys(changed)), store.MaxKeys) {
-		readers.Go(func() error { return r.readAgain(ctx, k, old.Fleet, ids) })
-	}
-	if err := readers.Wait(); err != nil {
+	if err := r.checkRead(ctx, k, head); err != nil {
 		return position, err
 	}
+	old.Fleet.Apply(put, gone)
 	return position, r.checkSize(k, old.Fleet.Len())
 }
 
-func (r *Replica) readAgain(ctx context.Context, k *store.Keyspace, fleet *Fleet, ids []uuid.UUID) error {
-	rows, err := k.Rows.Vessels(ctx, ids)
-	if err != nil {
-		return err
+func readVessels(ctx context.Context, rows store.Rows, ids []uuid.UUID) (found []projection.Vessel, gone []uuid.UUID, err error) {
+	var mu sync.Mutex
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(requestsAtOnce)
+	for some := range slices.Chunk(ids, store.MaxKeys) {
+		readers.Go(func() error {
+			vessels, err := rows.Vessels(ctx, some)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, id := range some {
+				if v, ok := vessels[id]; ok {
+					found = append(found, v)
+				} else {
+					gone = append(gone, id)
+				}
+			}
+			return nil
+		})
 	}
-	if err := r.checkInUse(ctx, k); err != nil {
-		return err
-	}
-	gone := slices.DeleteFunc(ids, func(id uuid.UUID) bool {
-		_, found := rows[id]
-		return found
-	})
-	fleet.Apply(slices.Collect(maps.Values(rows)), gone)
-	return nil
+	err = readers.Wait()
+	return found, gone, err
 }
 
 // load fills a new fleet, so that cached reads can go on with the old one.
-func (r *Replica) load(ctx context.Context, k *store.Keyspace) (*Fleet, error) {
+func (r *Replica) load(ctx context.Context, k *store.Keyspace, head store.Head) (*Fleet, error) {
 	fleet := NewFleet(k.Layout)
 	var vessels []projection.Vessel
 	err := k.Rows.Scan(ctx, projection.ByUUID, func(page []store.Row) error {
@@ -142,17 +153,40 @@ func (r *Replica) load(ctx context.Context, k *store.Keyspace) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fleet, r.checkInUse(ctx, k)
+	return fleet, r.checkRead(ctx, k, head)
 }
 
-// checkInUse must follow a read of rows: a keyspace that readers have left is
-// out of date, or has been emptied.
-func (r *Replica) checkInUse(ctx context.Context, k *store.Keyspace) error {
+// checkRead must follow a read of rows, which may be older than the head. That
+// is so if readers have left the keyspace, or if it has lost writes.
+func (r *Replica) checkRead(ctx context.Context, k *store.Keyspace, head store.Head) error {
 	now, err := r.keyspace(ctx)
-	if err == nil && now.ID != k.ID {
-		return errMoved
+	if err != nil {
+		return err
+	}
+	if now.ID != k.ID {
+		return errOldRows
+	}
+	err = CheckNotGoneBack(ctx, k, head)
+	if errors.Is(err, changelog.ErrLost) {
+		return errOldRows
 	}
 	return err
+}
+
+// CheckNotGoneBack fails with [changelog.ErrLost] if the keyspace is now behind
+// that head. A restarted node can lose its last writes, and the projector can
+// redo them before the next head is read. Rows read in between would be kept for good.
+func CheckNotGoneBack(ctx context.Context, k *store.Keyspace, head store.Head) error {
+	now, err := k.Changes.Head(ctx, k.Topic)
+	if err != nil {
+		return err
+	}
+	for partition, was := range head.Checkpoints {
+		if now.Checkpoints[partition].Next < was.Next {
+			return fault.Mark(changelog.ErrLost, "changes were lost: the checkpoint of partition %d has gone back", partition)
+		}
+	}
+	return nil
 }
 
 func (r *Replica) checkSize(k *store.Keyspace, vessels int) error {

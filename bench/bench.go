@@ -15,7 +15,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 // bench is one run of the benchmark.
@@ -117,7 +117,7 @@ func (t *scope) connect() {
 	var err error
 	t.servers = t.borrowed
 	if t.servers == nil {
-		t.servers, err = harness.Launch(t.ctx, local.Options{Nodes: t.nodes, Heap: "2g", Native: true, Say: func(s string) { log.Print(s) }})
+		t.servers, err = harness.Launch(t.ctx, testbed.Options{Nodes: t.nodes, Heap: "2g", Native: true, Say: func(s string) { log.Print(s) }})
 		t.must(err)
 	}
 	t.Cleanup(t.servers.Close)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/kafka"
 )
@@ -76,22 +76,22 @@ func awaitBrokers(t *testing.T, s *harness.Site, count int) {
 }
 
 func TestThreeBrokers(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Brokers: 3})
+	servers := harness.StartLocal(t, testbed.Options{Brokers: 3})
 	awaitBrokers(t, servers.Site(t), 3)
-	t.Run("frozen", func(t *testing.T) { brokerLost(t, servers, (*local.Server).Freeze, (*local.Server).Thaw) })
+	t.Run("frozen", func(t *testing.T) { brokerLost(t, servers, (*testbed.Server).Freeze, (*testbed.Server).Thaw) })
 	t.Run("dead", func(t *testing.T) {
-		kill := func(broker *local.Server) error {
+		kill := func(broker *testbed.Server) error {
 			broker.Kill()
 			return nil
 		}
-		brokerLost(t, servers, kill, func(broker *local.Server) error { return broker.Restart(t.Context()) })
+		brokerLost(t, servers, kill, func(broker *testbed.Server) error { return broker.Restart(t.Context()) })
 	})
 	t.Run("unclean election", func(t *testing.T) { uncleanElection(t, servers) })
 }
 
 // The victim coordinates the group. It is the only broker that one projector
 // is given, and the first of three for every other command.
-func brokerLost(t *testing.T, servers *harness.Servers, lose, restore func(*local.Server) error) {
+func brokerLost(t *testing.T, servers *harness.Servers, lose, restore func(*testbed.Server) error) {
 	s := servers.Site(t).Create(6)
 	var victim int32
 	s.Eventually("the group has a coordinator", func() error {
@@ -224,7 +224,7 @@ func awaitReplaced(ctx context.Context, t *testing.T, reader topic.Reader, end i
 
 // Kafka 2.8 fetches by the topic's name, so it would serve a new topic's records as the old one's.
 func TestOldestKafka(t *testing.T) {
-	s := harness.StartLocal(t, local.Options{KafkaVersion: "2.8.2", NoCassandra: true}).Site(t)
+	s := harness.StartLocal(t, testbed.Options{KafkaVersion: "2.8.2", NoCassandra: true}).Site(t)
 	awaitBrokers(t, s, 1)
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()

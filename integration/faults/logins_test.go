@@ -20,8 +20,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/kafka/oauth"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -43,7 +43,7 @@ func token(expiry time.Time) string {
 
 // Kafka takes tokens and Cassandra certificates, so neither has a password.
 func TestLoginsWithoutPasswords(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{
+	servers := harness.StartLocal(t, testbed.Options{
 		Secure: true, ClientCertificates: true,
 		CassandraYAML:   "commitlog_sync: batch\ncommitlog_sync_period: 0ms",    // so that the identity outlasts a kill
 		KafkaProperties: oauthProperties + "group.min.session.timeout.ms=15000", // above what a projector first asks for
@@ -147,7 +147,7 @@ func TestLoginsWithoutPasswords(t *testing.T) {
 // password, and then restarts the node with no other way in.
 func switchToCertificates(t *testing.T, servers *harness.Servers) {
 	session := superuser(t, servers)
-	must(t, session.Query(fmt.Sprintf(`ADD IDENTITY '%s' TO ROLE '%s'`, local.ClientIdentity, servers.Local.Credentials.CassandraUser)).Exec())
+	must(t, session.Query(fmt.Sprintf(`ADD IDENTITY '%s' TO ROLE '%s'`, testbed.ClientIdentity, servers.Local.Credentials.CassandraUser)).Exec())
 	session.Close()
 	node := servers.Local.Cassandra[0]
 	path := filepath.Join(filepath.Dir(node.LogPath()), "cassandra.yaml")

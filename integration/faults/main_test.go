@@ -14,14 +14,14 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 
 // TestStockServers shares one broker and one node, both with stock settings.
 func TestStockServers(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Heap: "2g"})
+	servers := harness.StartLocal(t, testbed.Options{Heap: "2g"})
 
 	t.Run("servers stay up", func(t *testing.T) {
 		harness.BuildSkewed(t)

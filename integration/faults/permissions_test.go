@@ -15,7 +15,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 // The manual's table of least permissions is enough for each role, and a
@@ -26,7 +26,7 @@ func TestLeastPermissions(t *testing.T) {
 	for _, user := range []string{"admin", "setup", "projector", "publisher"} {
 		users += fmt.Sprintf(" user_%s=%q", user, password)
 	}
-	servers := harness.StartLocal(t, local.Options{
+	servers := harness.StartLocal(t, testbed.Options{
 		Secure: true, CassandraYAML: "authorizer: CassandraAuthorizer\ncolumn_value_size_fail_threshold: 350B",
 		KafkaProperties: "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\n" +
 			"super.users=User:ANONYMOUS;User:admin\n" +

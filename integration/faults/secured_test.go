@@ -18,7 +18,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 // settings is flags and their values. An empty value leaves the flag out.
@@ -56,12 +56,12 @@ func createOnColdServers(s *harness.Site) {
 	}
 }
 
-func clientTLS(t *testing.T, c *local.Credentials) *tls.Config {
+func clientTLS(t *testing.T, c *testbed.Credentials) *tls.Config {
 	pair, err := tls.LoadX509KeyPair(c.ClientCert, c.ClientKey)
 	must(t, err)
 	authority, err := os.ReadFile(c.CA)
 	must(t, err)
-	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: local.ServerName, Certificates: []tls.Certificate{pair}}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: testbed.ServerName, Certificates: []tls.Certificate{pair}}
 	config.RootCAs.AppendCertsFromPEM(authority)
 	return config
 }
@@ -79,7 +79,7 @@ func superuser(t *testing.T, servers *harness.Servers) *gocql.Session {
 }
 
 func TestSecuredServers(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Secure: true, ClientCertificates: true})
+	servers := harness.StartLocal(t, testbed.Options{Secure: true, ClientCertificates: true})
 	c := servers.Local.Credentials
 	passwordFile := filepath.Join(t.TempDir(), "password")
 	if err := os.WriteFile(passwordFile, []byte(c.CassandraPassword+"\n"), 0o600); err != nil {
@@ -105,9 +105,9 @@ func TestSecuredServers(t *testing.T) {
 	}
 	s.OK("replay")
 	s.OK("verify")
-	with(site, right, settings{"--kafka-server-name": local.ServerName, "--cassandra-server-name": local.ServerName}).OK("verify")
+	with(site, right, settings{"--kafka-server-name": testbed.ServerName, "--cassandra-server-name": testbed.ServerName}).OK("verify")
 
-	stranger, err := local.NewCredentials(t.TempDir())
+	stranger, err := testbed.NewCredentials(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

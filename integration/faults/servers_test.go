@@ -14,12 +14,12 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/local"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-func restart(t *testing.T, server *local.Server) {
+func restart(t *testing.T, server *testbed.Server) {
 	t.Helper()
 	if err := server.Restart(t.Context()); err != nil {
 		t.Fatal(err)
@@ -76,7 +76,7 @@ func cassandraKilled(t *testing.T, servers *harness.Servers) {
 }
 
 func TestOneNodeOfThreeKilled(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Nodes: 3})
+	servers := harness.StartLocal(t, testbed.Options{Nodes: 3})
 	s := servers.Site(t)
 	projectors, converge := busy(s)
 	var replication map[string]string

@@ -13,14 +13,14 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 // tombstoneLimit is a hundredth of the stock one, so that a small fleet passes it.
 const tombstoneLimit = 1000
 
 func TestTombstones(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{
+	servers := harness.StartLocal(t, testbed.Options{
 		Native:        true,
 		CassandraYAML: fmt.Sprintf("tombstone_warn_threshold: %d\ntombstone_failure_threshold: %d", tombstoneLimit-1, tombstoneLimit),
 	})

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
@@ -26,7 +27,7 @@ import (
 type Servers struct {
 	Brokers, Hosts []string
 	// Local kills and restarts them. It is set by [Launch] and [StartLocal].
-	Local *local.Servers
+	Local *testbed.Servers
 
 	stop func()
 
@@ -35,7 +36,7 @@ type Servers struct {
 }
 
 // StartLocal starts servers that end with the test.
-func StartLocal(t *testing.T, opts local.Options) *Servers {
+func StartLocal(t *testing.T, opts testbed.Options) *Servers {
 	t.Helper()
 	skipIfShort(t)
 	s, err := Launch(context.Background(), opts)
@@ -47,8 +48,8 @@ func StartLocal(t *testing.T, opts local.Options) *Servers {
 }
 
 // Launch starts servers from their jars, which run until Close.
-func Launch(ctx context.Context, opts local.Options) (*Servers, error) {
-	started, err := local.Start(ctx, opts)
+func Launch(ctx context.Context, opts testbed.Options) (*Servers, error) {
+	started, err := testbed.Start(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func startShared(ctx context.Context) (*Servers, error) {
 	kafka := cmp.Or(os.Getenv("VESSEL_TEST_KAFKA_VERSION"), local.KafkaVersion)
 	cassandra := cmp.Or(os.Getenv("VESSEL_TEST_CASSANDRA_VERSION"), local.CassandraVersion)
 	if source == jars {
-		return Launch(ctx, local.Options{Native: true, Heap: "2g", KafkaVersion: kafka, CassandraVersion: cassandra})
+		return Launch(ctx, testbed.Options{Native: true, Heap: "2g", KafkaVersion: kafka, CassandraVersion: cassandra})
 	}
 	host, ok := dockerHost(ctx)
 	if !ok {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/integration/testbed"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // TestFullSize is one flow, since each step needs the data of the one before.
 func TestFullSize(t *testing.T) {
-	servers := harness.StartLocal(t, local.Options{Heap: "3g"})
+	servers := harness.StartLocal(t, testbed.Options{Heap: "3g"})
 	s := servers.Site(t).Create(12)
 	fleet := make([]model.Event, allVessels)
 	for i := range fleet {

@@ -9,48 +9,45 @@ import (
 	"strings"
 )
 
-// jars is a server's Maven artifacts; Maven adds what they depend on.
-type jars struct {
-	name, version string
-	artifacts     []artifact
+// Jars is a server's Maven artifacts; Maven adds what they depend on.
+type Jars struct {
+	Name, Version string
+	Artifacts     []Artifact
 }
 
-type artifact struct{ group, id, version string }
+// Artifact is a jar's Maven coordinates.
+type Artifact struct{ Group, ID, Version string }
 
-func cassandraJars(version string) jars {
-	return jars{"Cassandra", version, []artifact{{"org.apache.cassandra", "cassandra-all", version}}}
+// CassandraJars returns those of a release of Cassandra.
+func CassandraJars(version string) Jars {
+	return Jars{"Cassandra", version, []Artifact{{"org.apache.cassandra", "cassandra-all", version}}}
 }
 
-func kafkaJars(version string) jars {
-	artifacts := []artifact{{"org.apache.kafka", "kafka_2.13", version}, {"org.slf4j", "slf4j-simple", "1.7.36"}}
-	if !beforeKafka4(version) {
-		artifacts = append(artifacts, artifact{"org.apache.kafka", "kafka-tools", version})
-	}
-	return jars{"Kafka", version, artifacts}
-}
-
-func beforeKafka4(version string) bool {
-	return strings.HasPrefix(version, "2.") || strings.HasPrefix(version, "3.")
+// KafkaJars returns those of Kafka 4 or later.
+func KafkaJars(version string) Jars {
+	return Jars{"Kafka", version, []Artifact{
+		{"org.apache.kafka", "kafka_2.13", version}, {"org.slf4j", "slf4j-simple", "1.7.36"}, {"org.apache.kafka", "kafka-tools", version},
+	}}
 }
 
 const copyDependencies = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 
 // fetch returns the cached directory of the jars. The directory appears by a
 // rename, so one that exists is complete.
-func (j jars) fetch(ctx context.Context, say func(string)) (string, error) {
+func (j Jars) fetch(ctx context.Context, say func(string)) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("nowhere to keep %s's jars: %w", j.name, err)
+		return "", fmt.Errorf("nowhere to keep %s's jars: %w", j.Name, err)
 	}
 	cache = filepath.Join(cache, "vessel-projector")
-	lib := filepath.Join(cache, strings.ToLower(j.name)+"-"+j.version)
+	lib := filepath.Join(cache, strings.ToLower(j.Name)+"-"+j.Version)
 	if exists(lib) {
 		return lib, nil
 	}
 
 	mvn, err := exec.LookPath("mvn")
 	if err != nil {
-		return "", fmt.Errorf("mvn is not installed; install Maven, which fetches %s on the first run", j.name)
+		return "", fmt.Errorf("mvn is not installed; install Maven, which fetches %s on the first run", j.Name)
 	}
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return "", err
@@ -65,11 +62,11 @@ func (j jars) fetch(ctx context.Context, say func(string)) (string, error) {
 		return "", err
 	}
 
-	say(fmt.Sprintf("fetching %s %s with Maven into %s (first run only)", j.name, j.version, cache))
+	say(fmt.Sprintf("fetching %s %s with Maven into %s (first run only)", j.Name, j.Version, cache))
 	err = runToEnd(ctx, filepath.Join(work, "log"), mvn,
 		"--batch-mode", "--quiet", "--file", pom, copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=lib")
 	if err != nil {
-		return "", fmt.Errorf("fetching %s with Maven: %w", j.name, err)
+		return "", fmt.Errorf("fetching %s with Maven: %w", j.Name, err)
 	}
 	// Losing the rename to another process's fetch is as good as winning it.
 	if err := os.Rename(filepath.Join(work, "lib"), lib); err != nil && !exists(lib) {
@@ -78,15 +75,15 @@ func (j jars) fetch(ctx context.Context, say func(string)) (string, error) {
 	return lib, nil
 }
 
-func (j jars) pom() []byte {
+func (j Jars) pom() []byte {
 	pom := []byte(`<project>
 <modelVersion>4.0.0</modelVersion>
 <groupId>local</groupId><artifactId>servers</artifactId><version>0</version>
 <dependencies>
 `)
-	for _, a := range j.artifacts {
+	for _, a := range j.Artifacts {
 		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>\n",
-			a.group, a.id, a.version)
+			a.Group, a.ID, a.Version)
 	}
 	return append(pom, "</dependencies>\n</project>\n"...)
 }

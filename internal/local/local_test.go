@@ -85,11 +85,3 @@ func TestCancelLeavesNoProcess(t *testing.T) {
 		t.Errorf("process %d is still there (%v)", pid, err)
 	}
 }
-
-func TestConflictingOptions(t *testing.T) {
-	for _, opts := range []Options{{Secure: true, Nodes: 2}, {ClientCertificates: true}, {Nodes: -1}} {
-		if opts.check() == nil {
-			t.Errorf("%+v was accepted", opts)
-		}
-	}
-}

@@ -12,34 +12,31 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-const maxNodes = 9
-
 // Ports come from below the range that systems give to outgoing connections,
 // so that no client takes a server's port while it starts or restarts.
 const firstPort, portCount = 20000, 12000
 
-type ports struct {
-	cql, gossip                 int
-	broker, controller, secured int
-}
+// Ports are the same on each loopback address.
+type Ports struct{ Broker, CQL, Controller, Gossip, Spare int }
 
 // ErrPort matches the error of an [Options.Port] that cannot be used.
 var ErrPort = errors.New("unusable port")
 
-func (o Options) ports() (ports, error) {
-	nodes, first, last := max(o.Nodes, o.Brokers), o.Port, o.Port+4
+// findPorts takes five from first on or, if that is 0, any that are free.
+func findPorts(first, nodes int) (Ports, error) {
+	last := first + 4
 	if first == 0 {
 		return choosePorts(nodes)
 	}
 	for port := first; port <= last; port++ {
 		if err := tryPort(nodes, port); err != nil {
-			return ports{}, fault.Mark(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
+			return Ports{}, fault.Mark(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
 		}
 	}
-	return ports{broker: first, cql: first + 1, controller: first + 2, gossip: first + 3, secured: last}, nil
+	return Ports{first, first + 1, first + 2, first + 3, last}, nil
 }
 
-func choosePorts(nodes int) (ports, error) {
+func choosePorts(nodes int) (Ports, error) {
 	var free []int
 	var err error
 	for range 200 {
@@ -50,15 +47,15 @@ func choosePorts(nodes int) (ports, error) {
 		}
 		free = append(free, port)
 		if len(free) == 5 {
-			return ports{free[0], free[1], free[2], free[3], free[4]}, nil
+			return Ports{free[0], free[1], free[2], free[3], free[4]}, nil
 		}
 	}
-	return ports{}, fmt.Errorf("no free loopback port: %w", err)
+	return Ports{}, fmt.Errorf("no free loopback port: %w", err)
 }
 
 func tryPort(nodes, port int) error {
 	for node := range nodes {
-		if err := CheckFree(address(node, port)); err != nil {
+		if err := CheckFree(Address(node, port)); err != nil {
 			return err
 		}
 	}
@@ -92,6 +89,8 @@ func CheckFree(address string) error {
 	return fmt.Errorf("%s is still in use", address)
 }
 
-func loopback(node int) string { return "127.0.0." + strconv.Itoa(node+1) }
+// Loopback returns the address of the server with that number, from 0.
+func Loopback(node int) string { return "127.0.0." + strconv.Itoa(node+1) }
 
-func address(node, port int) string { return net.JoinHostPort(loopback(node), strconv.Itoa(port)) }
+// Address is Loopback with a port.
+func Address(node, port int) string { return net.JoinHostPort(Loopback(node), strconv.Itoa(port)) }

@@ -29,14 +29,14 @@ func TestFreePortCanBeUsedWhileChildrenStart(t *testing.T) {
 	// No other test takes these ports.
 	used := 0
 	for port := firstPort - 1000; port < firstPort; port++ {
-		if CheckFree(address(0, port)) != nil {
+		if CheckFree(Address(0, port)) != nil {
 			continue
 		}
-		listener, err := net.Listen("tcp", address(0, port))
+		listener, err := net.Listen("tcp", Address(0, port))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if CheckFree(address(0, port)) == nil {
+		if CheckFree(Address(0, port)) == nil {
 			t.Errorf("port %d passes for free while it is in use", port)
 		}
 		if err := listener.Close(); err != nil {

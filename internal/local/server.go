@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// startLimit is generous: three nodes and a broker may share two cores.
-const startLimit = 4 * time.Minute
+// StartLimit is generous: three nodes and a broker may share two cores.
+const StartLimit = 4 * time.Minute
 
 // stopLimit is how long a clean shutdown may take.
 const stopLimit = time.Minute
@@ -21,7 +21,8 @@ type Server struct {
 	name, addr, home string
 	java             string
 	args             []string
-	ready            string // what its log says once it accepts clients
+	ready            string                      // what its log says once it accepts clients
+	prepare          func(context.Context) error // if set, it runs before each start
 
 	mu       sync.Mutex
 	process  *Process
@@ -44,13 +45,25 @@ func (s *Server) Kill() {
 	}
 }
 
-// Restart kills the server if it is running, starts it on the same data and
-// returns once it accepts clients. ctx bounds only the wait.
+// Signal sends the running server a signal.
+func (s *Server) Signal(signal os.Signal) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.process.cmd.Process.Signal(signal)
+}
+
+// Restart kills the server if it is running, starts it on any data that it has,
+// and returns once it accepts clients. ctx bounds only the wait.
 func (s *Server) Restart(ctx context.Context) error {
+	if s.prepare != nil {
+		if err := s.prepare(ctx); err != nil {
+			return fmt.Errorf("preparing %s: %w", s.name, err)
+		}
+	}
 	if err := s.launch(); err != nil {
 		return fmt.Errorf("starting %s: %w", s.name, err)
 	}
-	return s.await(ctx, s.ready)
+	return s.Await(ctx, s.ready)
 }
 
 func (s *Server) stop(cleanly bool) {
@@ -83,13 +96,13 @@ func (s *Server) launch() error {
 	return nil
 }
 
-// await returns once the present process has logged the text.
-func (s *Server) await(ctx context.Context, text string) error {
+// Await returns once the present process has logged the text.
+func (s *Server) Await(ctx context.Context, text string) error {
 	s.mu.Lock()
 	process, from := s.process, s.logStart
 	s.mu.Unlock()
 
-	limit := time.After(startLimit)
+	limit := time.After(StartLimit)
 	for {
 		log, err := os.ReadFile(s.LogPath())
 		if err != nil {
@@ -104,7 +117,7 @@ func (s *Server) await(ctx context.Context, text string) error {
 		case <-process.Done():
 			return fmt.Errorf("%s exited while starting; its log ends:\n%s", s.name, lastLines(s.LogPath()))
 		case <-limit:
-			return fmt.Errorf("%s did not log %q within %s; its log ends:\n%s", s.name, text, startLimit, lastLines(s.LogPath()))
+			return fmt.Errorf("%s did not log %q within %s; its log ends:\n%s", s.name, text, StartLimit, lastLines(s.LogPath()))
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

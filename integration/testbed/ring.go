@@ -1,4 +1,4 @@
-package local
+package testbed
 
 import (
 	"context"
@@ -9,10 +9,12 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
 // awaitRing returns once every node counts every other as a live replica.
-func (s *Servers) awaitRing(ctx context.Context, p ports) error {
+func (s *Servers) awaitRing(ctx context.Context, p local.Ports) error {
 	if len(s.Cassandra) == 1 {
 		return nil
 	}
@@ -21,23 +23,23 @@ func (s *Servers) awaitRing(ctx context.Context, p ports) error {
 			if peer == n {
 				continue
 			}
-			if err := node.await(ctx, address(peer, p.gossip)+" is now UP"); err != nil {
+			if err := node.Await(ctx, local.Address(peer, p.Gossip)+" is now UP"); err != nil {
 				return err
 			}
 		}
 		// A peer is up before it has tokens, and no log line marks those.
-		wait := backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(startLimit))
+		wait := backoff.NewExponentialBackOff(backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(local.StartLimit))
 		if err := backoff.Retry(func() error { return s.checkPeers(ctx, n, p) }, backoff.WithContext(wait, ctx)); err != nil {
-			return fmt.Errorf("%s does not know the whole ring: %w", node.name, err)
+			return fmt.Errorf("%s does not know the whole ring: %w", node.Addr(), err)
 		}
 	}
 	return nil
 }
 
-func (s *Servers) checkPeers(ctx context.Context, n int, p ports) error {
-	config := gocql.NewCluster(loopback(n))
-	config.Port, config.ProtoVersion = p.cql, 4
-	config.HostFilter = gocql.WhiteListHostFilter(loopback(n))
+func (s *Servers) checkPeers(ctx context.Context, n int, p local.Ports) error {
+	config := gocql.NewCluster(local.Loopback(n))
+	config.Port, config.ProtoVersion = p.CQL, 4
+	config.HostFilter = gocql.WhiteListHostFilter(local.Loopback(n))
 	config.Logger = log.New(io.Discard, "", 0)
 	session, err := config.CreateSession()
 	if err != nil {

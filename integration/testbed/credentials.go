@@ -1,4 +1,4 @@
-package local
+package testbed
 
 import (
 	"crypto/ecdsa"
@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/local"
 )
 
 // ServerName is the one DNS name in the servers' certificate, which also
@@ -52,7 +54,7 @@ func NewCredentials(dir string) (*Credentials, error) {
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		DNSNames:    []string{ServerName},
-		IPAddresses: []net.IP{net.ParseIP(loopback(0))},
+		IPAddresses: []net.IP{net.ParseIP(local.Loopback(0))},
 	})
 	if err != nil {
 		return nil, err

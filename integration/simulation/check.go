@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +14,8 @@ import (
 )
 
 // checkCheckpoints runs whenever one is stored, and holds the tables to what it promises.
-func (w *world) checkCheckpoints(k *keyspace, checkpoints map[int]store.Checkpoint) {
-	advanced := false
+func (w *world) checkCheckpoints(k *keyspace) {
+	checkpoints, advanced := k.checkpoints(), false
 	for partition, records := range k.log.partitions {
 		cp := checkpoints[partition]
 		switch {
@@ -27,10 +26,7 @@ func (w *world) checkCheckpoints(k *keyspace, checkpoints map[int]store.Checkpoi
 			w.notef(k.Name, "has passed %d/%d", partition, cp.Next-1)
 			k.passed[partition], advanced = cp.Next, true
 		case cp.Next < k.passed[partition]:
-			w.notef(k.Name, "has gone back to %d/%d", partition, cp.Next)
-			w.logBroken = true
-			k.passed[partition] = cp.Next
-			w.withdrawPromises()
+			w.failf("the checkpoint of partition %d in %s has gone back from %d to %d", partition, k.Name, k.passed[partition], cp.Next)
 		}
 		if waiting := records[k.passed[partition]:]; len(waiting) > 0 && cp.CurrentAt.After(waiting[0].publishedAt.Add(w.maxSkew)) {
 			w.failf("partition %d in %s is called current at %s, and lacks a record of %s", partition, k.Name, cp.CurrentAt, waiting[0].publishedAt)
@@ -66,9 +62,8 @@ func (w *world) checkDeadLetters(k *keyspace) {
 	}
 }
 
-// heal waits for the last faults to pass and the projectors to catch up, and checks every row.
+// heal checks every row once the projectors have caught up, and repairs those that were tampered with.
 func (w *world) heal() {
-	w.await(func() bool { return w.due == 0 && !slices.ContainsFunc(w.keyspaces, (*keyspace).isBehind) })
 	for _, k := range w.keyspaces {
 		// A repair must not get the chance to hide a fault in the other vessels.
 		w.step(func() { w.checkRows(k) })

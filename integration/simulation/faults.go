@@ -34,7 +34,8 @@ func (w *world) sync() {
 	}
 }
 
-// downtime is how long readers cannot reach a node that was killed. A real one takes seconds.
+// downtime is how long writers cannot reach a node that was killed. Readers get
+// through at once, as they would to another replica, and so see what it has lost.
 const downtime = time.Second
 
 // killNode loses the writes of the next moments.

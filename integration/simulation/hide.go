@@ -88,7 +88,7 @@ func (p *process) confirmHide(db *reader.DB, plan *edit.Plan, sent *record) erro
 	p.step(func() {
 		p.notef(p.name, "has waited for %s", receipt)
 		if p.undisturbed() {
-			sent.promise()
+			p.confirm(sent)
 		}
 	})
 	_ = plan.Confirm(ctx, k, func(result edit.Result) { // likewise

@@ -18,7 +18,7 @@ type keyspace struct {
 	*store.Keyspace
 	layout model.Keyspace
 	log    *log
-	// passed is the furthest that each checkpoint has been, in writes that Cassandra still has.
+	// passed is the next offset of each checkpoint.
 	passed map[int]int64
 	// torn counts the logged batches of which only a part has landed.
 	torn      int
@@ -65,11 +65,9 @@ func (k *keyspace) hasPassed(r *record) bool {
 	return r.Offset < k.passed[int(r.Partition)]
 }
 
-// isBehind goes by the checkpoints as they are, which a late write may have lowered.
 func (k *keyspace) isBehind() bool {
-	checkpoints := k.checkpoints()
 	for partition, records := range k.log.partitions {
-		if checkpoints[partition].Next < int64(len(records)) {
+		if k.passed[partition] < int64(len(records)) {
 			return true
 		}
 	}

@@ -40,9 +40,9 @@ func (w *world) rebuildAndSwitch(d dice) {
 	}
 	w.step(func() { k.building = false })
 	w.keepProjecting("run-new", k, d.upTo(time.Second))
-	w.switchTo("switch", k)
+	w.switchTo(d, "switch", k)
 	if !newTopic && d.chance(0.2) {
-		w.switchTo("back", w.home)
+		w.switchTo(d, "back", w.home)
 	}
 }
 
@@ -92,8 +92,16 @@ func (w *world) rebuild(k *keyspace, newTopic bool) {
 	})
 }
 
-func (w *world) switchTo(name string, target *keyspace) {
+func (w *world) switchTo(d dice, name string, target *keyspace) {
+	race := d.chance(0.5)
 	w.supervise(name, target, func(p *process) error {
+		p.client.Network = func(ctx context.Context, r memory.Request) error {
+			if race && r.Name == "PointReaders" {
+				race = false
+				w.raceSwitch(d)
+			}
+			return p.request(ctx, r)
+		}
 		var published []*record
 		w.step(func() { published = slices.Concat(target.log.partitions...) })
 		p.landed = func(r memory.Request) {
@@ -124,6 +132,25 @@ func (w *world) switchTo(name string, target *keyspace) {
 		})
 		return err
 	})
+}
+
+// raceSwitch holds up a switch that has made its checks. Meanwhile an event comes,
+// and the projectors of one keyspace are too slow to take it.
+func (w *world) raceSwitch(d dice) {
+	w.step(func() {
+		slow, pause := pick(d, w.keyspaces...), d.upTo(3*time.Second)
+		w.notef(slow.Name, "has its projectors frozen for %s", pause)
+		for _, p := range w.projectors {
+			if p.config.Keyspace == slow.Name {
+				p.frozenUntil = time.Now().Add(pause)
+			}
+		}
+		w.busyUntil = time.Now().Add(2500 * time.Millisecond)
+		e := randomEvent(d, pick(d, w.vessels...), true)
+		e.ID, e.Time = "race", epoch.Add(time.Minute)
+		w.send(d, e)
+	})
+	w.sleep(d.upTo(time.Second))
 }
 
 // retire stops a keyspace's projectors, and empties it while services go on reading.

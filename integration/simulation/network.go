@@ -52,7 +52,7 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 			return err
 		}
 		p.step(func() {
-			if p.readsOnly && time.Now().Before(p.downUntil) {
+			if !p.readsOnly && time.Now().Before(p.downUntil) {
 				f = refused
 			}
 			p.notef(p.name, "%s of %s %s", r.Name, r.Keyspace, f)
@@ -124,23 +124,19 @@ func (p *process) scatter(d dice, r memory.Request) {
 }
 
 func (p *process) land(r memory.Request, parts []func()) {
-	if k := p.keyspace(r.Keyspace); r.Name == "Checkpoints.Store" {
-		before := k.checkpoints()
-		defer func() {
-			after := k.checkpoints()
-			p.checkCheckpoints(k, after)
-			if p.storing != nil {
-				p.storing(before, after)
-			}
-		}()
+	if len(parts) == 0 {
+		return
 	}
 	for _, part := range parts {
 		part()
 	}
-	if r.Name == "Rows.WriteIndex" && len(parts) > 0 {
+	switch r.Name {
+	case "Checkpoints.Store":
+		p.checkCheckpoints(p.keyspace(r.Keyspace))
+	case "Rows.WriteIndex":
 		p.auditNames(p.keyspace(r.Keyspace))
 	}
-	if p.landed != nil && len(parts) > 0 {
+	if p.landed != nil {
 		p.landed(r)
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -20,20 +19,6 @@ func (w *world) replayInPlace(dice) { w.replay("replay", w.home) }
 
 func (w *world) replay(name string, into *keyspace) {
 	w.supervise(name, into, func(p *process) error {
-		// Only an owner that raced with it can have its checkpoint lowered by a replay.
-		var read map[int]store.Checkpoint
-		p.landed = func(r memory.Request) {
-			if r.Keyspace == into.Name && r.Name == "Checkpoints.Load" {
-				read = into.checkpoints()
-			}
-		}
-		p.storing = func(before, after map[int]store.Checkpoint) {
-			for partition, cp := range after {
-				if least := min(read[partition].Next, before[partition].Next); cp.Next < least {
-					w.failf("%s lowered the checkpoint of partition %d from %d to %d", p.name, partition, least, cp.Next)
-				}
-			}
-		}
 		_, err := pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{Progress: func(_, _ int64) {}})
 		return err
 	})
@@ -49,12 +34,9 @@ func (w *world) driftAndRepair(d dice) {
 	beside.Wait()
 }
 
-// driftAndKillReplay leaves a replay unfinished just after it has mended rows.
-// Nothing else need ever write those vessels again, so readers depend on what it logged.
-func (w *world) driftAndKillReplay(d dice) {
-	w.drift(d, 1)
-	w.sleep(d.upTo(time.Second))
-	p := w.start("doomed", w.home, nil)
+// killReplay stops a replay just after it has written rows, and never runs it again.
+func (w *world) killReplay(dice) {
+	p := w.start("doomed", w.home)
 	defer p.stop()
 	p.landed = func(r memory.Request) {
 		if r.Name == "Rows.Write" {
@@ -95,14 +77,14 @@ func (w *world) tamper(d dice, k *keyspace) {
 	if !exists {
 		v = projection.Vessel{UUID: id, Name: "Ghost", Category: "cargo", Visibility: "all_centers", CreationCenter: "oslo"}
 	}
-	plan := projection.Plan{ID: id, Vessel: v, Stamp: time.Now().Add(pick(d, 0, 10*time.Second, 30*time.Minute)).UnixMicro()}
+	plan := projection.Plan{ID: id, Vessel: v, Stamp: time.Now().Add(pick(d, 0, 0, 10*time.Second, 30*time.Minute)).UnixMicro()}
 	switch d.IntN(3) {
 	case 0:
 		plan.Deletes = append(plan.Deletes, pick(d, k.Keys(v)...))
 	default:
 		plan.Vessel.Name, plan.Vessel.Visibility = "Spy", "all_centers"
-		plan.Puts = append(plan.Puts, pick(d, k.Keys(plan.Vessel)...), projection.Key{Table: projection.ByUUID})
-		plan.Puts = plan.Puts[:1+d.IntN(2)]
+		// Half are in the table that a replica and a watch read.
+		plan.Puts = append(plan.Puts, pick(d, pick(d, k.Keys(plan.Vessel)...), projection.Key{Table: projection.ByUUID}))
 	}
 	w.notef("intruder", "puts %#v and deletes %#v of %s, at stamp %d", plan.Puts, plan.Deletes, id, plan.Stamp)
 	must(k.Rows.Write(ctx, []projection.Plan{plan}))

@@ -10,7 +10,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // process is one run of a command, with its own clients and clock.
@@ -25,8 +24,6 @@ type process struct {
 	slowness float64 // the share of its requests that are slow
 	// landed, if set, sees each request as it takes effect.
 	landed func(memory.Request)
-	// storing, if set, sees what each of its writes does to the checkpoints.
-	storing func(before, after map[int]store.Checkpoint)
 
 	readsOnly       bool // it writes nothing to Cassandra
 	watches         bool
@@ -37,14 +34,14 @@ type process struct {
 
 var errKilled = errors.New("killed")
 
-func (w *world) start(name string, k *keyspace, gaps map[int]int64) *process {
+func (w *world) start(name string, k *keyspace) *process {
 	d := w.dice(name)
 	p := &process{world: w, name: name, log: k.log.Open(), slowness: pick(d, 0, 0.05, 0.05, 0.3)}
 	p.ctx, p.stop = context.WithCancel(w.ctx)
 	p.client = w.cluster.Connect()
 	p.client.Network, p.client.Skew = p.request, d.upTo(2*w.maxSkew)-w.maxSkew
 	p.config = pipeline.Config{
-		Topic: broker{p.log, p}, Cluster: p.client, Keyspace: k.Name, AcceptGaps: gaps,
+		Topic: broker{p.log, p}, Cluster: p.client, Keyspace: k.Name,
 		Concurrency: 1 + d.IntN(2), IndexAhead: pick(d, 0, 1, 2),
 		Log: slog.New(slog.DiscardHandler), Metrics: sharedMetrics,
 	}
@@ -59,6 +56,14 @@ func (p *process) kill() {
 	p.notef(p.name, "is killed")
 	p.killed = true
 	p.stop()
+}
+
+// freezeAtNextAnswer makes the process act much later on what it is told next.
+func (p *process) freezeAtNextAnswer(pause time.Duration) {
+	p.landed = func(memory.Request) {
+		p.notef(p.name, "is frozen for %s", pause)
+		p.frozenUntil, p.landed = time.Now().Add(pause), nil
+	}
 }
 
 // undisturbed reports whether Cassandra still has all that the process saw.
@@ -84,18 +89,16 @@ func (p *process) wait(ctx context.Context, d time.Duration) error {
 // supervise runs a command again and again, as an operator or an init system
 // would, until it returns nil and Cassandra has kept its work.
 func (w *world) supervise(name string, k *keyspace, command func(*process) error) {
-	gaps := map[int]int64{}
 	for life, done := 0, false; !done && w.sleep(w.dice(name).upTo(300*time.Millisecond)); life++ {
-		p := w.start(fmt.Sprint(name, ".", life), k, gaps)
+		p := w.start(fmt.Sprint(name, ".", life), k)
 		err := command(p)
 		p.stop()
 		w.step(func() {
 			w.notef(p.name, "ends: %v", err)
-			gap, isGap := errors.AsType[*pipeline.GapError](err)
+			_, isGap := errors.AsType[*pipeline.GapError](err)
 			switch {
 			case isGap:
-				// A late write can take a checkpoint back to records that were projected, and then trimmed.
-				gaps[gap.Partition] = gap.Start
+				// The topic was trimmed just after it read the checkpoints. A true gap would stop every run.
 			case errors.Is(err, fault.ErrPermanent):
 				w.failf("%s needs an operator: %w", p.name, err)
 			case err == nil && p.readsOnly:
@@ -129,10 +132,7 @@ func (w *world) keepProjecting(name string, k *keyspace, after time.Duration) {
 			if err == nil {
 				return errStopped
 			}
-			if _, isGap := errors.AsType[*pipeline.GapError](err); !isGap {
-				return fault.Permanent("%w", err)
-			}
-			return err
+			return fault.Permanent("%w", err)
 		})
 	})
 }

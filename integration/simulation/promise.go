@@ -22,6 +22,17 @@ func (r *record) promise() {
 	}
 }
 
+// hasExactClocks reports whether every process knows Cassandra's time. Readers go
+// by it in the seconds after a switch, so otherwise only checkpoints make promises then.
+func (w *world) hasExactClocks() bool { return w.maxSkew == 0 }
+
+// confirm follows a wait that has returned.
+func (w *world) confirm(r *record) {
+	if w.hasExactClocks() {
+		r.promise()
+	}
+}
+
 // isPassedForReaders counts a keyspace that they have just left, as some may not know yet.
 func (w *world) isPassedForReaders(r *record) bool {
 	for _, k := range w.keyspaces {
@@ -42,7 +53,7 @@ func (w *world) makePromises() {
 	}
 }
 
-// withdrawPromises follows a restart that has lost writes.
+// withdrawPromises takes back those that the checkpoints do not bear out.
 func (w *world) withdrawPromises() {
 	for _, v := range w.vessels {
 		for _, r := range v.records {
@@ -61,5 +72,8 @@ func (w *world) notePointer() {
 	}
 	w.notef("readers", "are sent to %s", k.Name)
 	w.inUse.leftAt, w.inUse = time.Now(), k
+	if !w.hasExactClocks() {
+		w.withdrawPromises()
+	}
 	w.after(store.FollowWithin, w.makePromises)
 }

@@ -35,9 +35,10 @@ var everyRead = slices.Concat([]read{listByName}, otherLists, searches)
 // serve makes all kinds of reads until the run is healed. Its replica must then equal the tables.
 func (w *world) serve(d dice, name string) {
 	w.superviseService(name, func(s service) error {
+		s.read(searchAll, pick(d, centers...), 0, promisedBefore(time.Now()))
 		for s.sleepUnlessHealed(d.upTo(s.readPause())) {
 			maxAge := pick(d, 0, 0, 50*time.Millisecond, time.Second)
-			if d.chance(0.15) {
+			if d.chance(0.25) {
 				s.waitAndRead(d)
 			} else {
 				s.read(pick(d, everyRead...), pick(d, centers...), maxAge, promisedBefore(time.Now().Add(-maxAge)))
@@ -52,7 +53,12 @@ func (w *world) serve(d dice, name string) {
 }
 
 func (w *world) readPause() time.Duration {
-	if w.stormy() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case time.Now().Before(w.busyUntil):
+		return 100 * time.Millisecond
+	case w.stormy():
 		return w.storm / 6
 	}
 	return 3 * time.Second
@@ -80,14 +86,14 @@ func (s service) read(r read, center string, maxAge time.Duration, required func
 	})
 }
 
-// waitAndRead waits for a vessel's last record, which even a cached read must then reflect.
+// waitAndRead waits for the latest event, which even a cached read must then reflect.
 func (s service) waitAndRead(d dice) {
 	var awaited *record
 	var receipt events.Receipt
 	var restarts int
 	s.step(func() {
-		if records := pick(d, s.vessels...).records; len(records) > 0 {
-			awaited, restarts = records[len(records)-1], s.restarts
+		awaited, restarts = s.latest, s.restarts
+		if awaited != nil {
 			receipt = s.receiptOf(awaited)
 		}
 	})
@@ -105,12 +111,12 @@ func (s service) waitAndRead(d dice) {
 		if s.restarts != restarts {
 			return
 		}
-		awaited.promise()
+		s.confirm(awaited)
 		if awaited.isRefused() != (err != nil) {
 			s.failf("%s: the wait for %s gives %v", s.name, receipt, err)
 		}
 	})
-	s.read(searchAll, pick(d, centers...), time.Hour, func(r *record) bool { return r == awaited && s.restarts == restarts })
+	s.read(searchAll, pick(d, centers...), time.Hour, func(r *record) bool { return r == awaited && s.restarts == restarts && !r.promisedAt.IsZero() })
 }
 
 func (w *world) receiptOf(r *record) events.Receipt {
@@ -178,7 +184,13 @@ func (s service) listSlowly(d dice) {
 	whole := expectation{read: pick(d, listAll, listAll, listByName), center: pick(d, centers...), mayMissMoved: true}
 	whole.required = promisedBefore(time.Now().Add(-maxAge))
 	next, got := whole, answer{}
-	s.step(func() { s.notef(s.name, "begins %s as %s, cached for %s", whole.name, whole.center, maxAge) })
+	s.step(func() {
+		s.notef(s.name, "begins %s as %s, cached for %s", whole.name, whole.center, maxAge)
+		s.landed = nil
+		if maxAge == 0 && whole.name == listAll.name && d.chance(0.3) {
+			s.freezeAtNextAnswer(d.upTo(40 * time.Second))
+		}
+	})
 	for row, err := range whole.list(db.Center(whole.center)).All(s.ctx) {
 		s.step(func() {
 			s.notef(s.name, "gets %v, %v", row, err)

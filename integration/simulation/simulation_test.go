@@ -9,7 +9,7 @@ import (
 
 var (
 	first = flag.Uint64("first", 0, "the first seed")
-	seeds = flag.Uint64("seeds", 0, "how many seeds to run; by default 3,000, or 100 with -short")
+	seeds = flag.Uint64("seeds", 0, "how many seeds to run; by default 4,000, or 100 with -short")
 )
 
 func TestSimulation(t *testing.T) {
@@ -18,7 +18,7 @@ func TestSimulation(t *testing.T) {
 	case count == 0 && testing.Short():
 		count = 100
 	case count == 0:
-		count = 3000
+		count = 4000
 	}
 	simulation.Check(t, *first, count)
 }

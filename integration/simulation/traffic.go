@@ -112,7 +112,7 @@ func (w *world) publish(partition int, r *record) {
 	l.Append(partition, topic.Record{Timestamp: recordTime(), Key: []byte(r.Vessel.String()), Value: r.value})
 	if r.Type != "" {
 		v := w.vessel(r.Vessel)
-		v.records = append(v.records, r)
+		v.records, w.latest = append(v.records, r), r
 	}
 }
 

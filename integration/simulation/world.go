@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,14 +48,16 @@ type world struct {
 	rolls      map[string]uint64
 	notes      []note
 	failure    error
-	due        int    // steps that are put off
-	logs       []*log // producers write to the last
+	due        int     // steps that are put off
+	logs       []*log  // producers write to the last
+	latest     *record // that has an event
 	keyspaces  []*keyspace
 	inUse      *keyspace // where the pointer sends readers
 	projectors []*process
 	restart    func() // takes Cassandra back to its last sync
 	restarts   int
-	downUntil  time.Time // readers cannot reach a node that is restarting
+	downUntil  time.Time // writers cannot reach a node that is restarting
+	busyUntil  time.Time // services read often until then
 	// logBroken says that a fault has given a watch cause to lose its place.
 	logBroken bool
 }
@@ -97,15 +100,17 @@ func (w *world) run() {
 		}
 	}
 	if d.chance(0.25) {
+		w.maxSkew = pick(d, 0, w.maxSkew)
 		w.storm = 7 * time.Second // so that it outlasts the switch
 		maybe(1, &actors, w.rebuildAndSwitch)
 		maybe(0.6, &w.readers, w.readSlowly)
+		maybe(0.5, &w.readers, func(d dice) { w.serve(d, "portal") })
 	}
 	actors.Go(w.produce)
 	actors.Go(w.disturb)
 	maybe(0.3, &actors, w.replayInPlace)
 	maybe(0.3, &actors, w.driftAndRepair)
-	maybe(0.1, &actors, w.driftAndKillReplay)
+	maybe(0.1, &actors, w.killReplay)
 	maybe(0.1, &actors, w.keepVerifying)
 	maybe(0.3, &actors, w.hideVessels)
 	maybe(0.6, &w.readers, func(d dice) { w.serve(d, "service") })
@@ -115,6 +120,13 @@ func (w *world) run() {
 	}
 	actors.Wait()
 	w.sleep(time.Until(epoch.Add(w.storm)))
+	w.await(func() bool { return w.due == 0 && !slices.ContainsFunc(w.keyspaces, (*keyspace).isBehind) })
+	if w.inUse == w.home && d.chance(0.05) {
+		// No later event writes these vessels, so readers depend on what the replay logged.
+		w.drift(d, 1)
+		w.sleep(time.Second)
+		w.killReplay(d)
+	}
 	w.heal()
 	if w.inUse != w.home && d.chance(0.5) {
 		w.retire(w.home)

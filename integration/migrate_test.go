@@ -54,6 +54,8 @@ func TestMigrateAndDepartureTTL(t *testing.T) {
 		t.Errorf("a bare migrate asks for a replay: %s", again)
 	}
 	wantTTL(0)
+	s.Run("query", "departures", "FRLEH", "--center", "oslo", "--since", "72h").Exits(2).Says("replay")
+	s.OK("query", "departures", "NOOSL", "--center", "oslo").Says("Recent")
 	s.Layout.DepartureTTL = 0
 	s.OK("replay")
 	s.Check()
@@ -80,6 +82,17 @@ func TestMigrateResumesAfterACrash(t *testing.T) {
 	migration.Kill()
 
 	s.Migrate()
+	s.Topic.Send(s.Traffic.Fleet(20)...)
+	s.OK("replay")
+	s.Check()
+}
+
+func TestMigratesAtOnceAllSucceed(t *testing.T) {
+	s := harness.New(t)
+	s.CreateTopic(1)
+	for _, migration := range []*harness.Process{s.Start("migrate"), s.Start("migrate"), s.Start("migrate")} {
+		migration.Wait().Exits(0).Says("memory")
+	}
 	s.Topic.Send(s.Traffic.Fleet(20)...)
 	s.OK("replay")
 	s.Check()

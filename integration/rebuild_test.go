@@ -45,15 +45,18 @@ func TestRebuildSwitchAndRetire(t *testing.T) {
 	projector.Terminate()
 	old.OK("retire", old.Keyspace)
 
-	rows, err := old.Layout.Read(t.Context(), old.Session(), old.Keyspace)
-	if letters := old.DeadLetters("--all", "--no-follow"); err != nil || len(rows)+len(letters) > 0 {
-		t.Errorf("%d rows and %d dead letters are left (%v)", len(rows), len(letters), err)
+	if rows, err := old.Layout.Read(t.Context(), old.Session(), old.Keyspace); err != nil || len(rows) > 0 {
+		t.Errorf("%d rows are left (%v)", len(rows), err)
+	}
+	for _, command := range [][]string{{"replay"}, {"run"}, {"query", "list", "--center", "oslo", "--no-follow"}, {"status", "--no-follow"}} {
+		old.Run(command...).Exits(2).Says("retired", "projector rebuild "+old.Keyspace)
 	}
 	old.CheckReads("le-havre")
 
 	// The retired keyspace can take the next rebuild.
-	old.OK("rebuild", old.Keyspace, "--indexing", "tables")
+	old.OK("rebuild", old.Keyspace, "--indexing", old.Layout.Indexing())
 	old.Check()
+	old.OK("verify", "--no-follow")
 }
 
 func TestABrokenProducersDeadLettersAreMendedInBulk(t *testing.T) {

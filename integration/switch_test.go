@@ -61,6 +61,22 @@ func TestReaderMissesNothingThroughRebuildAndSwitch(t *testing.T) {
 	readsFrom(blue)
 }
 
+func TestOfTwoSwitchesAtOnceOneFails(t *testing.T) {
+	s := harness.New(t).Create(1)
+	s.Topic.Send(s.Traffic.Fleet(5)...)
+	s.OK("replay")
+	first, _ := s.Rebuild()
+	second, _ := s.Rebuild()
+	switches := []*harness.Process{s.Start("switch", first.Keyspace), s.Start("switch", second.Keyspace)}
+	winner, won, lost := first, switches[0].Wait(), switches[1].Wait()
+	if won.Code != 0 {
+		winner, won, lost = second, lost, won
+	}
+	won.Exits(0)
+	lost.Exits(2).Says("another switch")
+	s.OK("query", "list", "--center", "oslo").Notes(winner.Keyspace)
+}
+
 // awaitProjector has one add a vessel. After a replay, the checkpoints are at
 // the topic's end whether or not a projector has started.
 func awaitProjector(s *harness.Site) {

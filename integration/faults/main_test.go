@@ -27,9 +27,9 @@ func TestStockServers(t *testing.T) {
 		harness.BuildSkewed(t)
 		inParallel(t, servers, tests{
 			"projector frozen past its session": projectorFrozen,
-			"connections cut":                   connectionsCut,
-			"batches land late":                 batchesLandLate,
-			"replay and repair beside traffic":  replayAndRepairBesideTraffic,
+			"connections cut":                   tables(connectionsCut),
+			"batches land late":                 tables(batchesLandLate),
+			"replay and repair beside traffic":  tables(replayAndRepairBesideTraffic),
 			"group offsets reset and deleted":   groupOffsetsChanged,
 			"keyspace dropped":                  keyspaceDropped,
 			"topic re-created":                  topicRecreated,
@@ -64,8 +64,16 @@ func native(test func(*testing.T, *harness.Site)) func(*testing.T, *harness.Site
 	}
 }
 
+// tables returns the scenario with name rows, the only writes that can leave the logged batch.
+func tables(test func(*testing.T, *harness.Site)) func(*testing.T, *harness.Site) {
+	return func(t *testing.T, s *harness.Site) {
+		s.Layout.Tables = true
+		test(t, s)
+	}
+}
+
 // busy creates the site, and starts two projectors and a stream of traffic.
-// The function it returns sends some more, ends the stream and judges the tables.
+// The function it returns sends some more, ends the stream and checks the tables.
 func busy(s *harness.Site, flags ...string) (projectors []*harness.Process, converge func()) {
 	s.Create(4)
 	for range 2 {

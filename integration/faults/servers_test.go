@@ -52,6 +52,7 @@ func kafkaKilled(t *testing.T, servers *harness.Servers) {
 // acknowledged writes with it.
 func cassandraKilled(t *testing.T, servers *harness.Servers) {
 	s := servers.Site(t)
+	s.Layout.Tables = true // name rows are written outside the logged batch
 	node := servers.Local.Cassandra[0]
 	_, converge := busy(s)
 	address := s.FreeAddress()
@@ -78,6 +79,11 @@ func cassandraKilled(t *testing.T, servers *harness.Servers) {
 func TestOneNodeOfThreeKilled(t *testing.T) {
 	servers := harness.StartLocal(t, testbed.Options{Nodes: 3})
 	s := servers.Site(t)
+	// Each node could give a new table its own id.
+	migrations := []*harness.Process{s.Start("migrate"), s.Start("migrate"), s.Start("migrate")}
+	for _, migration := range migrations {
+		migration.Wait().Exits(0)
+	}
 	projectors, converge := busy(s)
 	var replication map[string]string
 	err := s.Session().Query(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, s.Keyspace).Scan(&replication)

@@ -24,7 +24,7 @@ func TestTombstones(t *testing.T) {
 		Native:        true,
 		CassandraYAML: fmt.Sprintf("tombstone_warn_threshold: %d\ntombstone_failure_threshold: %d", tombstoneLimit-1, tombstoneLimit),
 	})
-	inParallel(t, servers, tests{"tables": pastTombstones, "native": native(pastTombstones)})
+	inParallel(t, servers, tests{"tables": tables(pastTombstones), "native": native(pastTombstones)})
 }
 
 // The vessels share a name and a departure time, so only their UUIDs divide

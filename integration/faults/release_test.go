@@ -34,14 +34,15 @@ func TestReleases(t *testing.T) {
 			return func(t *testing.T, s *harness.Site) { test(t, s, format) }
 		}
 		for name, test := range (tests{
-			"upgrade, tables":      of(upgrade),
-			"upgrade, native":      native(of(upgrade)),
-			"upgrade killed":       of(upgradeKilled),
-			"upgrade beside it":    of(upgradeBesideTheRelease),
-			"idle projector":       of(idleProjectorIsStopped),
-			"stored hides":         of(storedHides),
-			"two upgrades at once": of(twoUpgradesAtOnce),
-			"before migrate":       of(beforeMigrate),
+			"upgrade, tables":       of(upgrade),
+			"upgrade, native":       native(of(upgrade)),
+			"upgrade killed":        of(upgradeKilled),
+			"upgrade beside it":     of(upgradeBesideTheRelease),
+			"idle projector":        of(idleProjectorIsStopped),
+			"stored hides":          of(storedHides),
+			"two upgrades at once":  of(twoUpgradesAtOnce),
+			"facts that it ignored": of(factsThatItIgnored),
+			"before migrate":        of(beforeMigrate),
 		}) {
 			all[fmt.Sprintf("format %d, %s", format, name)] = test
 		}

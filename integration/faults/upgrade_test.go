@@ -202,10 +202,28 @@ func skippedHide(t *testing.T, s *harness.Site) {
 	old.OK("replay")
 
 	s.OK("migrate")
-	s.Run("verify").Exits(1).Says("dead_letters", vessel.Vessel.String())
+	s.Run("verify").Exits(1).Says(vessel.Vessel.String())
 	s.OK("verify", "--repair")
 	s.OK("verify")
+	old.Get("le-havre", vessel.Vessel).Exits(1)
+	s.OK("replay")
 	if letters := s.DeadLetters(); len(letters) != 1 {
 		t.Errorf("the dead letters are %+v", letters)
 	}
+}
+
+// The releases stored neither a vessel's attributes, nor that an import created it.
+func factsThatItIgnored(_ *testing.T, s *harness.Site, format int) {
+	old := s.Release(format).Create(1)
+	vessel := s.Traffic.Cargo("Belle", model.Public)
+	vessel.Attributes = map[string]string{"imo": "9074729"}
+	s.Topic.Send(vessel)
+	old.Feed("id,name,category,creation_center\n"+uuid.NewString()+",Imported,cargo,oslo\n", "import", "vessels", "-").Exits(0)
+	old.OK("replay")
+
+	s.OK("migrate")
+	s.OK("verify")
+	s.OK("replay")
+	s.OK("query", "search", "9074729", "--center", "oslo").Says("Belle")
+	s.OK("verify")
 }

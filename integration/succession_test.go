@@ -69,7 +69,7 @@ func TestAnInterruptedCommandSaysSo(t *testing.T) {
 	s := harness.New(t).Create(1)
 	s.Topic.Send(s.Traffic.Fleet(1000)...)
 	s.OK("replay")
-	slow := s.Start("verify", "--rate", "200")
+	slow := s.Start("verify", "--rate", "40")
 	slow.AwaitLog("scanning the tables")
 	slow.Signal(os.Interrupt)
 	slow.Wait().Exits(2).Says("interrupt")

@@ -70,6 +70,7 @@ func TestAColumnAddedToTheKeyspaceRecordIsIgnored(t *testing.T) {
 	s.CQL(`UPDATE %s.keyspace_record SET a_first = 'new' WHERE singleton = true`)
 	// The new TTL shows when a reader has read the record again.
 	s.OK("migrate", "--departure-ttl", "48h")
+	s.OK("replay")
 	for _, db := range readers {
 		s.Eventually("the reader knows the new TTL", func() error {
 			_, err := db.Center("oslo").Departures("NOOSL").Within(47*time.Hour).Page(t.Context(), 1, "")

@@ -213,7 +213,7 @@ func skippedHide(t *testing.T, s *harness.Site) {
 }
 
 // The releases stored neither a vessel's attributes, nor that an import created it.
-func factsThatItIgnored(_ *testing.T, s *harness.Site, format int) {
+func factsThatItIgnored(t *testing.T, s *harness.Site, format int) {
 	old := s.Release(format).Create(1)
 	vessel := s.Traffic.Cargo("Belle", model.Public)
 	vessel.Attributes = map[string]string{"imo": "9074729"}
@@ -222,7 +222,11 @@ func factsThatItIgnored(_ *testing.T, s *harness.Site, format int) {
 	old.OK("replay")
 
 	s.OK("migrate")
-	s.OK("verify")
+	for _, drift := range harness.Lines[harness.Finding](s.Run("verify", "--output", "json").Exits(1)) {
+		if drift.UUID != vessel.Vessel.String() {
+			t.Errorf("only the attributes need the topic, and verify found %+v", drift)
+		}
+	}
 	s.OK("replay")
 	s.OK("query", "search", "9074729", "--center", "oslo").Says("Belle")
 	s.OK("verify")

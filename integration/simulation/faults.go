@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"maps"
+	"sync"
 	"time"
 )
 
@@ -38,10 +39,12 @@ func (w *world) sync() {
 // through at once, as they would to another replica, and so see what it has lost.
 const downtime = time.Second
 
-// killNode loses the writes of the next moments.
+// killNode loses the writes of the next moments. Some kills come early, just as a
+// reader has learnt which vessels to read again.
 func (w *world) killNode(d dice) {
+	w.notef("cassandra", "syncs")
 	w.sync()
-	w.after(d.upTo(pick(d, 20*time.Millisecond, time.Second)), func() {
+	kill := sync.OnceFunc(func() {
 		w.notef("cassandra", "restarts from its last sync")
 		w.restart()
 		w.restarts++
@@ -50,7 +53,10 @@ func (w *world) killNode(d dice) {
 		w.notePointer()
 		w.withdrawPromises()
 	})
-	w.notef("cassandra", "syncs")
+	w.after(d.upTo(pick(d, 20*time.Millisecond, time.Second)), kill)
+	if d.chance(0.5) {
+		w.afterLogRead = kill
+	}
 }
 
 // freeze makes a zombie: a projector that goes on with partitions that others have taken.

@@ -133,6 +133,8 @@ func (p *process) land(r memory.Request, parts []func()) {
 	switch r.Name {
 	case "Checkpoints.Store":
 		p.checkCheckpoints(p.keyspace(r.Keyspace))
+	case "Changes.Entries":
+		p.afterLogRead()
 	case "Rows.WriteIndex":
 		p.auditNames(p.keyspace(r.Keyspace))
 	}

@@ -36,7 +36,7 @@ var everyRead = slices.Concat([]read{listByName}, otherLists, searches)
 func (w *world) serve(d dice, name string) {
 	w.superviseService(name, func(s service) error {
 		s.read(searchAll, pick(d, centers...), 0, promisedBefore(time.Now()))
-		for s.sleepUnlessHealed(d.upTo(s.readPause())) {
+		for s.sleepUnlessHealed(d.upTo(s.readPause(d))) {
 			maxAge := pick(d, 0, 0, 50*time.Millisecond, time.Second)
 			if d.chance(0.25) {
 				s.waitAndRead(d)
@@ -52,13 +52,13 @@ func (w *world) serve(d dice, name string) {
 	})
 }
 
-func (w *world) readPause() time.Duration {
+func (w *world) readPause(d dice) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case time.Now().Before(w.busyUntil):
 		return 100 * time.Millisecond
-	case w.stormy():
+	case w.stormy() && d.chance(0.8):
 		return w.storm / 6
 	}
 	return 3 * time.Second

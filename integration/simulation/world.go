@@ -44,26 +44,28 @@ type world struct {
 	faultRate float64       // of requests, during the storm
 	maxSkew   time.Duration // of a process's clock
 
-	mu         sync.Mutex // guards the rest, and makes a step and its checks one
-	rolls      map[string]uint64
-	notes      []note
-	failure    error
-	due        int     // steps that are put off
-	logs       []*log  // producers write to the last
-	latest     *record // that has an event
-	keyspaces  []*keyspace
-	inUse      *keyspace // where the pointer sends readers
-	projectors []*process
-	restart    func() // takes Cassandra back to its last sync
-	restarts   int
-	downUntil  time.Time // writers cannot reach a node that is restarting
-	busyUntil  time.Time // services read often until then
+	mu           sync.Mutex // guards the rest, and makes a step and its checks one
+	rolls        map[string]uint64
+	notes        []note
+	failure      error
+	due          int     // steps that are put off
+	logs         []*log  // producers write to the last
+	latest       *record // that has an event
+	keyspaces    []*keyspace
+	inUse        *keyspace // where the pointer sends readers
+	projectors   []*process
+	restart      func() // takes Cassandra back to its last sync
+	afterLogRead func() // runs when a reader has read entries of the change log
+	restarts     int
+	downUntil    time.Time // writers cannot reach a node that is restarting
+	busyUntil    time.Time // services read often until then
 	// logBroken says that a fault has given a watch cause to lose its place.
 	logBroken bool
 }
 
 func newWorld(ctx context.Context, seed uint64) *world {
 	w := &world{seed: seed, cluster: memory.NewCluster(), rolls: map[string]uint64{}, healed: make(chan struct{})}
+	w.afterLogRead = func() {}
 	w.ctx, w.end = context.WithCancel(ctx)
 	d := w.dice("world")
 	w.storm = 3 * time.Second

@@ -33,7 +33,7 @@ func TestStatusAndInspect(t *testing.T) {
 		OpenLetters     int `json:"open_dead_letters"`
 		Partitions      []partition
 	}
-	want := []status{{s.Topic.Name, "tables", 1, []partition{{Checkpoint: 5, End: 5, Alive: true}}}}
+	want := []status{{s.Topic.Name, "memory", 1, []partition{{Checkpoint: 5, End: 5, Alive: true}}}}
 	if diff := cmp.Diff(want, harness.Lines[status](s.OK("status", "--output", "json"))); diff != "" {
 		t.Error("status:", diff)
 	}

@@ -19,7 +19,9 @@ func wantCheckpointsAtEnd(t *testing.T, s *harness.Site) {
 }
 
 func TestReplayInPlaceAndIntoOtherModes(t *testing.T) {
-	s := harness.New(t).Create(3)
+	s := harness.New(t)
+	s.Layout.Tables = true
+	s.Create(3)
 	s.Topic.Send(s.Traffic.Fleet(200)...)
 	projector := s.Project()
 	s.Converge()

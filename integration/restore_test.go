@@ -32,7 +32,9 @@ func backUp(t *testing.T, s *harness.Site) map[string][]string {
 
 // This is the runbook's way to restore.
 func TestRestoreBesideAndSwitch(t *testing.T) {
-	s := harness.New(t).Create(2)
+	s := harness.New(t)
+	s.Layout.Tables = true
+	s.Create(2)
 	secret := s.Traffic.Cargo("Secret", model.Public)
 	s.Topic.Producer().SendRaw(&kgo.Record{Value: []byte("garbage")})
 	s.Topic.Send(append(s.Traffic.Fleet(20), secret)...)

@@ -59,7 +59,7 @@ func TestPublisherKeysAsJavaDoesAndReturnsTrueReceipts(t *testing.T) {
 	for seen := 0; seen < len(batch); {
 		for r := range consumer.PollFetches(t.Context()).RecordsAll() {
 			seen++
-			i := slices.Index(receipts, events.Receipt{Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset})
+			i := slices.Index(receipts, events.Receipt{Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Recorded: r.Timestamp.UnixMilli()})
 			if i < 0 || string(r.Key) != batch[i].Subject.String() || java.Partition(r, 7) != int(r.Partition) {
 				t.Fatalf("key %s at %d/%d has receipt number %d", r.Key, r.Partition, r.Offset, i)
 			}
@@ -84,6 +84,7 @@ func TestWaitForGivesADeadLettersReason(t *testing.T) {
 // more than Cassandra takes in a batch.
 func TestAVesselTooLargeForOneBatch(t *testing.T) {
 	s := harness.New(t)
+	s.Layout.Tables = true
 	s.Migrate()
 	id := uuid.New()
 	var facts projection.Facts

@@ -20,7 +20,9 @@ func finding(kind, table string, vessel uuid.UUID, exposes bool) harness.Finding
 }
 
 func TestVerifyFindsAndRepairMends(t *testing.T) {
-	s := harness.New(t).Create(2)
+	s := harness.New(t)
+	s.Layout.Tables = true
+	s.Create(2)
 	public, hidden := s.Traffic.Cargo("Belle", model.Public), s.Traffic.Cargo("Secret", model.Restricted)
 	deleted, unknown := s.Traffic.Cargo("Gone", model.Public), s.Traffic.NewVessel()
 	s.Topic.Send(append(s.Traffic.Fleet(50),
@@ -49,6 +51,8 @@ func TestVerifyFindsAndRepairMends(t *testing.T) {
 			finding("missing", "vessels_by_departure_port", public.Vessel, false)},
 		{"a changed column", `UPDATE %s.vessels SET name = 'Other' WHERE scope = '_ALL' AND uuid = ?`, []any{gocql.UUID(public.Vessel)},
 			finding("different", "vessels", public.Vessel, false)},
+		{"attributes that no event gave", `UPDATE %s.vessels_by_uuid SET attributes = {'made': 'up'} WHERE uuid = ?`, []any{gocql.UUID(hidden.Vessel)},
+			finding("different", "vessels_by_uuid", hidden.Vessel, false)},
 		{"a hidden vessel marked public", `UPDATE %s.vessels_by_uuid SET visibility = 'all_centers' WHERE uuid = ?`, []any{gocql.UUID(hidden.Vessel)},
 			finding("different", "vessels_by_uuid", hidden.Vessel, true)},
 		{"a public row for a hidden vessel", publicRow, []any{gocql.UUID(hidden.Vessel)},

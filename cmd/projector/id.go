@@ -80,5 +80,9 @@ func (f idsArg) readList(ctx context.Context, a *app, add func(string) error) er
 		return err
 	}
 	defer in.Close()
-	return csvimport.ReadIDs(in, in.name, f.IDKind, add)
+	noSubject, err := csvimport.ReadIDs(in, in.name, f.IDKind, add)
+	if noSubject > 0 {
+		a.say(`warning: %d dead letters name no vessel, and are passed over; see "projector dead-letters show".`, noSubject)
+	}
+	return err
 }

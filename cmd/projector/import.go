@@ -67,7 +67,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	case c.DryRun:
 		return out.print(a)
 	case !c.Wait:
-		if err = a.send(ctx, out, func(events.Receipt) {}); err == nil {
+		if err = sendImport(ctx, a, plan); err == nil {
 			a.out.record(result...)
 		}
 		return err
@@ -95,6 +95,27 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
+// sendImport publishes a plan, and makes sure that its restrictions stand.
+func sendImport(ctx context.Context, a *app, plan *edit.Plan) error {
+	if err := a.send(ctx, outgoingPlan(plan), func(events.Receipt) {}); err != nil {
+		return err
+	}
+	bar := a.progress()
+	defer bar.clear()
+	editor, err := a.editor(ctx, bar)
+	if err == nil {
+		plan, err = editor.HideAgain(ctx, plan)
+	}
+	if err != nil {
+		return fmt.Errorf("the events were published, but their restrictions were not checked; run this again: %w", err)
+	}
+	if plan.Len() == 0 {
+		return nil
+	}
+	a.say("Hiding %d vessels that were changed during the import, and so were still public.", plan.Len())
+	return a.send(ctx, outgoingPlan(plan), func(events.Receipt) {})
+}
+
 // plan reads the file, and says what importing it would do.
 func (c importCmd) plan(ctx context.Context, a *app) (_ *edit.Plan, skipped int, err error) {
 	options, err := c.planOptions()
@@ -107,7 +128,16 @@ func (c importCmd) plan(ctx context.Context, a *app) (_ *edit.Plan, skipped int,
 	}
 	sayFleet(a, &file)
 	if c.DryRun {
+		var refused faults
+		options.Report = func(n edit.Note) {
+			if n.Action == edit.Refused {
+				refused.add(describe(n.ID) + ": " + explainNote(n))
+			}
+		}
 		plan, err := edit.ImportOffline(ctx, &file, options, time.Now)
+		if err == nil {
+			err = refused.answer(a, "vessels are refused")
+		}
 		if err == nil && c.Kind == csvimport.Departures {
 			sayExpired(a, plan, projection.DefaultLayout(), "the default")
 		}

@@ -142,3 +142,29 @@ func TestAnIDNamesTheVesselThatAnImportMade(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunDropsNothingInSilence(t *testing.T) {
+	const none = "id,port,departed_at\n4,,\n"
+	if code, out, errOut := offline(t, none, "import", "departures", "-", "--id-kind", "imo", "--correct", "--dry-run"); code != 0 || !strings.Contains(out, `"correction":true`) {
+		t.Errorf("a correction that says none: %d, %q, %q", code, out, errOut)
+	}
+}
+
+func TestASetVisibilityDoesNotOverruleARestriction(t *testing.T) {
+	const file = "id,name,category,creation_center,visibility\n4,Ada,tug,oslo,creation_center_only\n"
+	code, out, errOut := offline(t, file, "import", "vessels", "-", "--id-kind", "imo", "--set", "visibility=all_centers", "--dry-run")
+	if code != 2 || out != "" || !strings.Contains(errOut, "--set") {
+		t.Errorf("got %d, %q, %q", code, out, errOut)
+	}
+}
+
+func TestAnExportsNamesImportAsTheyWere(t *testing.T) {
+	for _, name := range []string{"=X", "'=X", "نجم\u200f 2", "Ada\u00a0II"} {
+		file := "uuid,name,category,creation_center,last_departure_time\n0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11," + defuse(cell(name)) + ",tug,oslo,\n"
+		_, out, errOut := offline(t, file, "import", "vessels", "-", "--dry-run")
+		var e events.Event
+		if err := e.UnmarshalJSON([]byte(out)); err != nil || e.Data.(events.Created).Name != name {
+			t.Errorf("%q comes back as %q: %v, %s", name, out, err, errOut)
+		}
+	}
+}

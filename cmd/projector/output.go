@@ -142,8 +142,9 @@ func orNull[T comparable](value T) any {
 }
 
 // formula finds what a spreadsheet would compute: at the start of a cell, or
-// after a semicolon, which is where cells start in many locales.
-var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
+// after a semicolon, which is where cells start in many locales. One that has an
+// apostrophe already gets another, so that an import can take exactly one off.
+var formula = regexp.MustCompile(`(^|;)('*[\s"]*[=+\-@])`)
 
 // defuse puts an apostrophe before each formula, so that a spreadsheet shows it as text.
 func defuse(s string) string { return formula.ReplaceAllString(s, "$1'$2") }

@@ -25,16 +25,13 @@ func (searchCmd) Help() string {
 }
 
 func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
+	attributes, err := pairs("--attribute", "KEY=VALUE", c.Attribute)
+	if err != nil {
+		return err
+	}
 	s := query.Search{
 		Text: strings.Join(c.Text, " "), Category: c.Category, CreationCenter: c.CreationCenter, Port: c.Port,
-		Attributes: map[string]string{}, Offset: c.Offset,
-	}
-	for _, attribute := range c.Attribute {
-		key, value, ok := strings.Cut(attribute, "=")
-		if _, twice := s.Attributes[key]; !ok || twice {
-			return fmt.Errorf("--attribute: %q is not KEY=VALUE, with each key once", attribute)
-		}
-		s.Attributes[key] = value
+		Attributes: attributes, Offset: c.Offset,
 	}
 	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
 		// Every page comes from the one load, so that none repeats or skips a vessel.
@@ -43,7 +40,12 @@ func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 		if q.Unrestricted {
 			search = db.Unrestricted().Search
 		}
-		s.Limit = min(q.Limit, query.MaxPageSize)
+		// CSV is for other commands to act on, so it has every match.
+		limit := q.Limit
+		if limit == 0 && a.out.format == "csv" {
+			limit = math.MaxInt
+		}
+		s.Limit = min(limit, query.MaxPageSize)
 		found, err := search(ctx, s)
 		if err != nil {
 			return err
@@ -53,7 +55,7 @@ func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 			return nil
 		}
 		out.begin()
-		limit := cmp.Or(q.Limit, len(found.Vessels))
+		limit = cmp.Or(limit, len(found.Vessels))
 		for {
 			for _, v := range found.Vessels {
 				out.vessel(v)

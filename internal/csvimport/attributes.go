@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -61,7 +62,7 @@ func (h header) readAttributes(cells []string, attributes map[string]string) err
 	for _, a := range h.attributes {
 		cell := cells[a.column]
 		if h.export {
-			cell = unescapeFormula(cell)
+			cell = unescapeExport(cell)
 		}
 		switch {
 		case isNull(a.key, cell):
@@ -80,7 +81,17 @@ func (h header) readAttributes(cells []string, attributes map[string]string) err
 	return nil
 }
 
-// escapedFormula matches the apostrophe by which an export keeps a spreadsheet from computing a cell.
-var escapedFormula = regexp.MustCompile(`(^|;)'([\s"]*[=+\-@])`)
+// An export keeps a spreadsheet from computing a cell by an apostrophe, and a
+// terminal from obeying a mark of direction by spelling it out.
+var (
+	escapedFormula = regexp.MustCompile(`(^|;)'('*[\s"]*[=+\-@])`)
+	escapedMark    = regexp.MustCompile(`\\u(?:061c|200[ef]|202[89a-e]|206[6-9])`)
+)
 
-func unescapeFormula(cell string) string { return escapedFormula.ReplaceAllString(cell, "$1$2") }
+// unescapeExport returns the text that an export's cell was made from.
+func unescapeExport(cell string) string {
+	return escapedMark.ReplaceAllStringFunc(escapedFormula.ReplaceAllString(cell, "$1$2"), func(escape string) string {
+		mark, _ := strconv.Unquote(`"` + escape + `"`) // it matched a valid one
+		return mark
+	})
+}

@@ -44,7 +44,7 @@ func (c *converter) cell(field string, cells []string, h header) (string, Option
 	i, inColumn := h.columns[field]
 	switch {
 	case inColumn && h.export && cells[i] != "":
-		return unescapeFormula(cells[i]), ""
+		return unescapeExport(cells[i]), ""
 	case inColumn && !isNull(field, cells[i]) && !marksNoValue(field, cells[i]):
 		return cells[i], ""
 	case c.Set[field] != "":
@@ -69,6 +69,9 @@ func (c *converter) assemble(cells []string, h header) (row Row, err error) {
 		if values[field], err = cleanCell(field, cell); err != nil {
 			return row, err
 		}
+		if h.export && field == fieldName {
+			values[field] = unwrapFormula(cell) // its no-break spaces are its own
+		}
 	}
 	if c.Kind == Departures {
 		row.Data, err = c.departure(values)
@@ -85,6 +88,11 @@ func (c *converter) vessel(id events.ID, values map[string]string, cells []strin
 		CreationCenter: wholeNumber(values[fieldCenter]),
 		Visibility:     events.Visibility(values[fieldVisibility]),
 	}
+	for _, i := range h.overruled {
+		if restricts(cells[i]) && !restricts(string(v.Visibility)) {
+			return v, badOption(OptionSet, "it would make public a vessel that the file's column %s restricts; give it as a default instead", quote(h.names[i]))
+		}
+	}
 	attributes := map[string]string{}
 	if c.cargo != nil && v.Category != "" && !strings.EqualFold(v.Category, projection.Cargo) && c.cargo.MatchString(norm.NFC.String(v.Category)) {
 		attributes[typeAttribute], v.Category = v.Category, projection.Cargo
@@ -96,6 +104,8 @@ func (c *converter) vessel(id events.ID, values map[string]string, cells []strin
 	v.Attributes = events.NewAttributes(attributes)
 	return v, err
 }
+
+func restricts(cell string) bool { return strings.EqualFold(cell, string(events.CreationCenterOnly)) }
 
 func (c *converter) departure(values map[string]string) (d events.DepartureRecorded, err error) {
 	d.Port, d.Correction = port(values[fieldPort]), c.Correct

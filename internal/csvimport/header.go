@@ -20,6 +20,7 @@ type header struct {
 	missing    []string         // fields that need a column and have none
 	where      map[int][]string // the values that a row needs one of, by column
 	attributes []attributeColumn
+	overruled  []int // the columns of visibility, if an option gives that instead
 	export     bool
 	err        error // why it cannot be used, though it has every field
 }
@@ -33,6 +34,9 @@ func (o Options) matchHeader(names []string) header {
 	h.where, h.err = o.conditions(names)
 	if h.err == nil {
 		h.attributes, h.err = o.attributeColumns(h)
+	}
+	if o.Set[fieldVisibility] != "" {
+		h.overruled = findColumn(names, fieldVisibility)
 	}
 	for _, field := range fieldsOf[o.Kind] {
 		if o.Set[field] != "" || field == fieldDepartedTime && !o.gives(field) {

@@ -14,13 +14,13 @@ import (
 
 // ReadIDs gives add each id of a list: a plain one, or CSV whose header names
 // the column. Lines that start with # are comments. The kind, if there is one,
-// is that of the ids that name none.
-func ReadIDs(r io.Reader, file, kind string, add func(text string) error) error {
+// is that of the ids that name none. It returns how many rows were dead letters with no subject.
+func ReadIDs(r io.Reader, file, kind string, add func(text string) error) (noSubject int, err error) {
 	list := idList{rows: newRows(r), kind: kind, column: -1, actions: -1}
 	for {
 		cells, err := list.next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return list.noSubject, nil
 		}
 		for _, cell := range cells {
 			if err = list.give(cell, add); err != nil {
@@ -28,18 +28,19 @@ func ReadIDs(r io.Reader, file, kind string, add func(text string) error) error 
 			}
 		}
 		if err != nil {
-			return locate(err, file, list.rows.start)
+			return 0, locate(err, file, list.rows.start)
 		}
 	}
 }
 
 type idList struct {
-	rows    *rows
-	kind    string
-	taken   int  // rows so far, a header among them
-	column  int  // that the header names, or -1
-	sparse  bool // it is a list of dead letters, which need not have an id
-	actions int  // the column of actions if it is an import's plan, or -1
+	rows      *rows
+	kind      string
+	noSubject int
+	taken     int  // rows so far, a header among them
+	column    int  // that the header names, or -1
+	sparse    bool // it is a list of dead letters, which need not have an id
+	actions   int  // the column of actions if it is an import's plan, or -1
 }
 
 func (l *idList) give(cell string, add func(string) error) error {
@@ -90,7 +91,10 @@ func (l *idList) next() ([]string, error) {
 		return nil, nil
 	case max(l.column, l.actions) >= len(cells):
 		return nil, badRow("row", "ends before the column of ids")
-	case l.sparse && cells[l.column] == "", l.actions >= 0 && cells[l.actions] != "missing":
+	case l.sparse && cells[l.column] == "":
+		l.noSubject++
+		return nil, nil
+	case l.actions >= 0 && cells[l.actions] != "missing":
 		return nil, nil
 	case l.column >= 0:
 		return cells[l.column : l.column+1], nil

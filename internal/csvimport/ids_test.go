@@ -38,7 +38,7 @@ func TestListsOfIDsAsPeopleSaveThem(t *testing.T) {
 	} {
 		var got []uuid.UUID
 		var fault string
-		err := csvimport.ReadIDs(strings.NewReader(c.list), "list", c.kind, func(text string) error {
+		noSubject, err := csvimport.ReadIDs(strings.NewReader(c.list), "list", c.kind, func(text string) error {
 			id, err := events.ParseID(text)
 			if err != nil && c.kind != "" {
 				id, err = events.NewID(c.kind, text)
@@ -46,6 +46,9 @@ func TestListsOfIDsAsPeopleSaveThem(t *testing.T) {
 			got = append(got, id.UUID)
 			return err
 		})
+		if noSubject != strings.Count(c.list, "0,,y") {
+			t.Errorf("%q: %d rows are said to have no subject", c.list, noSubject)
+		}
 		if err != nil {
 			fault = err.Error()
 		}

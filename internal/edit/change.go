@@ -16,6 +16,15 @@ import (
 // The change is a VisibilityChanged, a Deleted, or a Created with only the
 // name, category, center or attributes to set. All else about a vessel stays.
 func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
+	var centers []string
+	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
+		centers = append(centers, c.CreationCenter)
+	}
+	return ed.planEach(ctx, ids, o, centers, func(d *draft) { d.change(change) })
+}
+
+// planEach plans some vessels, which may be given those centers.
+func (ed Editor) planEach(ctx context.Context, ids []ID, o Options, centers []string, plan func(*draft)) (*Plan, error) {
 	index, distinct := make(map[uuid.UUID]int32, len(ids)), make([]ID, 0, len(ids))
 	for _, id := range ids {
 		if _, again := index[id.UUID]; !again {
@@ -29,12 +38,12 @@ func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Opt
 	}
 	p := newPlanner(o, v, ed.Keyspace.Now)
 	p.plan.steps = make([]step, 0, len(distinct))
-	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
-		p.centers[c.CreationCenter] = false
+	for _, center := range centers {
+		p.centers[center] = false
 	}
 	err = v.read(ctx, uuidsOf(distinct), func(id uuid.UUID, f projection.Facts) error {
 		d := p.begin(distinct[index[id]], f)
-		d.change(change)
+		plan(d)
 		p.end(d)
 		return nil
 	})

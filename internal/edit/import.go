@@ -39,7 +39,7 @@ func (r packedRow) unpack() events.Created {
 
 // Add takes a normalized Created or DepartureRecorded, in the order of the file.
 // A Created's visibility is empty if the row says nothing of it. Of a vessel's
-// several rows, the last that gives a field decides it.
+// several rows, the last that gives a field decides it, but any can restrict it.
 func (f *File) Add(id ID, data events.Data) {
 	i, again := f.index[id.UUID]
 	if !again {
@@ -53,7 +53,11 @@ func (f *File) Add(id ID, data events.Data) {
 	switch row := data.(type) {
 	case events.Created:
 		if again {
-			f.rows[i] = pack(overlay(f.rows[i].unpack(), row))
+			earlier := f.rows[i].unpack()
+			if earlier.Visibility == events.CreationCenterOnly {
+				row.Visibility = ""
+			}
+			f.rows[i] = pack(overlay(earlier, row))
 		} else {
 			f.rows = append(f.rows, pack(row))
 		}

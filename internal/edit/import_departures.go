@@ -32,14 +32,14 @@ func (d *draft) depart(rows []departure) {
 	rows = slices.Compact(rows)
 	last := rows[len(rows)-1]
 	switch {
-	case last.is(d.facts.LastDeparture()):
+	case d.facts.LastDeparture().Set() && last.is(d.facts.LastDeparture()):
 	case last.correction:
 		d.send(last.data(), d.after(d.facts.Departure.Mark, d.facts.Correction.Mark))
 	case !last.is(d.facts.Departure):
 		for _, r := range rows {
 			at := time.UnixMilli(r.at)
 			wins := d.with(r.data(), at).Departure != d.facts.Departure
-			if wins && !r.is(d.facts.Departure) || r == last && d.voids(r) {
+			if wins && !r.is(d.facts.Departure) {
 				d.send(r.data(), at)
 			}
 		}

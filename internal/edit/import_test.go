@@ -140,6 +140,9 @@ func TestWhatARowDoes(t *testing.T) {
 		{"a revival", imported + ";delete", ada, "revive", edit.Changed, "", ada, 1},
 		{"of a hidden vessel", imported + ";hide;delete", ada, "revive", edit.Changed, "reveal by hand", adaHidden, 1},
 		{"of one that was never public", "import " + adaHidden + ";delete", ada, "revive", edit.Refused, "reveal", "none", 0},
+		{"of one that was restricted since", imported + ";import " + adaHidden + ";delete", ada, "revive", edit.Refused, "reveal", "none", 0},
+		{"of one that was revealed", "import " + adaHidden + ";reveal;delete", ada, "revive", edit.Changed, "", ada, 1},
+		{"at another center", imported + ";delete", "Ada tug bergen public", "revive", edit.Refused, "move", "none", 0},
 		{"the year after a revival", imported + ";delete;force " + ada, "Bo tug oslo public", "", edit.Changed, "", "Bo tug oslo public", 1},
 		{"a rename stands", imported + ";rename Bo", ada, "", edit.Left, "overwrite", "Bo tug oslo public", 0},
 		{"a file that has caught up", imported + ";rename Bo", "Bo tug oslo public", "", edit.Same, "", "Bo tug oslo public", 0},
@@ -347,7 +350,7 @@ func TestWhatDeparturesDo(t *testing.T) {
 		{"cargo", "C9", "!", edit.Changed, "no departure", "", 1},
 		{"cargo", "C9;!B2", "!B2", edit.Same, "", "B", 0},
 		{"cargo", "C9;!B2", "B2", edit.Same, "", "B", 0},
-		{"cargo", "C9;!B2", "D5", edit.Left, "a correction", "B", 1},
+		{"cargo", "C9;!B2", "D5", edit.Left, "a correction", "B", 0},
 		{"cargo", "C9;!B2", "C9", edit.Left, "a correction", "B", 0},
 		{"cargo", "C9;!B2", "!D5", edit.Changed, "left D", "D", 1},
 		{"tanker", "", "A1", edit.Left, `"tanker", and only cargo`, "", 1},
@@ -383,5 +386,32 @@ func TestAnOfflineImportFollowsEarlierOnesAndNoLiveEvent(t *testing.T) {
 			t.Errorf("at %s, after %s: got %+v", now, last, e)
 		}
 		last = e.Time
+	}
+}
+
+func TestARowThatRestrictsOutweighsALaterOne(t *testing.T) {
+	d := newDesk(t)
+	d.importRows(edit.Options{}, row("Ada tug oslo restricted"), row("Bo tug oslo public"))
+	if got := d.shown(); got != "Bo tug oslo restricted" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARenameDuringAnImportDoesNotUndoItsRestriction(t *testing.T) {
+	d := newDesk(t)
+	d.do("import Ada tug oslo public")
+	var file edit.File
+	file.Add(edit.ID{UUID: d.vessel}, row("Ada tug oslo restricted"))
+	plan, err := d.Import(t.Context(), &file, edit.Options{Source: "kari"})
+	d.must(err)
+	d.do("rename Bo")
+	d.publish(plan)
+	for _, want := range []int{1, 0} {
+		hides, err := d.HideAgain(t.Context(), plan)
+		d.must(err)
+		d.publish(hides)
+		if got := d.shown(); got != "Bo tug oslo restricted" || hides.Len() != want {
+			t.Errorf("after %d hides: %s", hides.Len(), got)
+		}
 	}
 }

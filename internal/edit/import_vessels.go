@@ -27,8 +27,13 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 	default:
 		d.note(New, "")
 	}
-	// The journal forgets a deleted vessel's Created, but not who may have seen it.
-	neverPublic := d.facts.Audience != "" && d.facts.Audience != projection.Everyone
+	before, err := p.beforeDeletion(ctx, d)
+	if err != nil {
+		return err
+	}
+	if center := before.Created.Center; center != "" && center != row.CreationCenter && !p.allows(AllowMove) {
+		d.note(Refused, fmt.Sprintf("center: %q to %q", center, row.CreationCenter), AllowMove)
+	}
 	d.send(row, at)
 	switch {
 	case row.Visibility == events.CreationCenterOnly:
@@ -36,7 +41,9 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 	case d.facts.HideStands():
 		d.note(Changed, hideStands(d.facts), RevealByHand)
 	case p.allows(AllowReveal):
-	case neverPublic:
+	case before.EverCreated && !before.Created.Set():
+		d.note(Refused, "it would be public, and the topic no longer shows whether it was", AllowReveal)
+	case before.EverCreated && !before.Public():
 		d.note(Refused, "it was restricted, and would be public", AllowReveal)
 	default:
 		twin, found, err := p.findHidden(ctx, row)
@@ -93,6 +100,20 @@ func (p *planner) update(d *draft, row events.Created) {
 		d.send(want, at)
 	}
 	d.restrict()
+	p.plan.restricted = append(p.plan.restricted, ID{UUID: d.ID.UUID})
+}
+
+// HideAgain plans a hide for each vessel that a published import restricted, and
+// that a Created sent meanwhile, such as a rename's, has left public.
+func (ed Editor) HideAgain(ctx context.Context, imported *Plan) (*Plan, error) {
+	if len(imported.restricted) == 0 {
+		return &Plan{}, nil
+	}
+	return ed.planEach(ctx, imported.restricted, Options{Source: imported.source}, nil, func(d *draft) {
+		if d.existed && d.facts.Created.Public {
+			d.restrict()
+		}
+	})
 }
 
 func (p *planner) createdTime(d *draft) time.Time {

@@ -83,8 +83,9 @@ type Plan struct {
 
 	source, idPrefix string
 	steps            []step
-	// replaced has, for each step of a person's Created or deletion, the facts of
-	// the Created that it takes the place of.
+	restricted       []ID // by an import, having been public
+	// replaced is nil, but for a person's rename, set or delete. Then it has, for
+	// each step, the facts of the Created that the step takes the place of.
 	replaced []string
 }
 

@@ -37,9 +37,11 @@ type planner struct {
 	plan *Plan
 	view *view // nil if there are taken to be no vessels
 	now  time.Time
-	// centers is those that vessels are given, and whether one is known to have it already.
+	// centers has each center that the plan gives a vessel, and true once an existing vessel is seen there.
 	centers map[string]bool
 	hidden  map[nameKey]uuid.UUID // read when first needed
+	// lastCreated is, by the view's index, what the topic last said of the file's vessels. It too is read when needed.
+	lastCreated []createdSummary
 }
 
 func newPlanner(o Options, v *view, now func() time.Time) *planner {
@@ -148,8 +150,8 @@ func (d *draft) tooEarlyFor(at time.Time) bool { return at.After(d.now.Add(event
 
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// after returns now, or just after the latest rival if that is later. It steps
-// by a millisecond, which leaves room for the Created events that cross it.
+// after returns now, or just after the latest rival if that is later. It steps by a
+// millisecond, so that it also follows a rename sent meanwhile, which steps by a microsecond.
 func (d *draft) after(rivals ...projection.Mark) time.Time {
 	return latest(d.now, time.Millisecond, rivals...)
 }
@@ -175,8 +177,8 @@ func (d *draft) earliestCreated(floor time.Time) time.Time {
 func (d *draft) current() events.Created {
 	c := createdOf(d.facts.Created)
 	c.Visibility = d.Vessel.Visibility
-	// A hide stands by itself, and repeating it would make this look like the
-	// hide. But one from an earlier topic is lost to whoever reads only this one.
+	// A hide keeps the vessel hidden whatever this says, so the Created can stay public.
+	// But a replay of this topic alone would not see a hide from an earlier topic.
 	if era, _ := d.facts.Hidden.Origin(); d.facts.Created.Public && era == 0 {
 		c.Visibility = events.AllCenters
 	}

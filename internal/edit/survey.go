@@ -14,7 +14,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// What this file asks takes a look at every vessel, so it is asked only when needed.
+// Each of these checks reads every vessel, so it is made only when needed.
 
 // nameKey stands for a name and a center, whatever their case and accents.
 type nameKey [8]byte
@@ -90,7 +90,7 @@ func (p *planner) findMissing(ctx context.Context, file *File) error {
 		switch id := idOf(v, p.IDKind); {
 		case p.IDKind == "" || id.Text != "":
 			missing = append(missing, lacked{id, strings.Clone(v.Name)})
-		case v.Attributes == "":
+		case !hasKnownID(v):
 			p.plan.Unmatched++
 		}
 		return true
@@ -103,6 +103,16 @@ func (p *planner) findMissing(ctx context.Context, file *File) error {
 		p.report(Note{ID: m.id, Action: Missing, Vessel: projection.Vessel{UUID: m.id.UUID, Name: m.name}, Reasons: []Reason{{Text: "the file lacks it"}}})
 	}
 	return nil
+}
+
+// hasKnownID reports whether an attribute shows what kind of id the vessel was given.
+func hasKnownID(v projection.Vessel) bool {
+	for kind := range v.Attributes.All() {
+		if idOf(v, kind).Text != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // idOf returns a vessel's id as KIND:VALUE, if its UUID was made from its attribute of that kind.

@@ -17,6 +17,7 @@ import (
 
 // view is the journal together with the events that are not projected yet.
 type view struct {
+	editor  Editor
 	journal store.Journal
 	wanted  map[uuid.UUID]int32 // indexes into ofWanted
 	// The facts of those events, encoded, as there may be millions.
@@ -47,7 +48,7 @@ func (ed Editor) view(ctx context.Context, wanted map[uuid.UUID]int32, everyVess
 			scan.Only = slices.Collect(maps.Keys(wanted))[0]
 		}
 	}
-	v := &view{journal: ed.Keyspace.Journal, wanted: wanted, ofWanted: make([]string, len(wanted)), ofOthers: map[uuid.UUID]string{}, reach: map[int]int64{}}
+	v := &view{editor: ed, journal: ed.Keyspace.Journal, wanted: wanted, ofWanted: make([]string, len(wanted)), ofOthers: map[uuid.UUID]string{}, reach: map[int]int64{}}
 	return v, scan.Run(ctx, ranges, func(records []ingest.Judged) error {
 		for _, r := range records {
 			if !r.Applies() {

@@ -31,7 +31,7 @@ type wireValue []byte
 // MarshalCQL implements [gocql.Marshaler].
 func (v *wireValue) MarshalCQL(gocql.TypeInfo) ([]byte, error) { return *v, nil }
 
-// An array that grows leaves the values that point into it where they are.
+// Growing a buffer is safe: earlier values keep pointing into the old one.
 func (a *args) any(value any) { a.all = append(a.all, value) }
 
 func bindBytes[T string | []byte](a *args, value T) {

@@ -20,9 +20,9 @@ import (
 )
 
 var (
-	// Columns go by name, as the driver decodes by those that a statement had when prepared.
+	// The columns are named, since the driver would misread SELECT * once the table gained one.
 	selectMetadata = metadataTable.selectBy(metadataTable.regular.String()+", WRITETIME(readers_keyspace), toTimestamp(now())", metadataTable.partition)
-	// JSON takes whichever columns the keyspace's write format has.
+	// SELECT JSON works in every write format, although their columns differ.
 	selectFormat = formatTable.selectBy("JSON *", formatTable.partition)
 )
 
@@ -119,7 +119,7 @@ func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, er
 	if err := k.exec(ctx, move.and(condition.cql, condition.args...)); err != nil {
 		return "", err
 	}
-	// A request that was sent twice says that it did nothing, so its answer is of no use.
+	// A resent request reports "not applied" even if the first one was, so read the result instead.
 	now, err := k.readMetadata(ctx)
 	return cmp.Or(now.Readers, k.name), err
 }

@@ -9,7 +9,7 @@ const clockTolerance = 200 * time.Millisecond
 // clockReading ties Cassandra's time to this process's monotonic clock.
 type clockReading struct{ local, server time.Time }
 
-// now returns Cassandra's time. Each reading of a keyspace's record sets it again.
+// now returns Cassandra's time. Each read of a keyspace's metadata corrects it.
 func (c *Cluster) now() time.Time {
 	reading := c.clock.Load()
 	return reading.server.Add(time.Since(reading.local))

@@ -175,8 +175,8 @@ func (c *Cluster) unreachable(err error) error {
 	return fmt.Errorf("cannot reach Cassandra at %s: %w", strings.Join(c.config.Hosts, ","), c.dialer.cause(err))
 }
 
-// lost is unreachable for a session that has worked. It is never permanent, as
-// the cause may be that of another node than the one that went away.
+// lost returns the error for a session that worked and now has no connection. It is never
+// permanent, as the last failure to connect may have come from a different node.
 func (c *Cluster) lost(err error) error {
 	if c.dialer == nil {
 		return fmt.Errorf("cannot reach Cassandra: %w", err)

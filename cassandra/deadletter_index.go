@@ -30,7 +30,7 @@ type block struct {
 	number         int64
 }
 
-// index returns what makes stored dead letters count, and be found by their subject.
+// index returns the writes that add dead letters to the count, and to the index by subject.
 func (k deadLetters) index(all []store.DeadLetter) (statements []statement) {
 	ids, insert := map[bool][]store.RecordID{}, k.cql(subjectTable.insert())
 	for _, d := range all {

@@ -13,7 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// changesSchema is the key of a context whose requests change the schema.
+// changesSchema is a context key. It marks the requests that change the schema.
 type changesSchema struct{}
 
 // hostPolicy sends every process's schema changes to one node, which makes them

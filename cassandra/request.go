@@ -69,7 +69,7 @@ func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) e
 	return r.writers.explain(err)
 }
 
-// guard keeps the panics of a borrowed session's host policy from its owner.
+// guard turns a panic into an error, as the host policy of a service's own session can panic.
 func guard(session *gocql.Session, attempt func(*gocql.Session) error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -135,8 +135,8 @@ func (r requester) batch(ctx context.Context, kind gocql.BatchType, entries []go
 	})
 }
 
-// each scans into targets every row of a statement that bounds them itself,
-// and calls visit after each.
+// each scans every row into targets, and calls visit after each. The statement
+// must limit the number of rows.
 func (r requester) each(ctx context.Context, s statement, targets []any, visit func()) error {
 	_, err := r.page(ctx, s, 0, nil, targets, visit)
 	return err

@@ -108,7 +108,7 @@ func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, pages cha
 	query := k.bind(fmt.Sprintf(`SELECT %s, %s FROM ks.%s WHERE %[2]s >= ? AND %[2]s <= ?`,
 		cmp.Or(s.selected, s.table.columns().String()), token, s.table.name), r.first, r.last)
 	if r.sliced {
-		// Cassandra asks for these words, but it seeks to the slice and filters nothing.
+		// Cassandra demands ALLOW FILTERING here, although it seeks to the slice and filters nothing.
 		where, args := r.rows.where()
 		query = query.and(where+` ALLOW FILTERING`, args...)
 	}

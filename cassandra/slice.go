@@ -168,7 +168,7 @@ func between(low, high []rune) string {
 			return string(high[:i+1])
 		}
 		if lo != hi {
-			high = nil // anything that starts as low does so far is below it
+			high = nil // the text so far is already below high, whatever follows
 		}
 	}
 	return string(low) + "\x00"

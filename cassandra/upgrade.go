@@ -114,7 +114,7 @@ func (u upgrade) ShutOut(ctx context.Context) error {
 	if err != nil || now.DataCenter == "" { // no projector has ever run
 		return err
 	}
-	// The new id makes even an idle one start over, and then it meets the data center.
+	// A new id makes even an idle projector start over, and the changed data center then stops it.
 	return u.exec(ctx, u.bind(`UPDATE ks.keyspace_record SET id = ?, data_center = ? WHERE singleton = true IF EXISTS`,
 		gocql.UUID(uuid.New()), now.DataCenter+laterRelease))
 }
@@ -135,7 +135,7 @@ func (u upgrade) Finish(ctx context.Context) error {
 	if err := u.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal); err != nil {
 		return err
 	}
-	// Above the second release's row, whichever clock wrote that.
+	// Stamp the row above the one that the second release wrote, whose clock may have been ahead.
 	var written int64
 	if err := u.each(ctx, u.bind(formatTable.selectBy("WRITETIME(format)", formatTable.partition), true), []any{&written}, func() {}); err != nil {
 		return err

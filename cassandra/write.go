@@ -142,7 +142,7 @@ func (c *rowChanges) bind(a *args, i int) string {
 	return cql.insert
 }
 
-// WriteIndex sorts the rows nearly as their partitions do, which spares Cassandra that.
+// WriteIndex sends the rows roughly in clustering order, so that Cassandra need not sort them.
 func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
 	type place struct {
 		scope, at int32
@@ -207,7 +207,7 @@ func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batc
 	for _, p := range byPartitions(plans) {
 		from := len(c.list)
 		c.add(p)
-		// Only the deletes that many crashed writers left can be too much for one batch.
+		// One vessel is too large for a batch only if many crashed writers left rows to delete.
 		const mostRows = 400
 		fit := min(len(c.list), from+max(mostRows, len(p.Puts)))
 		if fit > from {

@@ -75,7 +75,7 @@ func Decode(r Record) (Event, error) {
 		return e, env.diagnose(r, err)
 	}
 	if kind == TypeDeleted && env.binary() {
-		// Under stale headers, the other types fail for want of their data.
+		// Only a deletion needs this check: under stale headers, the other types lack their data and fail.
 		e, err = binaryDeletion(r, e)
 		if err != nil {
 			return e, err

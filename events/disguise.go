@@ -37,7 +37,7 @@ func (env *envelope) foreign(r Record, kind string) (Event, error) {
 		return inner.refuse(kind)
 	}
 	if env[attrSpecVersion].absent() {
-		// Then the value may be only an event's data, with a type of its own.
+		// If a header names a vessel event, the value may be just its data, with an unrelated "type".
 		if key, kind := typeHeader(r.Headers); namesVessel(kind) {
 			return Event{}, ignoredHeaders(r.Headers, key)
 		}

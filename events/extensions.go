@@ -31,7 +31,7 @@ func (x Extensions) With(name, value string) Extensions {
 
 // Get returns an extension as text, or "" if there is none.
 func (x Extensions) Get(name string) string {
-	all, _ := x.parse() // then it has none
+	all, _ := x.parse() // invalid JSON has no extensions
 	return extensionText(all[name])
 }
 
@@ -39,7 +39,7 @@ func (x Extensions) Get(name string) string {
 // their names, and leaves out the members that still cannot be extensions.
 func ReadExtensions(value []byte) Extensions {
 	doc, _ := unframe(value)
-	members, _ := Extensions(doc).parse() // then it has none
+	members, _ := Extensions(doc).parse() // invalid JSON has no extensions
 	kept := jsonObject{}
 	// In this order, a name that is already in lower case wins.
 	for _, name := range slices.Sorted(maps.Keys(members)) {

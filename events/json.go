@@ -47,7 +47,7 @@ func (f *fields) fail(m *member, cause string) {
 	}
 }
 
-// given reports whether m has one value to read.
+// given reports whether m is present, with a single value to read.
 func (f *fields) given(m *member) bool {
 	if m.repeated {
 		f.fail(m, "given twice, with different values")

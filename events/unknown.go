@@ -39,7 +39,7 @@ func isKnown(kind Type, name string) bool {
 	return false
 }
 
-// unknownFields takes data that is valid JSON.
+// unknownFields returns the members of data that the projector ignores. The data must be valid JSON.
 func unknownFields(kind Type, data object) UnknownFields {
 	unknown := jsonObject{}
 	for _, m := range data {

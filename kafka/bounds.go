@@ -56,7 +56,7 @@ func (r report) err() (worst error) {
 func (c *Client) survey(ctx context.Context, meta *metadata, ids []int) report {
 	const earliest, latest, uncommitted, committed = -2, -1, 0, 1
 	found := report{time.Now(), make([]topic.Bounds, len(meta.leaders)), make([]error, len(meta.leaders))}
-	// In this order, since each only grows.
+	// Offsets only grow, so asking in this order keeps start <= end <= high.
 	start := c.listOffsets(ctx, meta, ids, earliest, committed, found.errs)
 	end := c.listOffsets(ctx, meta, ids, latest, committed, found.errs)
 	high := c.listOffsets(ctx, meta, ids, latest, uncommitted, found.errs)
@@ -122,7 +122,7 @@ func (r *reader) monitor(meta *metadata, positions map[int]topic.Position, ids [
 func (r *reader) takeReport(id int, p *partition, news *report) error {
 	bounds := news.bounds[id]
 	switch {
-	case !p.heard.Before(news.asked): // its records were later news
+	case !p.heard.Before(news.asked): // records arrived after the report was asked for
 		return nil
 	case news.errs[id] != nil:
 		r.fetches = append(r.fetches, topic.Fetch{Partition: id, Stalled: news.errs[id]})

@@ -28,7 +28,7 @@ type consumer struct {
 	reply      atomic.Int32          // the bytes that a fetch asks for
 	decoded    atomic.Int64          // bytes since the last poll
 	largeRead  atomic.Int64          // when part of a large reply last arrived, in Unix milliseconds
-	connectErr atomic.Pointer[error] // the last, unless records have arrived since
+	connectErr atomic.Pointer[error] // the last failure to connect; cleared when records arrive
 }
 
 // newConsumer returns one with no partitions, which lasts as long as ctx.
@@ -47,8 +47,8 @@ func (c *Client) newConsumer(ctx context.Context, meta *metadata) (*consumer, er
 	return k, err
 }
 
-// adapt follows each poll. It asks for replies as large as can be decoded at
-// once, since each ends in a cut batch that must be fetched again.
+// adapt sets the size of replies after each poll, to the most that one poll can decode.
+// Large replies waste less, as each ends in a partial batch that is fetched again.
 func (k *consumer) adapt() {
 	decoded := k.decoded.Swap(0)
 	if decoded > decodedBytes {

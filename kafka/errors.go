@@ -66,11 +66,11 @@ func (c *Client) replaced(evidence string, args ...any) error {
 	return topic.Replaced(c.Name(), fmt.Sprintf(evidence, args...))
 }
 
-// idChanged may be mended by a new process, which goes by the checkpoints' fingerprints.
+// idChanged advises a restart: a new process accepts a copy of the topic whose records match the checkpoints.
 func (c *Client) idChanged() error {
 	return c.replaced("its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
 }
 
-// failover outlasts the election of a controller, and then of new leaders. What is
-// unconfirmed is that no broker answers, or what one with stale metadata might say.
+// failover retries for as long as it takes to elect a controller and then new leaders. It gives
+// up sooner if no broker answers, or on an error that stale metadata could have caused.
 var failover = topic.Patience{Transient: 40 * time.Second, Unconfirmed: 3 * time.Second}

@@ -81,7 +81,7 @@ func (m *member) join(ctx context.Context, meta *metadata) (generation *kafkago.
 	return m.group.Next(ctx)
 }
 
-// failed readies the member for another attempt, and says why the last one failed.
+// failed prepares the member to join again, and returns why the last attempt failed.
 func (m *member) failed(ctx context.Context, meta *metadata, err error) error {
 	rebalancing := errors.Is(err, kafkago.RebalanceInProgress) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.IllegalGeneration)
 	if rebalancing || ctx.Err() != nil {

@@ -22,8 +22,8 @@ import (
 const (
 	// hedgeAfter is how long one broker has to answer before another is asked too.
 	hedgeAfter = 250 * time.Millisecond
-	// trustFor is how long metadata stands against answers with older leaders.
-	// If no broker confirms it in that time, the cluster itself has gone back.
+	// trustFor is how long answers that name older leaders are ignored. If brokers
+	// still give only those after that, the cluster was restored, and they are believed.
 	trustFor = 30 * time.Second
 )
 

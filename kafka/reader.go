@@ -19,8 +19,8 @@ import (
 // ErrInflated matches the error of a batch that is beyond [Config.MaxInflatedBytes].
 var ErrInflated = errors.New("a batch is too large once decompressed")
 
-// reader takes records from franz-go's consumer. That says nothing of a partition
-// with none to give, so a monitor reports on them all (see bounds.go).
+// reader takes records from franz-go's consumer. The consumer is silent about idle
+// and stalled partitions, so a monitor asks for the bounds of each (see bounds.go).
 type reader struct {
 	client     *Client
 	consumer   *consumer
@@ -40,9 +40,9 @@ type reader struct {
 
 type partition struct {
 	at      topic.Position
-	proof   int64     // the offset of the fingerprint's record until that is compared, and then -1
+	proof   int64     // the offset of the record to compare with the fingerprint; -1 if none is left to compare
 	checked bool      // the position is known to be in this log
-	stopped bool      // the consumer does not have it, until the next report
+	stopped bool      // removed from the consumer after an error; the next report adds it again
 	heard   time.Time // when records were last taken
 	since   time.Time // the next records will come in a reply made after this
 	waits   int       // reports in a row for which its records have not come
@@ -65,7 +65,7 @@ func (r *reader) start(ids ...int) {
 func (r *reader) Close() { r.cancel(nil) }
 
 func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
-	// What this Poll does not overwrite would hold on to old replies.
+	// Clear the leftovers of the last Poll, or they would keep its replies in memory.
 	defer func(records []topic.Record, headers []topic.Header) {
 		clear(records[min(len(r.records), len(records)):])
 		clear(headers[min(len(r.headers), len(headers)):])
@@ -158,8 +158,9 @@ func (r *reader) convert(record *kgo.Record) topic.Record {
 	}
 }
 
-// timestamp returns zero for none. It also mends a time after the year 2262,
-// which overflows when franz-go multiplies its milliseconds by 64 × 15625.
+// timestamp returns the zero time if the record has none. franz-go multiplies
+// milliseconds by a million (64 × 15625), which overflows after the year 2262.
+// Such a time is no longer a whole millisecond, and the multiplication is undone.
 func timestamp(t time.Time) time.Time {
 	const inverse = 0x790fb65668c26139 // of 15625, modulo 2⁶⁴
 	if t.Nanosecond()%1e6 != 0 {

@@ -46,8 +46,8 @@ type Creation struct {
 	Attributes             events.Attributes
 }
 
-// beats prefers today's reading where both hold the same event, and an earlier
-// release stored one of them: with attributes, and with narrowed text, which is the lesser.
+// beats picks the later Created. If both are one event and an earlier release stored one
+// copy, today's copy wins: it has attributes, and its narrowed text sorts first.
 func (c *Creation) beats(o *Creation) bool {
 	if c.Mark != o.Mark {
 		return c.Mark.beats(o.Mark)

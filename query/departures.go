@@ -50,7 +50,7 @@ func (w window) resolve(ttl time.Duration, now time.Time) (since, until int64, e
 	case start.IsZero():
 		start = now.Add(-defaultLookBack)
 	}
-	// A caller who counted the TTL back from its own now is a moment late.
+	// Allow some slack: a caller who asks for exactly the TTL read its clock a moment ago.
 	if ttl != 0 && (w.within > ttl || start.Before(now.Add(-ttl-time.Second))) {
 		return 0, 0, invalid("departures expire after their TTL of %s (%.0f s), so those since %s are not all here; "+
 			`ask for less, or have "projector migrate" raise the TTL, and replay`, ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))

@@ -63,7 +63,7 @@ const maxTokenBytes = 1 << 20
 // tokenEncoder keeps its compressor, which is too large to make for each token.
 type tokenEncoder struct{ z *zlib.Writer }
 
-// encode leaves out the place's last vessel. It compresses, as zlib's checksum shows a token that was cut.
+// encode returns a token without the place's last vessel. zlib's checksum catches a token that was cut short.
 func (e *tokenEncoder) encode(p place) string {
 	var packed bytes.Buffer
 	if e.z == nil {

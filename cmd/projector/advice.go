@@ -53,7 +53,7 @@ func explain(err error) string {
 	}
 	if e, ok := errors.AsType[*store.TopicError](err); ok {
 		return fmt.Sprintf(`%v; pass --topic %s, or carry the past into a new keyspace with "projector rebuild NEW --keyspace %s --new-topic"`,
-			err, e.Recorded, e.Keyspace)
+			err, e.Projected, e.Keyspace)
 	}
 	if e, ok := errors.AsType[*store.IncompleteError](err); ok {
 		return fmt.Sprintf(`%v; if "projector replay --from-keyspace %s" was stopped, run it again with the same flags`, err, e.Source)

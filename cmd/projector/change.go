@@ -68,7 +68,7 @@ func (c renameCmd) Run(ctx context.Context, a *app) error {
 	return c.change(ctx, a, []edit.ID{id}, events.Created{Name: name})
 }
 
-// setCmd has variables of its own, so that one meant for queries moves no vessel.
+// setCmd has its own environment variables, so that a center set for queries cannot move a vessel.
 type setCmd struct {
 	Category  *string  `help:"The new category." placeholder:"NAME" env:"PROJECTOR_SET_CATEGORY"`
 	Center    *string  `help:"The new creation center." placeholder:"NAME" env:"PROJECTOR_SET_CENTER"`
@@ -251,7 +251,7 @@ func (f *faults) say(a *app) {
 	}
 }
 
-// answer makes a negative answer of them, if there are any.
+// answer returns an error with exit status 1, if there are any faults.
 func (f *faults) answer(a *app, verdict string) error {
 	switch f.count {
 	case 0:

@@ -89,7 +89,7 @@ func (c *connection) kafka() (*kafka.Client, error) {
 	return c.kafkaClient, err
 }
 
-// publisher must be closed.
+// publisher opens a publisher, which the caller must close.
 func (c *connection) publisher(ctx context.Context, now func() time.Time) (*publish.Publisher, error) {
 	config, err := c.kafkaConfig()
 	if err != nil {
@@ -154,7 +154,7 @@ func (a *app) noteSwitched(k *store.Keyspace) {
 	}
 }
 
-// keyspace is resolve for a command that needs more than readers do.
+// keyspace is like resolve, and also requires the present write format.
 func (a *app) keyspace(ctx context.Context) (*store.Keyspace, error) {
 	k, err := a.resolve(ctx)
 	if err != nil {

@@ -55,6 +55,6 @@ func (c createTopicCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	a.out.record(field{"topic", a.Topic}, field{"partitions", c.Partitions}, field{"replication", settings.Replicas}, field{"outcome", outcome})
+	a.out.result(field{"topic", a.Topic}, field{"partitions", c.Partitions}, field{"replication", settings.Replicas}, field{"outcome", outcome})
 	return nil
 }

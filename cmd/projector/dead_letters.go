@@ -154,7 +154,7 @@ func (c showDeadLetterCmd) Run(ctx context.Context, a *app) error {
 		shown = a.out.encode(headers)
 	}
 	event := deadletter.Describe(r)
-	a.out.record(field{"partition", r.Partition}, field{"offset", r.Offset}, field{"reason", r.Reason},
+	a.out.result(field{"partition", r.Partition}, field{"offset", r.Offset}, field{"reason", r.Reason},
 		field{"subject", orNull(event.Subject)}, field{"dismissed", r.Dismissed}, field{"timestamp", orNull(r.Timestamp)},
 		field{"cut", r.Truncated}, bytesField("key", r.Key), field{"headers", shown}, bytesField("value", r.Value),
 		field{"source", orNull(event.Source)}, field{"type", orNull(event.Type)})

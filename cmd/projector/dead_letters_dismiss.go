@@ -64,6 +64,6 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 	if err != nil {
 		return err
 	}
-	a.out.record(result...)
+	a.out.result(result...)
 	return nil
 }

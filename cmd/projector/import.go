@@ -68,7 +68,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 		return out.print(a)
 	case !c.Wait:
 		if err = sendImport(ctx, a, plan); err == nil {
-			a.out.record(result...)
+			a.out.result(result...)
 		}
 		return err
 	}
@@ -83,7 +83,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	for outcome, name := range outcomeNames {
 		result = append(result, field{name, shown.vessels[outcome]})
 	}
-	a.out.record(result...)
+	a.out.result(result...)
 	if c.Kind == csvimport.Departures {
 		shown.others = faults{} // the plan has named them, with better reasons
 	}

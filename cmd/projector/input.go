@@ -65,8 +65,8 @@ func openText(ctx context.Context, a *app, path, encodingName string) (textFile,
 	return textFile{transform.NewReader(buffered, unicode.BOMOverride(decoder)), in, name}, nil
 }
 
-// notUTF8 passes text on, but fails at its end if it was UTF-8 and more than
-// ASCII. A one-byte encoding would garble that with no error.
+// notUTF8 passes text on, and fails at its end if it was valid UTF-8 with characters
+// beyond ASCII. Reading that in a one-byte encoding would garble it with no error.
 type notUTF8 struct{ invalid, beyondASCII bool }
 
 func (c *notUTF8) Reset() { *c = notUTF8{} }

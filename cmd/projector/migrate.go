@@ -62,7 +62,7 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	if done.TTLChanged {
 		a.say(`The departure TTL has changed. Departures already projected keep their old expiry, and reads beyond it fail, until you run "projector replay".`)
 	}
-	a.out.record(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
+	a.out.result(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil
 }
 

@@ -95,8 +95,8 @@ type field struct {
 	value any
 }
 
-// record prints a single result: in a table, one field a line.
-func (p *printer) record(fields ...field) {
+// result prints a single result: in a table, one field a line.
+func (p *printer) result(fields ...field) {
 	if p.format == "table" {
 		for _, f := range fields {
 			fmt.Fprintf(p.table, "%s\t%s\n", f.name, cmp.Or(cell(f.value), "-"))

@@ -83,5 +83,5 @@ func printCount(out *printer, total int) {
 		fmt.Fprintln(out, total)
 		return
 	}
-	out.record(field{"total", total})
+	out.result(field{"total", total})
 }

@@ -48,7 +48,7 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	built := done.Keyspace
 	a.say("Compared %d rows with %d vessels, and mended %d.", done.Verified.Rows, done.Verified.Vessels, done.Verified.Drifted)
 	a.noteNeedSchema(done.Verified.NeedSchema)
-	a.out.record(append(settings(built), field{"from_keyspace", present.Name},
+	a.out.result(append(settings(built), field{"from_keyspace", present.Name},
 		field{"vessels_written", done.Replayed.Vessels}, field{"dead_letters", done.Replayed.DeadLetters}, field{"seconds", seconds(time.Since(began))})...)
 	if err := a.out.flush(); err != nil {
 		return err

@@ -44,7 +44,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 		}
 	}
 	a.noteNeedSchema(done.NeedSchema)
-	a.out.record(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
+	a.out.result(field{"events", done.Events}, field{"vessels_written", done.Vessels}, field{"dead_letters", done.DeadLetters},
 		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})
 	return nil
 }

@@ -30,6 +30,6 @@ func (c retireCmd) Run(ctx context.Context, a *app) error {
 	if err := lifecycle.Retire(ctx, cluster, k, c.Force); err != nil {
 		return err
 	}
-	a.out.record(field{"keyspace", k.Name}, field{"readers_keyspace", k.Readers}, field{"outcome", "emptied"})
+	a.out.result(field{"keyspace", k.Name}, field{"readers_keyspace", k.Readers}, field{"outcome", "emptied"})
 	return nil
 }

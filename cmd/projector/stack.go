@@ -38,7 +38,7 @@ func (s *stack) exports() string {
 func runStack(ctx context.Context, a *app, options local.Options, use func(context.Context, *stack) error) error {
 	ctx, stopOnHangup := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stopOnHangup()
-	// A signal ends the start-up. After that, the servers outlast the projector.
+	// A signal during start-up stops the servers at once. Later, the projector stops first.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
 	started := context.AfterFunc(ctx, stopServing)

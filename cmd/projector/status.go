@@ -112,9 +112,9 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", deadLetters}, field{"lag", lag}, field{"version", release()})
 	switch a.out.format {
 	case "json":
-		a.out.record(append(summary, field{"partitions", rows})...)
+		a.out.result(append(summary, field{"partitions", rows})...)
 	case "table":
-		a.out.record(summary...)
+		a.out.result(summary...)
 		fmt.Fprintln(a.out)
 		fallthrough
 	default:

@@ -53,7 +53,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	if len(moved) > 1 {
 		a.say("Moved the readers of keyspaces %s.", strings.Join(moved, ", "))
 	}
-	a.out.record(field{"keyspace", home.Name}, field{"readers_keyspace", target.Name})
+	a.out.result(field{"keyspace", home.Name}, field{"readers_keyspace", target.Name})
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 
 // sendAndWait publishes the events, and calls confirm with the keyspace that reflects them.
 func (a *app) sendAndWait(ctx context.Context, o outgoing, timeout time.Duration, confirm func(*store.Keyspace) error) error {
-	// What would spoil the wait must show before anything is published.
+	// Check the keyspace first, so that nothing is published if waiting for it would fail.
 	k, err := a.resolve(ctx)
 	if err != nil {
 		return err

@@ -28,8 +28,8 @@ type Intents struct {
 type intent struct {
 	vessel uuid.UUID
 	last   string // the last event's facts, encoded, as there may be millions
-	// departures counts those that end the vessel's events. They are merged in
-	// last, as it is not their order that picks the winner.
+	// departures counts the departures at the end of the vessel's events. Field last
+	// holds them merged, since the latest departure wins and not the last one sent.
 	departures int32
 	// Asked for by a VisibilityChanged, a Created and a Deleted, and not taken back since.
 	hidden, restricted, gone bool

@@ -182,7 +182,7 @@ func (w *walker) walk(ctx context.Context, s span) error {
 }
 
 func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
-	// A replay that the head shows as done is followed already.
+	// Skip a finished replay that the head lists, as its entries are read anyway.
 	if e.ReplayEntries > 0 && !w.head.Rewrites[e.Replay].Done {
 		return w.walk(ctx, span{e.Replay, 0, e.ReplayEntries})
 	}

@@ -15,7 +15,7 @@ const typeAttribute = "type"
 
 // An export is the CSV that the product's own reads print. It has the first two
 // of these columns. After them come all the attributes as a JSON object, and
-// then a column for each of some.
+// then a column for each attribute that was asked for.
 const (
 	exportID         = "uuid"
 	exportLastField  = "last_departure_time"

@@ -88,7 +88,7 @@ func split(cell string) (w written, ok bool) {
 	return w, ok
 }
 
-// isDateAlone also takes midnight for no time, as a spreadsheet writes it for none.
+// isDateAlone reports whether a cell has no time of day. Midnight counts as none, as spreadsheets add it.
 func isDateAlone(cell string) bool {
 	w, ok := split(cell)
 	return ok && w.clock.sinceMidnight == 0

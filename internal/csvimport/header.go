@@ -106,8 +106,8 @@ func fold(name string) string {
 	}, norm.NFKC.String(name))
 }
 
-// findHeader returns the first of lines that names every field under some
-// separator. What is above it are titles.
+// findHeader returns the first line that names every field, trying each
+// separator. The lines above it are titles.
 func (o Options) findHeader(lines []string) (at int, separator string, err error) {
 	separators := []string{",", ";", "\t"}
 	if len(lines) > 0 {

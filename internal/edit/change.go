@@ -82,8 +82,8 @@ func (d *draft) change(change events.Data) {
 	}
 }
 
-// sendAfter sends an event that follows its rivals. If the vessel is as asked
-// already, a rival that is dated too far ahead to follow does not matter.
+// sendAfter sends an event dated after its rivals, the events that it must overrule. If that
+// is too far in the future and the vessel is already as asked, it is dated now instead.
 func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.Mark) {
 	at := d.after(rivals...)
 	if asAsked && d.tooEarlyFor(at) {

@@ -119,7 +119,7 @@ func (p *Plan) Events() iter.Seq[events.Event] {
 // Result is what the tables show of a vessel after the plan's events.
 type Result struct {
 	await.Result
-	// Revived means that a person's Created crossed a deletion that was dated no later.
+	// Revived means that a person's Created undid a deletion that was published at about the same time.
 	Revived bool
 }
 

@@ -34,7 +34,7 @@ func decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 	if !refused {
 		return e, plain, err
 	}
-	// The format can explain only a refusal of the value.
+	// Name the value's format only if the value is what was refused.
 	blamesValue := slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) && len(r.Value) <= events.MaxValueBytes
 	format := ""
 	if blamesValue {

@@ -101,7 +101,7 @@ func (s Scan) judgeAll(ctx context.Context, records []topic.Record, visit func([
 			if j.Event, err = j.judge(ctx, j.Record, Options{Registry: s.Registry}); err != nil {
 				return err
 			}
-			// The key is only a guess at the subject, so it cannot excuse a record.
+			// A record with no readable subject may be a wanted vessel's, whatever its key says.
 			if j.NeedsSchema && (j.Event.Subject == uuid.Nil || s.wants(j.Event.Subject)) {
 				needSchema = append(needSchema, j.DeadLetter.ID())
 			}

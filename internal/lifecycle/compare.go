@@ -45,7 +45,7 @@ func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func()
 	if len(suspects) == 0 {
 		return nil
 	}
-	// The old projector may just have been the quicker.
+	// The successor may only be a little behind, so let it catch up and look again.
 	if err := catchUp(); err != nil {
 		return err
 	}

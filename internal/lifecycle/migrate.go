@@ -104,7 +104,7 @@ func setDepartureTTL(ctx context.Context, k *store.Keyspace, ttl time.Duration) 
 	if was := k.DepartureTTL; was != 0 && (ttl == 0 || ttl > was) && k.Topic != "" {
 		// Readers must know of the missing departures before they may ask for them.
 		raised := store.RaisedTTL{Before: was, At: k.Now().Add(ttlNoticed + events.MaxClockLead)}
-		if !k.DeparturesFrom.IsZero() { // an earlier rise has left rows with less still
+		if !k.DeparturesFrom.IsZero() { // rows from before an earlier rise have a shorter TTL still
 			raised.Before = k.RaisedTTL.Before
 		}
 		if err := k.Catalog.SetRaisedTTL(ctx, raised); err != nil {

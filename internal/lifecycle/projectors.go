@@ -11,7 +11,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// silence is over two heartbeats, and long enough for readers to follow a switch.
+// silence is longer than two heartbeats, and than readers take to follow a switch.
 const silence = max(2*store.Heartbeat, store.FollowWithin)
 
 // awaitSilence returns k's checkpoints once nobody has stored one for a while. It

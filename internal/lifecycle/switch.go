@@ -112,7 +112,7 @@ func (s *switcher) openOld(ctx context.Context) error {
 	old, err := s.home.Follow(ctx, s.cluster)
 	_, retired := errors.AsType[*store.RetiredError](err)
 	if errors.Is(err, store.ErrNoKeyspace) || retired {
-		return nil // a switch is the way out of a pointer to nothing
+		return nil // the readers' keyspace is gone, and switching is how to mend that
 	}
 	if err != nil || old.Name == s.target.Name {
 		return err

@@ -60,7 +60,7 @@ func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int
 	})
 }
 
-// tie prefers a null, and then the later time.
+// tie picks between two cells with one stamp, as Cassandra does: a null wins, and then the later time.
 func tie(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && a.After(b) {
 		return a

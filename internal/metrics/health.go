@@ -25,14 +25,14 @@ type stall struct {
 
 func newHealth() *Health { return &Health{stalls: map[string]stall{}} }
 
-// Started records that the projector has reached both servers and has its share.
+// Started notes that the projector has reached both servers and has its share.
 func (h *Health) Started() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.started = true
 }
 
-// Waiting records that an activity is waiting, for cause if that is known. It
+// Waiting notes that an activity is waiting, for cause if that is known. It
 // counts from the first call since the activity last moved.
 func (h *Health) Waiting(activity string, cause error) {
 	h.mu.Lock()
@@ -41,7 +41,7 @@ func (h *Health) Waiting(activity string, cause error) {
 	h.stalls[activity] = stall{cmp.Or(was.since, time.Now()), cmp.Or(cause, was.cause)}
 }
 
-// Moving records that an activity has made progress, or has nothing to do.
+// Moving notes that an activity has made progress, or has nothing to do.
 func (h *Health) Moving(activity string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -94,7 +94,7 @@ func (m *Metrics) Identify(version, keyspace, topic string) error {
 func (m *Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{}))
-	// A fault that a restart could mend ends the process, so to answer is to be alive.
+	// This always succeeds: any fault that a restart could mend ends the process.
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := m.Health.Ready(); err != nil {

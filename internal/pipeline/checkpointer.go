@@ -110,7 +110,7 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 		changed[partition] = next
 		blank = blank || was.Next == 0
 	}
-	// Offset 0 looks the same in a keyspace that was dropped and made again.
+	// Checkpoints at offset 0 cannot show that the keyspace was dropped and made again, so check its id.
 	if beat || blank {
 		if err := k.CheckUnchanged(ctx); err != nil {
 			return err

@@ -13,14 +13,14 @@ import (
 type batch struct {
 	verdicts  []ingest.Verdict
 	partition int
-	stored    bool         // they come from a keyspace, and are no new records
-	fetched   *topic.Fetch // which they complete, without its records
+	stored    bool         // the verdicts come from a keyspace, not from the topic
+	fetched   *topic.Fetch // set on a fetch's last batch; it has no records
 	recorded  int64        // the greatest timestamp in that fetch, in milliseconds
 }
 
 const batchRecords = 256
 
-// A backlog would otherwise spend much of its time collecting full batches.
+// fullBatches reuses large batches, or a backlog would spend much of its time in garbage collection.
 var fullBatches = sync.Pool{New: func() any { return new([batchRecords]ingest.Verdict) }}
 
 func newBatch(n int) batch {
@@ -90,7 +90,7 @@ type partition struct {
 	// topic cannot keep the round waiting.
 	goal int64
 
-	// Once next passes mark, all that was published before markedAt is in.
+	// mark is where the partition ended at markedAt. Once next reaches it, all that was published by then is read.
 	mark                int64
 	markedAt, currentAt time.Time
 }

@@ -54,9 +54,9 @@ func (r *runner) observeWrite(plan *projection.Plan, w *waiting, now time.Time) 
 	}
 }
 
-// overruled reports whether winner has the later time but came first. Across
-// partitions that is known only if it is not inRound, the round's own event of
-// its kind.
+// overruled reports whether winner has the later time but reached the topic first.
+// In another partition that is known only if it came in an earlier round, that is,
+// if it is not inRound, this round's event of the same kind.
 func overruled(loser, winner, inRound projection.Mark) bool {
 	if !winner.Set() || winner.Time <= loser.Time {
 		return false
@@ -88,7 +88,7 @@ func (p *pipeline) logSkipped(types map[string]bool) {
 	for name := range types {
 		if !p.skippedTypes[name] && len(p.skippedTypes) < maxSkippedTypes {
 			p.skippedTypes[name] = true
-			p.Log.Warn("skipping events of a type that does not mention vessels", "type", name)
+			p.Log.Warn("skipping events of a type that does not have \"vessel\" in it", "type", name)
 		}
 	}
 }

@@ -53,7 +53,7 @@ type Replayed struct {
 // run again. After a lost connection it starts over by itself.
 func Replay(ctx context.Context, config Config, options ReplayOptions) (done Replayed, err error) {
 	p := newPipeline(config)
-	// A server that is away at the start is a mistake.
+	// Fail at once if a server is unreachable at the start: its address is probably wrong.
 	if err := p.checkSettings(ctx); err != nil {
 		return done, err
 	}
@@ -82,7 +82,7 @@ type replay struct {
 	inherited        map[int]store.Checkpoint // of the source, if it has this topic
 	// beforeRound, if set, sees each round before it is written.
 	beforeRound func(context.Context, *round) error
-	understood  []store.RecordID // dead letters of the target that are none any more
+	understood  []store.RecordID // dead letters of the target whose records are now accepted
 
 	total, fed, written atomic.Int64
 }

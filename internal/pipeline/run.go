@@ -59,7 +59,7 @@ func Run(ctx context.Context, config Config, group string) error {
 		if !errors.Is(err, errMoved) {
 			r.Metrics.Health.Waiting(writing, err)
 		}
-		// What is missing at the start is a mistake. What goes missing later is being made again.
+		// A keyspace or topic that is missing at the start is an error. One that vanishes later is waited for.
 		if r.keyspaceID == uuid.Nil {
 			err = permanentIf(err, store.ErrNoKeyspace)
 		}
@@ -207,7 +207,7 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 	err = stages.Wait()
 
 	if ctx.Err() != nil {
-		// Spare the next owner the rounds that were finished.
+		// Checkpoint the finished rounds, so that the next owner need not repeat them.
 		close(finished)
 		checkpointer.advance(<-finished)
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

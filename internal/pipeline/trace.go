@@ -35,7 +35,7 @@ func (l *links) add(traceParent string) {
 	*l = append(*l, trace.Link{SpanContext: span})
 }
 
-// startSpan starts that of a round which has records, and returns what ends it.
+// startSpan starts a round's span, if the round has records, and returns a function that ends it.
 func (r *runner) startSpan(ctx context.Context, round *round) (end func(error)) {
 	records := round.applied + round.skipped + len(round.deadLetters)
 	if r.Tracer == nil || records == 0 {

@@ -75,7 +75,7 @@ func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*p
 	jitter := fault.Backoff(time.Second)
 	for attempt := 0; len(group) > 0; attempt++ {
 		if attempt > 1 {
-			// Two writers that keep outbidding each other must fall out of step.
+			// Pause for a random time, or two writers could keep restamping above each other.
 			if err := fault.Sleep(ctx, jitter.NextBackOff()); err != nil {
 				return err
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// A small round mostly waits for Cassandra's replies, so the next need not wait
-// for it. Beyond these bounds, waiting makes rounds larger, and so cheaper.
+// Small rounds are written at the same time, as each mostly waits for Cassandra. Beyond
+// these bounds the next round waits instead, which makes it larger and cheaper by the event.
 const (
 	overlapRounds  = 4
 	overlapVessels = 256

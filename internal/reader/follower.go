@@ -57,7 +57,7 @@ func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
 	return nil, err
 }
 
-// verified is current for a reader that must know that its keyspace has not been
+// verified is like current, for a reader that must know that its keyspace has not been
 // emptied. "projector retire" waits for the readers that follow a switch, and for no others.
 func (f *follower) verified(ctx context.Context) (*store.Keyspace, error) {
 	if f.follow {

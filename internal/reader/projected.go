@@ -9,7 +9,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// ErrNeverProjected is that of package query.
+// ErrNeverProjected means that the tables have no known age yet. Package query exports it.
 var ErrNeverProjected = errors.New(`no projector has caught up with the topic yet; start "projector run"`)
 
 // CheckProjected fails unless projectors are keeping every partition current.

@@ -80,7 +80,7 @@ func (v View) Get(ctx context.Context, id uuid.UUID) (vessel projection.Vessel, 
 	return vessel, found, v.checkFetched(ctx)
 }
 
-// Select is that of [store.Rows].
+// Select is like [store.Rows.Select], on the view's tables or replica.
 func (v View) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
 	if v.InMemory() {
 		return v.fleet.Select(sel, after, limit, v.keyspace.Now()), nil
@@ -148,7 +148,7 @@ func (v View) Check(ctx context.Context) error {
 	return v.compare(s.Keyspace, nil)
 }
 
-// checkFetched follows a request, as an emptied keyspace gives short answers and no error.
+// checkFetched is called after each request, since an emptied keyspace returns too few rows and no error.
 func (v View) checkFetched(ctx context.Context) error { return v.compare(v.db.follower.verified(ctx)) }
 
 func (v View) compare(now *store.Keyspace, err error) error {

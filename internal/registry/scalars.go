@@ -75,8 +75,8 @@ func appendBytes(out, b []byte, s *schema) []byte {
 	return append(out, n.FloatString(digits)...)
 }
 
-// appendText writes what is not UTF-8 as its first bytes and half a surrogate
-// pair, which is refused if the field is read.
+// appendText writes text as a JSON string. Invalid UTF-8 is cut short and ends in half
+// a surrogate pair, so that the event is refused only if it uses this field.
 func appendText(out, text []byte) []byte {
 	if utf8.Valid(text) {
 		out, _ = jsontext.AppendQuote(out, text) // it fails only for invalid UTF-8

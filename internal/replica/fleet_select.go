@@ -65,7 +65,7 @@ func (l listing) compare(a, b slots.Slot) int {
 	return l.position(a).Compare(l.position(b))
 }
 
-// seek returns a listing's order, and a test for the first position of a partition that is reached.
+// seek returns a listing's order, and a test that is true from the given position of the partition on.
 func (f *Fleet) seek(l listing, partition uint64, reached func(projection.Position) bool) (*order, func(slots.Slot) bool) {
 	sorted := l.index.Get(func() *order {
 		listed := slices.DeleteFunc(slices.Collect(f.ids.All()), func(s slots.Slot) bool { return l.partition(s) == 0 })

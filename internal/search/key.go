@@ -16,7 +16,7 @@ import (
 
 // keyOf returns a name or a text as it is matched and sorted: its words, folded,
 // with one space between them. Letters and digits never share a word. A to Z are
-// capitals, so that most names in a register are their own key.
+// capitals, so that most ships' names are their own key.
 func keyOf(name string) string {
 	folded := name
 	if !isASCII(name) {

@@ -39,7 +39,7 @@ type Checkpoint struct {
 	Stamp    int64 // its write time, in microseconds
 }
 
-// stampsPerOffset outweighs the heartbeats that one writer can be ahead of another.
+// stampsPerOffset is what one offset adds to a stamp. It is more than one owner's heartbeats can add beyond another's.
 const stampsPerOffset = 16
 
 // StampFor returns the stamp of a write that takes c to that offset. It grows with

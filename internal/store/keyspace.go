@@ -152,10 +152,10 @@ func (k *Keyspace) Claim(ctx context.Context, topic string) error {
 }
 
 // TopicError means that a keyspace projects another topic than the one given.
-type TopicError struct{ Keyspace, Recorded, Given string }
+type TopicError struct{ Keyspace, Projected, Given string }
 
 func (e *TopicError) Error() string {
-	return fmt.Sprintf("keyspace %q projects topic %q, not %q", e.Keyspace, e.Recorded, e.Given)
+	return fmt.Sprintf("keyspace %q projects topic %q, not %q", e.Keyspace, e.Projected, e.Given)
 }
 
 // CheckTopic fails with a [*TopicError] if the keyspace projects another topic.

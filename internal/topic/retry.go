@@ -19,7 +19,8 @@ func Final(err error) error {
 
 type unconfirmed struct{ error }
 
-// Unconfirmed marks an error that [Patience.Retry] returns only once it has lasted a moment.
+// Unconfirmed marks an error that stale metadata may have caused. [Patience.Retry]
+// returns it once it has lasted for [Patience.Unconfirmed].
 func Unconfirmed(err error) error { return unconfirmed{err} }
 
 // Patience is how long to go on trying, after each kind of error.

@@ -24,7 +24,7 @@ type Log interface {
 	AvailableBounds(context.Context) (map[int]Bounds, error)
 	Settings(context.Context) (Settings, error)
 	// Check fails with [ErrReplaced] if the positions, by partition, are not of
-	// this topic. A position whose records have expired cannot tell.
+	// this topic. A position whose record has expired cannot be checked, and passes.
 	Check(context.Context, map[int]Position) error
 	// Read checks the positions as Check does, and reads those partitions on from them.
 	// One that cannot be read for now is checked later, and holds up no other.
@@ -119,7 +119,7 @@ type Fetch struct {
 	Bounds
 	// AsOf is a moment, by this process's clock, no later than the one at which Bounds held.
 	AsOf time.Time
-	// Stalled is why the partition cannot be read for now. Beside it only Partition is set.
+	// Stalled is why the partition cannot be read for now. If it is set, only Partition is too.
 	Stalled error
 }
 

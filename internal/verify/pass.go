@@ -99,7 +99,7 @@ func (v *verifier) runPass(ctx context.Context, part part) error {
 func (p *pass) readTopic(ctx context.Context) error {
 	var ranges []topic.Range
 	for _, at := range p.partitions {
-		// The journal stands for what has expired.
+		// Records that have expired are known from the journal alone.
 		ranges = append(ranges, topic.Range{Partition: at.Partition, From: topic.Position{Next: at.Start}, Until: at.Next})
 	}
 	scan := ingest.Scan{

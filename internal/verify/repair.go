@@ -58,7 +58,7 @@ func (v *verifier) repair(ctx context.Context, findings []finding) error {
 			for j, d := range f.drifts {
 				f.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })
 			}
-			// No stamp mends a view.
+			// A higher stamp cannot repair a view, as only Cassandra writes it.
 			if slices.ContainsFunc(remaining, func(r Drift) bool { return v.Keyspace.Writes(r.key.Table) }) {
 				still = append(still, f)
 			}

@@ -95,8 +95,9 @@ func (c *Client) listOffsets(ctx context.Context, meta *metadata, ids []int, whi
 }
 
 const (
-	reportEvery = 500 * time.Millisecond
-	stallAfter  = 6 // reports in a row that a partition may wait for its records
+	reportEvery    = 500 * time.Millisecond
+	stallAfter     = 6  // reports in a row that a partition may wait for its records
+	stallAfterBusy = 30 // the same, while other replies are arriving
 )
 
 // monitor asks for the bounds of the partitions, and wakes Poll with them, until the reader is closed.
@@ -125,6 +126,7 @@ func (r *reader) takeReport(id int, p *partition, news *report) error {
 	case !p.heard.Before(news.asked): // records arrived after the report was asked for
 		return nil
 	case news.errs[id] != nil:
+		r.checkAgain(id, p) // the broker may come back with another log
 		r.fetches = append(r.fetches, topic.Fetch{Partition: id, Stalled: news.errs[id]})
 		return topic.Final(news.errs[id])
 	case p.at.Next < bounds.Start && !r.checking:
@@ -141,10 +143,8 @@ func (r *reader) takeReport(id int, p *partition, news *report) error {
 	p.waits++
 	if p.checked && p.at.Next >= bounds.End {
 		p.since, p.waits = news.asked, 0
-	} else if p.err == nil && r.consumer.busy() {
-		p.waits = 0
 	}
-	if p.waits > stallAfter {
+	if p.waits > stallAfter && (p.err != nil || !r.consumer.busy()) || p.waits > stallAfterBusy {
 		cause := r.stallCause(id, p)
 		r.fetches = append(r.fetches, topic.Fetch{Partition: id, Stalled: cause})
 		return topic.Final(cause)

@@ -53,7 +53,7 @@ func (k *consumer) adapt() {
 	decoded := k.decoded.Swap(0)
 	if decoded > decodedBytes {
 		k.resize(k.reply.Load() / 2)
-	} else if decoded > 0 && decoded < decodedBytes/4 && k.busy() {
+	} else if decoded > 0 && decoded < decodedBytes/4 && (k.busy() || k.reply.Load() < 64<<10) {
 		k.resize(k.reply.Load() * 2)
 	}
 }

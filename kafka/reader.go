@@ -73,6 +73,7 @@ func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	r.fetches, r.records, r.headers = r.fetches[:0], r.records[:0], r.headers[:0]
 	for {
 		if err := cmp.Or(context.Cause(r.ctx), context.Cause(ctx)); err != nil {
+			r.cancel(err)
 			return nil, err
 		}
 		if len(r.fetches) > 0 {
@@ -121,6 +122,9 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 		return nil
 	}
 	id, first := int(fetched.Partition), len(r.records)
+	if p.at.Next < fetched.LogStartOffset && p.at.Next < fetched.Records[0].Offset && !r.checking {
+		return topic.Gap(r.client.Name(), id, p.at.Next, fetched.LogStartOffset) // franz-go can jump one at its start
+	}
 	if p.proof >= 0 && !r.convert(fetched.Records[0]).Matches(p.at.Fingerprint) {
 		return r.client.replaced("offset %d of partition %d is not the record that was projected", p.proof, id)
 	}
@@ -190,9 +194,15 @@ func (r *reader) fail(p *partition, fetched kgo.FetchPartition) error {
 	}
 	p.err = fmt.Errorf("cannot read partition %d at offset %d: %w", fetched.Partition, p.at.Next, cause)
 	if !kerr.IsRetriable(fetched.Err) {
-		// The log may have been cut, or franz-go may skip what it cannot parse. So check the position again.
-		r.consumer.RemoveConsumePartitions(map[string][]int32{r.client.Name(): {fetched.Partition}})
-		p.proof, p.checked, p.stopped = p.at.RecordOffset(), false, true
+		r.checkAgain(int(fetched.Partition), p) // the log may have been cut, or franz-go may skip what it cannot parse
 	}
 	return topic.Final(p.err)
+}
+
+// checkAgain stops reading a partition until the next report, and then compares its fingerprint.
+func (r *reader) checkAgain(id int, p *partition) {
+	if !p.stopped {
+		r.consumer.RemoveConsumePartitions(map[string][]int32{r.client.Name(): {int32(id)}})
+	}
+	p.proof, p.checked, p.stopped = p.at.RecordOffset(), false, true
 }

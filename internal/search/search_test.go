@@ -85,6 +85,7 @@ func TestWhatANameIsFoundBy(t *testing.T) {
 		{"第21光丸", "第二十一光丸", "第二十光丸"},
 		// Typos.
 		{"MAERSK ESSEN", "mearsk|amersk|naersk|aersk|xmaersk|maersc|maerks|maerssk|maesk|esen|essne mearsk", "mearks|nearsk|esn|esse x"},
+		{"OCEAN MAJESTY", "0cean majesty|ocean maje5ty", "0cean 5"},
 		{"STAR", "starr|sttar", "stat|tsar|str"},
 		{"MARITIME", "mairtime|mairtim", "maria|mairti"},
 	} {

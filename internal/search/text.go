@@ -35,12 +35,21 @@ func readingsOf(text, key string) []reading {
 	if swapped, ok := swapOrdinal(keys[len(keys)-1]); ok {
 		keys = append(keys, swapped)
 	}
+	if lettered := digitForLetter.ReplaceAllStringFunc(text, letterOfDigit.Replace); lettered != text {
+		keys = append(keys, keyOf(lettered))
+	}
 	var all []reading
 	for i, key := range keys {
 		all = append(all, withNumerals(reading{words: wordsOf(key), loose: i > 0})...)
 	}
 	return all
 }
+
+// digitForLetter finds a digit that was typed for the letter that it looks like, as in 0CEAN.
+var (
+	digitForLetter = regexp.MustCompile(`\pL[015]\pL|\b0\pL\pL`)
+	letterOfDigit  = strings.NewReplacer("0", "O", "1", "I", "5", "S")
+)
 
 func wordsOf(key string) []word {
 	var words []word

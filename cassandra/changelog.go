@@ -20,7 +20,7 @@ const (
 	// A partition of the table holds the entries that end within this many
 	// offsets, so that its expired ones are never too many tombstones to read.
 	changeBlock = 1 << 14
-	// entriesAtOnce bounds a reply, as an entry of a full round is a megabyte.
+	// entriesAtOnce bounds a reply. Large entries span many offsets, so a block holds few of those.
 	entriesAtOnce = 200
 )
 

@@ -75,8 +75,10 @@ type Plan struct {
 	// ClearAttributes says that a row of Puts may hold attributes, so a null for none is needed.
 	ClearAttributes bool
 	Audience        Audience // who may have seen the rows
-	TTL             int      // seconds, for the departure's row
-	State           Facts    // what to settle
+	// Conceals says that the vessel leaves its scope, perhaps by another writer's facts.
+	Conceals bool
+	TTL      int   // seconds, for the departure's row
+	State    Facts // what to settle
 }
 
 // CutNames takes the name rows out of p, and returns them as a plan of their own.
@@ -136,7 +138,7 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	onlyChanges := alone && !w.Rewrite
 	old, existed := j.State.Vessel(w.Vessel)
 	vessel, exists := merged.Vessel(w.Vessel)
-	p.Vessel = vessel
+	p.Vessel, p.Conceals = vessel, existed && (!exists || old.Scope() != vessel.Scope())
 	// A name row is all key, so it can be missing but never different.
 	keepNameRows := onlyChanges && existed && old.Scope() == vessel.Scope()
 	names := !keepNameRows || old.Name != vessel.Name || len(w.Suspects) > 0

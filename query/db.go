@@ -91,7 +91,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	return db, nil
 }
 
-// New reads through the caller's own session, at LOCAL_QUORUM whatever its
+// New reads through the caller's own session, at a quorum whatever its
 // default. Close leaves that session open.
 func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, error) {
 	return open(ctx, cassandra.Borrow(session), keyspace)

@@ -90,25 +90,5 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 // projectors keep up, and grows when one lags or stops. It goes by Cassandra's
 // clock alone.
 func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
-	k, err := db.reader().Keyspace(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if k.Topic == "" {
-		return 0, ErrNeverProjected
-	}
-	checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
-	if err != nil {
-		return 0, err
-	}
-	var age time.Duration
-	// Partitions count from 0, so one with no checkpoint yet reads as never.
-	for partition := range max(1, len(checkpoints)) {
-		at := checkpoints[partition].Current(k.Now())
-		if at.IsZero() {
-			return 0, ErrNeverProjected
-		}
-		age = max(age, k.Now().Sub(at))
-	}
-	return age, nil
+	return db.reader().Staleness(ctx)
 }

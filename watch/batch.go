@@ -11,7 +11,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
-	"github.com/vesselprojector/vessel-projector/internal/replica"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -36,8 +35,8 @@ func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store
 	ids := slices.SortedFunc(maps.Keys(mayBeGone), compareIDs)
 	var rows map[uuid.UUID]projection.Vessel
 	var fetchedAt time.Time
-	var fetched int // ids before this one are in rows
-	var stem string
+	var fetched int   // ids before this one are in rows
+	var shared string // the start of every token of this batch
 	for i, id := range ids {
 		if i == fetched || time.Since(fetchedAt) > reader.KeepRowsFor {
 			fetched = min(i+store.MaxKeys, len(ids))
@@ -55,10 +54,10 @@ func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store
 		if change.Gone && !mayBeGone[id] {
 			continue
 		}
-		if stem == "" {
-			stem = w.tokens.encode(within)
+		if shared == "" {
+			shared = w.tokens.encode(within)
 		}
-		within.last, change.Token = id, withLast(stem, id)
+		within.last, change.Token = id, withLast(shared, id)
 		w.place = within
 		if i == len(ids)-1 {
 			w.place, change.Token = done, w.tokens.encode(done)
@@ -97,5 +96,5 @@ func (w *watcher) rows(ctx context.Context, k *store.Keyspace, head store.Head, 
 	if _, err := w.currentKeyspace(ctx); err != nil {
 		return nil, err
 	}
-	return rows, replica.CheckNotGoneBack(ctx, k, head)
+	return rows, changelog.CheckNotGoneBack(ctx, k.Changes, k.Topic, head)
 }

@@ -95,6 +95,7 @@ func (w *watcher) fail(err error) error {
 
 // step reports the changes up to the head of the log.
 func (w *watcher) step(ctx context.Context) error {
+	began := time.Now()
 	k, head, err := w.head(ctx)
 	if err != nil {
 		return err
@@ -114,7 +115,8 @@ func (w *watcher) step(ctx context.Context) error {
 	if err := w.reportBatch(ctx, k, head); err != nil {
 		return err
 	}
-	if behind == nil && !w.state.Live {
+	// After a long step, more changes are waiting.
+	if behind == nil && !w.state.Live && time.Since(began) < answerWithin {
 		w.report(State{Live: true, Token: w.tokens.encode(w.place)})
 	}
 	return nil

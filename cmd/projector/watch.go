@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/query"
 	"github.com/vesselprojector/vessel-projector/watch"
 )
 
@@ -61,6 +62,9 @@ func (c watchCmd) Run(ctx context.Context, a *app) error {
 			break
 		}
 		if err != nil {
+			if token != "" && !errors.Is(err, watch.ErrLost) && !errors.Is(err, query.ErrInvalid) {
+				a.say("To go on from here: --from %s", token)
+			}
 			return err
 		}
 		change.Vessel.UUID = change.UUID

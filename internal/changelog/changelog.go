@@ -51,8 +51,8 @@ const (
 // The stages of a rewrite.
 const (
 	running = iota
-	silent
-	landed
+	silent  // for SilentAfter
+	landed  // silent for LandedAfter
 	done
 )
 
@@ -146,6 +146,18 @@ func (p Position) checkNotAhead(head store.Head) error {
 		}
 	}
 	return nil
+}
+
+// CheckNotGoneBack is for after reading rows. It fails with [ErrLost] if the keyspace
+// is now behind the head that was taken before. A restarted node can lose its last
+// writes, and the projector can redo them before the next head is taken. Rows read
+// in between would then be kept for good.
+func CheckNotGoneBack(ctx context.Context, log store.ChangeReader, topic string, before store.Head) error {
+	now, err := log.Head(ctx, topic)
+	if err != nil {
+		return err
+	}
+	return At(before).checkNotAhead(now)
 }
 
 type walker struct {

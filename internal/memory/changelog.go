@@ -12,6 +12,9 @@ import (
 // changeLog implements [store.ChangeLog].
 type changeLog struct{ *keyspace }
 
+// entriesAtOnce is small, so that tests meet a reply that is cut short.
+const entriesAtOnce = 3
+
 type entryKey struct {
 	series   store.Series
 	from, to int64
@@ -59,7 +62,7 @@ func (k changeLog) Entries(ctx context.Context, series store.Series, after, upTo
 		}
 	})
 	slices.SortFunc(found, func(a, b store.Entry) int { return cmp.Or(cmp.Compare(b.To, a.To), cmp.Compare(a.From, b.From)) })
-	return found, err
+	return found[:min(len(found), entriesAtOnce)], err
 }
 
 func (k changeLog) Append(ctx context.Context, entries []store.Entry) error {

@@ -12,7 +12,8 @@ import (
 // entryMaker turns written rounds into each partition's entries of the change log.
 type entryMaker struct {
 	logged map[int]int64 // the offset at which each partition's next entry starts
-	// carried is the vessels with events past that offset.
+	// carried is the vessels with events past that offset. A round can end in the
+	// middle of a fetch, and only a whole fetch moves the offset.
 	carried map[int][]store.Change
 }
 
@@ -28,7 +29,6 @@ func (m *entryMaker) entries(r *round) (entries []store.Entry) {
 		}
 		entries = append(entries, store.Entry{Series: store.Series(partition), From: from, To: to.Next, Changes: changes})
 		m.logged[partition], m.carried[partition] = to.Next, nil
-		// The round ended within a fetch, whose offsets the next entry covers.
 		if r.midFetch[partition] {
 			m.carried[partition] = own
 		}
@@ -39,10 +39,7 @@ func (m *entryMaker) entries(r *round) (entries []store.Entry) {
 func (r *round) changesIn(partition int) []store.Change {
 	changes := make([]store.Change, len(r.changed[partition]))
 	for i, w := range r.changed[partition] {
-		changes[i].UUID = w.id
-		if w.facts.MayConceal() {
-			changes[i].Audience = w.audience
-		}
+		changes[i] = store.Change{UUID: w.id, Audience: w.audience}
 	}
 	return changes
 }

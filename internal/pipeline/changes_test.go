@@ -154,3 +154,19 @@ func TestRejudgeHidesWhatEarlierReleasesLeftShowing(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEntryMarksAVesselThatAKilledWritersHideConceals(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		id := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		changes := changesFromNow(t, s)
+		killed := &projection.Write{Vessel: id, Facts: projection.FactsOf(events.Event{Time: time.Now(), Data: hide}, 0, 0)}
+		killed.Begin(time.Now().Add(time.Second), 1)
+		s.Must(s.Keyspace().Journal.Announce(t.Context(), []*projection.Write{killed}))
+		s.Send(id, 0, events.DepartureRecorded{Port: "NOOSL", DepartedAt: time.Now()})
+		s.Must(s.Project(5 * time.Second)())
+		if got := changes(); got[id] != projection.Everyone {
+			t.Errorf("got %q", got)
+		}
+	})
+}

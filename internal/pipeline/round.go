@@ -64,7 +64,7 @@ func newRound() *round {
 type waiting struct {
 	id        uuid.UUID
 	partition int                 // of the first
-	audience  projection.Audience // once it is written
+	audience  projection.Audience // once it is written, if it may have gone out of sight
 	facts     projection.Facts
 	oldest    int64 // the first record's timestamp, in milliseconds
 	// The last of each to arrive, which merging may have dropped.

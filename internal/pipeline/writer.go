@@ -79,7 +79,9 @@ func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round
 		now := k.Now()
 		for i := range plans {
 			w := round.vessels[plans[i].ID]
-			w.audience = plans[i].Audience
+			if plans[i].Conceals || w.facts.MayConceal() {
+				w.audience = plans[i].Audience
+			}
 			r.observeWrite(&plans[i], w, now)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -23,6 +24,7 @@ type follower struct {
 	follow     bool
 	last       atomic.Pointer[opened]
 	refreshing atomic.Bool
+	closed     atomic.Bool
 }
 
 // opened is what one look at the pointer found.
@@ -40,6 +42,9 @@ func (o *opened) isTrusted() bool {
 
 // current returns the keyspace that a read should use now.
 func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
+	if f.closed.Load() {
+		return nil, fault.Permanent("the DB is closed")
+	}
 	last := f.last.Load()
 	if last.isTrusted() {
 		if time.Since(last.at) < refreshAfter || !f.refreshing.CompareAndSwap(false, true) {

@@ -12,6 +12,23 @@ import (
 // ErrNeverProjected means that the tables have no known age yet. Package query exports it.
 var ErrNeverProjected = errors.New(`no projector has caught up with the topic yet; start "projector run"`)
 
+// Staleness returns the age of the latest moment at which the tables had every event.
+func (db *DB) Staleness(ctx context.Context) (time.Duration, error) {
+	k, err := db.Keyspace(ctx)
+	if err != nil {
+		return 0, err
+	}
+	checkpoints, err := loadCheckpoints(ctx, k)
+	if err != nil {
+		return 0, err
+	}
+	at := currentAt(checkpoints, k.Now())
+	if at.IsZero() {
+		return 0, ErrNeverProjected
+	}
+	return max(0, k.Now().Sub(at)), nil
+}
+
 // CheckProjected fails unless projectors are keeping every partition current.
 func (db *DB) CheckProjected(ctx context.Context) error {
 	k, err := db.Keyspace(ctx)

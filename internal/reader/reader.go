@@ -62,6 +62,7 @@ func (db *DB) Confirmed(ctx context.Context, k *store.Keyspace) (bool, error) {
 
 // Close ends the replica's work, and closes the cluster.
 func (db *DB) Close() {
+	db.follower.closed.Store(true)
 	db.replica.Close()
 	db.follower.cluster.Close()
 }

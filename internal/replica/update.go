@@ -90,10 +90,12 @@ func (r *Replica) updateFrom(ctx context.Context, k *store.Keyspace, old *State)
 // catchUp reads again the vessels that have changed, and applies them to old's fleet.
 func (r *Replica) catchUp(ctx context.Context, k *store.Keyspace, old *State, head store.Head) (changelog.Position, error) {
 	changed := map[uuid.UUID]struct{}{}
-	most := max(smallCatchUp, old.Fleet.Len()/catchUpCost)
+	visits, most := 0, max(smallCatchUp, old.Fleet.Len()/catchUpCost)
 	position, err := changelog.Since(ctx, k.Changes, old.position, head, func(c store.Change) error {
 		changed[c.UUID] = struct{}{}
-		if len(changed) > most {
+		visits++
+		// A long log is slow to read, however few vessels it names.
+		if len(changed) > most || visits > 8*most {
 			return errManyChanges
 		}
 		return nil
@@ -166,27 +168,11 @@ func (r *Replica) checkRead(ctx context.Context, k *store.Keyspace, head store.H
 	if now.ID != k.ID {
 		return errOldRows
 	}
-	err = CheckNotGoneBack(ctx, k, head)
+	err = changelog.CheckNotGoneBack(ctx, k.Changes, k.Topic, head)
 	if errors.Is(err, changelog.ErrLost) {
 		return errOldRows
 	}
 	return err
-}
-
-// CheckNotGoneBack fails with [changelog.ErrLost] if the keyspace is now behind
-// that head. A restarted node can lose its last writes, and the projector can
-// redo them before the next head is read. Rows read in between would be kept for good.
-func CheckNotGoneBack(ctx context.Context, k *store.Keyspace, head store.Head) error {
-	now, err := k.Changes.Head(ctx, k.Topic)
-	if err != nil {
-		return err
-	}
-	for partition, was := range head.Checkpoints {
-		if now.Checkpoints[partition].Next < was.Next {
-			return fault.Mark(changelog.ErrLost, "changes were lost: the checkpoint of partition %d has gone back", partition)
-		}
-	}
-	return nil
 }
 
 func (r *Replica) checkSize(k *store.Keyspace, vessels int) error {

@@ -40,7 +40,8 @@ func (o *opened) awaitSafeStart(ctx context.Context, named *store.Keyspace) erro
 
 // awaitPassed is the first rule. It fails rather than hold a read up for long.
 func (o *opened) awaitPassed(ctx context.Context, old *store.Keyspace) error {
-	if old.Topic != o.keyspace.Topic {
+	// The old one may have got its topic since this process last looked.
+	if o.keyspace.Topic == "" || old.CheckTopic(o.keyspace.Topic) != nil {
 		return nil // offsets of two topics cannot be compared; the switch has compared the vessels
 	}
 	var goal map[int]store.Checkpoint
@@ -52,7 +53,7 @@ func (o *opened) awaitPassed(ctx context.Context, old *store.Keyspace) error {
 		}
 		// It is read once, as the old projectors may run on.
 		if goal == nil {
-			goal, err = loadCheckpoints(ctx, old)
+			goal, err = old.Checkpoints.Load(ctx, o.keyspace.Topic)
 		}
 		switch {
 		case errors.Is(err, store.ErrNoKeyspace), errors.Is(err, store.ErrRejected):

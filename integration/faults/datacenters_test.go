@@ -5,6 +5,8 @@ package faults_test
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
 	"net/netip"
 	"testing"
 	"time"
@@ -18,8 +20,10 @@ import (
 )
 
 func TestTwoDataCenters(t *testing.T) {
-	// With no hints, what a node has missed reaches it only by a read of both.
-	servers := harness.StartLocal(t, testbed.Options{Nodes: 2, RemoteNodes: 1, CassandraYAML: "hinted_handoff_enabled: false"})
+	// A killed node keeps all that it had. What it misses reaches it only by a read of both.
+	servers := harness.StartLocal(t, testbed.Options{
+		Nodes: 2, RemoteNodes: 1, CassandraYAML: "hinted_handoff_enabled: false\ncommitlog_sync: batch\ncommitlog_sync_period: 0ms",
+	})
 	first := servers.Site(t)
 	remote := *first // the same keyspace, read in the second data center
 	first.Hosts, remote.Hosts = first.Hosts[:1], first.Hosts[1:]
@@ -96,6 +100,7 @@ func sessionWith(t *testing.T, host string) *gocql.Session {
 	config := gocql.NewCluster(host)
 	config.Port, config.ProtoVersion, config.ReconnectInterval = int(address.Port()), 4, time.Second
 	config.HostFilter = gocql.WhiteListHostFilter(address.Addr().String())
+	config.Logger = log.New(io.Discard, "", 0)
 	session, err := config.CreateSession()
 	must(t, err)
 	t.Cleanup(func() { go session.Close() }) // it can hang while a node is away

@@ -33,10 +33,11 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	tuneGC(100, math.MaxInt64) // between a replay's speed and the memory that a verification holds
+	tuneGCForReplay()
 	bar := a.progress()
 	done, err := lifecycle.Rebuild(ctx, a.clusterClient, config, present, lifecycle.RebuildOptions{
 		Migration: c.migration(c.Target), NewTopic: c.NewTopic, VerifyRate: defaultVerifyRate, Progress: bar.update,
+		Replayed: func() { tuneGC(50, math.MaxInt64) }, // a verification holds every vessel
 	})
 	bar.clear()
 	if errors.Is(err, lifecycle.ErrDrifted) {

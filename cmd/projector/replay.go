@@ -28,7 +28,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	began := time.Now()
-	tuneGC(300, 352<<20)
+	tuneGCForReplay()
 	bar := a.progress()
 	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
 		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
@@ -48,6 +48,9 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 		field{"dead_letters_cleared", done.Cleared}, field{"seconds", seconds(time.Since(began))})
 	return nil
 }
+
+// tuneGCForReplay spends memory on speed, as a round's size is bounded.
+func tuneGCForReplay() { tuneGC(300, 352<<20) }
 
 func seconds(d time.Duration) float64 {
 	return float64(d.Round(100*time.Millisecond).Milliseconds()) / 1000

@@ -24,6 +24,8 @@ type RebuildOptions struct {
 	NewTopic   bool
 	VerifyRate int // rows a second; 0 for no limit
 	Progress   Progress
+	// Replayed, if set, is called between the replay and the verification.
+	Replayed func()
 }
 
 // Rebuilt is what a rebuild did.
@@ -57,6 +59,9 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	})
 	if err != nil {
 		return done, err
+	}
+	if o.Replayed != nil {
+		o.Replayed()
 	}
 	if done.Keyspace, err = config.Cluster.Open(ctx, config.Keyspace); err != nil {
 		return done, err

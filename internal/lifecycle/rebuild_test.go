@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -67,4 +68,26 @@ func TestRebuildRefusesAKeyspaceThatIsInUse(t *testing.T) {
 			s.Refused(err, words)
 		}
 	})
+}
+
+func TestRebuildMendsWrongRowsOrFails(t *testing.T) {
+	for lead, mended := range map[time.Duration]bool{time.Second: true, 48 * time.Hour: false} {
+		script(t, func(t *testing.T, s site) {
+			s.Cargo("Ada", events.AllCenters)
+			s.Replay()
+			stray := projection.Vessel{UUID: uuid.New(), Name: "Stray", Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters}
+			o := into("next")
+			o.Replayed = func() {
+				k := s.open("next")
+				_, err := k.Rows.Write(t.Context(), []projection.Plan{{ID: stray.UUID, Stamp: time.Now().Add(lead).UnixMicro(), Vessel: stray, Puts: k.Keys(stray)}})
+				s.Must(err)
+			}
+			done, err := s.rebuild(s.home, o)
+			if !mended {
+				s.wantError(err, lifecycle.ErrDrifted)
+			} else if err != nil || done.Verified.Drifted == 0 || s.vessel("next", stray.UUID).Name != "" {
+				t.Errorf("%+v, %v", done.Verified, err)
+			}
+		})
+	}
 }

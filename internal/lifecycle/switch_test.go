@@ -173,7 +173,7 @@ func TestSwitchMendsAPointerToNothing(t *testing.T) {
 
 func TestOfTwoSwitchesAtOnceOneFails(t *testing.T) {
 	for _, slowPointer := range []time.Duration{0, 10 * time.Second} {
-		script(t, func(t *testing.T, s site) {
+		script(t, func(_ *testing.T, s site) {
 			s.Intercept(func(r memory.Request) error {
 				if r.Name == "PointReaders" {
 					time.Sleep(slowPointer)
@@ -199,7 +199,7 @@ func TestOfTwoSwitchesAtOnceOneFails(t *testing.T) {
 }
 
 func TestSwitchRefusesToLeaveATopicThatIsInUse(t *testing.T) {
-	script(t, func(t *testing.T, s site) {
+	script(t, func(_ *testing.T, s site) {
 		s.Cargo("Ada", events.AllCenters)
 		s.project(s.home, time.Minute)
 		time.Sleep(time.Second)

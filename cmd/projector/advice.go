@@ -41,7 +41,6 @@ var advice = []struct {
 	{cassandra.ErrReplication, `--replication: %v`},
 	{kafka.ErrReplication, `--replication: %v`},
 	{kafka.ErrInflated, `%v; raise --kafka-max-batch-mib, which takes a few times that much memory`},
-	{ingest.ErrNeedsSchema, `%v; pass the --schema-registry that the projector has or, if it has none, let it catch up`},
 }
 
 // explain adds to an error's cause the flags that get past it, which no other

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -248,4 +249,34 @@ func toJSON(t *testing.T, value any) []byte {
 		t.Fatal(err)
 	}
 	return text
+}
+
+func TestAvroWithNoContentTypeIsNotOverruledByStaleHeaders(t *testing.T) {
+	fake := harness.NewRegistry(t)
+	own, o := fake.RegisterAPI(api), connect(t, registry.Config{URL: fake.URL()})
+	hidden := uuid.New()
+	hide := envelope(events.TypeVisibilityChanged, object{"vessel.VisibilityChanged": object{"visibility": "creation_center_only"}})
+	hide["subject"] = hidden.String()
+	for _, stale := range []events.Type{events.TypeDeleted, "com.acme.order"} {
+		if v := judge(t, binary(stale, own["event"](hide)), o); v.Vessel != hidden || !v.Facts.Hidden.Set() || v.Facts.Deleted.Set() {
+			t.Errorf("under %s: %+v", stale, v)
+		}
+	}
+}
+
+func TestASchemaThatWaitingCannotMendIsADeadLetter(t *testing.T) {
+	for body, status := range map[string]int{
+		`{"schemaType":"XSD","schema":"<x/>"}`:             http.StatusOK,
+		`{"error_code":42202,"message":"invalid version"}`: http.StatusUnprocessableEntity,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}))
+		defer server.Close()
+		o := connect(t, registry.Config{URL: server.URL, Patience: time.Nanosecond})
+		if v := judge(t, whole([]byte("\x00\x00\x00\x00\x07avro")), o); v.DeadLetter == nil {
+			t.Errorf("%s: %+v", body, v)
+		}
+	}
 }

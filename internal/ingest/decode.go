@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,12 +28,23 @@ func decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (eve
 		return events.Event{}, plain, errTooLarge
 	}
 	e, err := events.Decode(plain)
-	if err == nil {
+	if _, deletion := e.Data.(events.Deleted); err == nil && !deletion {
 		return e, plain, nil
 	}
 	refusal, refused := errors.AsType[*events.FieldError](err)
 	if !refused {
-		return e, plain, err
+		// A deletion or a foreign type needs no data, so its headers may be left over
+		// from another record, and the value a vessel event of its own.
+		if schemas == nil || !registry.Needed(r.Value) || !bytes.Contains(r.Value, []byte("vessel.")) {
+			return e, plain, err
+		}
+		doc, avroErr := schemas.JSON(ctx, r.Value, r.Timestamp)
+		if _, unreadable := errors.AsType[*registry.UnreadableError](avroErr); unreadable {
+			return e, plain, err
+		}
+		plain.Value = doc
+		e, err = events.Decode(plain)
+		return e, plain, cmp.Or(avroErr, err)
 	}
 	// Name the value's format only if the value is what was refused.
 	blamesValue := slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) && len(r.Value) <= events.MaxValueBytes

@@ -95,7 +95,8 @@ func keepDiffering(ctx context.Context, journal store.Journal, known map[uuid.UU
 		shown, _ := own.Vessel(id)
 		right, _ := all.Vessel(id)
 		switch {
-		case shown == right:
+		// A hide or a deletion that changes nothing today still guards against an event that is sent again.
+		case shown == right && all.Deleted.Time == own.Deleted.Time && all.Hidden.Time == own.Hidden.Time:
 			delete(known, id)
 		case own.Exists() && (!all.Exists() || own.Public() && !all.Public()):
 			exposed = append(exposed, id)

@@ -3,10 +3,14 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -70,7 +74,11 @@ func Migrate(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 }
 
 func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Config, k *store.Keyspace, o MigrateOptions) error {
-	u, err := migrator.BeginUpgrade(ctx, k.Name, o.Progress.report)
+	var u store.Upgrade
+	err := checkNoRegistryNeeded(ctx, k, config)
+	if err == nil {
+		u, err = migrator.BeginUpgrade(ctx, k.Name, o.Progress.report)
+	}
 	if err != nil {
 		return fmt.Errorf("keyspace %q is not upgraded, and this attempt has stopped no projector: %w", k.Name, err)
 	}
@@ -95,6 +103,38 @@ func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 		}
 	}
 	return nil
+}
+
+// checkNoRegistryNeeded looks for a dead letter that may be a hide of a public
+// vessel, and whose Avro the upgrade could not read.
+func checkNoRegistryNeeded(ctx context.Context, k *store.Keyspace, config pipeline.Config) error {
+	if config.Registry != nil {
+		return nil
+	}
+	return k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
+		for _, d := range page {
+			// If the value itself was refused, the old projectors could not read it either.
+			if d.Dismissed || strings.HasPrefix(d.Reason, "value:") {
+				continue
+			}
+			v, err := ingest.Judge(ctx, &d.Record, ingest.Options{})
+			if err != nil {
+				return err
+			}
+			if !v.NeedsSchema || v.Applies() {
+				continue
+			}
+			shown, err := k.Rows.Vessels(ctx, []uuid.UUID{d.Subject})
+			if err != nil {
+				return err
+			}
+			if shown[d.Subject].Visibility == events.AllCenters {
+				return fault.Mark(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
+					"(with no registry, hide that or dismiss the dead letter by the earlier release)", d.Offset, d.Partition, d.Subject)
+			}
+		}
+		return nil
+	})
 }
 
 // ttlNoticed is how long a projector may go on with the old departure TTL.

@@ -146,3 +146,16 @@ func TestALongerTTLIsCompleteAfterAReplayOrInTime(t *testing.T) {
 		wantWindow(0)
 	})
 }
+
+func TestAnUpgradeNeedsTheRegistryForARefusedHideInAvro(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		letter := store.DeadLetter{Record: topic.Record{Offset: 1, Value: []byte("\x00\x00\x00\x00\x07avro")}, Subject: ada, Reason: "time: no zone"}
+		s.Must(s.Keyspace().DeadLetters.Store(t.Context(), []store.DeadLetter{letter}))
+		s.Cluster.SetWriteFormat(s.home, 2)
+		_, err := s.migrate(lifecycle.MigrateOptions{})
+		s.Refused(err, "stopped no projector")
+		s.Refused(err, ada.String())
+	})
+}

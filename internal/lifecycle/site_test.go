@@ -12,6 +12,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -65,7 +66,9 @@ func (s site) vessel(keyspace string, id uuid.UUID) projection.Vessel {
 }
 
 func (s site) switchTo(target string, force bool) ([]string, error) {
-	return lifecycle.Switch(s.t.Context(), s.Client, s.open(s.home), s.open(target), s.Config.Topic, lifecycle.SwitchOptions{Force: force})
+	return lifecycle.Switch(s.t.Context(), s.Client, s.open(s.home), s.open(target), s.Config.Topic, lifecycle.SwitchOptions{
+		Force: force, OtherTopic: func(string) (topic.Log, error) { return s.Topic.Open(), nil },
+	})
 }
 
 func (s site) rebuild(present string, o lifecycle.RebuildOptions) (lifecycle.Rebuilt, error) {

@@ -28,6 +28,8 @@ type SwitchOptions struct {
 	// Force switches without comparing the target with the old tables.
 	Force    bool
 	Progress Progress
+	// OtherTopic, if set, opens the old tables' topic when that is not the target's.
+	OtherTopic func(name string) (topic.Log, error)
 }
 
 // switcher is one switch.
@@ -148,7 +150,32 @@ func (s *switcher) compareWithOld(ctx context.Context) error {
 	if err == nil && !maps.EqualFunc(before, after, func(a, b store.Checkpoint) bool { return a.Next == b.Next }) {
 		return fmt.Errorf("the topic of keyspace %q %w, which %q will never see", s.old.Name, ErrOldTopicInUse, s.target.Name)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.checkOldTopicDrained(ctx)
+}
+
+// checkOldTopicDrained looks for records that the old projectors were stopped before.
+func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
+	if s.OtherTopic == nil || s.old.Topic == "" || s.old.Topic == s.log.Name() {
+		return nil
+	}
+	log, err := s.OtherTopic(s.old.Topic)
+	var partitions []store.Partition
+	if err == nil {
+		partitions, err = store.Partitions(ctx, s.old, log)
+	}
+	switch {
+	case errors.Is(err, topic.ErrNotFound), errors.Is(err, topic.ErrReplaced):
+		return nil // its records are gone, or on another cluster
+	case err != nil:
+		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with its topic: %w", s.old.Name, err)
+	case slices.ContainsFunc(partitions, func(p store.Partition) bool { return p.Lag() > 0 }):
+		return fmt.Errorf("topic %q has records that keyspace %q has not projected, and which %q will never see; run \"projector replay\" on %[2]q, and rebuild again",
+			s.old.Topic, s.old.Name, s.target.Name)
+	}
+	return nil
 }
 
 // findMoves returns each keyspace that leads to the old tables, as readers follow

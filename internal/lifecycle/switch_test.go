@@ -106,10 +106,11 @@ func TestSwitchRefusesATargetThatLacksEvents(t *testing.T) {
 		another bool // the event is of a vessel that the topic never had
 		want    error
 	}{
-		"a hide":     {hide, false, lifecycle.ErrExposes},
-		"a deletion": {events.Deleted{}, false, lifecycle.ErrExposes},
-		"a rename":   {renamed, false, lifecycle.ErrLacks},
-		"a vessel":   {renamed, true, lifecycle.ErrLacks},
+		"a hide":                              {hide, false, lifecycle.ErrExposes},
+		"a deletion":                          {events.Deleted{}, false, lifecycle.ErrExposes},
+		"a deletion of a vessel that is gone": {events.Deleted{}, true, lifecycle.ErrLacks},
+		"a rename":                            {renamed, false, lifecycle.ErrLacks},
+		"a vessel":                            {renamed, true, lifecycle.ErrLacks},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script(t, func(_ *testing.T, s site) {
@@ -215,5 +216,21 @@ func TestSwitchRefusesToLeaveATopicThatIsInUse(t *testing.T) {
 		s.wantError(err, lifecycle.ErrOldTopicInUse)
 		_, err = s.switchTo("target", false)
 		s.Must(err)
+	})
+}
+
+func TestSwitchRefusesToLeaveAHideWaitingInTheOldTopic(t *testing.T) {
+	script(t, func(_ *testing.T, s site) {
+		id := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		s.Send(id, 0, hide)
+		s.Config.Topic = memory.NewTopic("another", 1).Open()
+		o := into("target")
+		o.NewTopic = true
+		_, err := s.rebuild(s.home, o)
+		s.Must(err)
+		s.project("target", time.Minute)
+		_, err = s.switchTo("target", false)
+		s.Refused(err, "has not projected")
 	})
 }

@@ -170,3 +170,24 @@ func TestAnEntryMarksAVesselThatAKilledWritersHideConceals(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpgradedCheckpointGainsATimestamp(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		k := s.Keyspace()
+		load := func() store.Checkpoint {
+			checkpoints, err := k.Checkpoints.Load(t.Context(), k.Topic)
+			s.Must(err)
+			return checkpoints[0]
+		}
+		old := load()
+		recorded := old.Recorded
+		old.Recorded, old.Stamp = 0, old.Stamp+1
+		s.Must(k.Checkpoints.Store(t.Context(), k.Topic, map[int]store.Checkpoint{0: old}))
+		s.Must(s.Project(5 * time.Second)())
+		if got := load().Recorded; got < recorded || got > time.Now().UnixMilli() {
+			t.Errorf("got %d for a record of %d", got, recorded)
+		}
+	})
+}

@@ -101,6 +101,10 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 			Position: to.Position, SeenAt: now, CurrentAt: was.Current(now),
 			Recorded: max(was.Recorded, to.recorded), Stamp: was.StampFor(to.Next),
 		}
+		// An earlier release kept no timestamp. Its records are older than this moment.
+		if was.Next > 0 && was.Recorded == 0 {
+			next.Recorded = max(next.Recorded, now.UnixMilli())
+		}
 		if !beat && was.Next == to.Next && now.Sub(next.CurrentAt) < store.Heartbeat {
 			continue
 		}

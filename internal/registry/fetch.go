@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -58,6 +59,10 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 		return answer{err: unreadable("schema %d %v", id, errTooLarge)}, nil
 	}
 	reply, ok := errors.AsType[*sr.ResponseError](err)
+	// The client has no error type for a kind of schema or rule that it does not know.
+	if !ok && strings.Contains(err.Error(), "unknown schema ") {
+		return answer{err: unreadable("schema %d is of a kind that is not read; only Avro and JSON are", id)}, nil
+	}
 	if !ok {
 		return answer{}, fault.Handshake(err, true)
 	}
@@ -66,6 +71,9 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 	case sr.ErrSchemaNotFound.Code, sr.ErrSubjectNotFound.Code, sr.ErrVersionNotFound.Code:
 		return answer{missed: asked, err: unreadable(
 			"the registry does not have schema %d, or one that it refers to; if it is the wrong registry, replay with the right one", id)}, nil
+	}
+	if reply.ErrorCode/100 == http.StatusUnprocessableEntity {
+		return answer{err: unreadable("the registry calls schema %d, or one that it refers to, invalid (code %d)", id, reply.ErrorCode)}, nil
 	}
 	// A registry with ACLs also forbids an id that does not exist, which no waiting mends.
 	if reply.StatusCode == http.StatusForbidden && c.loginWorks(ctx) {

@@ -16,17 +16,55 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
+// nullable is a set of the columns that a put may leave out.
+type nullable uint8
+
+const (
+	departureColumns nullable = 1 << iota
+	attributesColumn
+)
+
+// leftOut returns the columns that have no value, and none to clear. A null would be a tombstone.
+func leftOut(p *projection.Plan) (left nullable) {
+	if p.SkipNulls && !p.Vessel.Departed() {
+		left |= departureColumns
+	}
+	if !p.ClearAttributes && p.Vessel.Attributes == "" {
+		left |= attributesColumn
+	}
+	return left
+}
+
 // writeCQL is one table's statements.
-type writeCQL struct{ insert, delete string }
+type writeCQL struct {
+	puts   [departureColumns | attributesColumn + 1]put // by the columns that are left out
+	delete string
+}
+
+type put struct {
+	cql     string
+	regular columns
+}
 
 func (r *rows) writeCQL() []writeCQL {
 	all := make([]writeCQL, len(r.tables))
 	for i, t := range r.tables {
-		if t.base == nil {
-			all[i] = writeCQL{r.cql(t.insert()), r.cql(t.delete())}
+		if t.base != nil {
+			continue
 		}
-		if t.expires {
-			all[i].insert += " AND TTL ?"
+		all[i].delete = r.cql(t.delete())
+		for left := range nullable(len(all[i].puts)) {
+			narrow := *t
+			if left&departureColumns != 0 {
+				narrow.regular = narrow.regular.without(port).without(departedAt)
+			}
+			if left&attributesColumn != 0 {
+				narrow.regular = narrow.regular.without(attributes)
+			}
+			all[i].puts[left] = put{r.cql(narrow.insert()), narrow.regular}
+			if t.expires {
+				all[i].puts[left].cql += " AND TTL ?"
+			}
 		}
 	}
 	return all
@@ -64,33 +102,27 @@ func (r *rows) newChanges(plans []projection.Plan) *rowChanges {
 	return &rowChanges{rows: r, list: make([]rowChange, 0, n), folded: r.KeptBy(projection.ByName) == projection.Cassandra}
 }
 
-// load fills row, and returns its table and the regular columns that are put.
-func (c *rowChanges) load(row *cells, i int) (*table, columns) {
+// load fills row, and returns its table and, for a put, the statement.
+func (c *rowChanges) load(row *cells, i int) (t *table, p put) {
 	change := c.list[i]
-	t := c.tables[change.key.Table]
-	var regular columns
-	if change.put && !t.keyOnly {
-		*row, regular = cellsOf(&change.plan.Vessel), t.regular
+	t = c.tables[change.key.Table]
+	if change.put {
+		p = c.writes()[change.key.Table].puts[leftOut(change.plan)]
+	}
+	if len(p.regular) > 0 {
+		*row = cellsOf(&change.plan.Vessel)
 		if c.folded {
 			row.folded = projection.Fold(row.name)
 		}
 	}
 	row.id = gocql.UUID(change.plan.ID)
 	t.setKey(row, change.key)
-	return t, regular
-}
-
-// needsNull reports whether a column with no value may hold one that must be cleared.
-func needsNull(p *projection.Plan, col *column) bool {
-	if col.name == attributes.name {
-		return p.ClearAttributes
-	}
-	return !p.SkipNulls
+	return t, p
 }
 
 func (c *rowChanges) measure(i int) (partition, int) {
 	row := &c.scratch
-	t, regular := c.load(row, i)
+	t, put := c.load(row, i)
 	p, bytes := partition{table: t}, rowBytes
 	for j := range t.partition {
 		if text := t.partition[j].text; text != nil {
@@ -102,10 +134,8 @@ func (c *rowChanges) measure(i int) (partition, int) {
 	for j := range t.clustering {
 		bytes += row.size(&t.clustering[j])
 	}
-	for j := range regular {
-		if size := row.size(&regular[j]); size > 0 || needsNull(c.list[i].plan, &regular[j]) {
-			bytes += cellBytes + size
-		}
+	for j := range put.regular {
+		bytes += cellBytes + row.size(&put.regular[j])
 	}
 	if t.expires {
 		bytes += expiryBytes
@@ -115,31 +145,27 @@ func (c *rowChanges) measure(i int) (partition, int) {
 
 func (c *rowChanges) bind(a *args, i int) string {
 	change, row := c.list[i], &a.scratch
-	t, regular := c.load(row, i)
-	cql := c.writes()[change.key.Table]
+	t, put := c.load(row, i)
 	if !change.put {
 		a.bigint(change.plan.Stamp)
 	}
 	row.bind(a, t.partition)
 	row.bind(a, t.clustering)
 	if !change.put {
-		return cql.delete
+		return c.writes()[change.key.Table].delete
 	}
-	for j := range regular {
-		switch {
-		case row.size(&regular[j]) > 0:
-			row.bind(a, regular[j:j+1])
-		case needsNull(change.plan, &regular[j]):
+	for j := range put.regular {
+		if row.size(&put.regular[j]) > 0 {
+			row.bind(a, put.regular[j:j+1])
+		} else {
 			a.any(nil)
-		default:
-			a.any(gocql.UnsetValue)
 		}
 	}
 	a.bigint(change.plan.Stamp)
 	if t.expires {
 		a.int(change.plan.TTL)
 	}
-	return cql.insert
+	return put.cql
 }
 
 // WriteIndex sends the rows roughly in clustering order, so that Cassandra need not sort them.
@@ -195,9 +221,17 @@ func byPartitions(plans []projection.Plan) []*projection.Plan {
 	slices.SortFunc(order, func(a, b *projection.Plan) int {
 		x, y := &a.Vessel, &b.Vessel
 		return cmp.Or(strings.Compare(x.Scope(), y.Scope()), strings.Compare(x.Category, y.Category),
-			strings.Compare(x.LastDeparturePort, y.LastDeparturePort), bytes.Compare(a.ID[:], b.ID[:]))
+			strings.Compare(x.LastDeparturePort, y.LastDeparturePort), strings.Compare(lastDeleted(a), lastDeleted(b)), bytes.Compare(a.ID[:], b.ID[:]))
 	})
 	return order
+}
+
+// lastDeleted names the partition of a plan's last delete, which is the port that a vessel left before.
+func lastDeleted(p *projection.Plan) string {
+	if len(p.Deletes) == 0 {
+		return ""
+	}
+	return p.Deletes[len(p.Deletes)-1].Text
 }
 
 func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {

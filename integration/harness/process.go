@@ -122,7 +122,7 @@ func (p *Process) Await(done func() bool) {
 			t.Fatalf("exited before its work was done: %s", p.Wait())
 		case <-t.Context().Done():
 			t.Fatal(t.Context().Err())
-		case <-time.After(max(time.Since(began)/100, 10*time.Millisecond)):
+		case <-time.After(max(time.Since(began)/100, 25*time.Millisecond)):
 		}
 	}
 }

@@ -94,7 +94,7 @@ func (c *checkpointer) store(ctx context.Context, beat bool) error {
 	changed, now, blank := map[int]store.Checkpoint{}, k.Now(), false
 	for partition, to := range c.reached {
 		was := found[partition]
-		if was.Next != c.stored[partition] {
+		if was.Next != c.stored[partition] || was.Stamp == 0 {
 			return fmt.Errorf("%w: partition %d is at offset %d, not %d", errMoved, partition, was.Next, c.stored[partition])
 		}
 		next := store.Checkpoint{

@@ -2,8 +2,12 @@ package pipeline
 
 import (
 	"context"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -23,11 +27,11 @@ const batchRecords = 256
 // fullBatches reuses large batches, or a backlog would spend much of its time in garbage collection.
 var fullBatches = sync.Pool{New: func() any { return new([batchRecords]ingest.Verdict) }}
 
-func newBatch(n int) batch {
+func newVerdicts(n int) []ingest.Verdict {
 	if n < batchRecords {
-		return batch{verdicts: make([]ingest.Verdict, n)}
+		return make([]ingest.Verdict, n)
 	}
-	return batch{verdicts: fullBatches.Get().(*[batchRecords]ingest.Verdict)[:]}
+	return fullBatches.Get().(*[batchRecords]ingest.Verdict)[:]
 }
 
 func (b batch) release() {
@@ -45,32 +49,48 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 	}
 }
 
-// judge sends on the verdicts on a fetch's records, and then the fetch.
-func (p *pipeline) judge(ctx context.Context, f topic.Fetch, to chan<- batch) error {
+// judgeAll sends on the verdicts on the fetches' records, and then each fetch. It
+// uses every core, as a backlog's reply is often of one partition.
+func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<- batch) error {
+	var judges errgroup.Group
+	judges.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range fetches {
+		for many := range slices.Chunk(f.Records[:lastBatch(f)], 4*batchRecords) {
+			judges.Go(func() error {
+				for records := range slices.Chunk(many, batchRecords) {
+					if err := p.judge(ctx, batch{partition: f.Partition}, records, to); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		}
+	}
+	err := judges.Wait()
+	for i := 0; i < len(fetches) && err == nil; i++ {
+		f := fetches[i]
+		last, records := batch{partition: f.Partition, fetched: &f}, f.Records[lastBatch(f):]
+		for i := range f.Records {
+			last.recorded = max(last.recorded, f.Records[i].Timestamp.UnixMilli())
+		}
+		f.Records = nil
+		err = p.judge(ctx, last, records, to)
+	}
+	return err
+}
+
+// lastBatch returns where the records begin that do not fill a batch.
+func lastBatch(f topic.Fetch) int { return len(f.Records) - len(f.Records)%batchRecords }
+
+func (p *pipeline) judge(ctx context.Context, b batch, records []topic.Record, to chan<- batch) (err error) {
 	options := ingest.Options{Registry: p.Registry, Traces: p.Tracer != nil}
-	records := f.Records
-	f.Records = nil
-	var recorded int64
-	for {
-		n := min(len(records), batchRecords)
-		b := newBatch(n)
-		b.partition = f.Partition
-		for i := range n {
-			v, err := ingest.Judge(ctx, &records[i], options)
-			if err != nil {
-				return err
-			}
-			b.verdicts[i], recorded = v, max(recorded, records[i].Timestamp.UnixMilli())
-		}
-		records = records[n:]
-		if len(records) == 0 {
-			b.fetched, b.recorded = &f, recorded
-			return send(ctx, to, b)
-		}
-		if err := send(ctx, to, b); err != nil {
+	b.verdicts = newVerdicts(len(records))
+	for i := range records {
+		if b.verdicts[i], err = ingest.Judge(ctx, &records[i], options); err != nil {
 			return err
 		}
 	}
+	return send(ctx, to, b)
 }
 
 // collector merges batches into the round that is waiting.

@@ -24,7 +24,7 @@ func (r *replay) feed(ctx context.Context, batches chan<- batch) error {
 	return topic.Scan(ctx, r.Topic, r.ranges, replayReaders, func(left topic.Range, f topic.Fetch) error {
 		r.fed.Add(max(0, min(f.Next, left.Until)-left.From.Next))
 		r.report()
-		return r.judge(ctx, f, batches)
+		return r.judgeAll(ctx, []topic.Fetch{f}, batches)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -179,9 +178,6 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 		return err
 	}
 	defer reader.Close()
-	if err := k.Checkpoints.Reserve(ctx, k.Topic, unseen(checkpoints, count)); err != nil {
-		return err
-	}
 	r.checkedID, r.metGap = k.ID, false
 	r.Metrics.Health.Started()
 	if len(positions) == 0 {
@@ -202,7 +198,12 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 	stages.Go(func() error { return r.read(working, reader, batches) })
 	stages.Go(func() error { return collector.run(working, batches, rounds) })
 	stages.Go(func() error { return r.writeRounds(working, k, maker, rounds, finished) })
-	stages.Go(func() error { return r.checkpoint(working, checkpointer, finished) })
+	stages.Go(func() error {
+		if err := k.Checkpoints.Reserve(working, k.Topic, unseen(checkpoints, count)); err != nil {
+			return err
+		}
+		return r.checkpoint(working, checkpointer, finished)
+	})
 	stages.Go(func() error { return r.watchGuards(working, k) })
 	err = stages.Wait()
 
@@ -282,17 +283,10 @@ func (r *runner) read(ctx context.Context, reader topic.Reader, batches chan<- b
 		if err != nil {
 			return err
 		}
-		var judges errgroup.Group
-		judges.SetLimit(runtime.GOMAXPROCS(0))
 		for _, f := range fetches {
 			r.observeFetch(f, stalled)
-			if len(f.Records) > 100 {
-				judges.Go(func() error { return r.judge(ctx, f, batches) })
-			} else {
-				err = cmp.Or(err, r.judge(ctx, f, batches))
-			}
 		}
-		if err := cmp.Or(judges.Wait(), err); err != nil {
+		if err := r.judgeAll(ctx, fetches, batches); err != nil {
 			return err
 		}
 	}

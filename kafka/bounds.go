@@ -132,7 +132,7 @@ func (r *reader) takeReport(id int, p *partition, news *report) error {
 	case p.at.Next < bounds.Start && !r.checking:
 		return topic.Gap(r.client.Name(), id, p.at.Next, bounds.Start)
 	case p.at.Next > bounds.High && !p.checked:
-		return r.client.replaced("partition %d ends before the checkpoint at offset %d", id, p.at.Next)
+		return topic.Replaced(r.client.Name(), "partition %d ends before the checkpoint at offset %d", id, p.at.Next)
 	case p.proof < bounds.Start: // there is no record to compare, or it has expired
 		p.proof, p.checked = -1, true
 	}

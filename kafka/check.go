@@ -46,10 +46,10 @@ func (c *Client) Check(ctx context.Context, positions map[int]topic.Position) er
 func (c *Client) fits(meta *metadata, positions map[int]topic.Position) error {
 	for id, at := range positions {
 		if id < 0 || id >= len(meta.leaders) { // a topic never loses one
-			return topic.Unconfirmed(c.replaced("it has %d partitions, and partition %d has a checkpoint", len(meta.leaders), id))
+			return topic.Unconfirmed(topic.Replaced(c.Name(), "it has %d partitions, and partition %d has a checkpoint", len(meta.leaders), id))
 		}
-		if at.Next > 0 && strings.HasPrefix(at.Fingerprint, topic.IDPrefix) && at.Fingerprint != meta.fingerprint() {
-			return c.replaced("its id is not the one in the checkpoint of partition %d", id)
+		if at.Next > 0 && strings.HasPrefix(at.Fingerprint, topic.IDPrefix) && at.Fingerprint != topic.IDFingerprint(meta.id) {
+			return topic.Replaced(c.Name(), "its id is not the one in the checkpoint of partition %d", id)
 		}
 	}
 	return nil
@@ -86,7 +86,7 @@ func (c *Client) newReader(meta *metadata, positions map[int]topic.Position, che
 	r := &reader{client: c, checking: checking, partitions: map[int]*partition{}}
 	for id, at := range positions {
 		if at.Next == 0 || at.Fingerprint == "" {
-			at.Fingerprint = meta.fingerprint()
+			at.Fingerprint = topic.IDFingerprint(meta.id)
 		}
 		r.partitions[id] = &partition{at: at, proof: at.RecordOffset(), since: time.Now()}
 	}

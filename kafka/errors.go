@@ -62,13 +62,9 @@ func (c *Client) handshake(err error) error {
 	return fault.Handshake(err, c.config.TLS != nil)
 }
 
-func (c *Client) replaced(evidence string, args ...any) error {
-	return topic.Replaced(c.Name(), fmt.Sprintf(evidence, args...))
-}
-
 // idChanged advises a restart: a new process accepts a copy of the topic whose records match the checkpoints.
 func (c *Client) idChanged() error {
-	return c.replaced("its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
+	return topic.Replaced(c.Name(), "its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
 }
 
 // failover retries for as long as it takes to elect a controller and then new leaders. It gives

@@ -45,14 +45,6 @@ type leader struct {
 
 func (meta *metadata) partitions() []int { return slices.Sorted(maps.Keys(meta.leaders)) }
 
-// fingerprint is that of a position before which no record was read.
-func (meta *metadata) fingerprint() string {
-	if meta.id == uuid.Nil {
-		return ""
-	}
-	return topic.IDPrefix + meta.id.String()
-}
-
 // newest returns the metadata to go by. It never goes back to an earlier leader,
 // whose log would look truncated.
 func (c *Client) newest(found *metadata) *metadata {

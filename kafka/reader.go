@@ -126,7 +126,7 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 		return topic.Gap(r.client.Name(), id, p.at.Next, fetched.LogStartOffset) // franz-go can jump one at its start
 	}
 	if p.proof >= 0 && !r.convert(fetched.Records[0]).Matches(p.at.Fingerprint) {
-		return r.client.replaced("offset %d of partition %d is not the record that was projected", p.proof, id)
+		return topic.Replaced(r.client.Name(), "offset %d of partition %d is not the record that was projected", p.proof, id)
 	}
 	for _, record := range fetched.Records {
 		if record.Offset >= p.at.Next && !record.Attrs.IsControl() {
@@ -182,7 +182,7 @@ func (r *reader) fail(p *partition, fetched kgo.FetchPartition) error {
 		return nil
 	}
 	if _, ok := errors.AsType[*kgo.ErrDataLoss](fetched.Err); ok {
-		return r.client.replaced("an election has dropped offsets of partition %d before %d, which were read", fetched.Partition, p.at.Next)
+		return topic.Replaced(r.client.Name(), "an election has dropped offsets of partition %d before %d, which were read", fetched.Partition, p.at.Next)
 	}
 	if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](fetched.Err); ok {
 		return fault.Permanent("%w: offsets %d to %d of partition %d of topic %q would take more than %d MiB",

@@ -10,7 +10,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 )
 
-const defaultVerifyRate = 100_000
+const defaultVerifyRate = 400_000
 
 type verifyCmd struct {
 	Repair     bool `help:"Mend the vessels that have drifted, and exit 0 if all is then right."`

@@ -202,7 +202,7 @@ func (l *Log) Read(ctx context.Context, positions map[int]topic.Position) (topic
 			at.Fingerprint = ofTopic
 		}
 		if partition >= len(l.topic.partitions) || !l.topic.partitions[partition].holds(at, ofTopic) {
-			return nil, topic.Replaced(l.Name(), fmt.Sprintf("the checkpoint of partition %d is not of it", partition))
+			return nil, topic.Replaced(l.Name(), "the checkpoint of partition %d is not of it", partition)
 		}
 		r.positions[partition] = at
 	}

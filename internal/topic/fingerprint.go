@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+
+	"github.com/google/uuid"
 )
 
 // Keyspaces store fingerprints, so neither form may change. A record's is
 // preferred, since it also holds on a copy of the topic that keeps its offsets.
 const (
 	recordFormat = "%d:%08x"
-	// IDPrefix and the topic's id are the fingerprint of a position before which no record was read.
+	// IDPrefix starts each [IDFingerprint].
 	IDPrefix = "topic:"
 )
 
@@ -67,4 +69,12 @@ func (r Record) cut(room int) Record {
 		r.Headers[i].Value = take(h.Value)
 	}
 	return r
+}
+
+// IDFingerprint is that of a position before which no record was read. Topics have no id before Kafka 2.8.
+func IDFingerprint(topicID uuid.UUID) string {
+	if topicID == uuid.Nil {
+		return ""
+	}
+	return IDPrefix + topicID.String()
 }

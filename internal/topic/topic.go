@@ -5,6 +5,7 @@ package topic
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -44,7 +45,8 @@ var (
 )
 
 // Replaced returns an [ErrReplaced] with its evidence.
-func Replaced(name, evidence string) error {
+func Replaced(name, format string, args ...any) error {
+	evidence := fmt.Sprintf(format, args...)
 	return fault.Permanent("%w", fault.Mark(ErrReplaced, "topic %q was re-created or truncated, or is on another cluster: %s", name, evidence))
 }
 

@@ -29,7 +29,7 @@ var waves = []wave{{
 	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.4), aim: orMore(2),
 }, {
 	workload: "renames", title: "Renames",
-	about:   "A new name for each of %s vessels. The peer does less: it has no name rows to delete and write.",
+	about:   "A new name for each of %s vessels.",
 	changes: (*fleet).renames, rows: shapes{departed: true}, must: orMore(1.7), aim: orMore(2),
 }, {
 	workload: "hides", title: "Hides",

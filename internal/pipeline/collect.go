@@ -49,48 +49,75 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 	}
 }
 
-// judgeAll sends on the verdicts on the fetches' records, and then each fetch. It
-// uses every core, as a backlog's reply is often of one partition.
+// judgeAll sends on the verdicts on the fetches' records, and then each fetch.
+// They go in order, or a round could hold a Created without the hide before it.
 func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<- batch) error {
-	var judges errgroup.Group
-	judges.SetLimit(runtime.GOMAXPROCS(0))
+	if err := p.judgeFullBatches(ctx, fetches, to); err != nil {
+		return err
+	}
+	for _, f := range fetches {
+		last, err := p.judge(ctx, f.Partition, f.Records[lastBatch(f):])
+		if err != nil {
+			return err
+		}
+		for i := range f.Records {
+			last.recorded = max(last.recorded, f.Records[i].Timestamp.UnixMilli())
+		}
+		f.Records, last.fetched = nil, &f
+		if err := send(ctx, to, last); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judgeFullBatches uses every core, as a backlog's reply is often of one partition.
+func (p *pipeline) judgeFullBatches(ctx context.Context, fetches []topic.Fetch, to chan<- batch) error {
+	judges, ctx := errgroup.WithContext(ctx)
+	judges.SetLimit(runtime.GOMAXPROCS(0) + 1) // one may be waiting its turn
+	next := make(chan struct{})
+	close(next)
 	for _, f := range fetches {
 		for many := range slices.Chunk(f.Records[:lastBatch(f)], 4*batchRecords) {
+			turn, sent := next, make(chan struct{})
+			next = sent
 			judges.Go(func() error {
+				var batches []batch
 				for records := range slices.Chunk(many, batchRecords) {
-					if err := p.judge(ctx, batch{partition: f.Partition}, records, to); err != nil {
+					b, err := p.judge(ctx, f.Partition, records)
+					if err != nil {
+						return err
+					}
+					batches = append(batches, b)
+				}
+				select {
+				case <-turn:
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
+				for _, b := range batches {
+					if err := send(ctx, to, b); err != nil {
 						return err
 					}
 				}
+				close(sent)
 				return nil
 			})
 		}
 	}
-	err := judges.Wait()
-	for i := 0; i < len(fetches) && err == nil; i++ {
-		f := fetches[i]
-		last, records := batch{partition: f.Partition, fetched: &f}, f.Records[lastBatch(f):]
-		for i := range f.Records {
-			last.recorded = max(last.recorded, f.Records[i].Timestamp.UnixMilli())
-		}
-		f.Records = nil
-		err = p.judge(ctx, last, records, to)
-	}
-	return err
+	return judges.Wait()
 }
 
 // lastBatch returns where the records begin that do not fill a batch.
 func lastBatch(f topic.Fetch) int { return len(f.Records) - len(f.Records)%batchRecords }
 
-func (p *pipeline) judge(ctx context.Context, b batch, records []topic.Record, to chan<- batch) (err error) {
+func (p *pipeline) judge(ctx context.Context, partition int, records []topic.Record) (b batch, err error) {
 	options := ingest.Options{Registry: p.Registry, Traces: p.Tracer != nil}
-	b.verdicts = newVerdicts(len(records))
-	for i := range records {
-		if b.verdicts[i], err = ingest.Judge(ctx, &records[i], options); err != nil {
-			return err
-		}
+	b = batch{partition: partition, verdicts: newVerdicts(len(records))}
+	for i := 0; i < len(records) && err == nil; i++ {
+		b.verdicts[i], err = ingest.Judge(ctx, &records[i], options)
 	}
-	return send(ctx, to, b)
+	return b, err
 }
 
 // collector merges batches into the round that is waiting.

@@ -64,12 +64,14 @@ func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entr
 }
 
 // writeAfter first waits for the earlier rounds that have one of its vessels.
-// Racing them would be safe, but would cost a restamp and tombstones.
+// One of them may hide it, and racing them would cost a restamp and tombstones.
 func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round, earlier []*started) error {
 	for _, e := range earlier {
 		for id := range e.vessels {
 			if round.vessels[id] != nil {
-				<-e.done
+				if <-e.done; e.err != nil {
+					return e.err
+				}
 				break
 			}
 		}

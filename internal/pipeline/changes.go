@@ -21,13 +21,12 @@ type entryMaker struct {
 func (m *entryMaker) entries(r *round) (entries []store.Entry) {
 	for partition, from := range m.logged {
 		own := r.changesIn(partition)
-		changes := append(m.carried[partition], own...)
+		m.carried[partition] = append(m.carried[partition], own...)
 		to, fetched := r.reached[partition]
 		if !fetched || to.Next == from {
-			m.carried[partition] = changes
 			continue
 		}
-		entries = append(entries, store.Entry{Series: store.Series(partition), From: from, To: to.Next, Changes: changes})
+		entries = append(entries, store.Entry{Series: store.Series(partition), From: from, To: to.Next, Changes: m.carried[partition]})
 		m.logged[partition], m.carried[partition] = to.Next, nil
 		if r.midFetch[partition] {
 			m.carried[partition] = own

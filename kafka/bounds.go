@@ -111,9 +111,10 @@ func (r *reader) monitor(meta *metadata, positions map[int]topic.Position, ids [
 			return
 		}
 		now, err := withMetadata(r.ctx, r.client, func(now *metadata) (*metadata, error) { return now, r.client.fits(now, positions) })
-		if err == nil {
-			meta = now
-		} else if topic.Final(err) != nil {
+		if err == nil && !maps.Equal(now.leaders, meta.leaders) {
+			meta, err = now, r.consumer.UpdateSeedBrokers(now.from)
+		}
+		if topic.Final(err) != nil {
 			r.cancel(err)
 		}
 	}

@@ -35,7 +35,7 @@ type consumer struct {
 func (c *Client) newConsumer(ctx context.Context, meta *metadata) (*consumer, error) {
 	k := &consumer{owner: c, maxReply: int32(min(maxReplyBytes, allRepliesBytes/meta.brokers))}
 	var err error
-	k.Client, err = c.newDriver(append([]string{meta.from}, c.config.Brokers...),
+	k.Client, err = c.newDriver([]string{meta.from}, // a live seed: franz-go would wait out a frozen one
 		kgo.Dialer(k.dial), kgo.WithHooks(k), kgo.WithPools(k), kgo.WithDecompressor(k), kgo.RetryBackoffFn(k.backoff),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.KeepControlRecords(), kgo.KeepRetryableFetchErrors(), kgo.DisableFetchSessions(),

@@ -13,10 +13,10 @@ import (
 )
 
 func TestTablesConvergeAfterSIGKILL(t *testing.T) {
-	for name, native := range map[string]bool{"tables": false, "native": true} {
+	for _, name := range []string{"memory", "tables", "native"} {
 		t.Run(name, func(t *testing.T) {
 			s := harness.New(t)
-			s.Layout.Native = native
+			s.Layout.Tables, s.Layout.Native = name == "tables", name == "native"
 			s.Create(6)
 			victim := s.Project("--group", s.Keyspace)
 			s.Project("--group", s.Keyspace)

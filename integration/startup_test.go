@@ -35,9 +35,9 @@ func TestMissingTopicOrKeyspaceIsNamedAndNotCreated(t *testing.T) {
 		t.Error("a command created the keyspace")
 	}
 
-	s.CQL(`UPDATE %s.keyspace_record SET format = 2 WHERE singleton = true`)
+	s.CQL(`UPDATE %s.keyspace_record SET format = 3 WHERE singleton = true`)
 	for _, command := range [][]string{quietRun, {"replay"}, {"verify"}, {"migrate"}, {"query", "list", "--center", "oslo"}} {
-		s.Run(command...).Exits(2).OneLine().Says("format 2", "upgrade")
+		s.Run(command...).Exits(2).OneLine().Says("format 3", "upgrade")
 	}
 }
 

@@ -175,7 +175,9 @@ func TestStalenessGrowsOnlyWithoutAProjector(t *testing.T) {
 
 // Neither a tombstone nor a name row has a write time that a repair could read.
 func TestRepairOutranksWritesFromTheFutureInSeveralPasses(t *testing.T) {
-	s := harness.New(t).Create(1)
+	s := harness.New(t)
+	s.Layout.Tables = true
+	s.Create(1)
 	ada := s.Traffic.Cargo("Ada", "all_centers")
 	s.Topic.Send(append(s.Traffic.Fleet(40), ada)...)
 	s.OK("replay")
@@ -192,7 +194,9 @@ func TestRepairOutranksWritesFromTheFutureInSeveralPasses(t *testing.T) {
 }
 
 func TestAnIdleProjectorWritesAnEventInOneLoggedBatch(t *testing.T) {
-	s := harness.New(t).Create(1)
+	s := harness.New(t)
+	s.Layout.Tables = true
+	s.Create(1)
 	address := s.FreeAddress()
 	s.Project("--listen", address)
 	s.Topic.Send(s.Traffic.Cargo("Abcdefghij", "all_centers"))

@@ -17,7 +17,7 @@ const (
 	// loadScript must leave the fleet in the tables.
 	loadScript = `schema
 create-topic
-migrate
+migrate --indexing {indexing}
 import vessels {vessels.csv} --dry-run
 import vessels {vessels.csv}
 import departures {departures.csv}
@@ -49,7 +49,7 @@ dead-letters export
 dead-letters dismiss 0 {dead-letter}
 verify
 verify --repair
-copy: migrate
+copy: migrate --indexing {indexing}
 copy: replay
 copy: run &
 switch {copy}
@@ -107,7 +107,7 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 		"{departures.csv}", s.writeCSV("departures.csv", slices.Values(departed)),
 		"{events.jsonl}", s.writeFile("events.jsonl", bytes.Join(lines, []byte("\n"))),
 		"{id}", like.ID.String(), "{center}", like.Center, "{port}", like.Port,
-		"{copy}", second.Keyspace, "{spare}", spare.Keyspace, "{first}", s.Keyspace,
+		"{copy}", second.Keyspace, "{spare}", spare.Keyspace, "{first}", s.Keyspace, "{indexing}", s.Layout.Indexing(),
 	}
 	stop := map[bool]func(){}
 	runScript := func(script string) {

@@ -140,12 +140,14 @@ func (b *bench) printRace(took results, must, aim bound) {
 }
 
 // ratios divides the projector's figure by each other side's. Must and aim are
-// for the peer's, and noWorse for the others'.
+// for the peer's, and noWorse for a baseline's.
 func (b *bench) ratios(label string, figure func(side string) float64, noWorse, must, aim bound) []ratio {
 	ours := b.products[0].name()
 	return each(b.sides()[1:], func(who side) ratio {
 		r := ratio{label + ", " + ours + " ÷ " + who.name(), figure(ours) / figure(who.name()), must, aim}
-		if who != b.peer {
+		if b.tables && who == b.products[1] {
+			r.must, r.aim = bound{}, bound{} // the same program, in another mode
+		} else if who != b.peer {
 			r.must, r.aim = noWorse, bound{}
 		}
 		return r

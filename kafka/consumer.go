@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"math/bits"
 	"net"
@@ -10,7 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	allRepliesBytes = 12 << 20 // of one reply from each broker
 	decodedBytes    = 16 << 20 // of what is decoded between two polls; the rest is fetched again
 	recordOverhead  = 256      // roughly the memory of a decoded record, beside its bytes
+	headerOverhead  = 40       // the same for a header
+	bytesPerHeader  = 16       // a batch may have one header for this many bytes of its limit
 )
 
 // consumer is franz-go's consumer, with bounds on its memory.
@@ -88,26 +92,45 @@ func (k *consumer) backoff(failures int) time.Duration {
 	return min(time.Duration(failures)*100*time.Millisecond, time.Second)
 }
 
-// Decompress adds two bounds to franz-go's on a batch's bytes: on its records, and on all the batches of a poll.
+// Decompress limits what franz-go decodes. It has a limit of its own on a batch's bytes, but none
+// on the number of records and headers in them, nor on all the batches of a poll.
 func (k *consumer) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if k.decoded.Load() > decodedBytes {
 		return nil, errFull
 	}
 	inflated, err := k.owner.decompressor.Decompress(batch, codec)
-	k.decoded.Add(int64(len(inflated)))
-	if countRecords(inflated) > k.owner.config.MaxInflatedBytes/recordOverhead {
+	records, headers := capHeaders(inflated)
+	k.decoded.Add(int64(len(inflated) + headers*headerOverhead))
+	if limit := k.owner.config.MaxInflatedBytes; records > limit/recordOverhead || headers > limit/bytesPerHeader {
 		return nil, kgo.ErrMaxDecompress
 	}
 	return inflated, err
 }
 
-func countRecords(batch []byte) (count int) {
-	for ; ; count++ {
-		size, n := binary.Varint(batch)
-		if n <= 0 || size < 0 || size > int64(len(batch)-n) {
-			return count
+// capHeaders lowers each record's count of headers to one more than [topic.MaxHeaders], in place,
+// so that franz-go skips the rest. It returns how many records and headers are left to decode.
+func capHeaders(batch []byte) (records, headers int) {
+	const most = topic.MaxHeaders + 1
+	for in := (kbin.Reader{Src: batch}); ; records++ {
+		record := kbin.Reader{Src: in.VarintBytes()}
+		record.Int8()        // attributes
+		record.Varlong()     // timestamp
+		record.Varint()      // offset
+		record.VarintBytes() // key
+		record.VarintBytes() // value
+		rest := record.Src
+		count := int(record.VarintArrayLen())
+		if !record.Ok() { // the end of the batch, or a message format that has no headers
+			return records, headers
 		}
-		batch = batch[n+int(size):]
+		if count > most { // overwrite the varint with another of the same length
+			varint := rest[:len(rest)-len(record.Src)]
+			for i := range varint {
+				varint[i] = byte(int(2*most)>>(7*i)) | 0x80
+			}
+			varint[len(varint)-1] &^= 0x80
+		}
+		headers += min(max(count, 0), most)
 	}
 }
 

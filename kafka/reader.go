@@ -152,13 +152,14 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 
 func (r *reader) convert(record *kgo.Record) topic.Record {
 	first, size := len(r.headers), len(record.Key)+len(record.Value)
-	for _, h := range record.Headers {
+	for _, h := range record.Headers[:min(len(record.Headers), topic.MaxHeaders)] {
 		r.headers = append(r.headers, topic.Header(h))
 		size += len(h.Key) + len(h.Value)
 	}
 	return topic.Record{
 		Partition: int(record.Partition), Offset: record.Offset, Timestamp: timestamp(record.Timestamp),
-		Key: record.Key, Value: record.Value, Headers: slices.Clip(r.headers[first:]), Truncated: size > topic.MaxRecordBytes,
+		Key: record.Key, Value: record.Value, Headers: slices.Clip(r.headers[first:]),
+		Truncated: size > topic.MaxRecordBytes || len(record.Headers) > topic.MaxHeaders,
 	}
 }
 

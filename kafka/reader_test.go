@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"net"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -178,6 +179,54 @@ func TestABatchBeyondTheBoundIsRefusedWithinIt(t *testing.T) {
 			}
 			readTo(ctx, t, open(t, cluster, kafka.Config{MaxInflatedBytes: 80 << 20}), int64(c.count))
 		})
+	}
+}
+
+// It does not run beside other tests, since it measures what the process allocates.
+func TestAMillionHeadersCostLittle(t *testing.T) {
+	ctx, cluster := serialMock(t, 1, kfake.NumBrokers(1))
+	sent := topic.Record{Timestamp: time.UnixMilli(1700000000000), Key: []byte("k"), Value: []byte("v")}
+	crowded := &kgo.Record{Topic: "events", Timestamp: sent.Timestamp, Key: sent.Key, Value: sent.Value}
+	header := topic.Header{Key: "h", Value: []byte("1")}
+	sent.Headers = slices.Repeat([]topic.Header{header}, 1e6)
+	crowded.Headers = slices.Repeat([]kgo.RecordHeader{kgo.RecordHeader(header)}, 1e6)
+	sender := batchProducer(t, cluster, kgo.SnappyCompression())
+	sender.Produce(ctx, crowded, nil)
+	sendBatch(ctx, t, sender, 0, 1, []byte("next"))
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	client := open(t, cluster, kafka.Config{})
+	reader := read(ctx, t, client, topic.Position{})
+	f := next(ctx, t, reader)
+	for len(f.Records) == 0 {
+		f = next(ctx, t, reader)
+	}
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 25<<20 {
+		t.Errorf("%d MiB were allocated", allocated>>20)
+	}
+	got := f.Records[0]
+	if !got.Truncated || len(got.Headers) != topic.MaxHeaders || string(got.Key) != "k" || string(got.Value) != "v" {
+		t.Errorf("got %q, %q and %d headers; truncated: %t", got.Key, got.Value, len(got.Headers), got.Truncated)
+	}
+	if len(f.Records) != 2 || string(f.Records[1].Value) != "next" {
+		t.Error("the next record of the batch did not follow")
+	}
+	// Up to write format 3, a checkpoint's fingerprint covered every header.
+	must(t, client.Check(ctx, map[int]topic.Position{0: {Next: 1, Fingerprint: sent.Fingerprint()}}))
+}
+
+func TestABatchOfTooManyHeadersIsRefused(t *testing.T) {
+	ctx, cluster, _ := mock(t, 1, kfake.NumBrokers(1))
+	sender := batchProducer(t, cluster, kgo.ZstdCompression())
+	for range 100 {
+		sender.Produce(ctx, &kgo.Record{Topic: "events", Headers: make([]kgo.RecordHeader, topic.MaxHeaders)}, nil)
+	}
+	must(t, sender.Flush(ctx))
+	reader := read(ctx, t, open(t, cluster, kafka.Config{MaxInflatedBytes: 1 << 20}), topic.Position{})
+	if err := end(ctx, t, reader); !errors.Is(err, kafka.ErrInflated) {
+		t.Errorf("got %v", err)
 	}
 }
 

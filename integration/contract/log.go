@@ -37,6 +37,7 @@ type Topic interface {
 func RunLog(t *testing.T, with func(t *testing.T, test func(*testing.T, Topic))) {
 	for name, test := range map[string]func(logSuite){
 		"records arrive whole and in order": logSuite.order,
+		"headers past the limit are cut":    logSuite.manyHeaders,
 		"positions pass what readers skip":  logSuite.skips,
 		"idle partitions are reported":      logSuite.idle,
 		"positions of another topic":        logSuite.foreignPositions,
@@ -175,6 +176,21 @@ func (s logSuite) order() {
 	s.log = s.Open()
 	same(s, s.until(s.read(positions{1: got.Position}), 1, 504).Records, later)
 	same(s, s.until(s.read(positions{1: {Next: 250}}), 1, 504).Records, append(want[250:], later...))
+}
+
+func (s logSuite) manyHeaders() {
+	headers := make([]topic.Header, topic.MaxHeaders+1)
+	for i := range headers {
+		headers[i] = topic.Header{Key: fmt.Sprint(i), Value: []byte("v")}
+	}
+	over := topic.Record{Timestamp: time.Now().Truncate(time.Millisecond), Key: []byte("k"), Value: []byte("v"), Headers: headers}
+	within := over
+	within.Headers = headers[:topic.MaxHeaders]
+	want := s.place(0, within, over)
+	want[1].Headers, want[1].Truncated = within.Headers, true
+	got := s.until(s.read(positions{0: {}}), 0, 2)
+	same(s, got.Records, want)
+	s.ok(s.log.Check(s.ctx, positions{0: got.Position}))
 }
 
 func (s logSuite) skips() {

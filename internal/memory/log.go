@@ -71,6 +71,9 @@ func (t *Topic) Append(partition int, records ...topic.Record) (first int64) {
 		first = int64(len(p.records))
 		for _, r := range records {
 			r.Partition, r.Offset = partition, int64(len(p.records))
+			if len(r.Headers) > topic.MaxHeaders {
+				r.Headers, r.Truncated = r.Headers[:topic.MaxHeaders], true
+			}
 			p.records = append(p.records, &r)
 		}
 	})

@@ -41,6 +41,10 @@ func (r Record) Matches(fingerprint string) bool {
 	if r.Fingerprint() == fingerprint {
 		return true
 	}
+	if r.Truncated && len(r.Headers) == MaxHeaders {
+		// Up to write format 3 the fingerprint covered the headers that are now dropped, so only the offset can match.
+		return Position{Fingerprint: fingerprint}.RecordOffset() == r.Offset
+	}
 	// Write formats 1 and 2 covered only the first MaxRecordBytes of a record in
 	// Kafka's encoding. That starts with 3 to 16 bytes that depend on its batch.
 	for lead := 3; lead <= 16; lead++ {

@@ -81,8 +81,11 @@ type Position struct {
 	Fingerprint string // of the last record before it or, if none was read, of the topic; may be empty
 }
 
-// MaxRecordBytes bounds the key, value and headers of a record that is read as an event.
-const MaxRecordBytes = 1 << 20
+// A record beyond either limit is marked Truncated, and is not read as an event.
+const (
+	MaxRecordBytes = 1 << 20 // of its key, value and headers together
+	MaxHeaders     = 1000    // a reader drops the later ones
+)
 
 // Record is a committed record.
 type Record struct {

@@ -174,3 +174,13 @@ func TestWhatIsPrintedCanBeFedBack(t *testing.T) {
 	s.Feed(export, "hide", "-").Exits(0)
 	s.OK("stats", "--output", "csv").Says("visibility,creation_center_only,3")
 }
+
+func TestOnlyAFileThatIsAllowedToUndoesAnImportsRestriction(t *testing.T) {
+	s := newRegister(t)
+	const restricting = "id,name,category,visibility\n1,Ada,cargo,creation_center_only\n2,,tug,creation_center_only\n"
+	importRegister(s, restricting, "--set", "creation_center=oslo", "--skip-bad-rows", "--wait").Says(`"in_effect":2`)
+	checkRegister(t, s, "Ada,cargo,creation_center_only,oslo", "Bo,tug,creation_center_only,oslo", "Cy,cargo,creation_center_only,oslo")
+	s.OK("hide", "imo:2")
+	importRegister(s, registerFile, "--set", "creation_center=oslo", "--allow", "reveal", "--wait").Notes(`left: imo:2 "Bo"`)
+	checkRegister(t, s, "Ada,cargo,all_centers,oslo", "Bo,tug,creation_center_only,oslo", "Cy,cargo,creation_center_only,oslo")
+}

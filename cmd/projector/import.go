@@ -67,7 +67,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	case c.DryRun:
 		return out.print(a)
 	case !c.Wait:
-		if err = sendImport(ctx, a, plan); err == nil {
+		if err = a.send(ctx, out, func(events.Receipt) {}); err == nil {
 			a.out.result(result...)
 		}
 		return err
@@ -95,27 +95,6 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	return err
 }
 
-// sendImport publishes a plan, and makes sure that its restrictions stand.
-func sendImport(ctx context.Context, a *app, plan *edit.Plan) error {
-	if err := a.send(ctx, outgoingPlan(plan), func(events.Receipt) {}); err != nil {
-		return err
-	}
-	bar := a.progress()
-	defer bar.clear()
-	editor, err := a.editor(ctx, bar)
-	if err == nil {
-		plan, err = editor.HideAgain(ctx, plan)
-	}
-	if err != nil {
-		return fmt.Errorf("the events were published, but their restrictions were not checked; run this again: %w", err)
-	}
-	if plan.Len() == 0 {
-		return nil
-	}
-	a.say("Hiding %d vessels that were changed during the import, and so were still public.", plan.Len())
-	return a.send(ctx, outgoingPlan(plan), func(events.Receipt) {})
-}
-
 // plan reads the file, and says what importing it would do.
 func (c importCmd) plan(ctx context.Context, a *app) (_ *edit.Plan, skipped int, err error) {
 	options, err := c.planOptions()
@@ -136,6 +115,7 @@ func (c importCmd) plan(ctx context.Context, a *app) (_ *edit.Plan, skipped int,
 		}
 		plan, err := edit.ImportOffline(ctx, &file, options, time.Now)
 		if err == nil {
+			sayZeroTwins(a, plan)
 			err = refused.answer(a, "vessels are refused")
 		}
 		if err == nil && c.Kind == csvimport.Departures {
@@ -260,13 +240,25 @@ func (c importCmd) read(ctx context.Context, a *app, file *edit.File) (skipped i
 	}
 	check := newFileCheck(a, in.name, c.SkipBadRows)
 	defer check.bar.clear()
+	restrictions := 0
 	for row, err := range csvimport.Read(text, options) {
-		if err == nil {
+		if row.Data != nil {
 			file.Add(editID(row.ID), row.Data)
+		}
+		if bad, ok := errors.AsType[*csvimport.RowError](err); ok && bad.Restricts && c.SkipBadRows {
+			if row.Data == nil {
+				return 0, fmt.Errorf("%v; the row restricts a vessel but does not show which, so it cannot be skipped", withFlags(err))
+			}
+			restrictions++
 		}
 		if err := check.count(ctx, withFlags(err)); err != nil {
 			return 0, err
 		}
+	}
+	if err := check.end(); err != nil && restrictions > 0 {
+		return 0, fmt.Errorf("%w; no row is good, so no vessel was restricted", err)
+	} else if restrictions > 0 {
+		a.say("%d bad rows restrict their vessels all the same; the rest of those rows is skipped.", restrictions)
 	}
 	return check.bad, check.end()
 }

@@ -93,6 +93,10 @@ func (r *planReport) end(plan *edit.Plan) error {
 		}
 	}
 	sayNewCenters(a, plan)
+	sayZeroTwins(a, plan)
+	if plan.Rehidden > 0 {
+		a.say("%d vessels that are restricted already get a hide, so that no Created can make them public.", plan.Rehidden)
+	}
 	if plan.Unmatched > 0 {
 		a.say("warning: %d more vessels of these centers are not in the file. They have no attribute that shows their kind of id, so they are not named.", plan.Unmatched)
 	}
@@ -125,6 +129,15 @@ func sayNewCenters(a *app, plan *edit.Plan) {
 			a.say("warning: the center %q is new, and is not the center %q: case and accents count.", c.Name, c.Like)
 		}
 	}
+}
+
+func sayZeroTwins(a *app, plan *edit.Plan) {
+	var twins faults
+	for _, pair := range plan.ZeroTwins {
+		twins.add(fmt.Sprintf("warning: the new vessel %s has the name of %s, and its id differs only in leading zeros. "+
+			"If they are one vessel, delete the wrong one, and save the column of ids as text.", pair[0], pair[1]))
+	}
+	twins.say(a)
 }
 
 // sayFleet gives the counts of a file of vessels that show a forgotten flag.

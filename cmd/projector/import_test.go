@@ -168,3 +168,35 @@ func TestAnExportsNamesImportAsTheyWere(t *testing.T) {
 		}
 	}
 }
+
+func TestSkippingARowLosesNoRestriction(t *testing.T) {
+	const (
+		idFirst = "id,name,category,visibility\n1,Ada,tug,all_centers\n"
+		idLater = "name,id,category,visibility\nAda,1,tug,all_centers\n"
+		only    = "creation_center_only"
+	)
+	for _, c := range []struct {
+		flags, file string
+		code, hides int
+	}{
+		{"", idFirst + "2,,tug," + only, 0, 1},
+		{"", idFirst + "2,#REF!,tug,CREATION_CENTER_ONLY", 0, 1},
+		{"", idFirst + "2,Star, The,tug," + only, 0, 1},
+		{"", idFirst + `2,"Anna" II,tug,` + only, 0, 1},
+		{"", idFirst + "2,A,tug,\n2,B,tug,\n2,C,tug," + only, 0, 1},
+		{"--default visibility=" + only, idFirst + "2,,tug,", 0, 1},
+		{"--set visibility=all_centers", idFirst + "2,#REF!,tug," + only, 0, 1},
+		{"", idFirst + "2,,tug,all_centers", 0, 0},
+		{"", idFirst + "n/a,Bo,tug," + only, 0, 0},
+		{"--where name=Ada", idFirst + "2,,tug," + only, 0, 0},
+		{"", idFirst + "9.1E+06,Bo,tug," + only, 2, 0},
+		{"", idLater + "Star, The,2,tug," + only, 2, 0},
+		{"", "id,name,category,visibility\n2,,tug," + only, 2, 0},
+	} {
+		code, out, errOut := offline(t, c.file, strings.Fields(asVessels+"--skip-bad-rows "+c.flags)...)
+		hides := strings.Count(out, string(events.TypeVisibilityChanged))
+		if code != c.code || hides != c.hides || code != 0 && !strings.Contains(errOut, "restrict") {
+			t.Errorf("%s %q: exit %d, %d hides\n%s", c.flags, c.file, code, hides, errOut)
+		}
+	}
+}

@@ -2,12 +2,17 @@ package csvimport
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // typeAttribute keeps the category that [Options.Cargo] replaces.
@@ -72,13 +77,61 @@ func (h header) readAttributes(cells []string, attributes map[string]string) err
 			}
 		case cell != attributes[a.key]: // an export's cell that nobody has touched stays as it is
 			value, err := cleanCell(a.key, cell)
+			if err == nil && h.export && isRewritten(attributes[a.key], value) {
+				continue
+			}
+			if err == nil && slices.Contains(projection.Identifiers[:], a.key) {
+				value, err = identifier(a.key, value)
+			}
 			if err != nil {
 				return err
 			}
-			attributes[a.key] = wholeNumber(value)
+			if value != "" {
+				attributes[a.key] = wholeNumber(value)
+			}
 		}
 	}
 	return nil
+}
+
+// identifier checks a cell as it would an id, and returns "" for a placeholder.
+func identifier(key, cell string) (string, error) {
+	if isPlaceholder(key, cell) {
+		return "", nil
+	}
+	id, err := events.NewID(key, cell)
+	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
+		return "", badRow(key, "%s", invalid.Cause)
+	}
+	if spreadsheetExponent.MatchString(cell) {
+		return id.Value, nil // it has all its digits
+	}
+	return cell, nil
+}
+
+var (
+	decimalNumber = regexp.MustCompile(`^[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d{1,3})?$`)
+	// A spreadsheet writes a fraction or a sign, which tells its numbers from a call sign such as 3E21.
+	spreadsheetExponent = regexp.MustCompile(`^-?\d(?:[.,](\d+)[eE]([+-]?\d+)|[eE]([+-]\d+))$`)
+)
+
+// isRewritten reports whether cell is only what a spreadsheet makes of a value that it takes for a number.
+func isRewritten(value, cell string) bool {
+	if !decimalNumber.MatchString(value) || !decimalNumber.MatchString(cell) {
+		return false
+	}
+	parse := func(s string) *big.Rat {
+		n, _ := new(big.Rat).SetString(strings.Replace(s, ",", ".", 1)) // it matched decimalNumber
+		return n
+	}
+	gap := new(big.Rat).Sub(parse(value), parse(cell))
+	if m := spreadsheetExponent.FindStringSubmatch(cell); m != nil {
+		exponent, _ := strconv.Atoi(m[2] + m[3])
+		halfOfLastDigit := parse(fmt.Sprintf("5e%d", exponent-len(m[1])-1))
+		return gap.Abs(gap).Cmp(halfOfLastDigit) <= 0
+	}
+	// Only a person adds zeros, unless the value had an exponent.
+	return gap.Sign() == 0 && (len(wholeNumber(cell)) <= len(value) || strings.ContainsAny(value, "eE"))
 }
 
 // An export keeps a spreadsheet from computing a cell by an apostrophe, and a

@@ -28,6 +28,12 @@ func marksNoValue(field, cell string) bool {
 	return (field == fieldCategory || field == fieldCenter || field == fieldPort) && noValue.MatchString(events.Narrow(unwrapFormula(cell)))
 }
 
+// isPlaceholder reports whether a cell, such as 0 or N/A, stands for a missing id of that kind.
+func isPlaceholder(kind, cell string) bool {
+	_, err := events.VesselID(kind, cell)
+	return err != nil && !strings.ContainsFunc(cell, unicode.IsControl)
+}
+
 // cleanCell undoes what spreadsheets do to text, and refuses what they leave
 // in place of it.
 func cleanCell(field, cell string) (string, error) {

@@ -105,8 +105,6 @@ func (c *converter) vessel(id events.ID, values map[string]string, cells []strin
 	return v, err
 }
 
-func restricts(cell string) bool { return strings.EqualFold(cell, string(events.CreationCenterOnly)) }
-
 func (c *converter) departure(values map[string]string) (d events.DepartureRecorded, err error) {
 	d.Port, d.Correction = port(values[fieldPort]), c.Correct
 	switch {

@@ -16,7 +16,7 @@ import (
 type Row struct {
 	ID events.ID
 	// Data is a normalized Created or DepartureRecorded. But a Created's
-	// visibility is empty if the row says nothing of it.
+	// visibility is empty if the row says nothing of it. Beside a [*RowError], it is a hide or nil.
 	Data events.Data
 }
 
@@ -38,7 +38,8 @@ func Read(r io.Reader, o Options) iter.Seq2[Row, error] {
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil:
-				if !yield(Row{}, t.locate(err)) || isFatal(err) {
+				hide := t.restriction(err)
+				if !yield(hide, t.locate(err)) || isFatal(err) {
 					return
 				}
 			case !yield(row, nil):

@@ -307,3 +307,59 @@ func TestARowThatSlidUnderAPaddedHeader(t *testing.T) {
 		t.Errorf("got %v, %q", got.rows, got.bad)
 	}
 }
+
+func TestIdentifiersAreCheckedAsIDsAre(t *testing.T) {
+	for _, c := range []struct{ key, cell, want, bad string }{
+		{"mmsi", "227100061.0", "227100061", ""},
+		{"mmsi", "2,27100061E+08", "227100061", ""},
+		{"mmsi", "002271073", "002271073", ""},
+		{"callsign", "3E21", "3E21", ""},
+		{"mmsi", "2.271E+08", "", "f.csv:2: mmsi: \"2.271E+08\" is a number that has lost digits"},
+		{"mmsi", "2,271E+08", "", "lost digits"},
+		{"mmsi", "227.100.061", "", "thousands separators"},
+		{"callsign", "3.00E+21", "", "lost digits"},
+		{"mmsi", "0", "", ""},
+		{"mmsi", "000000000", "", ""},
+		{"mmsi", "0.0", "", ""},
+		{"callsign", "-", "", ""},
+		{"callsign", "n/a", "", ""},
+		{"flag", "NA", "NA", ""},
+		{"draft", "0", "0", ""},
+	} {
+		o := vesselOptions()
+		o.Attributes = map[string]string{c.key: "remarks"}
+		got := read(t, strings.NewReader(header+`1,Ada,Tug,"`+c.cell+"\"\n"), o)
+		if c.bad != "" {
+			if len(got.bad) != 1 || !strings.Contains(got.bad[0], c.bad) {
+				t.Errorf("%+v: got %+v", c, got)
+			}
+		} else if len(got.rows) != 1 || got.rows[0].Data.(events.Created).Attributes.Get(c.key) != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestAShownColumnOverrulesOnlyWhatAPersonChanged(t *testing.T) {
+	for _, c := range []struct{ stored, cell, want string }{
+		{"9100073", "9.10E+06", "9100073"},
+		{"9105000", "9,11E+06", "9105000"},
+		{"002271073", "2271073", "002271073"},
+		{"002271073", "2271073,0", "002271073"},
+		{"3E21", "3.00E+21", "3E21"},
+		{"3E21", "3E+021", "3E21"},
+		{"3E2", "300", "3E2"},
+		{"01.50", "1,5", "01.50"},
+		{"9100073", "9100074", "9100074"},
+		{"9100073", "9.20E+06", "9.20E+06"},
+		{"7", "007", "007"},
+		{"3E21", "3E22", "3E22"},
+		{"12345678901234567890", "12345678901234567891", "12345678901234567891"},
+	} {
+		file := "uuid;name;category;creation_center;last_departure_time;attributes;hull\n" +
+			imo("1").String() + `;Ada;tug;oslo;;{"hull":"` + c.stored + `"};` + c.cell + "\n"
+		got := readClean(t, file, csvimport.Options{Kind: csvimport.Vessels})[0].Data.(events.Created)
+		if got.Attributes.Get("hull") != c.want {
+			t.Errorf("%+v: got %q", c, got.Attributes.Get("hull"))
+		}
+	}
+}

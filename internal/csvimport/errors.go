@@ -13,6 +13,9 @@ type RowError struct {
 	Line  int
 	Field string // "row" if no one field is at fault
 	Cause string
+	// Restricts means that the row restricts a vessel. The [Row] beside the error is then that vessel's hide,
+	// or is empty if the row does not show which vessel it means.
+	Restricts bool
 }
 
 func (e *RowError) Error() string {
@@ -65,6 +68,7 @@ func (r *Remedy) Unwrap() error { return r.Err }
 type fault struct {
 	field, cause string
 	fatal        bool   // it casts doubt on other rows too, so skipping this one is not safe
+	restricts    bool   // as in a [RowError]
 	remedy       Remedy // with no Err
 }
 
@@ -101,7 +105,7 @@ func locate(err error, file string, line int) error {
 	case f.fatal:
 		err = fmt.Errorf("%s:%d: %w", file, line, err)
 	default:
-		err = &RowError{File: file, Line: line, Field: f.field, Cause: f.cause}
+		err = &RowError{File: file, Line: line, Field: f.field, Cause: f.cause, Restricts: f.restricts}
 	}
 	if f.remedy.Option == "" {
 		return err

@@ -24,6 +24,7 @@ type rows struct {
 	separator string
 	line      int      // number of the last line taken
 	start     int      // number of the current row's first line
+	first     string   // that line
 	continued []string // the current row's other lines
 	cells     []string
 }
@@ -99,7 +100,8 @@ func (r *rows) next() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.start, r.cells, r.continued = r.line, r.cells[:0], r.continued[:0]
+	r.start, r.first = r.line, rest
+	r.cells, r.continued = r.cells[:0], r.continued[:0]
 	room := maxRowBytes - len(rest)
 	for more := true; more; {
 		var cell string

@@ -40,7 +40,12 @@ func (r packedRow) unpack() events.Created {
 // Add takes a normalized Created or DepartureRecorded, in the order of the file.
 // A Created's visibility is empty if the row says nothing of it. Of a vessel's
 // several rows, the last that gives a field decides it, but any can restrict it.
+//
+// A hide stands for a bad row that restricts its vessel. It is kept as a row that gives nothing else.
 func (f *File) Add(id ID, data events.Data) {
+	if hide, ok := data.(events.VisibilityChanged); ok {
+		data = events.Created{Visibility: hide.Visibility}
+	}
 	i, again := f.index[id.UUID]
 	if !again {
 		if f.index == nil {
@@ -82,7 +87,7 @@ func (f *File) LeaveOut(id uuid.UUID) {
 func (f *File) Vessels() iter.Seq[events.Created] {
 	return func(yield func(events.Created) bool) {
 		for _, row := range f.rows {
-			if !yield(row.unpack()) {
+			if c := row.unpack(); c.Name != "" && !yield(c) {
 				return
 			}
 		}
@@ -98,6 +103,9 @@ func (ed Editor) Import(ctx context.Context, file *File, o Options) (*Plan, erro
 	}
 	p := file.planner(o, v, ed.Keyspace.Now)
 	err = v.read(ctx, uuidsOf(file.ids), func(id uuid.UUID, f projection.Facts) error { return p.importVessel(ctx, file, id, f) })
+	if err == nil {
+		err = p.findZeroTwins(ctx, file)
+	}
 	if err == nil && o.FindMissing {
 		err = p.findMissing(ctx, file)
 	}
@@ -107,9 +115,13 @@ func (ed Editor) Import(ctx context.Context, file *File, o Options) (*Plan, erro
 	return p.finish(ctx)
 }
 
+// offlineIDPrefix starts the ID of each event of an import that could not see the vessels.
+const offlineIDPrefix = events.ImportIDPrefix + "offline-"
+
 // ImportOffline is [Editor.Import] for when there are no vessels yet. It needs no server.
 func ImportOffline(ctx context.Context, file *File, o Options, now func() time.Time) (*Plan, error) {
 	p := file.planner(o, nil, now)
+	p.plan.idPrefix = offlineIDPrefix
 	for _, id := range file.ids {
 		if err := p.importVessel(ctx, file, id.UUID, projection.Facts{}); err != nil {
 			return nil, err
@@ -132,18 +144,28 @@ func (f *File) planner(o Options, v *view, now func() time.Time) *planner {
 func (p *planner) importVessel(ctx context.Context, file *File, id uuid.UUID, f projection.Facts) error {
 	i := file.index[id]
 	d := p.begin(file.ids[i], f)
-	switch {
-	case file.rows == nil:
+	if file.rows == nil {
 		d.depart(file.departures[i])
 		file.departures[i] = nil
+		p.end(d)
+		return context.Cause(ctx)
+	}
+	row := file.rows[i].unpack()
+	file.rows[i] = ""
+	var err error
+	switch {
 	case d.existed:
-		p.update(d, file.rows[i].unpack())
-		file.rows[i] = ""
+		err = p.update(ctx, d, row)
+	case row.Name != "":
+		err = p.create(ctx, d, row)
+		p.noteNewID(file, d)
+	case p.view == nil:
+		d.restrict() // a bad row's vessel may well exist
 	default:
-		if err := p.create(ctx, d, file.rows[i].unpack()); err != nil {
-			return err
-		}
-		file.rows[i] = ""
+		return nil // a bad row's vessel does not exist
+	}
+	if err != nil {
+		return err
 	}
 	p.end(d)
 	return context.Cause(ctx)

@@ -73,6 +73,12 @@ func (d *desk) do(step string) {
 		d.importRows(edit.Options{}, row(rest))
 	case "force":
 		d.importRows(edit.Options{Allow: everything}, row(rest))
+	case "offline":
+		var file edit.File
+		file.Add(edit.ID{UUID: d.vessel}, row(rest))
+		plan, err := edit.ImportOffline(d.t.Context(), &file, edit.Options{Source: "kari"}, time.Now)
+		d.must(err)
+		d.publish(plan)
 	case "release": // as earlier releases imported
 		e := d.event(0, row(rest))
 		e.Time = time.Date(2000, time.January, 25, 0, 0, 0, 0, time.UTC)
@@ -119,6 +125,11 @@ func TestWhatARowDoes(t *testing.T) {
 		{"no visibility, revealed", "import " + adaHidden + ";reveal", "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo public", 1},
 		{"no visibility, restricted", "import " + adaHidden, "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo restricted", 1},
 
+		{"an identifier keeps its zeros", imported + " mmsi=0022", ada + " mmsi=22", "", edit.Left, "", ada + " mmsi=0022", 0},
+		{"and may gain some", imported + " mmsi=22", ada + " mmsi=0022", "", edit.Changed, "", ada + " mmsi=0022", 1},
+
+		{"a new restricted vessel", "", adaHidden, "", edit.New, "", adaHidden, 2},
+		{"a release's restriction", "release " + adaHidden, adaHidden, "", edit.Same, "", adaHidden, 1},
 		{"a restriction", imported, adaHidden, "", edit.Changed, "", adaHidden, 1},
 		{"of a renamed vessel", imported + ";rename Bo", adaHidden, "", edit.Changed, "overwrite", "Bo tug oslo restricted", 1},
 		{"of a revealed one", imported + ";hide;reveal", adaHidden, "", edit.Changed, "", adaHidden, 1},
@@ -128,6 +139,12 @@ func TestWhatARowDoes(t *testing.T) {
 
 		{"last year's file", imported + ";import " + adaHidden, ada, "", edit.Refused, "reveal", adaHidden, 0},
 		{"a reveal that is meant", imported + ";import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
+		{"of a vessel that was never public", "import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 2},
+		{"of a release's restriction", "release " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
+		{"of an offline restriction", imported + ";offline " + adaHidden, ada, "reveal", edit.Changed, "", ada, 2},
+		{"of a renamed one", imported + ";rename Bo;import " + adaHidden, ada, "reveal", edit.Changed, "overwrite", "Bo tug oslo public", 1},
+		{"of one that a person once hid", imported + ";hide;reveal;import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
+		{"of a deleted one", "import " + adaHidden + ";delete", ada, "reveal revive", edit.Changed, "", ada, 2},
 		{"a producer's restriction", "producer " + adaHidden, ada, "", edit.Refused, "reveal overwrite", adaHidden, 0},
 		{"which takes both", "producer " + adaHidden, ada, "reveal", edit.Left, "overwrite", adaHidden, 0},
 		{"a move", imported, "Ada tug Oslo public", "overwrite", edit.Refused, "move", ada, 0},
@@ -397,21 +414,104 @@ func TestARowThatRestrictsOutweighsALaterOne(t *testing.T) {
 	}
 }
 
-func TestARenameDuringAnImportDoesNotUndoItsRestriction(t *testing.T) {
-	d := newDesk(t)
-	d.do("import Ada tug oslo public")
-	var file edit.File
-	file.Add(edit.ID{UUID: d.vessel}, row("Ada tug oslo restricted"))
-	plan, err := d.Import(t.Context(), &file, edit.Options{Source: "kari"})
-	d.must(err)
-	d.do("rename Bo")
-	d.publish(plan)
-	for _, want := range []int{1, 0} {
-		hides, err := d.HideAgain(t.Context(), plan)
-		d.must(err)
-		d.publish(hides)
-		if got := d.shown(); got != "Bo tug oslo restricted" || hides.Len() != want {
-			t.Errorf("after %d hides: %s", hides.Len(), got)
+func TestNoCreatedUndoesAnImportsRestriction(t *testing.T) {
+	const restricted = "Ada tug oslo restricted"
+	for name, restrict := range map[string]func(*desk){
+		"an import":              func(d *desk) { d.do("import " + restricted) },
+		"an offline import":      func(d *desk) { d.do("offline " + restricted) },
+		"after an older release": func(d *desk) { d.do("release " + restricted); d.do("import " + restricted) },
+	} {
+		d := newDesk(t)
+		d.send(0, events.Event{
+			ID: "1", Source: "s", Subject: d.vessel, Time: time.Date(2000, time.January, 2, 0, 0, 0, 0, time.UTC),
+			Data: row("Ada tug oslo public"),
+		})
+		rename := d.plan(events.Created{Name: "Bo"})
+		restrict(d)
+		d.publish(rename)
+		if got := d.shown(); got != "Bo tug oslo restricted" {
+			t.Errorf("%s, then a rename that was planned before it: %s", name, got)
 		}
+	}
+	d := newDesk(t)
+	d.do("import " + restricted)
+	d.do("producer Bo tug oslo public")
+	if got := d.shown(); got != "Bo tug oslo restricted" {
+		t.Errorf("a new restricted vessel, then a producer's Created: %s", got)
+	}
+}
+
+func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
+	const public, restricted = "Ada tug oslo public", "Ada tug oslo restricted"
+	allow := edit.Options{Source: "kari", Allow: everything}
+	for name, past := range map[string]func(*desk){
+		"a hide after the import's":  func(d *desk) { d.do("import " + restricted); d.do("hide") },
+		"a hide before the import's": func(d *desk) { d.do("hide"); d.do("offline " + restricted) },
+		"a hide that came late":      func(d *desk) { d.do("import " + restricted); d.send(1, d.event(-time.Hour, hiding)) },
+		"a refused hide":             func(d *desk) { d.do("import " + restricted); d.sendRefusedHide(1) },
+		"a record that is gone":      func(d *desk) { d.do("import " + restricted); d.topic.Trim(0, 2) },
+		"a hide that is gone, under an offline import's": func(d *desk) {
+			d.do("hide")
+			d.do("offline " + restricted)
+			d.topic.Trim(0, 2)
+		},
+	} {
+		d := newDesk(t)
+		d.do("import " + public)
+		past(d)
+		var file edit.File
+		file.Add(edit.ID{UUID: d.vessel}, row(public))
+		plan, err := d.Import(t.Context(), &file, allow)
+		d.must(err)
+		if plan.Len() > 0 || plan.Counts[edit.Left] != 1 {
+			t.Errorf("%s: %v, with %d events", name, plan.Counts, plan.Len())
+		}
+	}
+
+	d := newDesk(t)
+	d.do("import " + restricted)
+	var file edit.File
+	file.Add(edit.ID{UUID: d.vessel}, row(public))
+	hide := d.plan(hiding)
+	plan, err := d.Import(t.Context(), &file, allow)
+	d.must(err)
+	d.publish(hide)
+	d.publish(plan)
+	if got := d.shown(); got != restricted {
+		t.Errorf("a hide that crossed the import: %s", got)
+	}
+}
+
+func TestTheRestrictionOfASkippedRow(t *testing.T) {
+	for past, want := range map[string]string{"import Ada tug oslo public": "Ada tug oslo restricted", "": "none"} {
+		d := newDesk(t)
+		if past != "" {
+			d.do(past)
+		}
+		var file edit.File
+		file.Add(edit.ID{UUID: d.vessel}, hiding)
+		if _, plan := d.importFile(edit.Options{}, &file); d.shown() != want || plan.NewCenters != nil || plan.Counts[edit.Refused] > 0 {
+			t.Errorf("after %q: %s, by %+v", past, d.shown(), plan)
+		}
+	}
+	d := newDesk(t)
+	d.importRows(edit.Options{}, hiding, row("Ada tug oslo public"))
+	if got := d.shown(); got != "Ada tug oslo restricted" {
+		t.Errorf("beside a good row: %s", got)
+	}
+}
+
+func TestIDsThatDifferInLeadingZerosAreNamed(t *testing.T) {
+	d := newDesk(t)
+	d.importFile(edit.Options{}, fileOf("eni:011 Ada tug oslo -", "eni:22 Bo tug oslo -", "eni:033 Cy tug oslo -"))
+	_, plan := d.importFile(edit.Options{IDKind: "eni"}, fileOf(
+		"eni:11 ADA tug oslo -", "eni:0022 Bo tug oslo -", "eni:33 Other tug oslo -", "eni:04 Di tug oslo -", "eni:4 Di tug oslo -"))
+	var got []string
+	for _, pair := range plan.ZeroTwins {
+		got = append(got, pair[0].Text+" "+pair[1].Text)
+	}
+	slices.Sort(got)
+	if want := []string{"eni:0022 eni:22", "eni:11 eni:011", "eni:4 eni:04"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

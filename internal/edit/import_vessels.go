@@ -14,7 +14,8 @@ import (
 // create plans a row whose vessel does not exist.
 func (p *planner) create(ctx context.Context, d *draft, row events.Created) error {
 	d.Vessel = projection.Vessel{UUID: d.ID.UUID, Name: row.Name, CreationCenter: row.CreationCenter}
-	row.Visibility = cmp.Or(row.Visibility, events.CreationCenterOnly)
+	given := row.Visibility
+	row.Visibility = cmp.Or(given, events.CreationCenterOnly)
 	deleted, at := d.facts.Deleted, p.createdTime(d)
 	switch {
 	case deleted.Set() && !p.allows(AllowRevive):
@@ -27,7 +28,7 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 	default:
 		d.note(New, "")
 	}
-	before, err := p.beforeDeletion(ctx, d)
+	before, err := p.view.beforeDeletion(ctx, d.ID, d.facts)
 	if err != nil {
 		return err
 	}
@@ -35,15 +36,22 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 		d.note(Refused, fmt.Sprintf("center: %q to %q", center, row.CreationCenter), AllowMove)
 	}
 	d.send(row, at)
+	if given != events.AllCenters {
+		// A row that says nothing of visibility needs a hide only to outrank an old reveal.
+		if given != "" || d.facts.Public() {
+			d.restrict()
+		}
+		return nil
+	}
+	if may, err := p.mayReveal(ctx, d); !may {
+		return err
+	}
 	switch {
-	case row.Visibility == events.CreationCenterOnly:
-		d.restrict()
-	case d.facts.HideStands():
-		d.note(Changed, hideStands(d.facts), RevealByHand)
 	case p.allows(AllowReveal):
+		d.undoHide()
 	case before.EverCreated && !before.Created.Set():
 		d.note(Refused, "it would be public, and the topic no longer shows whether it was", AllowReveal)
-	case before.EverCreated && !before.Public():
+	case before.HideStands(), before.EverCreated && !before.Public():
 		d.note(Refused, "it was restricted, and would be public", AllowReveal)
 	default:
 		twin, found, err := p.findHidden(ctx, row)
@@ -55,18 +63,38 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 	return nil
 }
 
-// update plans a row whose vessel exists.
-func (p *planner) update(d *draft, row events.Created) {
-	f, old := d.facts, d.current()
-	if row.Visibility == events.AllCenters && f.HideStands() {
-		d.note(Left, hideStands(f), RevealByHand)
-		row.Visibility = ""
+// mayReveal reports whether a file may make the vessel public at all, and notes why not.
+func (p *planner) mayReveal(ctx context.Context, d *draft) (bool, error) {
+	if !d.facts.HideStands() {
+		return true, nil
 	}
-	want := overlay(old, row)
+	own, err := p.view.hiddenByImport(ctx, d.ID, d.facts)
+	if !own {
+		action := Left
+		if !d.existed {
+			action = Changed
+		}
+		d.note(action, "it stays hidden by the hide of "+timeText(d.facts.Hidden.When()), RevealByHand)
+	}
+	return own, err
+}
+
+// update plans a row whose vessel exists.
+func (p *planner) update(ctx context.Context, d *draft, row events.Created) error {
+	if row.Visibility == events.AllCenters {
+		if may, err := p.mayReveal(ctx, d); err != nil {
+			return err
+		} else if !may {
+			row.Visibility = ""
+		}
+	}
+	const revealText = "visibility: restricted to public"
+	f, old := d.facts, d.current()
+	want := overlay(old, d.keepZeros(row))
 	changes := differences(old, want)
 	reveals := row.Visibility == events.AllCenters && !f.Public()
-	if reveals {
-		changes = append(changes, "visibility: restricted to public")
+	if reveals && d.createdRestricts() {
+		changes = append(changes, revealText)
 	}
 	var needs []Remedy
 	if reveals && !p.allows(AllowReveal) {
@@ -76,14 +104,18 @@ func (p *planner) update(d *draft, row events.Created) {
 		needs = append(needs, AllowMove)
 	}
 	dangerous, at := needs != nil, p.createdTime(d)
-	if !isImported(f.Created) && !p.allows(AllowOverwrite) {
+	if changes != nil && !isImported(f.Created) && !p.allows(AllowOverwrite) {
 		needs = append(needs, AllowOverwrite)
 	}
+	onlyHideRestricts := reveals && !d.createdRestricts()
 	switch described := strings.Join(changes, ", "); {
-	case changes == nil:
 	case dangerous:
-		d.note(Refused, described, needs...)
-		return
+		if onlyHideRestricts {
+			changes = append(changes, revealText)
+		}
+		d.note(Refused, strings.Join(changes, ", "), needs...)
+		return nil
+	case changes == nil:
 	case needs != nil:
 		d.note(Left, "a person or a producer last described it, so the file does not change its "+described, needs...)
 	case d.wins(want, at):
@@ -91,29 +123,33 @@ func (p *planner) update(d *draft, row events.Created) {
 		d.send(want, at)
 	}
 
-	if row.Visibility != events.CreationCenterOnly || !f.Public() {
-		return
+	switch {
+	case onlyHideRestricts:
+		d.note(Changed, revealText)
+		d.undoHide()
+	case reveals && !d.createdRestricts():
+		d.undoHide()
+	case row.Visibility == events.CreationCenterOnly && !f.HideStands():
+		if f.Public() {
+			d.note(Changed, "visibility: public to restricted")
+		} else {
+			p.plan.Rehidden++
+		}
+		d.restrict()
 	}
-	d.note(Changed, "visibility: public to restricted")
-	// Where it is enough, an import restricts by its Created, which a later file can undo.
-	if !d.sends && isImported(f.Created) && !d.with(want, at).Public() && !d.tooEarlyFor(at) {
-		d.send(want, at)
-	}
-	d.restrict()
-	p.plan.restricted = append(p.plan.restricted, ID{UUID: d.ID.UUID})
+	return nil
 }
 
-// HideAgain plans a hide for each vessel that a published import restricted, and
-// that a Created sent meanwhile, such as a rename's, has left public.
-func (ed Editor) HideAgain(ctx context.Context, imported *Plan) (*Plan, error) {
-	if len(imported.restricted) == 0 {
-		return &Plan{}, nil
-	}
-	return ed.planEach(ctx, imported.restricted, Options{Source: imported.source}, nil, func(d *draft) {
-		if d.existed && d.facts.Created.Public {
-			d.restrict()
+// keepZeros drops a row's identifiers that are the vessel's own without their leading zeros.
+func (d *draft) keepZeros(row events.Created) events.Created {
+	for _, key := range projection.Identifiers {
+		had, given := d.Vessel.Attributes.Get(key), row.Attributes.Get(key)
+		if given != "" && given != had && given == strings.TrimLeft(had, "0") {
+			d.note(Left, fmt.Sprintf("%s: %q stays, as %q has lost its leading zeros", key, had, given))
+			row = overlay(row, events.Created{Attributes: events.NewAttributes(map[string]string{key: had})})
 		}
-	})
+	}
+	return row
 }
 
 func (p *planner) createdTime(d *draft) time.Time {
@@ -131,15 +167,26 @@ func (d *draft) wins(c events.Created, at time.Time) bool {
 	return false
 }
 
-// restrict hides the vessel, if it would still be public.
+// restrict hides the vessel, unless a hide stands. A Created that restricts would not do, because any later
+// Created could undo it, even a rename that was planned while the vessel was public.
 func (d *draft) restrict() {
-	if d.facts.Public() {
+	if !d.facts.HideStands() {
 		d.send(events.VisibilityChanged{Visibility: events.CreationCenterOnly}, d.after(d.facts.Revealed))
 	}
 }
 
-func hideStands(f projection.Facts) string {
-	return "it stays hidden by the hide of " + timeText(f.Hidden.When())
+// undoHide dates a reveal just after the hide that stands, so that it gives way to any hide that crosses it.
+func (d *draft) undoHide() {
+	if d.facts.HideStands() {
+		d.send(events.VisibilityChanged{Visibility: events.AllCenters}, d.facts.Hidden.When().Add(time.Microsecond))
+	}
+}
+
+// createdRestricts reports whether the vessel would be restricted even if it had no hide.
+func (d *draft) createdRestricts() bool {
+	f := d.facts
+	f.Hidden = projection.Mark{}
+	return !f.Public()
 }
 
 // differences describes them, all but the visibility.

@@ -70,6 +70,10 @@ type NewCenter struct {
 type Plan struct {
 	Counts     map[Action]int // of vessels
 	NewCenters []NewCenter
+	// ZeroTwins pairs a new vessel with another of its name whose id differs only in leading zeros.
+	ZeroTwins [][2]ID
+	// Rehidden counts the vessels that only a Created restricted, and that now get a hide too.
+	Rehidden int
 	// Unmatched counts the vessels that may be missing from the file, but have no
 	// attribute to say what kind of id they were given.
 	Unmatched int
@@ -83,7 +87,6 @@ type Plan struct {
 
 	source, idPrefix string
 	steps            []step
-	restricted       []ID // by an import, having been public
 	// replaced is nil, but for a person's rename, set or delete. Then it has, for
 	// each step, the facts of the Created that the step takes the place of.
 	replaced []string

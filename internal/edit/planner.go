@@ -40,12 +40,12 @@ type planner struct {
 	// centers has each center that the plan gives a vessel, and true once an existing vessel is seen there.
 	centers map[string]bool
 	hidden  map[nameKey]uuid.UUID // read when first needed
-	// lastCreated is, by the view's index, what the topic last said of the file's vessels. It too is read when needed.
-	lastCreated []createdSummary
+	// newIDs finds the file's new vessels by [zerosKey].
+	newIDs map[nameKey]int32
 }
 
 func newPlanner(o Options, v *view, now func() time.Time) *planner {
-	p := &planner{Options: o, view: v, now: now(), centers: map[string]bool{}}
+	p := &planner{Options: o, view: v, now: now(), centers: map[string]bool{}, newIDs: map[nameKey]int32{}}
 	p.plan = &Plan{Counts: map[Action]int{}, Now: now, source: o.Source}
 	if v != nil {
 		p.plan.Reach = v.reach

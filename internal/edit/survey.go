@@ -42,6 +42,42 @@ func (p *planner) findHidden(ctx context.Context, row events.Created) (twin uuid
 	return twin, found, err
 }
 
+// zerosKey stands for a name and an id without its leading zeros, which a spreadsheet drops from a number.
+func zerosKey(id ID, name string) (key nameKey, isNumber bool) {
+	kind, value, _ := strings.Cut(id.Text, ":")
+	if value == "" || strings.Trim(value, "0123456789") != "" {
+		return key, false
+	}
+	return keyOf(name, kind+":"+strings.TrimLeft(value, "0")), true
+}
+
+// noteNewID remembers a new vessel for findZeroTwins, and finds its twin if that is in the file too.
+func (p *planner) noteNewID(file *File, d *draft) {
+	key, isNumber := zerosKey(d.ID, d.Vessel.Name)
+	if !isNumber || d.Action != New {
+		return
+	}
+	if i, ok := p.newIDs[key]; ok {
+		p.plan.ZeroTwins = append(p.plan.ZeroTwins, [2]ID{d.ID, file.ids[i]})
+	}
+	p.newIDs[key] = file.index[d.ID.UUID]
+}
+
+// findZeroTwins finds the vessels that the file adds again, under an id that has lost or gained leading zeros.
+func (p *planner) findZeroTwins(ctx context.Context, file *File) error {
+	if len(p.newIDs) == 0 {
+		return nil
+	}
+	return p.view.each(ctx, func(v projection.Vessel) bool {
+		id := idOf(v, p.IDKind)
+		key, isNumber := zerosKey(id, v.Name)
+		if i, ok := p.newIDs[key]; ok && isNumber {
+			p.plan.ZeroTwins = append(p.plan.ZeroTwins, [2]ID{file.ids[i], id})
+		}
+		return true
+	})
+}
+
 // findNewCenters names the centers that vessels are given and that none has yet.
 func (p *planner) findNewCenters(ctx context.Context) error {
 	unseen := maps.Clone(p.centers)

@@ -25,6 +25,17 @@ type view struct {
 	ofOthers map[uuid.UUID]string
 	// reach is, by partition, the offset after the wanted vessels' last such event.
 	reach map[int]int64
+
+	partitions []store.Partition
+	// These are read from the topic when they are first needed.
+	lastCreated []createdSummary // indexed as ofWanted is
+	hides       map[uuid.UUID]hides
+	hidesRead   map[topic.Range]bool
+}
+
+func (v *view) wants(id uuid.UUID) bool {
+	_, ok := v.wanted[id]
+	return ok
 }
 
 // view reads the topic beyond the checkpoints. It keeps the events of the wanted
@@ -38,17 +49,18 @@ func (ed Editor) view(ctx context.Context, wanted map[uuid.UUID]int32, everyVess
 	for i, p := range partitions {
 		ranges[i] = topic.Range{Partition: i, From: p.Position, Until: p.End}
 	}
+	v := &view{
+		editor: ed, journal: ed.Keyspace.Journal, partitions: partitions, wanted: wanted,
+		ofWanted: make([]string, len(wanted)), ofOthers: map[uuid.UUID]string{}, reach: map[int]int64{},
+		hides: map[uuid.UUID]hides{}, hidesRead: map[topic.Range]bool{},
+	}
 	scan := ed.scan()
 	if !everyVessel {
-		scan.Wanted = func(id uuid.UUID) bool {
-			_, ok := wanted[id]
-			return ok
-		}
+		scan.Wanted = v.wants
 		if len(wanted) == 1 {
 			scan.Only = slices.Collect(maps.Keys(wanted))[0]
 		}
 	}
-	v := &view{editor: ed, journal: ed.Keyspace.Journal, wanted: wanted, ofWanted: make([]string, len(wanted)), ofOthers: map[uuid.UUID]string{}, reach: map[int]int64{}}
 	return v, scan.Run(ctx, ranges, func(records []ingest.Judged) error {
 		for _, r := range records {
 			if !r.Applies() {

@@ -1,0 +1,129 @@
+package edit
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// The journal keeps neither a deleted vessel's Created nor who sent a hide. This file reads them from the topic.
+
+// wholeTopic returns all that the partitions still hold.
+func wholeTopic(partitions []store.Partition) []topic.Range {
+	ranges := make([]topic.Range, len(partitions))
+	for i, p := range partitions {
+		ranges[i] = topic.Range{Partition: i, From: topic.Position{Next: p.Start}, Until: p.End}
+	}
+	return ranges
+}
+
+// scanWanted gives visit each record in the ranges that changes a wanted vessel.
+func (v *view) scanWanted(ctx context.Context, ranges []topic.Range, visit func(ingest.Judged)) error {
+	scan := v.editor.scan()
+	scan.Wanted = v.wants
+	return scan.Run(ctx, ranges, func(records []ingest.Judged) error {
+		for _, r := range records {
+			if r.Applies() {
+				visit(r)
+			}
+		}
+		return nil
+	})
+}
+
+// createdSummary is the part of a Created that says who sees its vessel.
+type createdSummary struct {
+	projection.Mark
+	center unique.Handle[string]
+	public bool
+}
+
+func (s createdSummary) creation() (c projection.Creation) {
+	if s.Set() {
+		c = projection.Creation{Mark: s.Mark, Center: s.center.Value(), Public: s.public}
+	}
+	return c
+}
+
+// beforeDeletion returns a deleted vessel's facts with its last Created, if the topic still has that.
+func (v *view) beforeDeletion(ctx context.Context, id ID, f projection.Facts) (_ projection.Facts, err error) {
+	if !f.EverCreated || f.Created.Set() {
+		return f, nil
+	}
+	if v.lastCreated == nil {
+		v.lastCreated = make([]createdSummary, len(v.wanted))
+		err = v.scanWanted(ctx, wholeTopic(v.partitions), func(r ingest.Judged) {
+			if last := &v.lastCreated[v.wanted[r.Vessel]]; r.Facts.Created.Set() {
+				c := projection.Facts{Created: last.creation()}.Merge(r.Facts).Created
+				*last = createdSummary{c.Mark, unique.Make(c.Center), c.Public}
+			}
+		})
+	}
+	f.Created = v.lastCreated[v.wanted[id.UUID]].creation()
+	return f, err
+}
+
+// hides is a vessel's latest hide by an import, and its latest by anyone else.
+type hides struct {
+	byImport, byOther projection.Mark
+	offline           bool // that import could not see the vessel
+}
+
+// readHides adds the hides in those ranges to v.hides. It reads no range twice.
+func (v *view) readHides(ctx context.Context, ranges ...topic.Range) error {
+	ranges = slices.DeleteFunc(ranges, func(r topic.Range) bool { return v.hidesRead[r] })
+	if len(ranges) == 0 {
+		return nil
+	}
+	for _, r := range ranges {
+		v.hidesRead[r] = true
+	}
+	return v.scanWanted(ctx, ranges, func(r ingest.Judged) {
+		if !r.Facts.Hidden.Set() {
+			return
+		}
+		latest := func(m projection.Mark) projection.Mark { return projection.Facts{Hidden: m}.Merge(r.Facts).Hidden }
+		h := v.hides[r.Vessel]
+		if r.DeadLetter != nil || !strings.HasPrefix(r.Event.ID, events.ImportIDPrefix) {
+			h.byOther = latest(h.byOther)
+		} else if latest(h.byImport) == r.Facts.Hidden {
+			h.byImport, h.offline = r.Facts.Hidden, strings.HasPrefix(r.Event.ID, offlineIDPrefix)
+		}
+		v.hides[r.Vessel] = h
+	})
+}
+
+// blockOffsets is how much of a partition is read to find one record. The hides of one command lie close
+// together, so most of them are found by the same read.
+const blockOffsets = 4096
+
+// hiddenByImport reports whether the topic shows that imports' hides, and nobody else's, keep a vessel hidden.
+func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (bool, error) {
+	era, offset := f.Hidden.Origin()
+	if era > 0 || int(f.Hidden.Partition) >= len(v.partitions) {
+		return false, nil
+	}
+	p, first := v.partitions[f.Hidden.Partition], offset-offset%blockOffsets
+	err := v.readHides(ctx, topic.Range{
+		Partition: p.Partition, From: topic.Position{Next: max(first, p.Start)}, Until: min(first+blockOffsets, p.End),
+	})
+	if err != nil || v.hides[id.UUID].byImport != f.Hidden {
+		return false, err
+	}
+	// The journal keeps only the latest hide, so someone else's may lie under the import's. An offline import
+	// hides even a vessel that was hidden long ago, by a record that may have expired.
+	cut := slices.ContainsFunc(v.partitions, func(p store.Partition) bool { return p.Start > 0 })
+	if cut && v.hides[id.UUID].offline {
+		return false, nil
+	}
+	err = v.readHides(ctx, wholeTopic(v.partitions)...)
+	f.Hidden = v.hides[id.UUID].byOther
+	return err == nil && !f.HideStands(), err
+}

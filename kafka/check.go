@@ -75,8 +75,7 @@ func (c *Client) check(ctx context.Context, meta *metadata, positions map[int]to
 		}
 		for _, f := range fetches {
 			stalled = cmp.Or(stalled, f.Stalled)
-			delete(r.partitions, f.Partition)
-			r.consumer.PauseFetchPartitions(map[string][]int32{c.Name(): {int32(f.Partition)}})
+			r.Drop(f.Partition)
 		}
 	}
 	return stalled
@@ -117,8 +116,31 @@ func (r *reader) checkID(ctx context.Context, fetched kgo.FetchTopic) error {
 		return r.client.Check(ctx, nil)
 	}
 	positions := map[int]topic.Position{} // with no id at all, only the records can tell
-	for _, p := range fetched.Partitions {
-		positions[int(p.Partition)] = r.partitions[int(p.Partition)].at
+	for _, part := range fetched.Partitions {
+		if p := r.partitions[int(part.Partition)]; p != nil {
+			positions[int(part.Partition)] = p.at
+		}
 	}
 	return r.client.Check(ctx, positions)
+}
+
+// checkRecords fails if a partition's fetched records do not continue from its position.
+func (r *reader) checkRecords(p *partition, fetched kgo.FetchPartition) error {
+	name, id, first := r.client.Name(), int(fetched.Partition), fetched.Records[0]
+	// When it starts on a partition, franz-go can jump over expired offsets without an error.
+	if p.at.Next < fetched.LogStartOffset && p.at.Next < first.Offset && !r.checking {
+		return topic.Gap(name, id, p.at.Next, fetched.LogStartOffset)
+	}
+	expired := p.proof < fetched.LogStartOffset && p.proof < first.Offset
+	if p.proof >= 0 && !expired && !r.convert(first).Matches(p.at.Fingerprint) {
+		return topic.Replaced(name, "offset %d of partition %d is not the record that was projected", p.proof, id)
+	}
+	// Only markers and aborted records were between the fingerprint's record and the position.
+	last := p.at.RecordOffset()
+	for _, record := range fetched.Records {
+		if last >= 0 && last < record.Offset && record.Offset < p.at.Next && !record.Attrs.IsControl() {
+			return topic.Replaced(name, "offset %d of partition %d has a record that was not there", record.Offset, id)
+		}
+	}
+	return nil
 }

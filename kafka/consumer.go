@@ -46,7 +46,7 @@ func (c *Client) newConsumer(ctx context.Context, meta *metadata) (*consumer, er
 		kgo.FetchMaxWait(reportEvery), kgo.MetadataMinAge(reportEvery), kgo.MetadataMaxAge(metadataTTL))
 	if err == nil {
 		context.AfterFunc(ctx, k.Close)
-		k.resize(1 << 20) // small, so that the first records come soon
+		k.resize(512 << 10) // small, so that the first records come soon and are not too many
 	}
 	return k, err
 }

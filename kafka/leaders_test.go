@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -116,17 +117,102 @@ func TestBoundsOfThePartitionsThatHaveALeader(t *testing.T) {
 	}
 }
 
-func TestAScanTakesAFewConnectionsForEachPartition(t *testing.T) {
-	var accepted atomic.Int32
-	ctx, _, client := mock(t, 50, kfake.NumBrokers(1), countConnections(&accepted))
-	ranges := make([]topic.Range, 50)
+func TestAScanOfSmallRangesTakesAFewConnections(t *testing.T) {
+	var accepted, reached atomic.Int32
+	ctx, cluster, client := mock(t, 50, kfake.NumBrokers(1), countConnections(&accepted))
+	sender, ranges := batchProducer(t, cluster, kgo.NoCompression()), make([]topic.Range, 50)
 	for i := range ranges {
-		ranges[i].Partition = i
+		sendBatch(ctx, t, sender, int32(i), 3, nil)
+		ranges[i] = topic.Range{Partition: i, Until: int64(i % 4)}
 	}
-	must(t, topic.Scan(ctx, client, ranges, 2, func(topic.Range, topic.Fetch) error { return nil }))
-	if accepted.Load() > 3*50 {
+	accepted.Store(0)
+	must(t, topic.Scan(ctx, client, ranges, 2, func(left topic.Range, f topic.Fetch) error {
+		if f.Partition == left.Partition && f.Next >= left.Until {
+			reached.Add(1)
+		}
+		return nil
+	}))
+	if accepted.Load() > 10 || reached.Load() != 50 {
+		t.Errorf("it made %d connections, and reached the end of %d ranges", accepted.Load(), reached.Load())
+	}
+}
+
+func TestMetadataTakesOneConnectionToABroker(t *testing.T) {
+	const brokers = 20
+	var accepted atomic.Int32
+	ctx, _, client := mock(t, 1, kfake.NumBrokers(brokers), countConnections(&accepted))
+	for range 200 {
+		must(t, client.Ping(ctx))
+	}
+	if accepted.Load() > 2*brokers { // franz-go keeps a seed apart from the broker that it turns out to be
 		t.Errorf("it made %d connections", accepted.Load())
 	}
+}
+
+func TestACheckDoesNotReadOn(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
+	produceOne(ctx, t, client)
+	reader, checkpoint := readTo(ctx, t, client, 1)
+	reader.Close()
+	sender := batchProducer(t, cluster, kgo.NoCompression())
+	for range 20 {
+		sendBatch(ctx, t, sender, 0, 1, make([]byte, 100<<10))
+	}
+	var fetches atomic.Int32
+	answerFetches(cluster, func(asked kmsg.FetchRequestTopicPartition, _ *kmsg.FetchResponseTopicPartition) bool {
+		if asked.PartitionMaxBytes <= 128<<10 { // the closed reader's last fetch may still arrive
+			fetches.Add(1)
+		}
+		return false
+	})
+	must(t, client.Check(ctx, map[int]topic.Position{0: checkpoint}))
+	if n := fetches.Load(); n < 1 || n > 2 { // franz-go always fetches one reply ahead
+		t.Errorf("it made %d small fetches", n)
+	}
+}
+
+// A marker's offset is lost with the end of the log, and an event takes it while the partition has no leader.
+func TestARecordWhereAMarkerWasEndsTheReading(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
+	produceOne(ctx, t, client)
+	first, at := readTo(ctx, t, client, 1)
+	first.Close()
+	for range 2 {
+		produceOne(ctx, t, client)
+	}
+	at.Next++
+	var elected atomic.Bool
+	answerFetches(cluster, func(_ kmsg.FetchRequestTopicPartition, reply *kmsg.FetchResponseTopicPartition) bool {
+		reply.ErrorCode = kerr.NotLeaderForPartition.Code
+		return !elected.Load()
+	})
+	reader := read(ctx, t, client, at)
+	elected.Store(true)
+	if err := end(ctx, t, reader); !errors.Is(err, topic.ErrReplaced) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// franz-go moves an offset up to the start of the log, if its first metadata lacked the partition.
+func TestAnExpiredFingerprintIsNotCompared(t *testing.T) {
+	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
+	produceOne(ctx, t, client)
+	first, checkpoint := readTo(ctx, t, client, 1)
+	first.Close()
+	produceOne(ctx, t, client)
+	must(t, cluster.DeleteRecords("events", 0, 1))
+	cluster.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		switch r := r.(type) {
+		case *kmsg.FetchRequest:
+			asked := &r.Topics[0].Partitions[0]
+			asked.FetchOffset = max(asked.FetchOffset, 1)
+		case *kmsg.ListOffsetsRequest: // so that the records come before the bounds
+			cluster.SleepControl(func() { time.Sleep(300 * time.Millisecond) })
+		}
+		return nil, nil, false
+	})
+	pollTo(ctx, t, read(ctx, t, client, checkpoint), 2)
 }
 
 func TestACheckpointOfAnotherLogIsRefused(t *testing.T) {

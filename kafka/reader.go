@@ -64,6 +64,12 @@ func (r *reader) start(ids ...int) {
 
 func (r *reader) Close() { r.cancel(nil) }
 
+// Drop pauses the partition, because franz-go would close its connections to remove it.
+func (r *reader) Drop(id int) {
+	delete(r.partitions, id)
+	r.consumer.PauseFetchPartitions(map[string][]int32{r.client.Name(): {int32(id)}})
+}
+
 func (r *reader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	// Clear the leftovers of the last Poll, or they would keep its replies in memory.
 	defer func(records []topic.Record, headers []topic.Header) {
@@ -122,11 +128,8 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 		return nil
 	}
 	id, first := int(fetched.Partition), len(r.records)
-	if p.at.Next < fetched.LogStartOffset && p.at.Next < fetched.Records[0].Offset && !r.checking {
-		return topic.Gap(r.client.Name(), id, p.at.Next, fetched.LogStartOffset) // franz-go can jump one at its start
-	}
-	if p.proof >= 0 && !r.convert(fetched.Records[0]).Matches(p.at.Fingerprint) {
-		return topic.Replaced(r.client.Name(), "offset %d of partition %d is not the record that was projected", p.proof, id)
+	if err := r.checkRecords(p, fetched); err != nil {
+		return err
 	}
 	for _, record := range fetched.Records {
 		if record.Offset >= p.at.Next && !record.Attrs.IsControl() {

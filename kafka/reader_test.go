@@ -265,6 +265,28 @@ func TestAReplyThatInflatesIsTakenInParts(t *testing.T) {
 	}
 }
 
+func TestAReplyOfTinyRecordsIsTakenInParts(t *testing.T) {
+	const records = 200_000
+	ctx, _, client := mock(t, 1)
+	for range 10 {
+		_, err := client.Produce(ctx, make([]kafka.Message, records/10), time.Minute)
+		must(t, err)
+	}
+	reader := read(ctx, t, client, topic.Position{})
+	for want := int64(0); want < records; {
+		f := next(ctx, t, reader)
+		if len(f.Records) > 1<<16 {
+			t.Fatalf("%d records were decoded at once", len(f.Records))
+		}
+		for _, r := range f.Records {
+			if r.Offset != want {
+				t.Fatalf("got offset %d, want %d", r.Offset, want)
+			}
+			want++
+		}
+	}
+}
+
 func TestATimeAfter2262IsNotWrappedAround(t *testing.T) {
 	ctx, cluster, client := mock(t, 1, kfake.NumBrokers(1))
 	want := time.UnixMilli(1700000000123456) // microseconds, taken for milliseconds

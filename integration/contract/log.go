@@ -40,7 +40,9 @@ func RunLog(t *testing.T, with func(t *testing.T, test func(*testing.T, Topic)))
 		"headers past the limit are cut":    logSuite.manyHeaders,
 		"positions pass what readers skip":  logSuite.skips,
 		"idle partitions are reported":      logSuite.idle,
+		"a dropped partition is left out":   logSuite.dropped,
 		"positions of another topic":        logSuite.foreignPositions,
+		"a record where there was none":     logSuite.filledSkip,
 		"re-created under a client":         logSuite.recreated,
 		"deleted":                           logSuite.deleted,
 		"retention gap":                     logSuite.gap,
@@ -229,6 +231,22 @@ func (s logSuite) idle() {
 	s.fails(err, context.Canceled)
 }
 
+func (s logSuite) dropped() {
+	r := s.read(positions{0: {}, 1: {}})
+	s.until(r, 0, 0)
+	r.Drop(0)
+	s.write(0, "a")
+	s.write(1, "b")
+	for next := int64(0); next < 1; {
+		fetches, err := r.Poll(s.ctx)
+		s.ok(err)
+		for _, f := range fetches {
+			same(s, f.Partition, 1)
+			next = f.Next
+		}
+	}
+}
+
 func (s logSuite) foreignPositions() {
 	s.write(0, "a", "b")
 	s.Skip(1, 2)
@@ -245,6 +263,18 @@ func (s logSuite) foreignPositions() {
 		s.fails(err, topic.ErrReplaced, fault.ErrPermanent)
 	}
 	s.ok(s.log.Check(s.ctx, positions{0: {Next: 3}, 1: {Fingerprint: ofTopic.Fingerprint}}))
+}
+
+// The last record before the position is the same in both logs.
+func (s logSuite) filledSkip() {
+	last := s.write(0, "a")
+	s.Skip(0, 2)
+	at := s.until(s.read(positions{0: {}}), 0, 3).Position
+	s.Delete()
+	s.Recreate(2)
+	s.place(0, last...)
+	s.write(0, "b", "c", "d")
+	s.fails(s.Open().Check(s.ctx, positions{0: at}), topic.ErrReplaced, fault.ErrPermanent)
 }
 
 func (s logSuite) recreated() {

@@ -220,6 +220,11 @@ func (p logPartition) holds(at topic.Position, ofTopic string) bool {
 	if offset < 0 {
 		return at.Fingerprint == ofTopic
 	}
+	for between := max(offset+1, p.start); between < at.Next; between++ {
+		if p.records[between] != nil {
+			return false // the fingerprint is of the last record before the position
+		}
+	}
 	return offset < p.start || offset < p.bounds().End && p.records[offset] != nil && p.records[offset].Matches(at.Fingerprint)
 }
 
@@ -230,6 +235,8 @@ type logReader struct {
 }
 
 func (r *logReader) Close() {}
+
+func (r *logReader) Drop(partition int) { delete(r.positions, partition) }
 
 func (r *logReader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 	t := r.log.topic

@@ -14,34 +14,52 @@ type Range struct {
 	Until     int64
 }
 
-// maxStall is how long a scan waits for a partition that cannot be read.
-const maxStall = time.Minute
+const (
+	// maxStall is how long a scan waits for a partition that cannot be read.
+	maxStall = time.Minute
+	// sharedOffsets is how many offsets the ranges of one reader may add up to. Small ranges share a reader,
+	// because each reader logs in anew. Large ones do not, so that a replay's round holds whole histories.
+	sharedOffsets = 50_000
+)
 
-// Scan reads each range to its end, that many at a time, and calls visit
-// concurrently with each fetch. A range's last fetch may go beyond it.
+// Scan reads each range to its end, with that many readers at once. It calls visit concurrently
+// with each fetch, and what was left of its range before it. A range's last fetch may go beyond it.
 func Scan(ctx context.Context, log Log, ranges []Range, atOnce int, visit func(Range, Fetch) error) error {
 	readers, ctx := errgroup.WithContext(ctx)
-	for first := range min(atOnce, len(ranges)) {
-		readers.Go(func() error {
-			for i := first; i < len(ranges); i += atOnce {
-				if err := scan(ctx, log, ranges[i], visit); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	readers.SetLimit(atOnce)
+	for _, shared := range share(ranges, atOnce) {
+		readers.Go(func() error { return scan(ctx, log, shared, visit) })
 	}
 	return readers.Wait()
 }
 
-// scan gives visit what is left of the range before each fetch.
-func scan(ctx context.Context, log Log, left Range, visit func(Range, Fetch) error) error {
-	reader, err := log.Read(ctx, map[int]Position{left.Partition: left.From})
+// share deals the ranges out in turn to atOnce readers, and replaces a reader that has enough.
+func share(ranges []Range, atOnce int) (all []map[int]Range) {
+	open, offsets := make([]map[int]Range, atOnce), make([]int64, atOnce)
+	for i, r := range ranges {
+		turn, size := i%atOnce, max(0, r.Until-r.From.Next)
+		if _, taken := open[turn][r.Partition]; taken || open[turn] == nil || offsets[turn]+size > sharedOffsets {
+			open[turn], offsets[turn] = map[int]Range{}, 0
+			all = append(all, open[turn])
+		}
+		open[turn][r.Partition] = r
+		offsets[turn] += size
+	}
+	return all
+}
+
+// scan reads ranges, by partition, with one reader.
+func scan(ctx context.Context, log Log, ranges map[int]Range, visit func(Range, Fetch) error) error {
+	positions := map[int]Position{}
+	for partition, r := range ranges {
+		positions[partition] = r.From
+	}
+	reader, err := log.Read(ctx, positions)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	for moved := time.Now(); ; {
+	for moved := time.Now(); len(ranges) > 0; {
 		fetches, err := reader.Poll(ctx)
 		if err != nil {
 			return err
@@ -52,10 +70,16 @@ func scan(ctx context.Context, log Log, left Range, visit func(Range, Fetch) err
 			} else if f.Stalled != nil {
 				continue
 			}
-			if err := visit(left, f); err != nil || f.Next >= left.Until {
+			if err := visit(ranges[f.Partition], f); err != nil {
 				return err
 			}
-			left.From, moved = f.Position, time.Now()
+			left := Range{f.Partition, f.Position, ranges[f.Partition].Until}
+			ranges[f.Partition], moved = left, time.Now()
+			if left.From.Next >= left.Until {
+				delete(ranges, f.Partition)
+				reader.Drop(f.Partition)
+			}
 		}
 	}
+	return nil
 }

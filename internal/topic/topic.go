@@ -113,6 +113,8 @@ type Reader interface {
 	// An error ends the reading: it is the context's, permanent, [ErrNotFound]
 	// or [ErrGap]. Any other fault is waited out, and shows in [Fetch.Stalled].
 	Poll(context.Context) ([]Fetch, error)
+	// Drop stops reading a partition. Later polls leave it out.
+	Drop(partition int)
 	Close()
 }
 

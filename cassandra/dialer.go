@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,13 +48,16 @@ func (d *dialer) DialHost(ctx context.Context, host *gocql.HostInfo) (*gocql.Dia
 	if err != nil {
 		return nil, err
 	}
-	// The driver forgets a contact point's name once it has the node's address,
-	// but the name is what the certificate is for.
+	// The driver forgets a contact point's name once it has the node's address, but the name is what the
+	// certificate is for. ScyllaDB's fork of the driver gives the name only in the host's description.
+	var hostname string
+	_, _ = fmt.Sscanf(host.String(), "[HostInfo hostname=%q", &hostname) // with no name, the address is verified
 	d.mu.Lock()
-	name := cmp.Or(d.names[address], host.HostnameAndPort())
+	name := cmp.Or(d.names[address], hostname, host.ConnectAddress().String())
 	d.names[address] = name
 	d.mu.Unlock()
-	return gocql.WrapTLS(ctx, &watchedConn{Conn: conn, losses: &d.losses}, name, d.tls)
+	watched := &watchedConn{Conn: conn, losses: &d.losses}
+	return gocql.WrapTLS(ctx, watched, net.JoinHostPort(name, strconv.Itoa(host.Port())), d.tls)
 }
 
 // Accept implements [gocql.HostFilter].

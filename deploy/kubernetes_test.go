@@ -151,10 +151,13 @@ func TestKubernetesAdmitsAnInstallAndAnUpgrade(t *testing.T) {
 				}
 			}
 
+			api.kubectl(t, "", "create", "job", "import", "--from=cronjob/projector-import")
+
 			// Pod Security is enforced on pods alone, and no controller makes them here.
 			create := []string{"create", "--dry-run=server", "--validate=strict", "-f", "-"}
 			for workload, path := range map[string]string{
-				"deployment/projector": ".spec", "job/projector-setup": ".spec", "cronjob/projector-verify": ".spec.jobTemplate.spec",
+				"deployment/projector": ".spec", "job/projector-setup": ".spec",
+				"cronjob/projector-verify": ".spec.jobTemplate.spec", "cronjob/projector-import": ".spec.jobTemplate.spec",
 			} {
 				api.kubectl(t, pod(api.kubectl(t, "", "get", workload, "-o", "jsonpath={"+path+".template.spec}")), create...)
 			}

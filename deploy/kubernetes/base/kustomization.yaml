@@ -4,6 +4,7 @@ resources:
   - setup.yaml
   - projector.yaml
   - verify.yaml
+  - import.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: vessel-projector
@@ -16,6 +17,7 @@ configMapGenerator:
   - name: projector
     literals:
       - PROJECTOR_BROKERS=kafka:9092
+      # The nodes themselves, or a headless Service. Never a Service with a cluster IP.
       - PROJECTOR_CASSANDRA=cassandra:9042
       - PROJECTOR_TOPIC=vessel-events
       - PROJECTOR_KEYSPACE=vessel

@@ -56,7 +56,7 @@ spec:
           volumeMounts:
             - { name: tmp, mountPath: /tmp }
       volumes:
-        # For publish and import under kubectl exec, which spool their events.
+        # Small changes under kubectl exec spool their events here. For a large one, see import.yaml.
         - { name: tmp, emptyDir: {} }
 ---
 apiVersion: policy/v1

@@ -47,3 +47,19 @@ spec:
           volumes:
             - name: credentials
               secret: { secretName: projector }
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: projector-import
+spec:
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          containers:
+            - name: import
+              volumeMounts: [{ name: credentials, mountPath: /credentials, readOnly: true }]
+          volumes:
+            - name: credentials
+              secret: { secretName: projector }

@@ -16,11 +16,11 @@ import (
 
 // Read implements [topic.Log].
 func (c *Client) Read(ctx context.Context, positions map[int]topic.Position) (topic.Reader, error) {
-	meta, err := withMetadata(ctx, c, func(meta *metadata) (*metadata, error) { return meta, c.fits(meta, positions) })
+	meta, err := c.metadataFor(ctx, positions)
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.newReader(meta, positions, false) // first, so that it fetches during the check
+	r, err := c.newReader(meta, positions, false) // made first, so that it fetches during the check
 	if err != nil {
 		return nil, err
 	}
@@ -42,21 +42,28 @@ func (c *Client) Check(ctx context.Context, positions map[int]topic.Position) er
 	return err
 }
 
+// metadataFor returns fresh metadata that fits the positions.
+func (c *Client) metadataFor(ctx context.Context, positions map[int]topic.Position) (*metadata, error) {
+	return withMetadata(ctx, c, func(meta *metadata) (*metadata, error) { return meta, c.fits(meta, positions) })
+}
+
 // fits checks the positions as far as the metadata can tell.
 func (c *Client) fits(meta *metadata, positions map[int]topic.Position) error {
 	for id, at := range positions {
-		if id < 0 || id >= len(meta.leaders) { // a topic never loses one
-			return topic.Unconfirmed(topic.Replaced(c.Name(), "it has %d partitions, and partition %d has a checkpoint", len(meta.leaders), id))
+		if count := len(meta.leaders); id < 0 || id >= count { // a topic never loses a partition
+			err := topic.Replaced(c.Name(), "it has %d partitions, and partition %d has a checkpoint", count, id)
+			return topic.Unconfirmed(err)
 		}
-		if at.Next > 0 && strings.HasPrefix(at.Fingerprint, topic.IDPrefix) && at.Fingerprint != topic.IDFingerprint(meta.id) {
+		hasID := at.Next > 0 && strings.HasPrefix(at.Fingerprint, topic.IDPrefix)
+		if hasID && at.Fingerprint != topic.IDFingerprint(meta.id) {
 			return topic.Replaced(c.Name(), "its id is not the one in the checkpoint of partition %d", id)
 		}
 	}
 	return nil
 }
 
-// check polls a reader of its own, which reports no partition before it has checked
-// the position. If one is stalled, it checks the others and returns the cause.
+// check polls a reader of its own until each partition is reported, which a reader does only after
+// checking the position. If a partition is stalled, check goes on with the others and returns the cause.
 func (c *Client) check(ctx context.Context, meta *metadata, positions map[int]topic.Position) (stalled error) {
 	positions = maps.Clone(positions)
 	maps.DeleteFunc(positions, func(_ int, at topic.Position) bool { return at.Next == 0 })

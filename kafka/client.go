@@ -71,7 +71,8 @@ func New(config Config) (*Client, error) {
 	}
 	c.driver, c.decompressor = driver, driver.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 	c.transport = &kafkago.Transport{
-		ClientID: clientID, Dial: c.dial, DialTimeout: requestTimeout, MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic},
+		ClientID: clientID, Dial: c.dial, DialTimeout: requestTimeout,
+		MetadataTTL: metadataTTL, MetadataTopics: []string{config.Topic},
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c, nil
@@ -79,7 +80,8 @@ func New(config Config) (*Client, error) {
 
 func (c *Client) newDriver(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
 	options = append([]kgo.Opt{
-		kgo.SeedBrokers(seeds...), kgo.Dialer(c.connect), kgo.ClientID(clientID), kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(seeds...), kgo.Dialer(c.connect), kgo.ClientID(clientID),
+		kgo.RequestTimeoutOverhead(requestTimeout), kgo.DisableClientMetrics(),
 	}, options...)
 	if c.config.Login != nil {
 		options = append(options, kgo.SASL(c.config.Login))
@@ -97,15 +99,15 @@ func (c *Client) Close() {
 	c.transport.CloseIdleConnections()
 }
 
-// call makes a request with kafka-go, which learns of the cluster only from the address
-// that it is given, and so must be given a live one. The broker gets half of the timeout.
+// call makes a request with kafka-go. The address must be a live broker's, because kafka-go learns
+// of the cluster only from there. kafka-go gives the broker half of the timeout to do the work.
 func (c *Client) call(address string, timeout time.Duration, request func(*kafkago.Client) error) error {
 	err := request(&kafkago.Client{Addr: kafkago.TCP(address), Transport: c.transport, Timeout: timeout})
 	if err != nil {
-		c.transport.CloseIdleConnections() // and with them its idea of who leads
+		c.transport.CloseIdleConnections() // this also makes kafka-go forget the leaders
 	}
 	if code, ok := errors.AsType[kafkago.Error](err); ok && !kerr.IsRetriable(kerr.ErrorForCode(int16(code))) {
-		return fault.Permanent("%w", c.translate(address, err)) // the broker would only repeat it
+		return fault.Permanent("%w", c.translate(address, err)) // the broker would only refuse again
 	}
 	return c.translate(address, err)
 }

@@ -37,10 +37,11 @@ func PasswordLogin(mechanism, user, password string) (sasl.Mechanism, error) {
 	case name == "scram-sha-512":
 		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
 	}
-	return nil, fault.Permanent("SASL mechanism %q is none of those with a password: plain, scram-sha-256 and scram-sha-512", mechanism)
+	return nil, fault.Permanent(
+		"SASL mechanism %q is none of those with a password: plain, scram-sha-256 and scram-sha-512", mechanism)
 }
 
-// loginRefused explains SASL_AUTHENTICATION_FAILED, which franz-go's errors follow with the broker's reason.
+// loginRefused explains a failed login. In franz-go's error, the broker's reason follows the error code's text.
 func (c *Client) loginRefused(err error) error {
 	_, reason, _ := strings.Cut(err.Error(), kerr.SaslAuthenticationFailed.Error()+": ")
 	cause, renewed := "wrong user name or password", true
@@ -57,7 +58,7 @@ func (c *Client) loginRefused(err error) error {
 	if reason != "" {
 		cause += fmt.Sprintf(" (the broker says %q)", reason)
 	}
-	if renewed && c.seen.Load() { // earlier credentials were good, and the next may be
+	if renewed && c.seen.Load() { // these credentials are renewed and have worked, so try again
 		return fmt.Errorf("SASL authentication failed: %s", cause)
 	}
 	return fault.Permanent("SASL authentication failed: %s", cause)
@@ -71,8 +72,8 @@ func (c *Client) connect(ctx context.Context, network, address string) (net.Conn
 	return dialer.DialContext(ctx, network, address)
 }
 
-// dial connects for kafka-go. Its own SASL cannot renew a session (KIP-368), and
-// takes a hang-up for a wrong password. So with a login its requests go through franz-go.
+// dial connects for kafka-go. With a login, the requests are relayed through franz-go, because
+// kafka-go's own SASL cannot renew a session (KIP-368), and takes a hang-up for a wrong password.
 func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if c.config.Login == nil {
 		return c.connect(ctx, network, address)
@@ -112,7 +113,7 @@ func (r relay) Close() error {
 	return r.Conn.Close()
 }
 
-// forward passes on one request, and then its reply. Each starts with its size.
+// forward passes one request to the broker, and its reply back. Each message starts with its size.
 func forward(ctx context.Context, pipe net.Conn, broker *kgo.Broker) error {
 	var size uint32
 	err := binary.Read(pipe, binary.BigEndian, &size)
@@ -122,7 +123,7 @@ func forward(ctx context.Context, pipe net.Conn, broker *kgo.Broker) error {
 	}
 	request := kmsg.RequestForKey(in.Int16())
 	request.SetVersion(in.Int16())
-	header := kbin.AppendInt32(nil, in.Int32()) // of the reply, which repeats the correlation id
+	header := kbin.AppendInt32(nil, in.Int32()) // the reply's header repeats the correlation id
 	in.NullableString()                         // the client's id
 	if request.IsFlexible() {
 		kmsg.SkipTags(&in)

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	maxReplyBytes   = 4 << 20  // of one broker's reply
-	allRepliesBytes = 12 << 20 // of one reply from each broker
-	decodedBytes    = 16 << 20 // of what is decoded between two polls; the rest is fetched again
+	maxReplyBytes   = 4 << 20  // the limit on one broker's reply
+	allRepliesBytes = 12 << 20 // the limit on the replies of all brokers together
+	decodedBytes    = 16 << 20 // the limit on what is decoded between two polls; the rest is fetched again
 	recordOverhead  = 256      // roughly the memory of a decoded record, beside its bytes
 	headerOverhead  = 40       // the same for a header
 	bytesPerHeader  = 16       // a batch may have one header for this many bytes of its limit
@@ -35,11 +35,11 @@ type consumer struct {
 	connectErr atomic.Pointer[error] // the last failure to connect; cleared when records arrive
 }
 
-// newConsumer returns one with no partitions, which lasts as long as ctx.
+// newConsumer returns a consumer with no partitions. It is closed when ctx ends.
 func (c *Client) newConsumer(ctx context.Context, meta *metadata) (*consumer, error) {
 	k := &consumer{owner: c, maxReply: int32(min(maxReplyBytes, allRepliesBytes/meta.brokers))}
 	var err error
-	k.Client, err = c.newDriver([]string{meta.from}, // a live seed: franz-go would wait out a frozen one
+	k.Client, err = c.newDriver([]string{meta.from}, // a live seed, because franz-go would wait on a frozen broker
 		kgo.Dialer(k.dial), kgo.WithHooks(k), kgo.WithPools(k), kgo.WithDecompressor(k), kgo.RetryBackoffFn(k.backoff),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.KeepControlRecords(), kgo.KeepRetryableFetchErrors(), kgo.DisableFetchSessions(),
@@ -87,7 +87,7 @@ var errFull = errors.New("enough is decoded for one poll")
 
 func (k *consumer) backoff(failures int) time.Duration {
 	if k.decoded.Load() > decodedBytes {
-		return 0 // the failure is errFull, which the next poll ends
+		return 0 // the failure is errFull, and the next poll makes room
 	}
 	return min(time.Duration(failures)*100*time.Millisecond, time.Second)
 }
@@ -134,7 +134,7 @@ func capHeaders(batch []byte) (records, headers int) {
 	}
 }
 
-// recordPools holds slices by the logarithm of their capacity.
+// recordPools[n] holds slices with a capacity of 2ⁿ.
 var recordPools [32]sync.Pool
 
 // GetRecords implements [kgo.PoolRecords].

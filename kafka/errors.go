@@ -16,6 +16,13 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
+var (
+	// ErrInflated matches the error of a batch that is beyond [Config.MaxInflatedBytes].
+	ErrInflated = errors.New("a batch is too large once decompressed")
+	// ErrReplication matches a request for more replicas than there are brokers.
+	ErrReplication = errors.New("too many replicas")
+)
+
 // translate turns both drivers' errors into this package's, in one place. An
 // error code stays matchable as a [kafkago.Error].
 func (c *Client) translate(address string, err error) error {
@@ -26,7 +33,8 @@ func (c *Client) translate(address string, err error) error {
 	if franz, ok := errors.AsType[*kerr.Error](err); ok {
 		code = kafkago.Error(franz.Code)
 	}
-	aboutSASL := code == kafkago.SASLAuthenticationFailed || code == kafkago.UnsupportedSASLMechanism || code == kafkago.IllegalSASLState
+	aboutSASL := code == kafkago.SASLAuthenticationFailed || code == kafkago.UnsupportedSASLMechanism ||
+		code == kafkago.IllegalSASLState
 	if aboutSASL && c.config.Login == nil {
 		return fault.Permanent("Kafka at %s needs a SASL login", address)
 	}
@@ -44,7 +52,8 @@ func (c *Client) translate(address string, err error) error {
 		}
 		err = fault.Permanent("this listener does not offer the SASL mechanism %s", c.config.Login.Name())
 	case kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
-		return fault.Permanent("Kafka refused: %s, for topic %q; grant this user the ACLs in the manual", code.Title(), c.Name())
+		return fault.Permanent("Kafka refused: %s, for topic %q; grant this user the ACLs in the manual",
+			code.Title(), c.Name())
 	default: // the drivers' own texts are too long
 		title := cmp.Or(code.Title(), kerr.TypedErrorForCode(int16(code)).Message)
 		return fault.Mark(code, "from Kafka, for topic %q: %s (error %d)", c.Name(), title, int(code))
@@ -55,16 +64,17 @@ func (c *Client) translate(address string, err error) error {
 func (c *Client) handshake(err error) error {
 	switch text := err.Error(); {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
-		return errors.New("no answer in time") // not to be taken for the caller's own deadline
+		return errors.New("no answer in time") // so that the caller does not take it for its own deadline
 	case strings.Contains(text, "tls alert"):
 		return errors.New("the server answered in TLS, which this client was not told to use")
 	}
 	return fault.Handshake(err, c.config.TLS != nil)
 }
 
-// idChanged advises a restart: a new process accepts a copy of the topic whose records match the checkpoints.
+// idChanged advises a restart, because a new process accepts a copy of the topic that matches the checkpoints.
 func (c *Client) idChanged() error {
-	return topic.Replaced(c.Name(), "its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
+	return topic.Replaced(c.Name(),
+		"its id has changed since this process began (if it is a copy that keeps the offsets, start it again)")
 }
 
 // failover retries for as long as it takes to elect a controller and then new leaders. It gives

@@ -28,16 +28,16 @@ type member struct {
 	group   *kafkago.ConsumerGroup // nil until Next, and after a fault
 	release context.CancelCauseFunc
 	// partitions is how many the topic is known to have. It changes only between
-	// assignments, so one that this member makes for the group covers them all.
+	// assignments, so an assignment that this member makes for the group covers them all.
 	partitions atomic.Int64
 }
 
-// Join implements [topic.Log]. The group hears of the member at its first Next.
+// Join implements [topic.Log]. The member joins the group at its first Next.
 func (c *Client) Join(ctx context.Context, group string) (topic.Member, error) {
 	if group == "" {
 		return nil, fault.Permanent("a consumer group needs a name")
 	}
-	if !c.seen.Load() { // otherwise Next will notice if it is gone
+	if !c.seen.Load() { // if the topic was seen before, Next will notice that it is gone
 		if err := c.Ping(ctx); err != nil {
 			return nil, err
 		}
@@ -83,7 +83,8 @@ func (m *member) join(ctx context.Context, meta *metadata) (generation *kafkago.
 
 // failed prepares the member to join again, and returns why the last attempt failed.
 func (m *member) failed(ctx context.Context, meta *metadata, err error) error {
-	rebalancing := errors.Is(err, kafkago.RebalanceInProgress) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.IllegalGeneration)
+	rebalancing := errors.Is(err, kafkago.RebalanceInProgress) || errors.Is(err, kafkago.UnknownMemberId) ||
+		errors.Is(err, kafkago.IllegalGeneration)
 	if rebalancing || ctx.Err() != nil {
 		return m.client.translate(meta.from, err)
 	}
@@ -113,7 +114,7 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 		revoke()
 		<-held.Done()
 		if errors.Is(context.Cause(held), errLeaving) {
-			<-lease.Done() // returning sooner has the driver rejoin before it leaves
+			<-lease.Done() // if this returned sooner, the driver would rejoin before leaving
 		}
 	})
 	assignment := topic.Assignment{Revoked: owning.Done(), Commit: mirror(generation, m.client.Name())}
@@ -125,7 +126,7 @@ func (m *member) hold(generation *kafkago.Generation) topic.Assignment {
 }
 
 // watch returns when the metadata has changed, the topic is gone, or ctx ends. It
-// stands in for the driver's watcher, which has the broker create a deleted topic.
+// replaces the driver's watcher, which would ask the broker to create a deleted topic again.
 func (c *Client) watch(ctx context.Context, changed func(*metadata) bool) {
 	for fault.Sleep(ctx, heartbeat) == nil {
 		is, err := withMetadata(ctx, c, func(meta *metadata) (bool, error) { return changed(meta), nil })
@@ -142,7 +143,7 @@ func mirror(generation *kafkago.Generation, name string) func(map[int]int64) {
 		for lease.Err() == nil || len(pending) > 0 {
 			select {
 			case offsets := <-pending:
-				_ = generation.CommitOffsets(map[string]map[int]int64{name: offsets}) // nothing depends on them
+				_ = generation.CommitOffsets(map[string]map[int]int64{name: offsets}) // they only serve lag tools
 			case <-lease.Done():
 			}
 		}
@@ -183,7 +184,9 @@ type coveringBalancer struct {
 	member *member
 }
 
-func (c coveringBalancer) AssignGroups(members []kafkago.GroupMember, offered []kafkago.Partition) kafkago.GroupMemberAssignments {
+func (c coveringBalancer) AssignGroups(
+	members []kafkago.GroupMember, offered []kafkago.Partition,
+) kafkago.GroupMemberAssignments {
 	all := make([]kafkago.Partition, max(len(offered), int(c.member.partitions.Load())))
 	for id := range all {
 		all[id] = kafkago.Partition{Topic: c.member.client.Name(), ID: id}

@@ -29,12 +29,12 @@ const (
 
 // metadata is what one broker knows of the cluster and the topic.
 type metadata struct {
-	from     string // that broker
+	from     string // that broker's address
 	at       time.Time
 	brokers  int
 	id       uuid.UUID      // zero before Kafka 2.8
 	leaders  map[int]leader // by partition; none if there is no such topic
-	replicas int            // the fewest of any partition
+	replicas int            // the fewest that any partition has
 	version  int            // grows with each election and each new partition
 }
 
@@ -50,7 +50,8 @@ func (meta *metadata) partitions() []int { return slices.Sorted(maps.Keys(meta.l
 func (c *Client) newest(found *metadata) *metadata {
 	for {
 		known := c.latest.Load()
-		if known != nil && found.id != uuid.Nil && found.id == known.id && found.version < known.version && time.Since(known.at) < trustFor {
+		sameTopic := known != nil && found.id != uuid.Nil && found.id == known.id
+		if sameTopic && found.version < known.version && time.Since(known.at) < trustFor {
 			return known
 		}
 		if c.latest.CompareAndSwap(known, found) {
@@ -59,7 +60,7 @@ func (c *Client) newest(found *metadata) *metadata {
 	}
 }
 
-// fetchMetadata goes by the first answer of any broker. franz-go sends each request to the next one.
+// fetchMetadata returns the first good answer of any broker. franz-go sends each request to another broker.
 func (c *Client) fetchMetadata(ctx context.Context) (*metadata, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -132,7 +133,7 @@ func (c *Client) find(ctx context.Context, maxAge time.Duration) (*metadata, err
 }
 
 // withMetadata calls attempt with fresh metadata until it succeeds, through a failover.
-// The topic must be the one that this client first saw, whose offsets its caller may hold.
+// It fails if the topic was re-created since this client first saw it, because the caller may hold its offsets.
 func withMetadata[T any](ctx context.Context, c *Client, attempt func(*metadata) (T, error)) (result T, err error) {
 	err = failover.Retry(ctx, func() error {
 		meta, err := c.find(ctx, 0)

@@ -15,8 +15,8 @@ import (
 
 const (
 	batchBytes = 512 << 10
-	// produceTimeout gives the replicas 30 s, as Java's client does. The leader has
-	// stored the batch by then, so to give up sooner would store it again.
+	// produceTimeout gives the replicas 30 s, as Java's client does. The leader has already stored
+	// the batch during that wait, so giving up sooner and retrying would store it twice.
 	produceTimeout = time.Minute
 )
 
@@ -88,7 +88,7 @@ func (p producer) send(ctx context.Context, partition int, queue []int) error {
 			if err == nil {
 				err = p.write(ctx, partition, leader, queue[:n])
 			}
-			maxAge = 0 // for the next attempt
+			maxAge = 0 // a retry asks for fresh metadata
 			return err
 		})
 		switch {
@@ -128,7 +128,7 @@ func (p producer) write(ctx context.Context, partition int, leader string, batch
 	if err := fault.Sleep(ctx, time.Until(time.UnixMilli(p.client.quotaEnds.Load()))); err != nil {
 		return err
 	}
-	// Wait for a slow leader, but not for one that was replaced or whose whole cluster is silent.
+	// Wait for a slow leader, but give up if it was replaced or if the whole cluster is silent.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -148,7 +148,8 @@ func (p producer) write(ctx context.Context, partition int, leader string, batch
 	}
 	return p.client.call(leader, produceTimeout, func(api *kafkago.Client) error {
 		reply, err := api.Produce(ctx, &kafkago.ProduceRequest{
-			Topic: p.client.Name(), Partition: partition, RequiredAcks: kafkago.RequireAll, Records: kafkago.NewRecordReader(records...),
+			Topic: p.client.Name(), Partition: partition, RequiredAcks: kafkago.RequireAll,
+			Records: kafkago.NewRecordReader(records...),
 		})
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)

@@ -16,17 +16,14 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// ErrInflated matches the error of a batch that is beyond [Config.MaxInflatedBytes].
-var ErrInflated = errors.New("a batch is too large once decompressed")
-
 // reader takes records from franz-go's consumer. The consumer is silent about idle
-// and stalled partitions, so a monitor asks for the bounds of each (see bounds.go).
+// and stalled partitions, so a monitor asks for the bounds of each (see monitor.go).
 type reader struct {
 	client     *Client
 	consumer   *consumer
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
-	checking   bool // it only checks positions, and its records are not used
+	checking   bool // the reader only checks positions, and its records are not used
 	partitions map[int]*partition
 
 	// Each Poll reuses these.
@@ -34,7 +31,7 @@ type reader struct {
 	records []topic.Record
 	headers []topic.Header
 
-	report atomic.Pointer[report]             // the monitor's last, until Poll takes it
+	report atomic.Pointer[report]             // the monitor's last report, until Poll takes it
 	wake   atomic.Pointer[context.CancelFunc] // ends Poll's wait for records
 }
 
@@ -46,7 +43,7 @@ type partition struct {
 	heard   time.Time // when records were last taken
 	since   time.Time // the next records will come in a reply made after this
 	waits   int       // reports in a row for which its records have not come
-	err     error     // of its last fetch
+	err     error     // the error of its last fetch
 }
 
 // start has the consumer read from the fingerprint's record, if that is still to be compared.
@@ -97,7 +94,7 @@ func (r *reader) poll(ctx context.Context) error {
 	defer wake()
 	r.wake.Store(&wake)
 	if r.report.Load() != nil {
-		waiting = nil // which has franz-go return what it has, at once
+		waiting = nil // with a nil context, franz-go returns what it has at once
 	}
 	began := time.Now()
 	polled := r.consumer.PollFetches(waiting)
@@ -145,7 +142,8 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 	p.checked = p.checked || p.at.Next <= fetched.HighWatermark
 	if p.checked {
 		bounds := topic.Bounds{Start: fetched.LogStartOffset, End: fetched.LastStableOffset, High: fetched.HighWatermark}
-		r.fetches = append(r.fetches, topic.Fetch{Partition: id, Records: records, Position: p.at, Bounds: bounds, AsOf: p.since})
+		f := topic.Fetch{Partition: id, Records: records, Position: p.at, Bounds: bounds, AsOf: p.since}
+		r.fetches = append(r.fetches, f)
 		p.heard = time.Now()
 	}
 	p.proof, p.since, p.waits, p.err = -1, began, 0, nil
@@ -186,7 +184,8 @@ func (r *reader) fail(p *partition, fetched kgo.FetchPartition) error {
 		return nil
 	}
 	if _, ok := errors.AsType[*kgo.ErrDataLoss](fetched.Err); ok {
-		return topic.Replaced(r.client.Name(), "an election has dropped offsets of partition %d before %d, which were read", fetched.Partition, p.at.Next)
+		return topic.Replaced(r.client.Name(), "an election has dropped offsets of partition %d before %d, which were read",
+			fetched.Partition, p.at.Next)
 	}
 	if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](fetched.Err); ok {
 		return fault.Permanent("%w: offsets %d to %d of partition %d of topic %q would take more than %d MiB",

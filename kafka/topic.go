@@ -71,7 +71,7 @@ func (c *Client) configs(ctx context.Context, meta *metadata) (map[string]string
 	})
 }
 
-// keepHistory is the settings under which a topic loses no record, and the broker dates each one.
+// keepHistory is the settings under which a topic loses no record, and the broker dates each record.
 func keepHistory(replication, leastInSync int) []kafkago.ConfigEntry {
 	return []kafkago.ConfigEntry{
 		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
@@ -126,7 +126,7 @@ func (c *Client) Adopt(ctx context.Context) error {
 		}
 		inSync, _ := strconv.Atoi(values["min.insync.replicas"]) // 0 if it is not listed
 		wanted := keepHistory(meta.replicas, inSync)
-		if !changed { // even if they show already, since they may be only the broker's defaults
+		if !changed { // set them even if they show already, because they may be only the broker's defaults
 			err = c.alter(ctx, meta, wanted)
 			changed = err == nil
 		}
@@ -144,7 +144,8 @@ func (c *Client) Adopt(ctx context.Context) error {
 func (c *Client) alter(ctx context.Context, meta *metadata, settings []kafkago.ConfigEntry) error {
 	change := kafkago.IncrementalAlterConfigsRequestResource{ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.Name()}
 	for _, entry := range settings {
-		change.Configs = append(change.Configs, kafkago.IncrementalAlterConfigsRequestConfig{Name: entry.ConfigName, Value: entry.ConfigValue})
+		config := kafkago.IncrementalAlterConfigsRequestConfig{Name: entry.ConfigName, Value: entry.ConfigValue}
+		change.Configs = append(change.Configs, config)
 	}
 	return c.call(meta.from, requestTimeout, func(api *kafkago.Client) error {
 		reply, err := api.IncrementalAlterConfigs(ctx, &kafkago.IncrementalAlterConfigsRequest{
@@ -156,6 +157,3 @@ func (c *Client) alter(ctx context.Context, meta *metadata, settings []kafkago.C
 		return reply.Resources[0].Error
 	})
 }
-
-// ErrReplication matches a request for more replicas than there are brokers.
-var ErrReplication = errors.New("too many replicas")

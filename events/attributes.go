@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
 	"maps"
@@ -130,22 +131,56 @@ func (a Attributes) normalize() (_ Attributes, fault error) {
 	return NewAttributes(valid), fault
 }
 
-// writtenAttributes returns those in a JSON object, not yet normalized or in order.
-func writtenAttributes(m *member) Attributes {
+// writtenAttributes returns those in m, not yet normalized or in order. It
+// reports false if m has a shape that is not read.
+func writtenAttributes(m *member) (Attributes, bool) {
 	if m.repeated {
-		return ""
+		return "", true
 	}
 	var text []byte
-	for _, attribute := range readObject(m.raw) {
+	entries, ok := attributeEntries(m.raw)
+	for _, attribute := range entries {
 		if value, ok := attribute.attributeText(); ok {
 			text = append(append(text, attribute.name...), attributeEnd...)
 			text = append(append(text, value...), attributeEnd...)
 		}
 	}
-	return Attributes(text)
+	return Attributes(text), ok
 }
 
-// attributeText reads a string, or a number or a boolean as it was written.
+// attributeEntries reads a map in the shapes that serializers give one: an object,
+// a list of entries, or the JSON text of either.
+func attributeEntries(raw []byte) (entries object, ok bool) {
+	if byteAt(raw, 0) == '"' {
+		text, err := unquote(raw)
+		if raw = bytes.TrimSpace(text); err != nil || len(raw) > 0 && !json.Valid(raw) {
+			return nil, false
+		}
+	}
+	if len(raw) == 0 || raw[0] == '{' {
+		return readObject(raw), true
+	}
+	var list []json.RawMessage
+	if json.Unmarshal(raw, &list) != nil {
+		return nil, false
+	}
+	for _, item := range list {
+		// An entry is {"key": k, "value": v} or [k, v].
+		var entry struct{ Key, Value json.RawMessage }
+		var pair []json.RawMessage
+		if json.Unmarshal(item, &entry) != nil && json.Unmarshal(item, &pair) == nil && len(pair) == 2 {
+			entry.Key, entry.Value = pair[0], pair[1]
+		}
+		key, err := unquote(entry.Key)
+		if err != nil || entry.Value == nil {
+			return nil, false
+		}
+		entries = append(entries, member{name: string(key), raw: entry.Value})
+	}
+	return entries, true
+}
+
+// attributeText reads a string, a boolean or a number. Only a whole number is rewritten.
 func (m *member) attributeText() ([]byte, bool) {
 	switch m.raw[0] {
 	case '{', '[', 'n':
@@ -154,5 +189,5 @@ func (m *member) attributeText() ([]byte, bool) {
 		text, err := unquote(m.raw)
 		return text, err == nil
 	}
-	return m.raw, true
+	return wholeDigits(m.raw), true
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // ErrForeign marks a record whose type does not have "vessel" in it. It is someone
@@ -39,10 +41,12 @@ type Header = struct {
 	Value []byte `json:"value"`
 }
 
-// Decode returns the normalized event in r, and keeps no reference to r.
+// Decode returns the normalized event in r, and keeps no reference to r. It takes
+// the envelope at its word; the projector also refuses a foreign event, or a
+// binary deletion, that has another vessel event inside it.
 //
 // The error is a [*ForeignError] or a [*FieldError]. Beside an error, only the
-// event's Subject is of use: it is set if it could be read. [Salvage] reads more.
+// event's Subject is of use: it is set if it could be read.
 func Decode(r Record) (Event, error) {
 	var env envelope
 	if err := env.open(r); err != nil {
@@ -51,7 +55,7 @@ func Decode(r Record) (Event, error) {
 	var f fields
 	kind := typeOf(bytes.TrimSpace(f.view(&env[attrType])))
 	if f.err == nil && kind != "" && !namesVessel(string(kind)) {
-		return env.foreign(r, string(kind))
+		return Event{}, &ForeignError{Type: string(kind)}
 	}
 	subject, subjectErr := parseID(f.view(&env[attrSubject]))
 	version := bytes.TrimSpace(f.view(&env[attrSpecVersion]))
@@ -64,6 +68,8 @@ func Decode(r Record) (Event, error) {
 		err = f.err
 	case len(r.Value) > MaxValueBytes:
 		return e, errTooLarge
+	case len(version) == 0:
+		err = refuse("specversion", "missing; the record must be a CloudEvent")
 	case string(version) != "1.0":
 		err = refuse("specversion", `%s is not "1.0"; the record must be a CloudEvent`, quote(string(version)))
 	case kind == "":
@@ -74,14 +80,7 @@ func Decode(r Record) (Event, error) {
 	if err != nil {
 		return e, env.diagnose(r, err)
 	}
-	if kind == TypeDeleted && env.binary() {
-		// Only a deletion needs this check: under stale headers, the other types lack their data and fail.
-		e, err = binaryDeletion(r, e)
-		if err != nil {
-			return e, err
-		}
-	}
-	e.Data, err = decodeData(kind, &env)
+	e.Data, err = decodeData(kind, &env, &e.Unknown)
 	switch {
 	case err != nil:
 		return e, env.diagnoseData(r, err)
@@ -89,6 +88,10 @@ func Decode(r Record) (Event, error) {
 		return e, nil
 	}
 	return e, e.CheckClock(r.Timestamp)
+}
+
+func namesVessel(kind string) bool {
+	return strings.HasPrefix(kind, "vessel") || strings.Contains(strings.ToLower(Narrow(kind)), "vessel")
 }
 
 // typeOf allocates only for a type that is none of the four.
@@ -107,7 +110,8 @@ var (
 	departureMembers = [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
 )
 
-func decodeData(kind Type, env *envelope) (Data, error) {
+// decodeData sets unknown only for attributes in a shape that it cannot read.
+func decodeData(kind Type, env *envelope, unknown *UnknownFields) (Data, error) {
 	var f fields
 	switch kind {
 	case TypeCreated:
@@ -116,7 +120,11 @@ func decodeData(kind Type, env *envelope) (Data, error) {
 		created := Created{Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3]))}
 		if f.err == nil {
 			// A bad attribute is left out. Refusing the event could leave its vessel showing.
-			created.Attributes, _ = writtenAttributes(&m[4]).normalize()
+			written, ok := writtenAttributes(&m[4])
+			created.Attributes, _ = written.normalize()
+			if !ok {
+				*unknown = unknownFields(kind, object{m[4]})
+			}
 		}
 		return normalized(created, &f)
 	case TypeDepartureRecorded:
@@ -174,7 +182,7 @@ func (f *fields) payload(env *envelope) ([]byte, *member) {
 		f.fail(data, "missing, or not a JSON object")
 		return nil, data
 	}
-	if doc, _ := unframe(data.raw); len(doc) > 1 && doc[0] == '"' && doc[len(doc)-1] == '"' {
+	if doc, _ := wire.Unframe(data.raw); len(doc) > 1 && doc[0] == '"' && doc[len(doc)-1] == '"' {
 		return f.view(&member{name: data.name, raw: doc}), data
 	}
 	return data.raw, data

@@ -90,6 +90,9 @@ var accepted = map[string]struct {
 		record: departure(`{"port":"frleh","departed_at":"2026-03-01T08:05:00.0009Z"}`),
 		data:   events.DepartureRecorded{Port: "FRLEH", DepartedAt: eight.Add(5 * time.Minute)},
 	},
+	"a port as a float": {
+		record: departure(`{"port":4.7E1,"departed_at":"2026-03-01T08:00:00Z"}`), data: events.DepartureRecorded{Port: "47", DepartedAt: eight},
+	},
 	"a correction": {
 		record: departure(`{"port":"frleh","departed_at":"2026-03-01T08:00:00Z","correction":true}`),
 		data:   events.DepartureRecorded{Port: "FRLEH", DepartedAt: eight, Correction: true},
@@ -219,7 +222,7 @@ func FuzzDecode(f *testing.F) {
 		if kind != "" {
 			r = binary(kind, value)
 		}
-		events.Salvage(r) // it must not panic
+		judged(t, r) // it must not panic
 		e, err := events.Decode(r)
 		if _, named := errors.AsType[*events.FieldError](err); named || errors.Is(err, events.ErrForeign) {
 			return

@@ -3,13 +3,14 @@ package events_test
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 const (
@@ -44,6 +45,16 @@ func withPrefix(r events.Record, prefix string) events.Record {
 	return r
 }
 
+// judged returns the projector's verdict, which also looks for events in disguise.
+func judged(t *testing.T, r events.Record) ingest.Verdict {
+	t.Helper()
+	v, err := ingest.Judge(t.Context(), &topic.Record{Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp}, ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
 func TestTheContentTypeOverrulesStaleHeaders(t *testing.T) {
 	for key, contentType := range map[string]string{
 		"content-type": "application/cloudevents+json", "Content-Type": "Application/CloudEvents+JSON ; charset=UTF-8",
@@ -74,8 +85,8 @@ func TestJSONBehindAPrefixIsRead(t *testing.T) {
 
 func TestADeletionMayRepeatItselfAsItsValue(t *testing.T) {
 	r := binary("vessel.deleted", []byte(value(with{"type": `"vessel.deleted"`})))
-	if e, err := events.Decode(r); err != nil || e.Data != (events.Deleted{}) {
-		t.Errorf("got %+v, %v", e, err)
+	if v := judged(t, r); v.DeadLetter != nil || !v.Facts.Deleted.Set() {
+		t.Errorf("got %+v", v)
 	}
 }
 
@@ -83,8 +94,8 @@ func TestADeletionUnderAnothersHeadersHasTheLaterTime(t *testing.T) {
 	const earlier, later = "2026-03-01T07:00:00Z", "2026-03-01T07:30:00Z"
 	for header, inner := range map[string]string{earlier: later, later: earlier} {
 		r := binary("vessel.deleted", []byte(value(with{"type": `"vessel.deleted"`, "time": quoted(inner)})), "ce_time", header)
-		if e, err := events.Decode(r); err != nil || e.Data != (events.Deleted{}) || e.Time.Format(time.RFC3339) != later {
-			t.Errorf("%s under %s: got %+v, %v", inner, header, e, err)
+		if v := judged(t, r); v.DeadLetter != nil || v.Facts.Deleted.When().Format(time.RFC3339) != later {
+			t.Errorf("%s under %s: got %+v", inner, header, v)
 		}
 	}
 }
@@ -98,8 +109,8 @@ func TestAVisibilityIsNarrowed(t *testing.T) {
 
 func TestStaleDeletedHeadersSwallowNoEventAtAnyDepth(t *testing.T) {
 	for _, wrapping := range []string{`%s`, `[%s]`, `{"type":"com.dapr.event.sent","data":%s}`} {
-		if e, err := events.Decode(binary("vessel.deleted", fmt.Appendf(nil, wrapping, value(nil)))); err == nil {
-			t.Errorf("%s: got %+v", wrapping, e)
+		if v := judged(t, binary("vessel.deleted", fmt.Appendf(nil, wrapping, value(nil)))); v.DeadLetter == nil {
+			t.Errorf("%s: got %+v", wrapping, v)
 		}
 	}
 }
@@ -175,18 +186,19 @@ func TestReasonsNameTheCause(t *testing.T) {
 		"control character":   {structured(with{"data": strings.Replace(createdData, "Étoile", `\u0000`, 1)})},
 	} {
 		for i, r := range records {
-			_, err := events.Decode(r)
-			if _, ok := errors.AsType[*events.FieldError](err); !ok || !strings.Contains(err.Error(), want) {
-				t.Errorf("%s, case %d: got %v", want, i, err)
+			if letter := judged(t, r).DeadLetter; letter == nil {
+				t.Errorf("%s, case %d: not refused", want, i)
+			} else if !strings.Contains(letter.Reason, want) {
+				t.Errorf("%s, case %d: got %s", want, i, letter.Reason)
 			}
 		}
 	}
 }
 
 func TestAWrappedEventGivesItsSubjectToTheDeadLetter(t *testing.T) {
-	e, err := events.Decode(structured(with{"type": `"bus.sent"`, "data": value(with{"subject": quoted(otherSubject)})}))
-	if err == nil || e.Subject.String() != otherSubject {
-		t.Errorf("got %v, %v", e.Subject, err)
+	v := judged(t, structured(with{"type": `"bus.sent"`, "data": value(with{"subject": quoted(otherSubject)})}))
+	if v.DeadLetter == nil || v.DeadLetter.Subject.String() != otherSubject {
+		t.Errorf("got %+v", v.DeadLetter)
 	}
 }
 
@@ -203,8 +215,8 @@ func TestOthersEventsStayForeignInAnyDisguise(t *testing.T) {
 		binary("berth.booked", []byte(confluent+"\x06Ada")),
 		bare(glue + value(with{"type": berth})),
 	} {
-		if _, err := events.Decode(r); !errors.Is(err, events.ErrForeign) {
-			t.Errorf("case %d: got %v", i, err)
+		if v := judged(t, r); v.ForeignType == "" {
+			t.Errorf("case %d: got %+v", i, v.DeadLetter)
 		}
 	}
 }

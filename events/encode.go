@@ -50,7 +50,7 @@ func (e *Event) UnmarshalJSON(value []byte) error {
 		return err
 	}
 	*e = decoded
-	e.Extensions = ReadExtensions(value)
+	e.Extensions = readExtensions(value)
 	data := readData(value)
 	e.Unknown = unknownFields(e.Data.Type(), data)
 	if created, ok := e.Data.(Created); ok {
@@ -58,7 +58,7 @@ func (e *Event) UnmarshalJSON(value []byte) error {
 			if m.name != attributesField {
 				continue
 			}
-			written := writtenAttributes(&m)
+			written, _ := writtenAttributes(&m)
 			if _, fault := written.normalize(); fault != nil {
 				created.Attributes = written
 				e.Data = created

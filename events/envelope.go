@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // ContentType is the content-type header of a structured record.
 const ContentType = "application/cloudevents+json"
-
-const contentTypeKey = "content-type"
 
 // The envelope's members. Those before attrData also come as ce_ headers.
 const (
@@ -39,7 +39,7 @@ var errTooLarge = refuse("value", "larger than the limit of %d KiB", MaxValueByt
 // open finds the envelope: in the headers if they have a ce_specversion and the
 // content type does not overrule them, else in the value.
 func (env *envelope) open(r Record) error {
-	if len(r.Headers) > 0 && !saysStructured(r.Headers) {
+	if len(r.Headers) > 0 && !wire.SaysStructured(r.Headers) {
 		env.readHeaders(r.Headers)
 		if env.binary() {
 			env[attrData].raw = bytes.TrimSpace(r.Value)
@@ -50,24 +50,6 @@ func (env *envelope) open(r Record) error {
 }
 
 func (env *envelope) binary() bool { return env[attrSpecVersion].header }
-
-// saysStructured reports whether the content type is that of a whole event, in
-// any format. Then any ce_ headers are left over from another record.
-func saysStructured(headers []Header) bool {
-	const prefix = "application/cloudevents"
-	for _, h := range headers {
-		if len(h.Key) == len(contentTypeKey) && strings.EqualFold(h.Key, contentTypeKey) {
-			if string(h.Value) == ContentType {
-				return true
-			}
-			mediaType := bytes.TrimLeft(h.Value, " \t\"")
-			if len(mediaType) >= len(prefix) && bytes.EqualFold(mediaType[:len(prefix)], []byte(prefix)) {
-				return true
-			}
-		}
-	}
-	return false
-}
 
 func (env *envelope) readHeaders(headers []Header) {
 	*env = emptyEnvelope
@@ -100,38 +82,14 @@ func (env *envelope) readValue(value []byte) error {
 	}
 }
 
-// The prefixes of schema registries: the first byte, and the whole length.
-const (
-	confluentMagic, confluentBytes = 0, 5
-	glueMagic, glueBytes           = 3, 18
-)
-
-// unframe returns doc without what serializers put before their JSON: a schema
-// registry's prefix, and a byte-order mark.
-func unframe(doc []byte) (rest []byte, registry bool) {
-	switch {
-	case len(doc) >= confluentBytes && doc[0] == confluentMagic:
-		doc, registry = doc[confluentBytes:], true
-	case len(doc) >= glueBytes && doc[0] == glueMagic:
-		doc, registry = doc[glueBytes:], true
-	}
-	return bytes.TrimPrefix(doc, []byte("\ufeff")), registry
-}
-
 var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object")
 
 // scanFramed is [scanObject] for what may have a prefix.
 func scanFramed(doc []byte, members []member) error {
-	doc, registry := unframe(doc)
+	doc, registry := wire.Unframe(doc)
 	err := scanObject(doc, members)
 	if err != nil && registry {
 		return errBehindRegistry
 	}
 	return err
-}
-
-// Payload returns the value without any schema registry prefix or byte-order mark.
-func (r Record) Payload() []byte {
-	payload, _ := unframe(r.Value)
-	return payload
 }

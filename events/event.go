@@ -1,8 +1,8 @@
 // Package events defines the four vessel events and their form on Kafka:
 // CloudEvents 1.0 as JSON, structured or binary.
 //
-// [Decode] alone says what a record means. It depends on nothing but the
-// record, so a replay reads it just as the projector first did.
+// [Decode] depends on nothing but the record,
+// so a replay reads it just as the projector first did.
 package events
 
 import (
@@ -45,10 +45,10 @@ type Event struct {
 	Time    time.Time // decides between events: the later one wins
 	Data    Data
 	// Extensions are published with the event, and mean nothing to the tables.
-	// [Decode] leaves them out; see [ReadExtensions].
+	// [Event.UnmarshalJSON] sets them, and [Decode] does not.
 	Extensions Extensions
 	// Unknown is published as part of the data, and means nothing to the tables.
-	// [Event.UnmarshalJSON] sets it, and [Decode] does not.
+	// [Event.UnmarshalJSON] sets it. [Decode] does only for attributes in a shape that it cannot read.
 	Unknown UnknownFields
 }
 

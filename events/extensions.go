@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // Extensions is an event's CloudEvents extensions as a JSON object, such as
@@ -35,10 +37,10 @@ func (x Extensions) Get(name string) string {
 	return extensionText(all[name])
 }
 
-// ReadExtensions returns those of the structured event in value. It lower-cases
+// readExtensions returns those of the structured event in value. It lower-cases
 // their names, and leaves out the members that still cannot be extensions.
-func ReadExtensions(value []byte) Extensions {
-	doc, _ := unframe(value)
+func readExtensions(value []byte) Extensions {
+	doc, _ := wire.Unframe(value)
 	members, _ := Extensions(doc).parse() // invalid JSON has no extensions
 	kept := jsonObject{}
 	// In this order, a name that is already in lower case wins.

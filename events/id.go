@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // placeholders are what people write for no id, without spaces or punctuation.
@@ -100,6 +102,6 @@ func compact(s string) string {
 }
 
 func isPlaceholder(id string) bool {
-	word := strings.ToUpper(foldName(id))
+	word := strings.ToUpper(wire.FoldName(id))
 	return strings.Trim(word, "0") == "" || len(word) > 2 && strings.Trim(word, "X") == "" || id == "-1" || slices.Contains(placeholders, word) || id == `\N`
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -33,7 +33,7 @@ func (m *member) absent() bool {
 
 func (m *member) isNumber() bool {
 	if m.header {
-		return epochNumber.Match(m.raw)
+		return boundedNumber.Match(m.raw)
 	}
 	return m.raw[0] == '-' || '0' <= m.raw[0] && m.raw[0] <= '9'
 }
@@ -101,10 +101,25 @@ func unquote(quoted []byte) ([]byte, error) {
 
 // code reads text that some producers hold as an integer.
 func (f *fields) code(m *member) string {
-	if f.given(m) && m.isNumber() && !bytes.ContainsAny(m.raw, ".eE") {
-		return string(m.raw)
+	if f.given(m) && m.isNumber() {
+		if digits := wholeDigits(m.raw); !bytes.ContainsAny(digits, ".eE") {
+			return string(digits)
+		}
 	}
 	return f.text(m)
+}
+
+// wholeDigits returns the digits of a whole number that is written as a float, as
+// many serializers write them all. It returns anything else as it is.
+func wholeDigits(raw []byte) []byte {
+	if !bytes.ContainsAny(raw, ".eE") || !boundedNumber.Match(bytes.TrimPrefix(raw, []byte("-"))) {
+		return raw
+	}
+	n, _ := new(big.Rat).SetString(string(raw))
+	if digits := n.Num().String(); n.IsInt() && len(digits) <= MaxAttributeValueLength {
+		return []byte(digits)
+	}
+	return raw
 }
 
 func (f *fields) flag(m *member) bool {
@@ -134,24 +149,6 @@ func (f *fields) time(m *member) time.Time {
 	return t
 }
 
-// scanner reads JSON token by token, for the rare record that needs it.
-type scanner struct {
-	input   bytes.Buffer
-	decoder jsontext.Decoder
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
-// newScanner returns one at the start of doc, to be put back in scanners.
-func newScanner(doc []byte) *scanner {
-	s := scanners.Get().(*scanner)
-	s.input = *bytes.NewBuffer(doc)
-	s.decoder.Reset(&s.input, lenient...)
-	return s
-}
-
 var errTextFollows = errors.New("text follows the JSON object")
 
 func notAnObject(doc []byte) error {
@@ -159,7 +156,7 @@ func notAnObject(doc []byte) error {
 	case first == '"':
 		return errors.New("a JSON string, not a JSON object; it may have been serialized twice")
 	case first == '[':
-		return errors.New("a JSON array, not a JSON object")
+		return errors.New("a JSON array, not a JSON object; a batch is not read")
 	case bytes.HasPrefix(doc, []byte("\xff\xfe")), bytes.HasPrefix(doc, []byte("\xfe\xff")):
 		return errors.New("starts with the byte-order mark of UTF-16; JSON must be UTF-8")
 	case bytes.HasPrefix(doc, []byte("\x1f\x8b")):
@@ -178,9 +175,7 @@ func startsLikeBase64(doc []byte) bool {
 // syntaxError says where and why doc is not JSON. It leaves out the library's
 // path to the fault, which can be as long as the record.
 func syntaxError(doc []byte) error {
-	s := newScanner(doc)
-	defer scanners.Put(s)
-	_, err := s.decoder.ReadValue()
+	_, err := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)).ReadValue()
 	var syntax *jsontext.SyntacticError
 	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(err, &syntax) {
 		return errors.New("the JSON is cut off")

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // ParseID reads a vessel's id, from an event's subject or from a person. That is a
@@ -36,12 +38,6 @@ func parseID(s []byte) (ID, error) {
 		return ID{}, refuse("subject", "missing; it is the vessel's UUID, or KIND:VALUE like imo:9074729")
 	}
 	return parseKindAndValue(string(s))
-}
-
-// subjectOf returns the zero UUID if s is no id.
-func subjectOf(s string) uuid.UUID {
-	id, _ := ParseID(s)
-	return id.UUID
 }
 
 func parseUUID(s []byte) (uuid.UUID, bool) {
@@ -76,9 +72,9 @@ func parseKindAndValue(s string) (ID, error) {
 	kind, value := parts[1], strings.TrimSpace(parts[2])
 	_, isUUID := parseUUID([]byte(strings.Trim(value, "{}")))
 	switch {
-	case strings.HasPrefix(value, "/") || foldName(kind) == "urn":
+	case strings.HasPrefix(value, "/") || wire.FoldName(kind) == "urn":
 		return ID{}, refuse("subject", "%s is a URL or a URN; give the vessel's UUID, or KIND:VALUE like imo:9074729", quote(s))
-	case slices.Contains(labels, foldName(kind)) && (isUUID || strings.Contains(value, ":")):
+	case slices.Contains(labels, wire.FoldName(kind)) && (isUUID || strings.Contains(value, ":")):
 		return ID{}, refuse("subject", "%s would be another vessel than %s; leave out %s", quote(s), quote(value), quote(kind+":"))
 	}
 	id, err := NewID(kind, value)

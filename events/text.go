@@ -1,14 +1,14 @@
 package events
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // Limits on an event.
@@ -167,11 +167,4 @@ func visibility(v, fallback Visibility) (Visibility, error) {
 	return "", refuse("visibility", "%s is neither %s nor %s", quote(string(v)), AllCenters, CreationCenterOnly)
 }
 
-// quote shortens and escapes a producer's text, for a message.
-func quote(s string) string {
-	const most = 80
-	if utf8.RuneCountInString(s) > most {
-		return fmt.Sprintf("%.*q…", most, s)
-	}
-	return strconv.Quote(s)
-}
+func quote(s string) string { return wire.Quote(s) }

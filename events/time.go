@@ -29,7 +29,7 @@ var (
 	looseTime = regexp.MustCompile(
 		`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([Zz])| ?([+-]\d\d)(?::?(\d\d))?)?(?:\[[^\]]+\])?$`)
 	// The bounds keep exact arithmetic cheap on hostile input.
-	epochNumber = regexp.MustCompile(`^\d{1,20}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?$`)
+	boundedNumber = regexp.MustCompile(`^\d{1,20}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?$`)
 )
 
 // ParseTime reads RFC 3339 and its common relatives: a space for T, no
@@ -65,7 +65,7 @@ func ParseTime(s string) (time.Time, error) {
 // parseEpoch reads seconds below 1e11 and milliseconds from there on. It
 // avoids floats, which would misplace the microseconds.
 func parseEpoch(s string) (time.Time, error) {
-	if epochNumber.MatchString(s) {
+	if boundedNumber.MatchString(s) {
 		n, _ := new(big.Rat).SetString(s)
 		microsPerUnit := int64(1e6)
 		if n.Cmp(big.NewRat(1e11, 1)) >= 0 {

@@ -47,9 +47,9 @@ func unknownFields(kind Type, data object) UnknownFields {
 			unknown[m.name] = m.raw
 		}
 	}
-	if raw := unknown[attributesField]; kind == TypeCreated && raw != nil && (raw[0] == '{' || raw[0] == 'n') {
+	if entries, ok := attributeEntries(unknown[attributesField]); ok && kind == TypeCreated {
 		others := jsonObject{}
-		for _, m := range readObject(raw) {
+		for _, m := range entries {
 			if _, ok := m.attributeText(); !ok {
 				others[m.name] = m.raw
 			}

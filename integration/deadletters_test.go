@@ -126,6 +126,39 @@ func TestTheRecipeForDeadLettersClosesOnlyThoseThatWereMended(t *testing.T) {
 	s.OK("verify")
 }
 
+func TestEveryHideInARefusedBatchHides(t *testing.T) {
+	s := harness.New(t).Create(1)
+	var created, deletions []model.Event
+	for i := range 3000 {
+		vessel := s.Traffic.Cargo(fmt.Sprint("Tern ", i), model.Public)
+		created, deletions = append(created, vessel), append(deletions, s.Traffic.After(vessel, model.Deleted))
+	}
+	s.Topic.Send(created...)
+	s.Project()
+	s.CatchUp()
+
+	misspelt, last := deletions[0], deletions[len(deletions)-1]
+	misspelt.Type = "VesselDeleted"
+	batch := &kgo.Record{}
+	for _, e := range append(deletions[1:], misspelt) {
+		batch.Value = append(append(batch.Value, harness.Structured(e).Value...), '\n')
+	}
+	s.Topic.Producer().SendRaw(batch)
+	for _, e := range deletions[1:] {
+		s.Topic.Expect(model.Record{Event: e, Offset: batch.Offset, RefusedAt: batch.Timestamp})
+	}
+	s.Converge()
+	s.OK("verify")
+	if history := s.OK("history", last.Vessel.String()); !strings.Contains(history.Stdout, "several events") {
+		t.Errorf("the last vessel's history lacks the record:\n%s", history.Stdout)
+	}
+	if refusal := s.Feed("", "dead-letters", "dismiss", "--all").Exits(2); !strings.Contains(refusal.Stderr, misspelt.Vessel.String()) {
+		t.Errorf("dismiss does not name the vessel that shows:\n%s", refusal.Stderr)
+	}
+	s.OK("hide", misspelt.Vessel.String())
+	s.OK("dead-letters", "dismiss", "--all")
+}
+
 func TestManyDeadLettersAreNotScanned(t *testing.T) {
 	const letters = 1000
 	s := harness.New(t).Create(2)

@@ -31,10 +31,12 @@ var layers = []struct{ packages, forbidden string }{
 	{"kafka", "gocql|projector/events"},
 	{"internal/memory", drivers},
 	{"internal/await internal/changelog", drivers},
+	{"internal/ingest/salvage", notForReaders},
 	{"internal/store", drivers},
 	{"internal/topic", drivers},
 	{"projection", drivers},
 	{"events", drivers},
+	{"internal/wire", drivers},
 }
 
 const (

@@ -47,13 +47,24 @@ type Creation struct {
 }
 
 // beats picks the later Created. If both are one event and an earlier release stored one
-// copy, today's copy wins: it has attributes, and its narrowed text sorts first.
+// copy, today's copy wins: its narrowed text sorts first, it has more attributes,
+// and it has digits where that release kept a whole number's point or exponent.
 func (c *Creation) beats(o *Creation) bool {
-	if c.Mark != o.Mark {
+	if c.Mark != o.Mark || *c == *o {
 		return c.Mark.beats(o.Mark)
 	}
+	count, floatSigns := measure(c.Attributes)
+	otherCount, otherFloatSigns := measure(o.Attributes)
 	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center),
-		cmp.Compare(o.Attributes, c.Attributes)) < 0
+		cmp.Compare(otherCount, count), cmp.Compare(floatSigns, otherFloatSigns), cmp.Compare(o.Attributes, c.Attributes)) < 0
+}
+
+func measure(a events.Attributes) (count, floatSigns int) {
+	for _, value := range a.All() {
+		count++
+		floatSigns += strings.Count(value, ".") + strings.Count(value, "e") + strings.Count(value, "E")
+	}
+	return count, floatSigns
 }
 
 // Departure is the latest departure, or the latest

@@ -54,9 +54,15 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 	}
 	if len(showing) > 0 && !c.Force {
 		for _, r := range showing[:min(len(showing), maxFaults)] {
-			a.say("Partition %d, offset %d%s may have been meant to hide or delete %s, which still shows.", r.Partition, r.Offset, ofEra(r.Era), r.Subject)
+			record := fmt.Sprintf("Partition %d, offset %d%s", r.Partition, r.Offset, ofEra(r.Era))
+			for _, vessel := range r.Showing {
+				a.say("%s may have been meant to hide or delete %s, which still shows.", record, vessel)
+			}
+			if r.Unread {
+				a.say("%s was not read to its end, and the rest may hide or delete any vessel; ask its producer.", record)
+			}
 		}
-		return fmt.Errorf(`nothing was dismissed, as %d of them leave a vessel showing; "projector hide" or "projector delete" it, or pass --force`, len(showing))
+		return fmt.Errorf(`nothing was dismissed, as %d of them may leave a vessel showing; "projector hide" or "projector delete" it, or pass --force`, len(showing))
 	}
 	bar := a.progress()
 	defer bar.clear()

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -19,18 +19,30 @@ type Refusal struct {
 	store.DeadLetter
 	Source, Type string
 
-	event    events.Remains
-	doubtful bool // it counts as no hide, but may have been meant as one
+	events  []salvage.Event
+	several bool
+	effect  salvage.Effect
 }
 
-// Describe reads what it can of a refused event.
+// Describe reads what it can of a refused record.
 func Describe(d store.DeadLetter) Refusal {
-	event := events.Salvage(events.Record{Value: d.Value, Headers: d.Headers})
-	r := Refusal{DeadLetter: d, Source: event.Source, Type: string(event.Type), event: event, doubtful: isDoubtful(d, event)}
+	reading, effect := ingest.Reread(&d)
+	first := reading.Events[0]
+	r := Refusal{DeadLetter: d, Source: first.Source, Type: string(first.Type), events: reading.Events, several: reading.Several, effect: effect}
 	key, _ := uuid.ParseBytes(d.Key)
-	r.Subject = cmp.Or(d.Subject, event.Subject, key)
+	r.Subject = cmp.Or(d.Subject, first.Subject, key)
 	r.Key, r.Value, r.Headers = nil, nil, nil
 	return r
+}
+
+// Event returns what can be read of the record's event for that vessel, or else of its first.
+func (r Refusal) Event(vessel uuid.UUID) salvage.Event {
+	return r.events[max(0, slices.IndexFunc(r.events, func(e salvage.Event) bool { return e.Subject == vessel }))]
+}
+
+func (r Refusal) names(vessel uuid.UUID) bool {
+	return r.Subject == vessel || vessel != uuid.Nil && r.Event(vessel).Subject == vessel || slices.Contains(r.effect.Doubts, vessel) ||
+		slices.ContainsFunc(r.effect.Hides, func(h salvage.Hide) bool { return h.Vessel == vessel })
 }
 
 // RecordIDs returns the places of the records.
@@ -67,7 +79,7 @@ func (f Filter) Choose(ctx context.Context, letters store.DeadLetters) (chosen [
 			if d.Dismissed && !f.Dismissed || !strings.Contains(strings.ToLower(d.Reason), reason) {
 				continue
 			}
-			if r := Describe(d); (f.Source == "" || r.Source == f.Source) && (f.Subject == nil || r.Subject == *f.Subject) {
+			if r := Describe(d); (f.Source == "" || r.Source == f.Source) && (f.Subject == nil || r.names(*f.Subject)) {
 				chosen = append(chosen, r)
 			}
 		}
@@ -81,25 +93,4 @@ func (f Filter) Choose(ctx context.Context, letters store.DeadLetters) (chosen [
 	}
 	keepFirst()
 	return chosen, err
-}
-
-// Export gives write each chosen event in turn, as a line that "publish" reads.
-// It returns those whose records hold no whole JSON event.
-func Export(ctx context.Context, letters store.DeadLetters, chosen []Refusal, write func(line []byte)) (left []Refusal, err error) {
-	for ids := range slices.Chunk(RecordIDs(chosen), store.MaxKeys) {
-		records, err := letters.Get(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		slices.SortFunc(records, store.DeadLetter.Compare)
-		for _, d := range records {
-			line, ok := events.Record{Value: d.Value, Headers: d.Headers}.Structured()
-			if ok && !d.Truncated {
-				write(line)
-			} else {
-				left = append(left, Describe(d))
-			}
-		}
-	}
-	return left, nil
 }

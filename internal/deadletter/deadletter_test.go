@@ -96,7 +96,12 @@ func TestOnlyWhatDidNotCountAsAHideCanLeaveAVesselShowing(t *testing.T) {
 		"a null value":               {topic.Record{Key: []byte(public.String())}, true},
 		"a reveal":                   {topic.Record{Value: event("vessel.visibility_changed", public, `{"visibility":"all_centers"}`)}, false},
 		"a name like a deletion":     {topic.Record{Value: event("vessel.created", public, `{"name":"Deleted Orchid","visibility":"all_centers"}`)}, false},
-		"a Created that hides":       {topic.Record{Value: event("vessel.created", public, "{}")}, true},
+		"a batch of a reveal and a hide": {topic.Record{Value: slices.Concat(
+			event("vessel.visibility_changed", public, `{"visibility":"all_centers"}`), event("vessel.deleted", hidden, "null")), Timestamp: eight}, false},
+		"a misspelt deletion after a hide": {topic.Record{Value: slices.Concat(
+			event("vessel.deleted", hidden, "null"), event("VesselDeleted", public, "null")), Timestamp: eight}, true},
+		"one that an earlier release clipped": {topic.Record{Value: slices.Repeat([]byte(" "), events.MaxValueBytes), Truncated: true}, true},
+		"a Created that hides":                {topic.Record{Value: event("vessel.created", public, "{}")}, true},
 	} {
 		showing, err := deadletter.StillShowing(t.Context(), k.Rows, []deadletter.Refusal{deadletter.Describe(store.DeadLetter{Record: c.record})})
 		if err != nil || len(showing) > 0 != c.showing {

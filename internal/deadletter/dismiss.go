@@ -1,10 +1,8 @@
 package deadletter
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -19,42 +17,39 @@ type Vessels interface {
 	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
 }
 
-// restrictingType matches a type, however spelled, that can take a vessel out of sight.
-var restrictingType = regexp.MustCompile(`(?i)delet|remov|hid|visib|creat`)
-
-// isDoubtful is true of a misspelled type or visibility, a Created that restricts
-// its vessel, a null value, and unreadable Avro.
-func isDoubtful(d store.DeadLetter, event events.Remains) bool {
-	switch {
-	case event.Hides():
-		return d.Timestamp.IsZero() // then the hide may be dated too early to count
-	case event.Type == "":
-		return d.Value == nil || d.Truncated || bytes.IndexByte(d.Value, 0) >= 0 || event.Visibility == events.CreationCenterOnly
-	}
-	return event.Visibility != events.AllCenters && restrictingType.MatchString(string(event.Type))
+// Doubt is an open dead letter that may have been meant to hide or delete vessels that are public.
+type Doubt struct {
+	Refusal
+	Showing []uuid.UUID
+	// Unread says that a part of its record could not be read, so others may be showing too.
+	Unread bool
 }
 
-// StillShowing returns the open dead letters that may have been meant to hide or
-// delete a vessel that is public. A plain hide or deletion is not among them, as
-// it hid its vessel although it was refused.
-func StillShowing(ctx context.Context, rows Vessels, all []Refusal) (showing []Refusal, err error) {
-	doubtful := slices.DeleteFunc(slices.Clone(all), func(r Refusal) bool { return r.Dismissed || !r.doubtful })
-	for some := range slices.Chunk(doubtful, store.MaxKeys) {
-		ids := make([]uuid.UUID, len(some))
-		for i, r := range some {
-			ids[i] = r.Subject
-		}
-		vessels, err := rows.Vessels(ctx, ids)
+// StillShowing returns the doubts about all. A plain hide or deletion raises none,
+// as it hid its vessel although it was refused.
+func StillShowing(ctx context.Context, rows Vessels, all []Refusal) (doubts []Doubt, err error) {
+	open := slices.DeleteFunc(slices.Clone(all), func(r Refusal) bool { return r.Dismissed })
+	var doubted []uuid.UUID
+	for _, r := range open {
+		doubted = append(doubted, r.effect.Doubts...)
+	}
+	public := map[uuid.UUID]bool{}
+	for some := range slices.Chunk(doubted, store.MaxKeys) {
+		vessels, err := rows.Vessels(ctx, some)
 		if err != nil {
 			return nil, err
 		}
-		for _, r := range some {
-			if vessels[r.Subject].Visibility == events.AllCenters {
-				showing = append(showing, r)
-			}
+		for id, v := range vessels {
+			public[id] = v.Visibility == events.AllCenters
 		}
 	}
-	return showing, nil
+	for _, r := range open {
+		showing := slices.DeleteFunc(slices.Clone(r.effect.Doubts), func(id uuid.UUID) bool { return !public[id] })
+		if len(showing) > 0 || r.effect.Unread {
+			doubts = append(doubts, Doubt{r, showing, r.effect.Unread})
+		}
+	}
+	return doubts, nil
 }
 
 const dismissedAtOnce = 2000

@@ -21,7 +21,12 @@ type identity struct {
 }
 
 // identityOf reports false if too little could be read to know the event again.
-func identityOf(e events.Remains) (identity, bool) {
+// It does for a batch too, which one republished event does not mend.
+func identityOf(r Refusal) (identity, bool) {
+	if r.several {
+		return identity{}, false
+	}
+	e := r.events[0]
 	known := identity{id: e.ID, source: unescape(e.Source), subject: e.Subject}
 	switch e.Type {
 	case events.TypeCreated, events.TypeDepartureRecorded, events.TypeVisibilityChanged, events.TypeDeleted:
@@ -30,8 +35,8 @@ func identityOf(e events.Remains) (identity, bool) {
 	if e.ID != "" {
 		return known, e.Source != "" || e.Subject != uuid.Nil
 	}
-	known.time = e.Time.UnixMicro()
-	return known, e.Subject != uuid.Nil && known.kind != "" && !e.Time.IsZero()
+	known.time = e.Time().UnixMicro()
+	return known, e.Subject != uuid.Nil && known.kind != "" && !e.Time().IsZero()
 }
 
 // unescape undoes the percent-encoding that publishing gives a source.
@@ -72,7 +77,7 @@ func (s shape) of(e events.Event) (i identity) {
 func republished(ctx context.Context, scan ingest.Scan, all []Refusal) (found []Refusal, err error) {
 	latest, shapes := map[identity]topic.Record{}, map[shape]bool{}
 	for _, r := range all {
-		if i, ok := identityOf(r.event); ok {
+		if i, ok := identityOf(r); ok {
 			latest[i], shapes[i.shape()] = topic.Record{Offset: -1}, true
 		}
 	}
@@ -99,7 +104,7 @@ func republished(ctx context.Context, scan ingest.Scan, all []Refusal) (found []
 		return nil
 	})
 	for _, r := range all {
-		i, ok := identityOf(r.event)
+		i, ok := identityOf(r)
 		if last := latest[i]; ok && last.Offset >= 0 && (r.Era > 0 || !precedes(&last, &r.Record)) {
 			found = append(found, r)
 		}

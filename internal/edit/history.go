@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -94,7 +95,8 @@ func (ed Editor) storedEntries(ctx context.Context, id uuid.UUID) (map[store.Rec
 	}
 	entries := map[store.RecordID]Entry{}
 	for _, d := range deadLetters {
-		entries[d.ID()] = refusedEntry(d)
+		e := deadletter.Describe(d).Event(id)
+		entries[d.ID()] = refusedEntry(&d, events.Event{ID: e.ID, Source: e.Source}, e.Type)
 	}
 	f := journals[id].Merged()
 	for _, fact := range factsIn(f) {
@@ -131,8 +133,8 @@ func decides(f projection.Facts, m projection.Mark) bool {
 
 func topicEntry(r ingest.Judged) Entry {
 	if r.DeadLetter != nil {
-		entry := refusedEntry(*r.DeadLetter)
-		entry.Event.ID, entry.Event.Source, entry.Hides = r.Event.ID, r.Event.Source, r.Applies()
+		entry := refusedEntry(r.DeadLetter, r.Event, r.Type)
+		entry.Hides = r.Applies()
 		return entry
 	}
 	created := r.Facts.Created
@@ -143,10 +145,7 @@ func topicEntry(r ingest.Judged) Entry {
 	}
 }
 
-func refusedEntry(d store.DeadLetter) Entry {
-	r := events.Salvage(events.Record{Value: d.Value, Headers: d.Headers})
-	return Entry{
-		RecordID: d.ID(), Event: events.Event{ID: r.ID, Source: r.Source, Time: d.Timestamp},
-		Type: string(r.Type), Recorded: d.Timestamp, Refusal: d.Reason,
-	}
+func refusedEntry(d *store.DeadLetter, e events.Event, kind events.Type) Entry {
+	e.Time = d.Timestamp
+	return Entry{RecordID: d.ID(), Event: e, Type: string(kind), Recorded: d.Timestamp, Refusal: d.Reason}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -17,70 +18,82 @@ var (
 	errNoRegistry = &registry.UnreadableError{Cause: "what follows its schema registry prefix is not JSON; " +
 		"if it is Avro, give the projector the schema registry's URL, and replay with it"}
 	errTooLarge = &events.FieldError{Field: "value", Cause: fmt.Sprintf(
-		"the record is too large to read, and the limit for a value is %d KiB", events.MaxValueBytes>>10)}
+		"the record is too large to read; the limits are %d KiB for a value, and %d headers", events.MaxValueBytes>>10, topic.MaxHeaders)}
 )
 
-// decode returns a record's event, as [events.Decode] does, and the record with
-// any Avro turned into JSON. It also has the errors of [registry.Client.JSON].
-func decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (events.Event, events.Record, error) {
-	plain := asEventRecord(r)
-	if r.Truncated {
-		return events.Event{}, plain, errTooLarge
+// decoded is what a record holds.
+type decoded struct {
+	event   events.Event
+	value   []byte           // with any Avro turned into JSON
+	reading *salvage.Reading // nil for an event with data
+	unread  bool             // damaged or unreadable Avro seems to hold more events
+}
+
+// decodeJSON reads a record as if it had that value.
+func decodeJSON(r *topic.Record, value []byte) (d decoded, err error) {
+	d.value = value
+	tooLarge := r.Truncated || len(r.Headers) > topic.MaxHeaders
+	if !tooLarge {
+		d.event, err = events.Decode(events.Record{Value: value, Headers: r.Headers, Timestamp: r.Timestamp})
+		// Under another record's headers, a type that needs data lacks it, and so fails.
+		if _, deletion := d.event.Data.(events.Deleted); err == nil && (!deletion || len(r.Headers) == 0 || len(value) == 0) {
+			return d, nil
+		}
 	}
-	e, err := events.Decode(plain)
-	if _, deletion := e.Data.(events.Deleted); err == nil && !deletion {
-		return e, plain, nil
+	plain := *r
+	plain.Value = value
+	d.reading = salvage.Read(&plain)
+	if tooLarge {
+		return d, errTooLarge
 	}
+	d.event, err = d.reading.Review(d.event, err)
+	return d, err
+}
+
+// decode has the errors of [events.Decode] and of [registry.Client.JSON].
+func decode(ctx context.Context, r *topic.Record, schemas *registry.Client) (decoded, error) {
+	d, err := decodeJSON(r, r.Value)
+	if d.reading == nil {
+		return d, err
+	}
+	// Even under the headers of a deletion or a foreign type, Avro may be vessel events of its own.
+	types := bytes.Count(r.Value, []byte("vessel."))
 	refusal, refused := errors.AsType[*events.FieldError](err)
-	if !refused {
-		// A deletion or a foreign type needs no data, so its headers may be left over
-		// from another record, and the value a vessel event of its own.
-		if schemas == nil || !registry.Needed(r.Value) || !bytes.Contains(r.Value, []byte("vessel.")) {
-			return e, plain, err
-		}
-		doc, avroErr := schemas.JSON(ctx, r.Value, r.Timestamp)
-		if _, unreadable := errors.AsType[*registry.UnreadableError](avroErr); unreadable {
-			return e, plain, err
-		}
-		plain.Value = doc
-		e, err = events.Decode(plain)
-		return e, plain, cmp.Or(avroErr, err)
-	}
 	// Name the value's format only if the value is what was refused.
-	blamesValue := slices.Contains([]string{"value", "data", "specversion"}, refusal.Field) && len(r.Value) <= events.MaxValueBytes
+	blamesValue := refused && refusal != errTooLarge && len(r.Value) <= events.MaxValueBytes &&
+		slices.Contains([]string{"value", "data", "specversion"}, refusal.Field)
 	format := ""
 	if blamesValue {
-		format = otherFormat(plain)
+		format = otherFormat(r)
 	}
-	if !registry.Needed(r.Value) || !blamesValue && !mayHide(plain) {
+	kind := d.reading.Events[0].Type
+	mayHide := refused && (kind == events.TypeVisibilityChanged || kind == "")
+	if !blamesValue && !mayHide && types == 0 || !registry.Needed(r.Value) {
 		if format != "" {
 			err = &events.FieldError{Field: "value", Cause: format}
 		}
-		return e, plain, err
+		return d, err
 	}
 
 	doc, avroErr := avroToJSON(ctx, schemas, r)
-	if len(doc) > 0 {
-		plain.Value = doc // even a part of it may show that the event is a hide
+	if len(doc) > 0 { // even a part of it may show a hide
+		var jsonErr error
+		if d, jsonErr = decodeJSON(r, doc); blamesValue || !refused {
+			err = jsonErr
+		}
 	}
 	unreadable, isUnreadable := errors.AsType[*registry.UnreadableError](avroErr)
-	switch {
-	case isUnreadable && blamesValue:
-		err = &registry.UnreadableError{Cause: "value: " + cmp.Or(format, unreadable.Cause)}
-	case isUnreadable:
-		err = fmt.Errorf("%w; and its value: %w", err, avroErr)
-	case avroErr != nil:
-		err = avroErr
-	case blamesValue:
-		e, err = events.Decode(plain)
+	if !isUnreadable {
+		return d, cmp.Or(avroErr, err)
 	}
-	return e, plain, err
-}
-
-// mayHide reports whether only the Avro of a refused record can tell if it is a hide.
-func mayHide(r events.Record) bool {
-	kind := events.Salvage(r).Type
-	return kind == events.TypeVisibilityChanged || kind == ""
+	d.unread = types > 1 || d.reading != nil && d.reading.Several
+	switch {
+	case blamesValue:
+		err = &registry.UnreadableError{Cause: "value: " + cmp.Or(format, unreadable.Cause)}
+	case refused:
+		err = fmt.Errorf("%w; and its value: %w", refusal, avroErr)
+	}
+	return d, err
 }
 
 func avroToJSON(ctx context.Context, schemas *registry.Client, r *topic.Record) ([]byte, error) {
@@ -88,8 +101,4 @@ func avroToJSON(ctx context.Context, schemas *registry.Client, r *topic.Record) 
 		return nil, errNoRegistry
 	}
 	return schemas.JSON(ctx, r.Value, r.Timestamp)
-}
-
-func asEventRecord(r *topic.Record) events.Record {
-	return events.Record{Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp}
 }

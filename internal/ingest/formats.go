@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // otherFormat names the format of a value that could not be read, or returns ""
 // if it knows none.
-func otherFormat(r events.Record) string {
+func otherFormat(r *topic.Record) string {
 	const instead = "; send JSON, or Avro behind the 5-byte prefix of a Confluent-compatible registry"
-	if len(r.Value) == 0 || json.Valid(r.Payload()) {
+	if payload, _ := wire.Unframe(r.Value); len(r.Value) == 0 || json.Valid(payload) {
 		return ""
 	}
 	saysAvro := false

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -27,6 +28,11 @@ type Verdict struct {
 	Recorded    int64  // the record's timestamp in milliseconds, or 0
 	Unkeyed     bool   // the key of an accepted event is not its vessel's UUID
 	TraceParent string // if asked for
+	// OddAttributes is the source of a Created whose attributes have a shape that is not read.
+	OddAttributes string
+
+	// OtherHides has the facts of the hides after the first, in a refused record with several.
+	OtherHides []Verdict
 
 	DeadLetter *store.DeadLetter
 	// NeedsSchema marks a dead letter whose verdict could differ with another registry.
@@ -52,29 +58,34 @@ func Judge(ctx context.Context, r *topic.Record, o Options) (v Verdict, err erro
 	return v, err
 }
 
-// judge fills in an empty verdict, and returns the event as [Judged] has it.
-func (v *Verdict) judge(ctx context.Context, r *topic.Record, o Options) (events.Event, error) {
-	e, plain, err := decode(ctx, r, o.Registry)
-	if err == nil {
+// judge fills in an empty verdict. What it returns has a reading if the record is refused.
+func (v *Verdict) judge(ctx context.Context, r *topic.Record, o Options) (decoded, error) {
+	d, err := decode(ctx, r, o.Registry)
+	if e := &d.event; err == nil {
 		key, _ := uuid.ParseBytes(r.Key) // no event has the zero UUID
-		v.Vessel, v.Facts = e.Subject, projection.FactsOf(e, r.Partition, r.Offset)
+		v.Vessel, v.Facts = e.Subject, projection.FactsOf(*e, r.Partition, r.Offset)
 		v.Recorded, v.Unkeyed = max(0, r.Timestamp.UnixMilli()), key != e.Subject
-		if o.Traces {
-			v.TraceParent = events.TraceParent(plain)
+		if e.Unknown != "" {
+			v.OddAttributes = fmt.Sprintf("%.200s", e.Source)
 		}
-		return e, nil
+		if o.Traces {
+			v.TraceParent = events.TraceParent(events.Record{Value: d.value, Headers: r.Headers})
+		}
+		return d, nil
 	}
 	if foreign, ok := errors.AsType[*events.ForeignError](err); ok {
 		v.ForeignType = fmt.Sprintf("%.200s", foreign.Type)
-		return events.Event{}, nil
+		return d, nil
 	}
 	_, invalid := errors.AsType[*events.FieldError](err)
-	_, needsSchema := errors.AsType[*registry.UnreadableError](err)
-	if !invalid && !needsSchema {
-		return events.Event{}, err
+	_, v.NeedsSchema = errors.AsType[*registry.UnreadableError](err)
+	if !invalid && !v.NeedsSchema {
+		return d, err
 	}
-	remains := events.Salvage(plain)
-	v.refuse(r, remains, err)
-	v.NeedsSchema = needsSchema
-	return events.Event{ID: remains.ID, Source: remains.Source, Subject: remains.Subject}, nil
+	if d.reading == nil { // the Avro starts with a valid event
+		d.reading = salvage.Read(&topic.Record{Value: d.value, Headers: r.Headers, Timestamp: r.Timestamp})
+	}
+	d.reading.Unread = d.reading.Unread || d.unread
+	v.refuse(r, d.reading, err)
+	return d, nil
 }

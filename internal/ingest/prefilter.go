@@ -40,20 +40,21 @@ func (p *prefilter) rulesOut(r *topic.Record) bool {
 
 // mayBeEncoded reports whether a value could hold a UUID other than as plain
 // text: in Avro, behind JSON's escapes, or in an event wrapped in base64, which
-// starts with "ey" or "ew".
+// starts with "ey" or "ew", or with "W" for an array.
 func mayBeEncoded(value []byte) bool {
-	return len(value) > 0 && value[0] != '{' || bytes.IndexByte(value, '\\') >= 0 || followsE(value, 'y') || followsE(value, 'w')
+	return len(value) > 0 && value[0] != '{' || bytes.IndexByte(value, '\\') >= 0 ||
+		hasPair(value, 'e', 'y') || hasPair(value, 'e', 'w') || hasPair(value, '"', 'W')
 }
 
-// followsE reports whether text has an "e" and then letter. It searches for
-// letter, which is much rarer than "e".
-func followsE(text []byte, letter byte) bool {
+// hasPair reports whether text has first and then letter. It searches for
+// letter, which is much the rarer.
+func hasPair(text []byte, first, letter byte) bool {
 	for {
 		i := bytes.IndexByte(text, letter)
 		if i < 0 {
 			return false
 		}
-		if i > 0 && text[i-1] == 'e' {
+		if i > 0 && text[i-1] == first {
 			return true
 		}
 		text = text[i+1:]

@@ -4,57 +4,72 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
+	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// hideHeader is added to a clipped dead letter if what is left of it would give
-// another hide than the whole record did. It holds a [hide].
-const hideHeader = "projector-hide"
+// effectHeader is added to a dead letter whose own bytes do not show the record's
+// [salvage.Effect], because they are clipped or in Avro.
+const effectHeader = "projector-effect"
 
-// hide is what a refused record does to a vessel. The zero hide does nothing.
-type hide struct {
-	Vessel uuid.UUID `json:"vessel"`
-	Time   int64     `json:"time"` // in microseconds
-}
+// maxNoted bounds each list in that header. The journal has all of the hides.
+const maxNoted = 1000
 
-// refuse gives v a dead letter, and the facts of a hide if the record counts as one.
-func (v *Verdict) refuse(r *topic.Record, remains events.Remains, reason error) {
-	h, kept := hideOf(r, remains), clip(*r)
-	if kept.Truncated && h != hideOf(&kept, events.Salvage(asEventRecord(&kept))) {
-		note, _ := json.Marshal(h) // a UUID and a number always encode
-		kept.Headers = append(kept.Headers, topic.Header{Key: hideHeader, Value: note})
-	}
+const severalEvents = "value: several events in one record; a batch is not applied, so publish each event as a record of its own"
+
+// refuse gives v a dead letter, and the facts of each hide that the record counts as.
+func (v *Verdict) refuse(r *topic.Record, reading *salvage.Reading, reason error) {
 	key, _ := uuid.ParseBytes(r.Key)
-	v.DeadLetter = &store.DeadLetter{Record: kept, Reason: reason.Error(), Subject: cmp.Or(h.Vessel, remains.Subject, key)}
-	if h.Vessel != uuid.Nil {
-		v.Vessel, v.Recorded = h.Vessel, max(0, r.Timestamp.UnixMilli())
-		v.Facts.Hidden = projection.Mark{Time: h.Time, Partition: int32(r.Partition), Offset: r.Offset}
+	letter := &store.DeadLetter{Record: clip(*r), Reason: reason.Error(), Subject: cmp.Or(reading.Events[0].Subject, key)}
+	if reading.Several {
+		letter.Reason = severalEvents
 	}
+	effect, noted := notedEffect(r)
+	if !noted || !r.Truncated {
+		effect = reading.Effect(letter.Subject)
+	}
+	if letter.Truncated || registry.Needed(r.Value) {
+		note, _ := json.Marshal(salvage.Effect{ // UUIDs and numbers always encode
+			Hides: effect.Hides[:min(len(effect.Hides), maxNoted)], Doubts: effect.Doubts[:min(len(effect.Doubts), maxNoted)],
+			Unread: effect.Unread || len(effect.Doubts) > maxNoted,
+		})
+		letter.Headers = append(letter.Headers, topic.Header{Key: effectHeader, Value: note})
+	}
+	if len(effect.Hides) > 0 {
+		hides := make([]Verdict, len(effect.Hides))
+		for i, h := range effect.Hides {
+			hides[i] = Verdict{Vessel: h.Vessel, Facts: h.Facts(r), Recorded: max(0, r.Timestamp.UnixMilli())}
+		}
+		v.Vessel, v.Facts, v.Recorded, v.OtherHides = hides[0].Vessel, hides[0].Facts, hides[0].Recorded, hides[1:]
+	}
+	// Operators hide a doubtful dead letter's vessel by this subject.
+	letter.Subject = cmp.Or(v.Vessel, cmp.Or(effect.Doubts...), letter.Subject)
+	v.DeadLetter = letter
 }
 
-// hideOf dates a hide by its record. If that has no timestamp it takes the event's
-// own time, and failing that the earliest, so that a reveal can still undo it.
-func hideOf(r *topic.Record, remains events.Remains) (h hide) {
-	for _, header := range slices.Backward(r.Headers) {
-		if r.Truncated && header.Key == hideHeader && json.Unmarshal(header.Value, &h) == nil {
-			return h
-		}
+func notedEffect(r *topic.Record) (effect salvage.Effect, noted bool) {
+	if last := len(r.Headers) - 1; last >= 0 && r.Headers[last].Key == effectHeader {
+		noted = json.Unmarshal(r.Headers[last].Value, &effect) == nil
 	}
-	switch recorded := r.Timestamp.UnixMilli(); {
-	case !remains.Hides():
-		return hide{}
-	case recorded > 0:
-		return hide{remains.Subject, time.UnixMilli(recorded).UnixMicro()}
+	return effect, noted
+}
+
+// Reread returns the events in what a dead letter keeps of its record, and the
+// effect of the whole record. It needs no registry.
+func Reread(d *store.DeadLetter) (*salvage.Reading, salvage.Effect) {
+	reading := salvage.Read(&d.Record)
+	effect, noted := notedEffect(&d.Record)
+	if !noted {
+		key, _ := uuid.ParseBytes(d.Key)
+		effect = reading.Effect(cmp.Or(d.Subject, key))
 	}
-	return hide{remains.Subject, max(1, remains.Time.UnixMicro())}
+	return reading, effect
 }
 
 const headerOverhead = 40
@@ -77,8 +92,12 @@ func clip(r topic.Record) topic.Record {
 	}
 	headers, room := r.Headers, events.MaxValueBytes
 	r.Key, r.Value, r.Headers = keep(r.Key), keep(r.Value), nil
-	for _, h := range headers {
+	r.Truncated = r.Truncated || len(headers) > topic.MaxHeaders
+	for _, h := range headers[:min(len(headers), topic.MaxHeaders)] {
 		size := headerOverhead + len(h.Key) + len(h.Value)
+		if h.Key == effectHeader { // only the projector's own may be believed
+			continue
+		}
 		if size > room {
 			r.Truncated = true
 			continue

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,9 +10,11 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // ErrNeedsSchema means that a scan lacks the schema of a record that the
@@ -30,7 +33,7 @@ type Scan struct {
 	DeadLetters DeadLetters      // the projector's
 
 	// Wanted, if set, limits the scan to some vessels. It is called concurrently.
-	// A dead letter counts as its Subject's, which may be the zero UUID.
+	// A dead letter counts as its Subject's, which may be the zero UUID, and as that of each event in it.
 	Wanted func(uuid.UUID) bool
 	// Only, if set, limits it to one vessel, and spares decoding most other records.
 	Only uuid.UUID
@@ -38,13 +41,15 @@ type Scan struct {
 	Progress func(done, total int64)
 }
 
-// Judged is a record and the verdict on it.
+// Judged is a record and the verdict on it, for one vessel. A refused record comes
+// once for each vessel that it names, and has no OtherHides.
 type Judged struct {
 	Verdict
 	Record *topic.Record
 	// Event has no Data if it was refused, and then only what could be read of
 	// its ID, Source and Subject.
 	Event events.Event
+	Type  events.Type // as written
 }
 
 const (
@@ -97,17 +102,22 @@ func (s Scan) judgeAll(ctx context.Context, records []topic.Record, visit func([
 			if prefilter.rulesOut(j.Record) {
 				continue
 			}
-			var err error
-			if j.Event, err = j.judge(ctx, j.Record, Options{Registry: s.Registry}); err != nil {
+			d, err := j.judge(ctx, j.Record, Options{Registry: s.Registry})
+			if err != nil {
 				return err
 			}
+			if j.DeadLetter == nil {
+				if j.ForeignType == "" && s.wants(j.Vessel) {
+					j.Event, j.Type = d.event, d.event.Data.Type()
+					judged = append(judged, j)
+				}
+				continue
+			}
 			// A record with no readable subject may be a wanted vessel's, whatever its key says.
-			if j.NeedsSchema && (j.Event.Subject == uuid.Nil || s.wants(j.Event.Subject)) {
+			if subject := d.reading.Events[0].Subject; j.NeedsSchema && (subject == uuid.Nil || s.wants(subject)) {
 				needSchema = append(needSchema, j.DeadLetter.ID())
 			}
-			if j.DeadLetter != nil && s.wants(j.DeadLetter.Subject) || j.Event.Data != nil && s.wants(j.Vessel) {
-				judged = append(judged, j)
-			}
+			judged = s.appendRefused(judged, j, d.reading.Events)
 		}
 		if err := s.checkRefused(ctx, needSchema); err != nil {
 			return err
@@ -119,6 +129,32 @@ func (s Scan) judgeAll(ctx context.Context, records []topic.Record, visit func([
 		}
 	}
 	return nil
+}
+
+// appendRefused appends a refused record once for each wanted vessel that it names.
+func (s Scan) appendRefused(judged []Judged, refused Judged, held []salvage.Event) []Judged {
+	hidden := map[uuid.UUID]projection.Facts{refused.Vessel: refused.Facts}
+	for _, hide := range refused.OtherHides {
+		hidden[hide.Vessel] = hidden[hide.Vessel].Merge(hide.Facts)
+	}
+	refused.OtherHides = nil
+	places := map[uuid.UUID]int{}
+	for _, e := range held {
+		vessel := cmp.Or(e.Subject, refused.DeadLetter.Subject)
+		if !s.wants(vessel) {
+			continue
+		}
+		j := refused
+		j.Vessel, j.Facts = vessel, hidden[vessel]
+		j.Event, j.Type = events.Event{ID: e.ID, Source: e.Source, Subject: e.Subject}, e.Type
+		if place, seen := places[vessel]; !seen {
+			places[vessel] = len(judged)
+			judged = append(judged, j)
+		} else if e.Hides() {
+			judged[place] = j
+		}
+	}
+	return judged
 }
 
 func (s Scan) wants(id uuid.UUID) bool {

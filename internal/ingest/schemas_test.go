@@ -126,7 +126,7 @@ func TestSchemasThatRegistriesServeAreRead(t *testing.T) {
 	}
 }
 
-func TestAvroAttributesAreAMapOrARecord(t *testing.T) {
+func TestAvroAttributesAreReadInEachShape(t *testing.T) {
 	fake := harness.NewRegistry(t)
 	own, o := fake.RegisterAPI(api), connect(t, registry.Config{URL: fake.URL()})
 	created := func(attributes object) object {
@@ -135,12 +135,21 @@ func TestAvroAttributesAreAMapOrARecord(t *testing.T) {
 	asRecord := fake.Register(record("C", "name", `"string"`, "category", `"string"`, "creation_center", `"string"`, "attributes",
 		record("A", "IMO", `"long"`, "draught", `"float"`, "ice", `"boolean"`, "flag", `["null","string"]`, "owners", arrayOf(`"string"`),
 			"length", `{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}`)))
+	asEntries := fake.Register(record("C", "name", `"string"`, "category", `"string"`, "creation_center", `"string"`, "attributes",
+		arrayOf(record("Entry", "key", `"string"`, "value", `["null","string"]`))))
+	listed := created(nil)
+	listed["attributes"] = []any{object{"key": "mmsi", "value": "227100097"}}
+	cloudEvent := fake.Register(record("CloudEvent", "attribute", `{"type":"map","values":"string"}`,
+		"data", `{"type":"map","values":["string",`+record("Data", "value", `{"type":"map","values":"double"}`)+`]}`))
+	nested := created(object{"Data": object{"value": object{"imo": 9100102.0}}})
 	byIMO := envelope(events.TypeCreated, object{"vessel.Created": created(object{"imo": "9074729"})})
 	byIMO["subject"] = "imo:9074729"
 
 	for want, r := range map[string]*topic.Record{
-		`{"flag":"MT"}`:     binary(events.TypeCreated, own["created"](created(object{"Flag": "MT"}))),
-		`{"imo":"9074729"}`: whole(own["event"](byIMO)),
+		`{"flag":"MT"}`:        binary(events.TypeCreated, own["created"](created(object{"Flag": "MT"}))),
+		`{"mmsi":"227100097"}`: binary(events.TypeCreated, asEntries(listed)),
+		`{"imo":"9100102"}`:    whole(cloudEvent(object{"attribute": attributes(events.TypeCreated), "data": nested})),
+		`{"imo":"9074729"}`:    whole(own["event"](byIMO)),
 		`{"draught":"7.1","ice":"true","imo":"9074729","length":"-99.5"}`: binary(events.TypeCreated, asRecord(created(
 			object{"IMO": 9074729, "draught": float32(7.1), "ice": true, "flag": nil, "owners": []string{"a"}, "length": big.NewRat(-199, 2)}))),
 	} {
@@ -213,6 +222,10 @@ func TestAForbiddenSchemaIsADeadLetterOnlyIfTheLoginWorks(t *testing.T) {
 		return forbidden
 	})
 	r, config := whole(harness.Framed(7, 1)), registry.Config{URL: fake.URL(), Patience: 1}
+	if _, err := ingest.Judge(t.Context(), r, connect(t, config)); err == nil {
+		t.Error("a user who is shown no subject got a verdict")
+	}
+	fake.Register(`"string"`)
 	if v := judge(t, r, connect(t, config)); !v.NeedsSchema || !strings.Contains(v.DeadLetter.Reason, "403") {
 		t.Errorf("got %+v", v.DeadLetter)
 	}

@@ -73,6 +73,9 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 			if v.Applies() && err == nil {
 				err = feed(ingest.Verdict{Vessel: v.Vessel, Facts: v.Facts}, stored.Era)
 			}
+			for j := 0; j < len(v.OtherHides) && err == nil; j++ {
+				err = feed(ingest.Verdict{Vessel: v.OtherHides[j].Vessel, Facts: v.OtherHides[j].Facts}, stored.Era)
+			}
 		}
 		return err
 	})

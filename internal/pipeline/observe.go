@@ -80,15 +80,28 @@ func (r *runner) logDeadLetters(letters []store.DeadLetter) {
 	}
 }
 
-// maxSkippedTypes keeps a producer that makes up types from filling memory and the log.
-const maxSkippedTypes = 1000
+// warning is logged once for each value.
+type warning struct{ message, key, value string }
 
-// logSkipped names each of others' types once, as it may be a misspelling of ours.
-func (p *pipeline) logSkipped(types map[string]bool) {
-	for name := range types {
-		if !p.skippedTypes[name] && len(p.skippedTypes) < maxSkippedTypes {
+const (
+	skippedType   = `skipping events of a type that does not have "vessel" in it` // it may be a misspelling of ours
+	oddAttributes = "ignoring attributes that are not an object, a list of key and value entries, or the JSON text of either"
+)
+
+// maxWarnings keeps a producer that makes up types or sources from filling memory and the log.
+const maxWarnings = 1000
+
+func (r *round) warn(w warning) {
+	if len(r.warnings) < maxWarnings {
+		r.warnings[w] = true
+	}
+}
+
+func (p *pipeline) logOnce(warnings map[warning]bool) {
+	for w := range warnings {
+		if name := w.key + "=" + w.value; !p.skippedTypes[name] && len(p.skippedTypes) < maxWarnings {
 			p.skippedTypes[name] = true
-			p.Log.Warn("skipping events of a type that does not have \"vessel\" in it", "type", name)
+			p.Log.Warn(w.message, w.key, w.value)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type round struct {
 
 	applied, skipped, unkeyed, needSchema int
 	links                                 links
-	skippedTypes                          map[string]bool
+	warnings                              map[warning]bool
 }
 
 type vesselIn struct {
@@ -55,7 +55,7 @@ func advance(reached, later map[int]progress) {
 
 func newRound() *round {
 	return &round{
-		vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, skippedTypes: map[string]bool{},
+		vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, warnings: map[warning]bool{},
 		changed: map[int][]*waiting{}, midFetch: map[int]bool{}, elsewhere: map[vesselIn]bool{},
 	}
 }
@@ -94,6 +94,12 @@ func (r *round) add(b batch) {
 		if v.Applies() {
 			r.merge(v, b.partition)
 		}
+		for j := range v.OtherHides {
+			r.merge(&v.OtherHides[j], b.partition)
+		}
+		if v.OddAttributes != "" {
+			r.warn(warning{oddAttributes, "source", v.OddAttributes})
+		}
 		switch {
 		case v.DeadLetter != nil:
 			r.deadLetters = append(r.deadLetters, *v.DeadLetter)
@@ -103,9 +109,7 @@ func (r *round) add(b batch) {
 			}
 		case v.ForeignType != "":
 			r.skipped++
-			if len(r.skippedTypes) < maxSkippedTypes {
-				r.skippedTypes[v.ForeignType] = true
-			}
+			r.warn(warning{skippedType, "type", v.ForeignType})
 		case !b.stored:
 			r.links.add(v.TraceParent)
 			r.applied++
@@ -192,7 +196,7 @@ func (p *pipeline) count(r *round, err error) error {
 	m.Refused.Add(float64(len(r.deadLetters)))
 	m.Skipped.Add(float64(r.skipped))
 	m.Unkeyed.Add(float64(r.unkeyed))
-	p.logSkipped(r.skippedTypes)
+	p.logOnce(r.warnings)
 	return nil
 }
 

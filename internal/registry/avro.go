@@ -28,6 +28,8 @@ type converter struct {
 	values  int
 	err     error
 	sound   int // how much of out was written before err
+	// inEnvelope says that the value is in CloudEvents' own Avro format.
+	inEnvelope bool
 }
 
 // toJSON returns, beside an error, the JSON as far as the data could be read.
@@ -96,6 +98,11 @@ func (c *converter) value(s *schema, depth int) {
 }
 
 func (c *converter) record(s *schema, depth int) {
+	// That format wraps each object inside the data in a record with one field.
+	if c.inEnvelope && len(s.fields) == 1 && s.fields[0].name == "value" && s.fields[0].schema.kind == "map" && !s.fields[0].encrypted {
+		c.value(s.fields[0].schema, depth+1)
+		return
+	}
 	c.out = append(c.out, '{')
 	for i := 0; i < len(s.fields) && c.err == nil; i++ {
 		f := s.fields[i]
@@ -112,6 +119,7 @@ func (c *converter) record(s *schema, depth int) {
 			c.hideEncrypted(valueAt)
 		case depth == 0 && f.name == "attribute" && holdsEnvelope(s, value):
 			c.out = append(c.out[:nameAt], value[1:len(value)-1]...)
+			c.inEnvelope = true
 		}
 	}
 	c.out = append(c.out, '}')

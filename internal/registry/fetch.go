@@ -83,21 +83,22 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 	// The reply's text is left out, as it could repeat the credentials.
 	status := fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	if reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden {
-		return answer{}, fault.Permanent("%s; check the user, the password, and that the user may list subjects", status)
+		return answer{}, fault.Permanent("%s; check the user, the password, and that the user may read the topic's subjects", status)
 	}
 	return answer{}, errors.New(status)
 }
 
-// loginWorks reports whether the registry grants some other request.
+// loginWorks reports whether the registry grants some other request. An empty list
+// of subjects proves nothing, because some registries give that to a user with no grants.
 func (c *Client) loginWorks(ctx context.Context) bool {
 	if c.served != 0 {
 		if _, err := c.api.SchemaByID(ctx, c.served); err == nil {
 			return true
 		}
 	}
-	_, err := c.api.Subjects(ctx)
+	subjects, err := c.api.Subjects(ctx)
 	_, tooMany := errors.AsType[*http.MaxBytesError](err)
-	return err == nil || tooMany
+	return len(subjects) > 0 || tooMany
 }
 
 var errTooLarge = unreadable("is beyond the limit of %d MiB and %d references", maxSchemaBytes>>20, maxReferences)

@@ -23,7 +23,11 @@ func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) err
 	if err != nil {
 		return err
 	}
-	missing, err := ingest.WithoutDeadLetter(ctx, p.Keyspace.DeadLetters, deadletter.RecordIDs(showing))
+	var doubted []store.RecordID
+	for _, doubt := range showing {
+		doubted = append(doubted, doubt.ID())
+	}
+	missing, err := ingest.WithoutDeadLetter(ctx, p.Keyspace.DeadLetters, doubted)
 	if err != nil {
 		return err
 	}

@@ -110,9 +110,12 @@ func (p *pass) readTopic(ctx context.Context) error {
 		var refused []store.DeadLetter
 		for i := range judged {
 			v := &judged[i].Verdict
-			if v.NeedsSchema {
+			switch {
+			case v.DeadLetter == nil:
+			case i > 0 && v.DeadLetter == judged[i-1].DeadLetter: // the same record, for another vessel
+			case v.NeedsSchema:
 				p.needSchema++
-			} else if v.DeadLetter != nil {
+			default:
 				refused = append(refused, *v.DeadLetter)
 			}
 			if v.Applies() {

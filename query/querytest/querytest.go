@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -171,12 +173,13 @@ func (p *Projector) write(ctx context.Context, r record) ([]store.Change, error)
 		if err := k.DeadLetters.Store(ctx, []store.DeadLetter{{Record: r.Record, Reason: r.refusal, Subject: id}}); err != nil {
 			return nil, err
 		}
-		if !hides(r.event.Data) {
+		// A refused hide or deletion still hides.
+		hides := salvage.Read(&r.Record).Effect(id).Hides
+		i := slices.IndexFunc(hides, func(h salvage.Hide) bool { return h.Vessel == id })
+		if i < 0 {
 			return nil, nil
 		}
-		// A refused hide or deletion still hides, from when it reached the topic.
-		hide := events.Event{Time: r.Timestamp, Data: events.VisibilityChanged{Visibility: events.CreationCenterOnly}}
-		facts = projection.FactsOf(hide, 0, r.Offset)
+		facts = hides[i].Facts(&r.Record)
 	}
 	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
 	if err != nil {
@@ -194,8 +197,4 @@ func (p *Projector) write(ctx context.Context, r record) ([]store.Change, error)
 	}
 	_, err = k.Rows.Write(ctx, []projection.Plan{plan})
 	return []store.Change{change}, errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
-}
-
-func hides(data events.Data) bool {
-	return data == events.Deleted{} || data == events.VisibilityChanged{Visibility: events.CreationCenterOnly}
 }

@@ -1,0 +1,153 @@
+// Package salvage reads a record leniently, into a list of the events that it may
+// hold: misspelled, wrapped, batched, cut off or not quite JSON.
+//
+// A refused record's reason, the vessels that it hides, and the doubt that stops
+// its dismissal all come from that list.
+package salvage
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/projection"
+)
+
+// Event is what can be read of an event. A field that cannot be read is zero.
+type Event struct {
+	ID, Source string
+	Type       events.Type // as written, so it may be none of the four
+	Subject    uuid.UUID
+
+	visibility events.Visibility
+	time       string
+	quoted     bool // it stands inside another event's data
+}
+
+// Hides reports whether the sender plainly wanted a vessel out of sight. Such an
+// event counts as a hide, although it is refused.
+func (e Event) Hides() bool { return e.Subject != uuid.Nil && !e.quoted && hides(e.Type, e.visibility) }
+
+func hides(kind events.Type, visibility events.Visibility) bool {
+	return kind == events.TypeDeleted || kind == events.TypeVisibilityChanged && visibility == events.CreationCenterOnly
+}
+
+// Time returns the event's own time, if that is valid.
+func (e Event) Time() time.Time {
+	// The decoder has the rules for times, so give it an event with nothing else in doubt.
+	probe := events.Record{Headers: []events.Header{
+		{Key: "ce_specversion", Value: []byte("1.0")}, {Key: "ce_type", Value: []byte(events.TypeDeleted)},
+		{Key: "ce_id", Value: []byte("1")}, {Key: "ce_source", Value: []byte("/")},
+		{Key: "ce_subject", Value: []byte(uuid.Max.String())}, {Key: "ce_time", Value: []byte(e.time)},
+	}}
+	if decoded, err := events.Decode(probe); err == nil {
+		return decoded.Time
+	}
+	return time.Time{}
+}
+
+// Reading is the events that a record may hold. It points into the record.
+type Reading struct {
+	// Events is never empty. The first stands for the record, even if nothing could be read of it.
+	Events []Event
+	// Several says that the record is a batch.
+	Several bool
+	// Unread says that a part of the record, which could hold more events, is past a limit or cut away.
+	Unread bool
+
+	record  topic.Record
+	inValue []Event // the vessel events there
+	first   object
+	wrapper string
+}
+
+// Read parses a record. An event in the value comes before the headers, which may
+// be left over from another record.
+func Read(record *topic.Record) *Reading {
+	var p parser
+	says := p.document(record.Value[:min(len(record.Value), maxBytes)])
+	for i := range p.quoted {
+		p.quoted[i].quoted = true
+	}
+	r := &Reading{
+		Several: len(p.found) > 1 || p.outermost > 1,
+		// A dead letter keeps just so much of a longer value.
+		Unread: p.unread || len(record.Value) > maxBytes || record.Truncated && len(record.Value) == events.MaxValueBytes,
+		record: *record, inValue: append(p.found, p.quoted...), first: p.first, wrapper: p.wrapper,
+	}
+	r.record.Headers = record.Headers[:min(len(record.Headers), topic.MaxHeaders)]
+	if len(p.found) == 0 {
+		own := object{visibility: says}
+		for _, h := range Attributes(r.record.Headers) {
+			own.add(h.Key, bytes.Trim(h.Value, `"`), "")
+		}
+		if !own.has("type") || p.first.has("specversion") && p.first.has("type") {
+			own = p.first
+		}
+		r.Events = []Event{own.event()}
+		r.Unread = r.Unread || len(record.Headers) > topic.MaxHeaders || record.Truncated && len(record.Headers) == topic.MaxHeaders
+	}
+	r.Events = slices.Concat(r.Events, r.inValue, p.others)
+	return r
+}
+
+// Effect is what a refused record means for vessels. A dead letter may keep it as JSON.
+type Effect struct {
+	Hides []Hide `json:"hides,omitempty"`
+	// Doubts is the vessels that it does not hide, but may have been meant to.
+	Doubts []uuid.UUID `json:"doubts,omitempty"`
+	// Unread says that any other vessel may be in doubt too.
+	Unread bool `json:"unread,omitempty"`
+}
+
+// Hide is a vessel that a refused record hides.
+type Hide struct {
+	Vessel uuid.UUID `json:"vessel"`
+	Time   int64     `json:"time"` // in microseconds
+}
+
+// Facts returns those of the hide, in that record.
+func (h Hide) Facts(r *topic.Record) projection.Facts {
+	return projection.Facts{Hidden: projection.Mark{Time: h.Time, Partition: int32(r.Partition), Offset: r.Offset}}
+}
+
+// Effect takes the vessel to doubt for an event that names none.
+//
+// A hide is dated by its record. If that has no timestamp it takes the event's own
+// time, and failing that the earliest, so that a reveal can still undo it.
+func (r *Reading) Effect(unnamed uuid.UUID) Effect {
+	effect, doubted := Effect{Unread: r.Unread}, map[uuid.UUID]bool{uuid.Nil: true}
+	opaque := r.record.Value == nil || r.record.Truncated || bytes.IndexByte(r.record.Value, 0) >= 0
+	recorded := r.record.Timestamp.UnixMilli()
+	for _, e := range r.Events {
+		switch {
+		case e.Hides() && recorded > 0:
+			effect.Hides = append(effect.Hides, Hide{e.Subject, time.UnixMilli(recorded).UnixMicro()})
+			continue
+		case e.Hides(): // it is in doubt too, as it may be dated too early to count
+			effect.Hides = append(effect.Hides, Hide{e.Subject, max(1, e.Time().UnixMicro())})
+		}
+		if vessel := cmp.Or(e.Subject, unnamed); !doubted[vessel] && e.mayRestrict(opaque) {
+			effect.Doubts, doubted[vessel] = append(effect.Doubts, vessel), true
+		}
+	}
+	return effect
+}
+
+// restrictingType matches a type, however spelled, that can take a vessel out of sight.
+var restrictingType = regexp.MustCompile(`(?i)delet|remov|hid|visib|creat`)
+
+// mayRestrict is true of a misspelled type or visibility, a Created that restricts
+// its vessel, and an opaque record, such as a null value or unreadable Avro.
+func (e Event) mayRestrict(opaque bool) bool {
+	if e.Type == "" {
+		return opaque || e.visibility == events.CreationCenterOnly
+	}
+	return e.Type == events.TypeDeleted || e.visibility != events.AllCenters && restrictingType.MatchString(string(e.Type))
+}

@@ -101,7 +101,9 @@ func TestOnlyWhatDidNotCountAsAHideCanLeaveAVesselShowing(t *testing.T) {
 		"a misspelt deletion after a hide": {topic.Record{Value: slices.Concat(
 			event("vessel.deleted", hidden, "null"), event("VesselDeleted", public, "null")), Timestamp: eight}, true},
 		"one that an earlier release clipped": {topic.Record{Value: slices.Repeat([]byte(" "), events.MaxValueBytes), Truncated: true}, true},
-		"a Created that hides":                {topic.Record{Value: event("vessel.created", public, "{}")}, true},
+		"a deletion that only headers name": {topic.Record{Value: []byte(`{"specversion":"1.0","type":"vessel.deleted"`), Timestamp: eight,
+			Headers: headers("ce_type", "vessel.deleted", "ce_subject", public.String())}, true},
+		"a Created that hides": {topic.Record{Value: event("vessel.created", public, "{}")}, true},
 	} {
 		showing, err := deadletter.StillShowing(t.Context(), k.Rows, []deadletter.Refusal{deadletter.Describe(store.DeadLetter{Record: c.record})})
 		if err != nil || len(showing) > 0 != c.showing {

@@ -77,6 +77,8 @@ func TestEveryHideInABatchHides(t *testing.T) {
 		"past what a dead letter keeps": text(strings.Repeat(lines[0]+"\n", 10_000), jsonLines),
 		"Avro":                          whole(avro(inAvro)),
 		"Avro under foreign headers":    binary("bus.sent", avro(inAvro)),
+		"in a string that is cut off":   text(strings.TrimSuffix(string(toJSON(t, jsonLines)), `}"`)),
+		"in base64 that is cut off":     text(b64(array + strings.Repeat(" ", 9))[:len(array)/3*4+5]),
 	}
 	for cut := 1; cut < len(lines[0]); cut++ {
 		records[fmt.Sprint("after a line cut at ", cut)] = text(lines[0][:cut], "\n", jsonLines[len(lines[0])+1:])
@@ -126,6 +128,16 @@ func TestWhatIsPastALimitIsUnread(t *testing.T) {
 	} {
 		if _, effect := ingest.Reread(judge(t, r, o).DeadLetter); !effect.Unread {
 			t.Errorf("%s: got %+v", name, effect)
+		}
+	}
+}
+
+func BenchmarkJudgeForeign(b *testing.B) {
+	value, _ := json.Marshal(envelope("berth.booked", object{"berth": "North 4", "agent": "Quay Services", "nights": 2}))
+	b.ReportAllocs()
+	for r := whole(value); b.Loop(); {
+		if v, err := ingest.Judge(b.Context(), r, ingest.Options{}); err != nil || v.ForeignType == "" {
+			b.Fatal(v.DeadLetter, err)
 		}
 	}
 }

@@ -50,9 +50,13 @@ func (p *parser) document(doc []byte) (says events.Visibility) {
 	}
 	outer := p.rest
 	p.encodings++
-	if decoded, ok := unbase64(doc); ok {
+	isJSON := bytes.ContainsAny(doc[:1], `{["`)
+	if !isJSON && base64.RawStdEncoding.DecodedLen(len(doc)) >= minEncodedBytes { // which spares every UUID
+		decoded, _ := unbase64(doc) // as far as it goes
 		says = p.document(decoded)
-	} else if p.encodings == 1 || bytes.ContainsAny(doc[:1], `{["`) {
+	}
+	// A value may have other text before its JSON. In a string, that is only prose.
+	if isJSON || p.encodings == 1 {
 		for p.rest = doc; len(p.rest) > 0; {
 			o, _ := p.members("data")
 			says = stricter(says, o.visibility)
@@ -89,14 +93,16 @@ func (p *parser) members(unnamed string) (o object, closed bool) {
 				tooDeep, p.unread = tooDeep+1, true
 			}
 		case '"':
-			text = p.text()
-			if bytes.HasPrefix(bytes.TrimLeft(p.rest, " \t\r\n"), []byte(":")) {
+			var whole bool
+			if text, whole = p.text(); len(text) >= minEncodedBytes {
+				says = p.document(text)
+			}
+			if !whole {
+				text = nil // a part of a subject would be another vessel
+			} else if bytes.HasPrefix(bytes.TrimLeft(p.rest, " \t\r\n"), []byte(":")) {
 				name = string(text)
 				o.size++
 				continue
-			}
-			if len(text) >= minEncodedBytes {
-				says = p.document(text)
 			}
 		default:
 			if name == unnamed {
@@ -145,30 +151,27 @@ func (p *parser) object() events.Visibility {
 	return o.visibility
 }
 
-// text reads a string after its opening quote. A string that is cut off is empty.
-func (p *parser) text() []byte {
+// text reads a string after its opening quote, and reports whether it has an end.
+func (p *parser) text() (text []byte, whole bool) {
 	end := 0
 	for ; end < len(p.rest) && p.rest[end] != '"'; end++ {
 		if p.rest[end] == '\\' {
 			end++
 		}
 	}
-	if end >= len(p.rest) {
-		p.rest = nil
-		return nil
+	text, whole = p.rest[:min(end, len(p.rest))], end < len(p.rest)
+	next := min(end+1, len(p.rest))
+	// This quote may open the first name of the next object. Then the string was cut off before that.
+	if start := bytes.TrimRight(text, " \t\r\n"); bytes.HasSuffix(start, []byte("{")) && !endsValue(p.rest[next:]) {
+		next = len(start) - 1
+		text, whole = text[:next], false
 	}
-	text, after := p.rest[:end], p.rest[end+1:]
-	// This quote opens the first name of the next object, so the string was cut off before that.
-	if start := bytes.TrimRight(text, " \t\r\n"); bytes.HasSuffix(start, []byte("{")) && !endsValue(after) {
-		p.rest = p.rest[len(start)-1:]
-		return nil
-	}
-	p.rest = after
+	p.rest = p.rest[next:]
 	if bytes.IndexByte(text, '\\') >= 0 {
 		// What precedes a bad escape is still of use.
 		text, _ = jsontext.AppendUnquote(nil, slices.Concat([]byte(`"`), text, []byte(`"`)))
 	}
-	return text
+	return text, whole
 }
 
 // word reads the rest of a number or a literal.
@@ -187,9 +190,6 @@ func endsValue(rest []byte) bool {
 // unbase64 reads either alphabet, padded or not, and in quotes or not.
 func unbase64(text []byte) ([]byte, bool) {
 	text = bytes.TrimRight(bytes.Trim(text, "\" \r\n"), "=")
-	if len(text) == 0 || text[0] == '{' || text[0] == '[' {
-		return nil, false
-	}
 	encoding := base64.RawStdEncoding
 	if bytes.ContainsAny(text, "-_") {
 		encoding = base64.RawURLEncoding

@@ -27,12 +27,14 @@ type Event struct {
 
 	visibility events.Visibility
 	time       string
-	quoted     bool // it stands inside another event's data
+	uncertain  bool // it is only quoted in an event's data, or has its subject from elsewhere
 }
 
 // Hides reports whether the sender plainly wanted a vessel out of sight. Such an
 // event counts as a hide, although it is refused.
-func (e Event) Hides() bool { return e.Subject != uuid.Nil && !e.quoted && hides(e.Type, e.visibility) }
+func (e Event) Hides() bool {
+	return e.Subject != uuid.Nil && !e.uncertain && hides(e.Type, e.visibility)
+}
 
 func hides(kind events.Type, visibility events.Visibility) bool {
 	return kind == events.TypeDeleted || kind == events.TypeVisibilityChanged && visibility == events.CreationCenterOnly
@@ -73,7 +75,7 @@ func Read(record *topic.Record) *Reading {
 	var p parser
 	says := p.document(record.Value[:min(len(record.Value), maxBytes)])
 	for i := range p.quoted {
-		p.quoted[i].quoted = true
+		p.quoted[i].uncertain = true
 	}
 	r := &Reading{
 		Several: len(p.found) > 1 || p.outermost > 1,
@@ -82,18 +84,21 @@ func Read(record *topic.Record) *Reading {
 		record: *record, inValue: append(p.found, p.quoted...), first: p.first, wrapper: p.wrapper,
 	}
 	r.record.Headers = record.Headers[:min(len(record.Headers), topic.MaxHeaders)]
-	if len(p.found) == 0 {
-		own := object{visibility: says}
-		for _, h := range Attributes(r.record.Headers) {
-			own.add(h.Key, bytes.Trim(h.Value, `"`), "")
-		}
-		if !own.has("type") || p.first.has("specversion") && p.first.has("type") {
-			own = p.first
-		}
-		r.Events = []Event{own.event()}
-		r.Unread = r.Unread || len(record.Headers) > topic.MaxHeaders || record.Truncated && len(record.Headers) == topic.MaxHeaders
+	own := object{visibility: says}
+	for _, h := range Attributes(r.record.Headers) {
+		own.add(h.Key, bytes.Trim(h.Value, `"`), "")
 	}
-	r.Events = slices.Concat(r.Events, r.inValue, p.others)
+	if !own.has("type") || len(p.found) == 0 && p.first.has("specversion") && p.first.has("type") {
+		own = p.first
+	}
+	r.Events = slices.Concat(r.inValue, p.others)
+	switch {
+	case len(p.found) == 0:
+		r.Events = slices.Insert(r.Events, 0, own.event())
+		r.Unread = r.Unread || len(record.Headers) > topic.MaxHeaders || record.Truncated && len(record.Headers) == topic.MaxHeaders
+	case p.found[0].Subject == uuid.Nil: // then only the headers may tell which vessel is in doubt
+		r.Events[0].Subject, r.Events[0].uncertain = own.event().Subject, true
+	}
 	return r
 }
 

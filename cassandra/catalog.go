@@ -41,6 +41,9 @@ func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
 		return m, err
 	}
 	m.WriteFormat = max(1, row.Format)
+	if row.Format == store.WriteFormat && row.Finished < row.Format {
+		m.WriteFormat-- // an upgrade has added every column, and has more to do
+	}
 	if row.TTLBefore != 0 {
 		m.RaisedTTL = store.RaisedTTL{Before: time.Duration(row.TTLBefore) * time.Second, At: time.UnixMilli(row.TTLRaisedAt)}
 		m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, k.cluster.now())
@@ -61,11 +64,9 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 		m.SwitchedAt = time.UnixMicro(switchedAt)
 	}
 	switch {
-	case errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "Undefined column"):
+	case errors.Is(err, errNoColumn):
 		return m, fmt.Errorf("table %s.keyspace_record is damaged, or of a later release: %w", k.name, err)
-	case errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "Guardrail"):
-		return m, err
-	case errors.Is(err, store.ErrRejected):
+	case errors.Is(err, errNoTable):
 		return m, fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
 	case m.Format > store.ReadFormat:
 		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, m.Format, store.ReadFormat)
@@ -78,6 +79,7 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 // formatRow is the row of table write_format.
 type formatRow struct {
 	Format      int   `json:"format"`
+	Finished    int   `json:"finished"`      // equal to Format, unless an upgrade is under way
 	TTLBefore   int   `json:"ttl_before"`    // in seconds
 	TTLRaisedAt int64 `json:"ttl_raised_at"` // in Unix milliseconds
 }
@@ -86,7 +88,7 @@ type formatRow struct {
 func (k *keyspace) readFormatRow(ctx context.Context, row *formatRow) error {
 	text := "{}"
 	err := k.each(ctx, k.bind(selectFormat, true), []any{&text}, func() {})
-	if err != nil && !errors.Is(err, store.ErrRejected) {
+	if err != nil && !errors.Is(err, errNoTable) {
 		return err
 	}
 	return json.Unmarshal([]byte(text), row)

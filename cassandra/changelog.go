@@ -38,7 +38,7 @@ type storedRewrite struct {
 }
 
 func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
-	if k.WriteFormat < store.WriteFormat {
+	if k.WriteFormat < changeTable.since {
 		return store.Head{}, fault.Mark(store.ErrNoKeyspace,
 			`keyspace %q has no change log yet, which search, cached reads and watch need; run "projector migrate"`, k.name)
 	}
@@ -48,7 +48,7 @@ func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
 	}
 	var rewrites map[int64][]byte
 	var err error
-	head.Checkpoints, err = checkpoints(k).load(ctx, topic, selectHead, &rewrites)
+	head.Checkpoints, err = checkpoints(k).load(ctx, topic, &rewrites)
 	for series, blob := range rewrites {
 		var r storedRewrite
 		if _, err := binary.Decode(blob, binary.BigEndian, &r); err != nil {

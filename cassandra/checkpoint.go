@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,34 +15,31 @@ import (
 // checkpoints implements [store.Checkpoints].
 type checkpoints struct{ *keyspace }
 
-func selectCheckpointsWith(more string) string {
-	return checkpointTable.selectBy("partition, next_offset, fingerprint, seen_at, current_at, WRITETIME(next_offset)"+more, checkpointTable.partition)
-}
+// firstStamp is the column that Reserve sets, and that Store leaves alone.
+var firstStamp = column{name: "first_stamp", kind: "bigint", since: 4}
 
-var (
-	selectOldCheckpoints = selectCheckpointsWith("")
-	selectCheckpoints    = selectCheckpointsWith(", recorded_at")
-	selectHead           = selectCheckpointsWith(", recorded_at, rewrites")
-	insertCheckpoint     = checkpointTable.insert()
-)
+var insertCheckpoint = checkpointTable.insertOf(checkpointTable.columns().without(firstStamp))
 
 func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
-	return k.load(ctx, topic, selectCheckpoints)
+	return k.load(ctx, topic, nil)
 }
 
-// load scans any columns beyond a checkpoint's own into more.
-func (k checkpoints) load(ctx context.Context, topic, cql string, more ...any) (map[int]store.Checkpoint, error) {
-	all := map[int]store.Checkpoint{}
+// load also reads the static column, unless rewrites is nil.
+func (k checkpoints) load(ctx context.Context, topic string, rewrites *map[int64][]byte) (map[int]store.Checkpoint, error) {
 	var partition *int // null if there is only the static column
 	var c store.Checkpoint
-	targets := []any{&partition, &c.Next, &c.Fingerprint, &c.SeenAt, &c.CurrentAt, &c.Stamp}
-	if k.WriteFormat < store.WriteFormat {
-		cql = selectOldCheckpoints
-	} else {
-		targets = append(append(targets, &c.Recorded), more...)
+	var first int64
+	// The table's later columns come last, so an earlier write format has the first few.
+	selected := checkpointTable.regular.in(k.WriteFormat)
+	cells := []any{&c.Next, &c.Fingerprint, &c.SeenAt, &c.CurrentAt, &c.Recorded, &first}[:len(selected)]
+	if rewrites != nil {
+		selected, cells = append(selected, checkpointTable.static...), append(cells, rewrites)
 	}
-	return all, k.each(ctx, k.bind(cql, topic), targets, func() {
+	cql := checkpointTable.selectBy("partition, WRITETIME(next_offset), "+selected.String(), checkpointTable.partition)
+	all := map[int]store.Checkpoint{}
+	return all, k.each(ctx, k.bind(cql, topic), append([]any{&partition, &c.Stamp}, cells...), func() {
 		if partition != nil {
+			c.Stamp = cmp.Or(c.Stamp, first)
 			all[*partition] = c
 		}
 	})
@@ -59,8 +57,11 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 
 // Reserve uses a lightweight transaction, so that only the first writer's stamp is
 // stored. One batch sets all or none, so it tries again with what a rival has left.
+//
+// The stamp is the value of a column, because Cassandra may commit a transaction
+// again, much later and at a new timestamp. That must not outrank a checkpoint.
 func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
-	reserve := k.cql(`UPDATE ks.checkpoints SET next_offset = 0 WHERE topic = ? AND partition = ? IF next_offset = null`)
+	reserve := k.cql(`UPDATE ks.checkpoints SET first_stamp = ? WHERE topic = ? AND partition = ? IF first_stamp = null`)
 	for range 10 {
 		if len(partitions) == 0 {
 			return nil
@@ -72,7 +73,7 @@ func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int
 		partitions = slices.DeleteFunc(slices.Clone(partitions), func(partition int) bool { return stored[partition].Stamp != 0 })
 		entries := make([]gocql.BatchEntry, len(partitions))
 		for i, partition := range partitions {
-			entries[i] = gocql.BatchEntry{Stmt: reserve, Args: []any{topic, partition}}
+			entries[i] = gocql.BatchEntry{Stmt: reserve, Args: []any{k.cluster.now().UnixMicro(), topic, partition}}
 		}
 		if err := k.batch(ctx, gocql.UnloggedBatch, entries); err != nil {
 			return err

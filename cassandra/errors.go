@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -16,6 +17,33 @@ import (
 
 // errTombstones marks a read that Cassandra gave up on.
 var errTombstones = errors.New("too many tombstones")
+
+// These mark the kinds of [store.ErrRejected] that say what is missing. A keyspace
+// that is missing lacks its tables too, and also matches [store.ErrNoKeyspace].
+var (
+	errNoTable  = fault.Mark(store.ErrRejected, "no such table")
+	errNoColumn = fault.Mark(store.ErrRejected, "no such column")
+)
+
+// Cassandra gives one code to these and to its guardrails, so only the text tells them apart.
+var (
+	noKeyspace = regexp.MustCompile(`^[Kk]eyspace \S+ does(n't| not) exist`)
+	noTable    = regexp.MustCompile(`^([Tt]able \S+ does(n't| not) exist|unconfigured table)`)
+	noColumn   = regexp.MustCompile(`^(Undefined column|Unrecognized name)`)
+)
+
+// rejection returns the kind of an invalid request.
+func rejection(err error) error {
+	switch text := err.Error(); {
+	case noKeyspace.MatchString(text):
+		return errors.Join(store.ErrNoKeyspace, errNoTable)
+	case noTable.MatchString(text) || notServedYet(err):
+		return errNoTable
+	case noColumn.MatchString(text):
+		return errNoColumn
+	}
+	return store.ErrRejected
+}
 
 func explainHandshake(err error, secure, hasUser bool) error {
 	switch code, text := errorCode(err), err.Error(); {
@@ -71,7 +99,7 @@ func (c *Cluster) translate(err error) error {
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
 		return fault.Mark(errTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
 	case errorCode(err) == gocql.ErrCodeInvalid || notServedYet(err):
-		return fault.Mark(store.ErrRejected, "Cassandra refused: %w", err)
+		return fault.Mark(rejection(err), "Cassandra refused: %w", err)
 	}
 	return fmt.Errorf("from Cassandra: %w", err)
 }

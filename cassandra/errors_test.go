@@ -16,13 +16,30 @@ func (serverError) Code() int         { return gocql.ErrCodeServer }
 func (e serverError) Message() string { return string(e) }
 func (e serverError) Error() string   { return string(e) }
 
-func TestATableThatIsStillBeingCreatedCountsAsMissing(t *testing.T) {
-	for reply, missing := range map[serverError]bool{
-		"java.lang.IllegalArgumentException: Unknown CF 5f2a1c60-0000-1000-8000-000000000000": true,
-		"java.lang.NullPointerException": false,
+// invalidRequest is what the driver returns for a statement that Cassandra refuses.
+type invalidRequest struct{ serverError }
+
+func (invalidRequest) Code() int { return gocql.ErrCodeInvalid }
+
+func TestARefusalSaysWhatIsMissing(t *testing.T) {
+	kinds := []error{store.ErrRejected, errNoTable, store.ErrNoKeyspace}
+	// Each reply matches that many of the kinds, from the first.
+	for reply, matches := range map[error]int{
+		serverError("java.lang.NullPointerException"):                                                                0,
+		invalidRequest{"Guardrail read_consistency_levels violated: Provided values [LOCAL_QUORUM] are not allowed"}: 1,
+		invalidRequest{"EACH_QUORUM ConsistencyLevel is only supported for writes"}:                                  1,
+		invalidRequest{"Undefined column name topic in table vessel.keyspace_record"}:                                1,
+		invalidRequest{"table keyspace_record does not exist"}:                                                       2,
+		invalidRequest{"unconfigured table keyspace_record"}:                                                         2,
+		serverError("java.lang.IllegalArgumentException: Unknown CF 5f2a1c60-0000-1000-8000-000000000000"):           2,
+		invalidRequest{"keyspace vessel does not exist"}:                                                             3,
+		invalidRequest{"Keyspace 'vessel' doesn't exist"}:                                                            3,
 	} {
-		if err := new(Cluster).translate(reply); errors.Is(err, store.ErrRejected) != missing {
-			t.Errorf("%v: counts as missing is %t", err, !missing)
+		err := new(Cluster).translate(reply)
+		for i, kind := range kinds {
+			if errors.Is(err, kind) != (i < matches) {
+				t.Errorf("%v: matches %q is %t", err, kind, i >= matches)
+			}
 		}
 	}
 }

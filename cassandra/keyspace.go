@@ -83,7 +83,7 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 		err := r.each(ctx, k.bind(`SELECT readers_keyspace FROM ks.keyspace_record WHERE singleton = true`), []any{&readers}, func() {
 			pointers[name] = cmp.Or(readers, name)
 		})
-		if err == nil || errors.Is(err, store.ErrRejected) { // one that was just dropped, or is not ours
+		if err == nil || errors.Is(err, errNoTable) || errors.Is(err, errNoColumn) { // it was just dropped, or is not ours
 			continue
 		}
 		if errors.Is(err, fault.ErrPermanent) {

@@ -105,7 +105,7 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 		first = append([]string{s.createKeyspace(k.name)}, first...)
 	}
 	rest := s.createTables()
-	if columns := present[projection.Vessels.String()]; columns != nil && !slices.Contains(columns, attributes.name) {
+	if len(addColumns(s.Indexing, 1, present)) > 0 {
 		// An earlier release began these tables, so an upgrade must follow.
 		rest = slices.DeleteFunc(rest, func(statement string) bool { return statement == setWriteFormat })
 	}

@@ -23,19 +23,11 @@ type rows struct {
 
 func newRows(k *keyspace) *rows {
 	r := &rows{keyspace: k, tables: vesselTables[k.Indexing]}
-	r.vessel = r.present(wholeVessel)
+	r.vessel = wholeVessel.in(k.WriteFormat)
 	r.selectByUUID = r.cql("SELECT " + r.vessel.String() + " FROM ks.vessels_by_uuid WHERE uuid IN ?")
 	r.selectInScope = r.cql("SELECT " + r.vessel.String() + " FROM ks.vessels WHERE scope = ? AND uuid IN ?")
 	r.writes = sync.OnceValue(r.writeCQL)
 	return r
-}
-
-// present leaves out the column that a keyspace lacks until it is migrated.
-func (r *rows) present(all columns) columns {
-	if r.WriteFormat < store.WriteFormat {
-		return all.without(attributes)
-	}
-	return all
 }
 
 // reader returns what selects a whole row of a table, where to scan that, and
@@ -44,7 +36,7 @@ func (r *rows) reader(which projection.Table) (selected string, targets []any, r
 	t := r.tables[which]
 	var c cells
 	var ttl int
-	all := r.present(t.columns())
+	all := t.columns().in(r.WriteFormat)
 	selected, targets = all.String(), c.targets(all)
 	if t.expires {
 		selected, targets = selected+", TTL(name)", append(targets, &ttl)
@@ -58,7 +50,7 @@ func (r *rows) Row(ctx context.Context, id uuid.UUID, key projection.Key) (row s
 	t := r.tables[key.Table]
 	selected, targets, scanned := r.reader(key.Table)
 	written := make([]int64, len(t.regular)+1)
-	for i, c := range r.present(t.regular) {
+	for i, c := range t.regular.in(r.WriteFormat) {
 		selected, targets = selected+", WRITETIME("+c.name+")", append(targets, &written[i])
 	}
 	row = store.Row{Key: key, Vessel: projection.Vessel{UUID: id}}

@@ -66,7 +66,7 @@ func (s Schema) createKeyspace(name string) string {
 	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = {%s}", name, options)
 }
 
-var setWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)", store.WriteFormat)
+var setWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format, finished) VALUES (true, %d, %[1]d)", store.WriteFormat)
 
 // createMetadata comes before the tables, so that a resumed migration keeps its settings.
 func (s Schema) createMetadata() []string {

@@ -14,6 +14,7 @@ type table struct {
 	name, comment                  string
 	partition, clustering, regular columns
 	static                         columns // which no insert sets
+	since                          int     // the write format that added it; an upgrade goes by this
 
 	keyText func(*cells) *string // the cell that holds a projection.Key's text
 	keyOnly bool
@@ -26,6 +27,7 @@ type table struct {
 
 type column struct {
 	name, kind string
+	since      int                  // the write format that added it to a table that was there before
 	descending bool                 // where it clusters
 	text       func(*cells) *string // of a text column of the five tables
 }
@@ -43,6 +45,20 @@ func plain(definitions ...string) (all columns) {
 		all = append(all, column{name: name, kind: kind})
 	}
 	return all
+}
+
+// and returns the columns together with those that a later write format added.
+func (all columns) and(format int, definitions ...string) columns {
+	for _, c := range plain(definitions...) {
+		c.since = format
+		all = append(all, c)
+	}
+	return all
+}
+
+// in returns the columns that a keyspace of that write format has.
+func (all columns) in(format int) columns {
+	return slices.DeleteFunc(slices.Clone(all), func(c column) bool { return c.since > format })
 }
 
 func (all columns) has(c column) bool {
@@ -76,8 +92,9 @@ func (t *table) selectBy(what string, by columns) string {
 }
 
 // insert binds every column, and then the stamp.
-func (t *table) insert() string {
-	all := t.columns()
+func (t *table) insert() string { return t.insertOf(t.columns()) }
+
+func (t *table) insertOf(all columns) string {
 	return fmt.Sprintf("INSERT INTO ks.%s (%s) VALUES (?%s) USING TIMESTAMP ?", t.name, all, strings.Repeat(", ?", len(all)-1))
 }
 

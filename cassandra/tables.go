@@ -19,7 +19,7 @@ var (
 	center     = textColumn("creation_center", func(c *cells) *string { return &c.center })
 	port       = textColumn("last_departure_port", func(c *cells) *string { return &c.port })
 	departedAt = column{name: "last_departure_time", kind: "timestamp", descending: true}
-	attributes = column{name: "attributes", kind: "frozen<map<text, text>>"}
+	attributes = column{name: "attributes", kind: "frozen<map<text, text>>", since: 3}
 
 	wholeVessel = columns{vesselID, vesselName, category, visibility, center, port, departedAt, attributes}
 )
@@ -82,11 +82,12 @@ var (
 	checkpointTable = &table{
 		name: "checkpoints", comment: "How far each partition has been projected.",
 		partition: plain("topic text"), clustering: plain("partition int"),
-		regular: plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp", "recorded_at bigint"),
-		static:  plain("rewrites map<bigint, blob>"),
+		regular: append(plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp").
+			and(3, "recorded_at bigint"), firstStamp),
+		static: columns{}.and(3, "rewrites map<bigint, blob>"),
 	}
 	changeTable = &table{
-		name: "change_log", comment: "Which vessels to read again, by partition and offsets, or by rewrite.",
+		name: "change_log", since: 3, comment: "Which vessels to read again, by partition and offsets, or by rewrite.",
 		partition:  plain("series bigint", "block bigint"),
 		clustering: columns{{name: "to_offset", kind: "bigint", descending: true}, {name: "from_offset", kind: "bigint"}},
 		regular:    plain("changed blob", "concealed frozen<map<blob, blob>>", "replay bigint", "replay_entries bigint"),
@@ -98,21 +99,25 @@ var (
 			"recorded_at timestamp", "key blob", "headers text", "value blob", "cut boolean"),
 	}
 	journalTable = &table{
-		name: "vessel_journal", comment: "Each vessel's merged facts, and the writes to it that have not settled.",
+		name: "vessel_journal", since: 2, comment: "Each vessel's merged facts, and the writes to it that have not settled.",
 		partition: plain("bucket_id int"), clustering: plain("uuid uuid"),
 		regular: plain("state blob", "stamp bigint", "pending map<blob, blob>"),
 	}
 	subjectTable = &table{
-		name: "dead_letters_by_subject", comment: "The dead letters of each vessel.",
+		name: "dead_letters_by_subject", since: 2, comment: "The dead letters of each vessel.",
 		partition: plain("subject uuid"), clustering: deadLetterTable.partition,
 	}
 	offsetTable = &table{
-		name: "dead_letter_marks", comment: "Bitmaps of the offsets that were refused, dismissed or cleared, in the order of that.",
+		name: "dead_letter_marks", since: 3, comment: "Bitmaps of the offsets that were refused, dismissed or cleared, in the order of that.",
 		partition: plain("era int", "partition int"), clustering: plain("block bigint", "at bigint", "mark int", "offsets blob"),
 	}
 	formatTable = &table{
-		name: "write_format", comment: "The format of what only the projector uses, and a rise of the departure TTL that no replay has followed.",
-		partition: plain("singleton boolean"), regular: plain("format int", "ttl_before int", "ttl_raised_at bigint"),
+		name: "write_format", since: 2,
+		comment:   "The format of what only the projector uses, and a rise of the departure TTL that no replay has followed.",
+		partition: plain("singleton boolean"),
+		regular: plain("format int").
+			and(3, "ttl_before int", "ttl_raised_at bigint").
+			and(4, "finished int"),
 	}
 )
 

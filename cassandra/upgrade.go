@@ -22,10 +22,7 @@ const (
 	closedKey = "uuid_closed_by_upgrade"
 )
 
-// newColumns are those that write format 3 adds to earlier tables.
-var newColumns = []string{attributes.name, "recorded_at", "rewrites", "ttl_before", "ttl_raised_at"}
-
-// upgrade implements [store.Upgrade], from write format 1 or 2. Each step goes
+// upgrade implements [store.Upgrade], from any earlier write format. Each step goes
 // by the schema that it finds, and so resumes one that was stopped.
 type upgrade struct {
 	*keyspace
@@ -60,22 +57,26 @@ func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(s
 	return u, u.copyJournal(ctx, "uuid", "checking the journal")
 }
 
-// additions leaves a table or a column that was lost as it is, for CheckSchema to name.
+// additions are the tables and columns of the later write formats. Any other that
+// is missing was lost, and is left for CheckSchema to name.
 func (k *keyspace) additions(present map[string][]string) (statements []string) {
-	newTables := []*table{changeTable, offsetTable, formatTable}
 	if present[oldJournal] != nil {
-		newTables = append(newTables, journalTable, subjectTable)
 		statements = renameBucket(present) // the second release may have begun an upgrade
 	}
 	for _, t := range allTables(k.Indexing) {
-		if present[t.name] == nil && slices.Contains(newTables, t) {
+		lost := t == journalTable && present[oldJournal] == nil
+		if present[t.name] == nil && t.since > k.WriteFormat && !lost {
 			statements = append(statements, t.create(0))
 		}
-		if present[t.name] == nil || t.base != nil {
-			continue
-		}
+	}
+	return append(statements, addColumns(k.Indexing, k.WriteFormat, present)...)
+}
+
+// addColumns adds those of the write formats after from, to the tables that are present.
+func addColumns(indexing projection.Indexing, from int, present map[string][]string) (statements []string) {
+	for _, t := range allTables(indexing) {
 		for _, c := range slices.Concat(t.regular, t.static) {
-			if !slices.Contains(newColumns, c.name) || slices.Contains(present[t.name], c.name) {
+			if c.since <= from || t.base != nil || present[t.name] == nil || slices.Contains(present[t.name], c.name) {
 				continue
 			}
 			add := fmt.Sprintf(`ALTER TABLE ks.%s ADD %s %s`, t.name, c.name, c.kind)
@@ -96,9 +97,21 @@ func renameBucket(present map[string][]string) []string {
 	return []string{`ALTER TABLE ks.vessel_journal RENAME bucket TO ` + journalTable.partition.String()}
 }
 
-// ShutOut closes the journal first. Whatever an old projector may still write to
-// the vessels' tables, it has announced there.
+// ShutOut raises the write format, and leaves it unfinished. From format 3 on, no
+// more is needed: a projector checks that at each heartbeat, and until then writes
+// as this release does. The keyspace keeps its id, and so watches go on.
 func (u upgrade) ShutOut(ctx context.Context) error {
+	if u.WriteFormat < changeTable.since {
+		if err := u.closeJournal(ctx); err != nil {
+			return err
+		}
+	}
+	return u.setFormat(ctx, fmt.Sprintf(`INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)`, store.WriteFormat))
+}
+
+// closeJournal stops the projectors that keep no change log, at once. Whatever one
+// may still write to the vessels' tables, it has announced in the journal.
+func (u upgrade) closeJournal(ctx context.Context) error {
 	err := u.redefine(ctx, func(present map[string][]string) []string {
 		// Without this table, a projector of format 2 cannot get past a dead letter.
 		statements := append(renameBucket(present), `DROP TABLE IF EXISTS ks.`+oldOffsets)
@@ -135,12 +148,16 @@ func (u upgrade) Finish(ctx context.Context) error {
 	if err := u.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal); err != nil {
 		return err
 	}
-	// Stamp the row above the one that the second release wrote, whose clock may have been ahead.
+	return u.setFormat(ctx, setWriteFormat)
+}
+
+// setFormat stamps an insert above the last one, whose writer's clock may have been ahead.
+func (u upgrade) setFormat(ctx context.Context, insert string) error {
 	var written int64
 	if err := u.each(ctx, u.bind(formatTable.selectBy("WRITETIME(format)", formatTable.partition), true), []any{&written}, func() {}); err != nil {
 		return err
 	}
-	return u.exec(ctx, u.bind(setWriteFormat+` USING TIMESTAMP ?`, max(written+1, u.cluster.now().UnixMicro())))
+	return u.exec(ctx, u.bind(insert+` USING TIMESTAMP ?`, max(written+1, u.cluster.now().UnixMicro())))
 }
 
 // copyJournal copies the old journal, if there is one whose key has that name. It

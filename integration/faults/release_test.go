@@ -25,6 +25,7 @@ func TestReleases(t *testing.T) {
 		"format 1, stored text, topic whole": func(t *testing.T, s *harness.Site) { storedText(t, s, false) },
 		"format 1, a chain that it left":     releasedChain,
 		"format 1, half upgraded to 2":       halfUpgraded,
+		"format 3, its readers in memory":    readersInMemory,
 		"switch twice, naming the first":     func(t *testing.T, s *harness.Site) { switchTwice(t, s, 0) },
 		"switch twice, naming the second":    func(t *testing.T, s *harness.Site) { switchTwice(t, s, 1) },
 		"switch to indexing memory":          switchToMemory,
@@ -33,17 +34,19 @@ func TestReleases(t *testing.T) {
 		of := func(test func(*testing.T, *harness.Site, int)) func(*testing.T, *harness.Site) {
 			return func(t *testing.T, s *harness.Site) { test(t, s, format) }
 		}
-		for name, test := range (tests{
-			"upgrade, tables":       of(upgrade),
-			"upgrade, native":       native(of(upgrade)),
-			"upgrade killed":        of(upgradeKilled),
-			"upgrade beside it":     of(upgradeBesideTheRelease),
-			"idle projector":        of(idleProjectorIsStopped),
-			"stored hides":          of(storedHides),
-			"two upgrades at once":  of(twoUpgradesAtOnce),
-			"facts that it ignored": of(factsThatItIgnored),
-			"before migrate":        of(beforeMigrate),
-		}) {
+		each := tests{
+			"upgrade, tables":      tables(of(upgrade)),
+			"upgrade, native":      native(of(upgrade)),
+			"upgrade killed":       of(upgradeKilled),
+			"upgrade beside it":    of(upgradeBesideTheRelease),
+			"idle projector":       of(idleProjectorIsStopped),
+			"two upgrades at once": of(twoUpgradesAtOnce),
+			"before migrate":       of(beforeMigrate),
+		}
+		if format < 3 {
+			each["stored hides"], each["facts that it ignored"] = of(storedHides), of(factsThatItIgnored)
+		}
+		for name, test := range each {
 			all[fmt.Sprintf("format %d, %s", format, name)] = test
 		}
 	}
@@ -115,13 +118,42 @@ func beforeMigrate(_ *testing.T, s *harness.Site, format int) {
 	s.CheckReads("le-havre")
 	projector.Terminate()
 
-	s.Run("query", "search", "belle", "--center", "oslo").Exits(2).Says("projector migrate")
+	if search := s.Run("query", "search", "belle", "--center", "oslo"); format < 3 {
+		search.Exits(2).Says("projector migrate")
+	} else {
+		search.Exits(0).Says("Belle")
+	}
 	s.Run("replay").Exits(2).Says("projector migrate")
 	s.Run("run").Exits(2).Says("projector migrate")
 
 	// Its hides cannot be compared with another keyspace's yet.
 	rebuilt, _ := s.Rebuild()
 	s.Run("switch", rebuilt.Keyspace).Exits(2).Says("not switched", "projector migrate", "--force")
+}
+
+// The third release's search, watch and confirmations follow the change log, and read the journal.
+func readersInMemory(t *testing.T, s *harness.Site) {
+	old := s.Release(3).Create(1)
+	hidden, deleted := s.Traffic.Cargo("Secret", model.Public), s.Traffic.Cargo("Scrapped", model.Public)
+	s.Topic.Send(hidden, deleted)
+	released := old.Start("run")
+	s.CatchUp()
+	watch := old.Start("watch", "--center", "oslo", "--output", "json")
+	s.Eventually("the watch has begun", func() error {
+		s.Topic.Send(s.Traffic.Cargo("Before", model.Public))
+		return watch.Printed("Before")
+	})
+
+	s.OK("migrate").Says("upgraded")
+	released.Wait().Exits(2).Says("upgrade vessel-projector")
+	s.Project()
+	old.Feed(harness.JSONLines(s.Traffic.Hide(hidden), s.Traffic.After(deleted, model.Deleted)), "publish", "--wait", "-").Exits(0)
+	if found := old.Query("le-havre", "search", "secret"); len(found) > 0 {
+		t.Errorf("its search shows %v", found)
+	}
+	s.Topic.Send(s.Traffic.Cargo("After", model.Public))
+	s.Eventually("the watch has gone on", func() error { return watch.Printed("After") })
+	old.OK("query", "search", "after", "--center", "oslo").Says("After")
 }
 
 // The release stored text that is now narrowed, and events that are now refused.

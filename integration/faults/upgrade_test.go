@@ -29,7 +29,7 @@ func upgradeKilled(t *testing.T, s *harness.Site, format int) {
 	cutAtCheckpoints(t, s)
 
 	// A slow link leaves time to catch it at each step. However late the kill, it cannot take the last.
-	unfinishing, _ := gated(t, s, []byte(".write_format (singleton, format)"))
+	unfinishing, _ := gated(t, s, []byte(".write_format (singleton, format, finished)"))
 	slow, proxy := proxied(t, unfinishing)
 	delay(t, proxy, "downstream", 30*time.Millisecond)
 	slow.Brokers = nil
@@ -44,6 +44,10 @@ func upgradeKilled(t *testing.T, s *harness.Site, format int) {
 			`SELECT CAST(COUNT(attributes) AS text) FROM %s.vessels`,
 			`SELECT CAST(bucket_id AS text) FROM %s.vessel_journal LIMIT 1`,
 			`SELECT CAST(block AS text) FROM %s.dead_letter_marks LIMIT 1`,
+		},
+		3: {
+			`SELECT CAST(COUNT(first_stamp) AS text) FROM %s.checkpoints`,
+			`SELECT CAST(format AS text) FROM %s.write_format WHERE format = 4 ALLOW FILTERING`,
 		},
 	}[format] {
 		migration := slow.Start("migrate")

@@ -19,6 +19,7 @@ import (
 var releases = map[int]*release{
 	1: newRelease("c2ad272f7a15d54654f47dcf2b71e86565fe0e04"),
 	2: newRelease("1060c9a65806a14d4a4b929c7cf46bce632b2a21"),
+	3: newRelease("965627466e2d93f522313be90939d6f899fe872b"),
 }
 
 // ReleasedFormats returns the write format of each release, the oldest first.
@@ -34,10 +35,12 @@ func newRelease(commit string) *release {
 }
 
 // Release returns a copy of s whose commands are run by the release of that
-// write format. It limits s itself to what the releases can do.
+// write format. It limits s itself to what the first two releases can do, if it is one of those.
 func (s *Site) Release(format int) *Site {
 	s.t.Helper()
-	s.LimitToReleases()
+	if format < 3 {
+		s.LimitToReleases()
+	}
 	program, err := releases[format].program()
 	s.must(err)
 	released := *s

@@ -66,7 +66,7 @@ func (s *Servers) Site(t *testing.T) *Site {
 	}
 	site := s.SiteOf(t, program)
 	site.must(touchSources())
-	if os.Getenv("VESSEL_TEST_RELEASE") != "" {
+	if release := os.Getenv("VESSEL_TEST_RELEASE"); release == "1" || release == "2" {
 		site.LimitToReleases()
 	}
 	return site
@@ -123,7 +123,7 @@ func (s *Site) Migrate() {
 	s.OK(args...)
 }
 
-// LimitToReleases keeps the site to what the released binaries treat as today's
+// LimitToReleases keeps the site to what the first two releases treat as today's
 // does: they have no memory indexing and no attributes, and a reveal can win a tie.
 func (s *Site) LimitToReleases() {
 	s.Layout.Tables = true

@@ -52,7 +52,11 @@ func (c *Client) BeginUpgrade(ctx context.Context, name string, _ func(string, i
 type upgrade struct{ *keyspace }
 
 func (k upgrade) ShutOut(ctx context.Context) error {
-	return k.update(ctx, "Upgrade.ShutOut", func(m *store.Metadata) { m.ID = uuid.New() })
+	return k.update(ctx, "Upgrade.ShutOut", func(m *store.Metadata) {
+		if m.WriteFormat < 3 {
+			m.ID = uuid.New()
+		}
+	})
 }
 
 func (k upgrade) Convert(ctx context.Context) error {

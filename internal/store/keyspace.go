@@ -15,7 +15,7 @@ import (
 // The read format is all that package query uses. The write format is the rest.
 const (
 	ReadFormat  = 2 // the latest; a keyspace has that of its indexing mode
-	WriteFormat = 3
+	WriteFormat = 4
 )
 
 // FollowWithin is the longest that a reader goes on with a keyspace after a switch.
@@ -38,9 +38,9 @@ type Keyspace struct {
 
 // Metadata is what a keyspace says of itself.
 type Metadata struct {
-	Format      int // the read format
-	WriteFormat int
-	ID          uuid.UUID // new each time that the keyspace is created, upgraded or emptied
+	Format      int       // the read format
+	WriteFormat int       // below the present one until an upgrade has finished
+	ID          uuid.UUID // new when the keyspace is created, emptied, or upgraded from write format 1 or 2
 	projection.Layout
 	Topic      string    // empty until the first run or replay
 	DataCenter string    // where its writers are; empty likewise

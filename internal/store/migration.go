@@ -35,7 +35,7 @@ type Upgrade interface {
 	ShutOut(context.Context) error
 	// Convert rewrites the journal and the indexes of the dead letters.
 	Convert(context.Context) error
-	// Finish raises the write format.
+	// Finish lets the projectors of this release start.
 	Finish(context.Context) error
 }
 

@@ -33,12 +33,24 @@ const laterRelease = " (by a later release)"
 
 // Reload gives a keyspace that has no metadata yet the format 0.
 func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
+	m, _, err := k.reload(ctx)
+	return m, err
+}
+
+// reload also returns the replicas, whatever else fails. With [store.ErrUnfilled]
+// it returns the metadata that it found.
+func (k *keyspace) reload(ctx context.Context) (store.Metadata, store.Replicas, error) {
 	var row formatRow
-	var other errgroup.Group
-	other.Go(func() error { return k.readFormatRow(ctx, &row) })
+	var replication store.Replication
+	var others errgroup.Group
+	others.Go(func() error { return k.readFormatRow(ctx, &row) })
+	others.Go(func() (err error) {
+		replication, err = k.loadReplication(ctx)
+		return err
+	})
 	m, err := k.readMetadata(ctx)
-	if err := cmp.Or(err, other.Wait()); err != nil {
-		return m, err
+	if err := cmp.Or(err, others.Wait()); err != nil {
+		return m, replication.Now, err
 	}
 	m.WriteFormat = max(1, row.Format)
 	if row.Format == store.WriteFormat && row.Finished < row.Format {
@@ -48,7 +60,7 @@ func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
 		m.RaisedTTL = store.RaisedTTL{Before: time.Duration(row.TTLBefore) * time.Second, At: time.UnixMilli(row.TTLRaisedAt)}
 		m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, k.cluster.now())
 	}
-	return m, nil
+	return m, replication.Now, k.checkReplication(ctx, replication, m.DataCenter)
 }
 
 func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err error) {

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gocql/gocql"
-	"golang.org/x/sync/errgroup"
 )
 
 // writers is the data center that writes a keyspace which others hold too.
@@ -49,23 +48,14 @@ func (w *writers) explain(err error) error {
 
 // loadAcrossDataCenters reads the metadata, and learns where the writers are.
 func (k *keyspace) loadAcrossDataCenters(ctx context.Context) error {
-	var replicas map[string]int
-	var other errgroup.Group
-	other.Go(func() (err error) {
-		replicas, err = k.replicas(ctx)
-		return err
-	})
-	local, err := k.Reload(ctx)
-	if err := other.Wait(); err != nil {
-		return err
-	}
+	local, replicas, err := k.reload(ctx)
 	if len(replicas) < 2 {
-		k.Metadata = local
+		k.Metadata, k.checked = local, replicas
 		return err
 	}
 	// The local copy may be stale, or have arrived in part.
 	k.writers = &writers{dataCenter: local.DataCenter}
-	k.Metadata, err = k.Reload(ctx)
+	k.Metadata, k.checked, err = k.reload(ctx)
 	switch {
 	case k.fence != nil:
 		k.writers = nil // Claim refuses a writer in any other data center

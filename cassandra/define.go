@@ -16,23 +16,42 @@ import (
 // changesSchema is a context key. It marks the requests that change the schema.
 type changesSchema struct{}
 
-// hostPolicy sends every process's schema changes to one node, which makes them
-// one at a time. Two nodes that both created a table would give it two ids.
+// route is a context key, and a pointer to one is its value. It lets a request
+// go to the node that took the one before.
+type route struct {
+	last  string // that node's id
+	again bool   // for one try only, as the node may have frozen
+}
+
+// hostPolicy follows a route. It also sends every process's schema changes to one node,
+// which makes them one at a time. Two nodes that both created a table would give it two ids.
 type hostPolicy struct{ gocql.HostSelectionPolicy }
 
 func (p hostPolicy) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 	next := p.HostSelectionPolicy.Pick(q)
-	if q == nil || q.Context().Value(changesSchema{}) == nil {
+	if q == nil {
+		return next
+	}
+	r, routed := q.Context().Value(route{}).(*route)
+	if !routed && q.Context().Value(changesSchema{}) == nil {
 		return next
 	}
 	var up []gocql.SelectedHost
 	for host := next(); host != nil; host = next() {
 		up = append(up, host)
 	}
-	slices.SortFunc(up, func(a, b gocql.SelectedHost) int { return strings.Compare(a.Info().HostID(), b.Info().HostID()) })
+	if !routed {
+		r = new(route)
+		slices.SortFunc(up, func(a, b gocql.SelectedHost) int { return strings.Compare(a.Info().HostID(), b.Info().HostID()) })
+	}
+	if i := slices.IndexFunc(up, func(h gocql.SelectedHost) bool { return h.Info().HostID() == r.last }); r.again && i > 0 {
+		up[0], up[i] = up[i], up[0]
+	}
+	r.again = false
 	return func() (host gocql.SelectedHost) {
 		if len(up) > 0 {
 			host, up = up[0], up[1:]
+			r.last = host.Info().HostID()
 		}
 		return host
 	}
@@ -45,23 +64,28 @@ func (k *keyspace) define(ctx context.Context, statements ...string) error {
 	if err != nil {
 		return err
 	}
-	await := func(tries uint64, check func() error) error {
-		return backoff.Retry(check, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), tries), ctx))
-	}
 	for _, s := range statements {
 		if err := k.exec(context.WithValue(ctx, changesSchema{}, true), k.bind(s)); err != nil {
 			return err
 		}
-		if err := await(60, func() error { return k.checkLocalAgreement(ctx, nodes) }); err != nil {
+		if err := k.awaitAgreement(ctx, nodes); err != nil {
 			return err
 		}
 	}
 	if len(nodes) > 1 {
 		// A reader in another data center may start next. Whether a node there is
 		// down cannot be told from here, so this wait may run out.
-		_ = await(12, func() error { return k.checkPeersAgree(ctx) })
+		_ = await(ctx, 12, func() error { return k.checkPeersAgree(ctx) })
 	}
 	return context.Cause(ctx)
+}
+
+func await(ctx context.Context, tries uint64, check func() error) error {
+	return backoff.Retry(check, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), tries), ctx))
+}
+
+func (r requester) awaitAgreement(ctx context.Context, nodes map[string]int) error {
+	return await(ctx, 60, func() error { return r.checkLocalAgreement(ctx, nodes) })
 }
 
 var errDisagreement = errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)

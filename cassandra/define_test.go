@@ -33,6 +33,21 @@ func (p *takingTurns) Pick(gocql.ExecutableQuery) gocql.NextHost {
 	}
 }
 
+func TestARouteGoesBackToItsNodeOnce(t *testing.T) {
+	policy, via := hostPolicy{&takingTurns{ids: []string{"a", "b", "c"}}}, new(route)
+	query := new(gocql.Query).WithContext(context.WithValue(t.Context(), route{}, via))
+	var got []string
+	for try := range 3 {
+		got = append(got, policy.Pick(query)().Info().HostID())
+		if try == 0 {
+			via.again = true
+		}
+	}
+	if !slices.Equal(got, []string{"b", "b", "a"}) {
+		t.Errorf("the requests went to %q", got)
+	}
+}
+
 func TestSchemaChangesGoToOneNode(t *testing.T) {
 	firstPicks := func(ctx context.Context) (ids []string) {
 		policy := hostPolicy{&takingTurns{ids: []string{"a", "b", "c"}}}

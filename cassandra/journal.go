@@ -137,12 +137,23 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	return journals, concurrently(ctx, k.requester, statements, func(ctx context.Context, s *statement) error {
 		var row journalRow
 		var damaged error
+		unknown, via := false, new(route)
+		if k.fence != nil {
+			ctx = context.WithValue(ctx, route{}, via)
+		}
 		err := k.each(ctx, *s, row.targets(), func() {
 			j, err := row.decode()
+			unknown = unknown || j.Stamp == 0
 			mu.Lock()
 			defer mu.Unlock()
 			journals[uuid.UUID(row.id)], damaged = j, errors.Join(damaged, err)
 		})
+		if err == nil && unknown && k.fence != nil {
+			// Empty replicas give a writer only its own announcement, and its hide would then
+			// delete no row. The same node is asked, as the others may not know of the change yet.
+			via.again = true
+			err = k.recheckReplication(ctx)
+		}
 		return errors.Join(err, damaged)
 	})
 }

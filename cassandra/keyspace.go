@@ -17,6 +17,7 @@ type keyspace struct {
 	requester
 	name string
 	store.Metadata
+	checked store.Replicas // those that it had when it was opened
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_]{1,48}$`)
@@ -83,6 +84,12 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 		err := r.each(ctx, k.bind(`SELECT readers_keyspace FROM ks.keyspace_record WHERE singleton = true`), []any{&readers}, func() {
 			pointers[name] = cmp.Or(readers, name)
 		})
+		if _, found := pointers[name]; err == nil && !found {
+			// The pointer may be on other replicas than those that answered.
+			if _, err := k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
+				return nil, err
+			}
+		}
 		if err == nil || errors.Is(err, errNoTable) || errors.Is(err, errNoColumn) { // it was just dropped, or is not ours
 			continue
 		}

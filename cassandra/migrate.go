@@ -33,6 +33,27 @@ func (c *Cluster) CreateKeyspace(ctx context.Context, m store.Migration) (_ *sto
 	return k.opened(), created, nil
 }
 
+// migration changes a keyspace that exists. Its requests all fail once a connection is lost.
+type migration struct {
+	*keyspace
+	progress func(stage string, done, total int64)
+}
+
+func (c *Cluster) newMigration(name string, progress func(stage string, done, total int64)) (migration, error) {
+	name, err := keyspaceName(name)
+	r := requester{cluster: c, fence: &fence{c.dialer.losses.Load(), func(error) {}}}
+	return migration{&keyspace{requester: r, name: name}, progress}, err
+}
+
+// checkAmongWriters refuses a client in another data center than the keyspace's writers.
+func (k *keyspace) checkAmongWriters(ctx context.Context) error {
+	local, err := k.local(ctx, "data_center")
+	if err == nil && k.DataCenter != "" && k.DataCenter != local {
+		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; migrate it from there", k.name, k.DataCenter, local)
+	}
+	return err
+}
+
 // plan returns the schema that the keyspace is to have, and whether it exists.
 func (k *keyspace) plan(ctx context.Context, m store.Migration) (s Schema, exists bool, err error) {
 	if err := k.load(ctx, m.Indexing); err != nil {
@@ -50,21 +71,24 @@ func (k *keyspace) plan(ctx context.Context, m store.Migration) (s Schema, exist
 	if err != nil {
 		return s, false, err
 	}
-	exists = present != nil
-	for _, replicas := range present {
-		if m.Replication != 0 && replicas != m.Replication {
-			return s, true, fault.Mark(ErrReplication, "keyspace %q already has replication %d, not %d; change it with ALTER KEYSPACE and a full nodetool repair",
-				k.name, replicas, m.Replication)
-		}
-	}
 	nodes, err := k.countNodes(ctx)
+	if err != nil {
+		return s, false, err
+	}
+	exists = present != nil
 	for dataCenter, n := range nodes {
-		if m.Replication > n {
-			return s, false, fault.Mark(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
+		switch replicas := present.In(dataCenter); {
+		case m.Replication != 0 && m.Replication < replicas:
+			return s, exists, fault.Mark(ErrReplication, `keyspace %q already has replication %d, and "projector migrate" only raises it; `+
+				`"projector rebuild" can make a keyspace with %d`, k.name, replicas, m.Replication)
+		case m.Replication > n && (!exists || replicas > 0):
+			return s, exists, fault.Mark(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
 		}
 		s.Replication[dataCenter] = cmp.Or(m.Replication, min(3, n))
 	}
-	if err == nil && m.ReplicateLike != "" && m.Replication == 0 {
+	if exists {
+		s.Replication = present
+	} else if m.ReplicateLike != "" && m.Replication == 0 {
 		s.Replication, err = (&keyspace{requester: k.requester, name: m.ReplicateLike}).replicas(ctx)
 	}
 	return s, exists, cmp.Or(err, s.check())

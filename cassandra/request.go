@@ -20,9 +20,10 @@ const resendFor = time.Minute
 
 // requester sends requests, and is the one place that sends them again.
 type requester struct {
-	cluster *Cluster
-	fence   *fence   // nil for a reader
-	writers *writers // nil if a local quorum is always enough
+	cluster      *Cluster
+	fence        *fence   // nil for a reader
+	writers      *writers // nil if a local quorum is always enough
+	everyReplica bool     // its reads are at ALL
 }
 
 // fence fails a writer's requests once a connection has been lost.
@@ -147,6 +148,9 @@ func (r requester) each(ctx context.Context, s statement, targets []any, visit f
 func (r requester) page(ctx context.Context, s statement, size int, state []byte, targets []any, visit func()) (next []byte, err error) {
 	err = r.do(ctx, func(session *gocql.Session) error {
 		level := r.writers.consistency()
+		if r.everyReplica {
+			level = gocql.All
+		}
 		iter := s.query(ctx, session, level).PageSize(size).PageState(state).Iter()
 		if level == gocql.LocalQuorum && !r.writers.trusts(iter.Host()) {
 			_ = iter.Close() // the next answer replaces this one

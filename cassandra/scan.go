@@ -22,7 +22,7 @@ type tableScan[T any] struct {
 	pageRows int    // by default, store.PageRows
 	// reader returns new targets to scan a row into, and a function that takes it from there.
 	reader   func() (targets []any, row func() T)
-	position func(T) projection.Position // only for a table with clustering
+	position func(T) projection.Position // without it, a scan past tombstones may repeat rows of a table with clustering
 }
 
 // region is the same slice of every partition in a range of tokens. Splitting
@@ -65,6 +65,10 @@ func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) erro
 	if !strings.HasSuffix(partitioner, ".Murmur3Partitioner") {
 		return fault.Permanent("this cluster has %s, and only Murmur3Partitioner's tables can be scanned", partitioner)
 	}
+	var whole slice
+	if s.position != nil {
+		whole = wholeSlice(s.table)
+	}
 	const ranges, span, atOnce = 16, 1 << 60, 4
 	pages := make(chan []T, atOnce)
 	ctx, cancel := context.WithCancel(ctx)
@@ -77,7 +81,7 @@ func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) erro
 		for i := range int64(ranges) {
 			first := math.MinInt64 + i*span
 			scanners.Go(func() error {
-				return s.scanWhole(scanning, k, region{first: first, last: first + (span - 1), rows: wholeSlice(s.table)}, pages)
+				return s.scanWhole(scanning, k, region{first: first, last: first + (span - 1), rows: whole}, pages)
 			})
 		}
 		failure = scanners.Wait()
@@ -140,7 +144,7 @@ func (s tableScan[T]) scan(ctx context.Context, k *keyspace, r region, pages cha
 	if !errors.Is(err, errTombstones) {
 		return nil, err
 	}
-	if last == nil {
+	if last == nil || r.rows == nil && len(s.table.clustering) > 0 {
 		if parts := r.split(); parts != nil {
 			return parts, nil
 		}

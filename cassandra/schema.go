@@ -59,18 +59,15 @@ func (s Schema) check() error {
 }
 
 func (s Schema) createKeyspace(name string) string {
-	options := "'class': 'NetworkTopologyStrategy'"
-	for _, dataCenter := range slices.Sorted(maps.Keys(s.Replication)) {
-		options += fmt.Sprintf(", '%s': %d", strings.ReplaceAll(dataCenter, "'", "''"), s.Replication[dataCenter])
-	}
-	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = {%s}", name, options)
+	replication := replicationOf(map[string]string{"class": "NetworkTopologyStrategy"}, s.Replication)
+	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = %s", name, replication)
 }
 
 var setWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format, finished) VALUES (true, %d, %[1]d)", store.WriteFormat)
 
 // createMetadata comes before the tables, so that a resumed migration keeps its settings.
 func (s Schema) createMetadata() []string {
-	return []string{metadataTable.create(0), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
+	return []string{metadataTable.create(0) + wholeComment(s.Replication), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
 		"  VALUES (true, 0, uuid(), '%s', %.0f) IF NOT EXISTS", s.Indexing, s.DepartureTTL.Seconds())}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/gocql/gocql"
+
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // local returns a column of what the next node says of itself. Nodes take turns
@@ -34,18 +36,24 @@ func (r requester) countNodes(ctx context.Context) (map[string]int, error) {
 	return nodes, nil
 }
 
-// replicas goes by data center, or by "replication_factor" for all of them. It
-// is nil if the keyspace does not exist.
-func (k *keyspace) replicas(ctx context.Context) (replicas map[string]int, err error) {
-	var options map[string]string
-	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {
-		replicas = map[string]int{}
-		for option, value := range options {
-			if n, _ := strconv.Atoi(value); n > 0 {
-				replicas[option] = n
-			}
+// replicationOptions is nil if the keyspace does not exist.
+func (k *keyspace) replicationOptions(ctx context.Context) (options map[string]string, err error) {
+	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {})
+	return options, err
+}
+
+// replicas is nil if the keyspace does not exist.
+func (k *keyspace) replicas(ctx context.Context) (store.Replicas, error) {
+	options, err := k.replicationOptions(ctx)
+	if options == nil {
+		return nil, err
+	}
+	replicas := store.Replicas{}
+	for option, value := range options {
+		if n, _ := strconv.Atoi(value); n > 0 {
+			replicas[option] = n
 		}
-	})
+	}
 	return replicas, err
 }
 
@@ -59,5 +67,5 @@ func (k *keyspace) Replication(ctx context.Context) (replicas, nodes int, err er
 		return 0, 0, err
 	}
 	all, err := k.countNodes(ctx)
-	return byDataCenter[local] + byDataCenter["replication_factor"], all[local], err
+	return byDataCenter.In(local), all[local], err
 }

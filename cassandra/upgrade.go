@@ -8,7 +8,6 @@ import (
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -24,26 +23,19 @@ const (
 
 // upgrade implements [store.Upgrade], from any earlier write format. Each step goes
 // by the schema that it finds, and so resumes one that was stopped.
-type upgrade struct {
-	*keyspace
-	progress func(stage string, done, total int64)
-}
+type upgrade struct{ migration }
 
 // BeginUpgrade implements [store.Migrator].
-func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(stage string, done, total int64)) (_ store.Upgrade, err error) {
-	k := &keyspace{requester: requester{cluster: c, fence: &fence{c.dialer.losses.Load(), func(error) {}}}}
-	if k.name, err = keyspaceName(name); err != nil {
+func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(stage string, done, total int64)) (store.Upgrade, error) {
+	k, err := c.newMigration(name, progress)
+	if err != nil {
 		return nil, err
 	}
 	if k.Metadata, err = k.Reload(ctx); err != nil {
 		return nil, err
 	}
-	local, err := k.local(ctx, "data_center")
-	if err != nil {
+	if err := k.checkAmongWriters(ctx); err != nil {
 		return nil, err
-	}
-	if k.DataCenter != "" && k.DataCenter != local {
-		return nil, fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; upgrade it from there", k.name, k.DataCenter, local)
 	}
 	// Cassandra checks its guardrail and the permission before it looks for the table.
 	if err := k.define(ctx, `DROP TABLE IF EXISTS ks.no_such_table`); err != nil {
@@ -53,7 +45,7 @@ func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(s
 		return nil, err
 	}
 	// This copy shows a damaged row or a guardrail while the old release still works.
-	u := upgrade{k, progress}
+	u := upgrade{k}
 	return u, u.copyJournal(ctx, "uuid", "checking the journal")
 }
 
@@ -146,6 +138,14 @@ func (u upgrade) Convert(ctx context.Context) error {
 
 func (u upgrade) Finish(ctx context.Context) error {
 	if err := u.define(ctx, `DROP TABLE IF EXISTS ks.`+oldJournal); err != nil {
+		return err
+	}
+	// Earlier releases kept no record of the replication, so the present one is taken to be whole.
+	r, err := u.loadReplication(ctx)
+	if err == nil && r.Whole == nil {
+		err = u.RecordWhole(ctx, r.Now)
+	}
+	if err != nil {
 		return err
 	}
 	return u.setFormat(ctx, setWriteFormat)

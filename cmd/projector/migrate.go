@@ -12,12 +12,13 @@ import (
 type migrateCmd struct {
 	Indexing     projection.Indexing `help:"How a new keyspace answers Q3: memory, tables or native. By default memory, or in a rebuild the present mode." placeholder:"MODE"`
 	DepartureTTL *duration           `name:"departure-ttl" help:"How long departures stay in Q5: up to a year, or 0 for ever. By default the keyspace's own, or 80000s." placeholder:"DURATION"`
-	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes), or in a rebuild the present number." placeholder:"N"`
+	Replication  int                 `help:"Replicas in each data center. By default min(3, nodes), or in a rebuild the present number. A live keyspace is raised to it." placeholder:"N"`
 }
 
 func (migrateCmd) Help() string {
-	return "It is safe to run twice, or again after a crash. An upgrade stops the projectors of earlier releases, and names the vessels that it hides.\n\n" +
-		examples("projector migrate --departure-ttl 48h")
+	return "It is safe to run twice, or again after a crash. An upgrade stops the projectors of earlier releases, and names the vessels that it hides. " +
+		"Replication rises one replica at a time, beside live projectors and readers, and needs every node up.\n\n" +
+		examples("projector migrate --departure-ttl 48h", "projector migrate --replication 3")
 }
 
 // schemaTimeout allows for schema changes, which are slow.
@@ -55,7 +56,7 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 		outcome = "created"
 	case done.Upgraded:
 		outcome = "upgraded"
-	case done.TTLChanged:
+	case done.TTLChanged, done.Replicated:
 		outcome = "changed"
 	}
 	a.noteSwitched(done.Keyspace)

@@ -18,7 +18,7 @@ type statusCmd struct {
 
 func (statusCmd) Help() string {
 	return "It exits 1 if records are waiting on a partition that no live projector owns or moves, or are gone unprojected; if a table or column is missing; " +
-		"or if the cluster has outgrown the replication. As CSV it prints only the partitions.\n\n" +
+		"if the cluster has outgrown the replication; or if that was changed unsafely. As CSV it prints only the partitions.\n\n" +
 		examples("projector status", "projector status --output json")
 }
 
@@ -33,15 +33,14 @@ type partitionStatus struct {
 }
 
 func (c statusCmd) Run(ctx context.Context, a *app) error {
+	k, err := a.keyspace(ctx) // first, as it may name the topic
+	if errors.Is(err, store.ErrUnfilled) {
+		return no("%w", err)
+	} else if err != nil {
+		return err
+	}
 	client, err := a.kafka()
 	if err != nil {
-		return err
-	}
-	k, err := a.keyspace(ctx)
-	if err != nil {
-		return err
-	}
-	if err := k.CheckNotRetired(); err != nil {
 		return err
 	}
 	if err := k.Catalog.CheckSchema(ctx); errors.Is(err, store.ErrRejected) {
@@ -68,8 +67,8 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	}
 	var faults []string
 	if replicas < min(c.MinReplicas, nodes) {
-		faults = append(faults, fmt.Sprintf("keyspace %q has replication %d on %d nodes; raise it with ALTER KEYSPACE and a full nodetool repair, or lower --min-replicas",
-			k.Name, replicas, nodes))
+		faults = append(faults, fmt.Sprintf(`keyspace %q has replication %d on %d nodes; run "projector migrate --replication %d --keyspace %[1]s", `+
+			"or lower --min-replicas", k.Name, replicas, nodes, min(c.MinReplicas, nodes)))
 	}
 	if topicSettings.Replicas < min(c.MinReplicas, topicSettings.Brokers) {
 		faults = append(faults, fmt.Sprintf("topic %q has replication %d on %d brokers; raise it with kafka-reassign-partitions.sh, or lower --min-replicas",

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -37,20 +38,26 @@ type MigrateOptions struct {
 type Migrated struct {
 	*store.Keyspace
 	Created, Upgraded bool
+	Replicated        bool // replicas were added or filled
 	TTLChanged        bool // rows already written keep their old expiry until a replay
 }
 
 // stopWithin is how long the projectors that an upgrade shuts out may take to notice.
 const stopWithin = 30 * time.Second
 
-// Migrate creates a keyspace, or upgrades it and sets its departure TTL. It is
-// safe to stop and run again. An upgrade writes vessels as config says, with no topic.
+// Migrate creates a keyspace, or upgrades it and sets its replication and departure TTL.
+// It is safe to stop and run again. An upgrade writes vessels as config says, with no topic.
 func Migrate(ctx context.Context, migrator store.Migrator, config pipeline.Config, o MigrateOptions) (done Migrated, err error) {
 	k, created, err := migrator.CreateKeyspace(ctx, o.Migration)
+	if errors.Is(err, store.ErrUnfilled) {
+		if done.Replicated, err = replicate(ctx, migrator, o.Keyspace, 0, o.Progress); err == nil {
+			k, created, err = migrator.CreateKeyspace(ctx, o.Migration)
+		}
+	}
 	if err != nil {
 		return done, err
 	}
-	done = Migrated{Keyspace: k, Created: created}
+	done.Keyspace, done.Created = k, created
 	if k.WriteFormat < store.WriteFormat {
 		failure := upgrade(ctx, migrator, config, k, o)
 		// A step can fail because another migration has finished the upgrade.
@@ -66,6 +73,11 @@ func Migrate(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	if err := k.Catalog.CheckSchema(ctx); err != nil {
 		return done, err
 	}
+	replicated, err := replicate(ctx, migrator, k.Name, o.Replication, o.Progress)
+	if err != nil {
+		return done, err
+	}
+	done.Replicated = done.Replicated || replicated
 	if o.DepartureTTL == nil || *o.DepartureTTL == k.DepartureTTL {
 		return done, nil
 	}

@@ -19,6 +19,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
+const dataCenter = "datacenter1"
+
 // Cluster is the server's side of some keyspaces. It is safe for concurrent use.
 type Cluster struct {
 	mu        sync.Mutex
@@ -30,6 +32,7 @@ type Cluster struct {
 // place, so cloning them is a snapshot.
 type tables struct {
 	metadata    store.Metadata
+	replication store.Replication // only counted: the data has one copy
 	journal     map[uuid.UUID]projection.Journal
 	rows        map[rowKey]row
 	checkpoints map[checkpointKey]store.Checkpoint
@@ -55,8 +58,9 @@ func (c *Cluster) CreateWith(name string, layout projection.Layout) {
 
 func newTables(layout projection.Layout) *tables {
 	return &tables{
-		metadata: store.Metadata{Format: layout.Indexing.ReadFormat(), WriteFormat: store.WriteFormat, ID: uuid.New(), Layout: layout},
-		entries:  map[entryKey]expiring[store.Entry]{}, rewrites: map[rewriteKey]expiring[store.Rewrite]{},
+		metadata:    store.Metadata{Format: layout.Indexing.ReadFormat(), WriteFormat: store.WriteFormat, ID: uuid.New(), Layout: layout},
+		replication: store.Replication{Now: store.Replicas{dataCenter: 1}, Whole: store.Replicas{dataCenter: 1}},
+		entries:     map[entryKey]expiring[store.Entry]{}, rewrites: map[rewriteKey]expiring[store.Rewrite]{},
 		journal: map[uuid.UUID]projection.Journal{}, rows: map[rowKey]row{},
 		checkpoints: map[checkpointKey]store.Checkpoint{}, deadLetters: map[store.RecordID]store.DeadLetter{},
 	}
@@ -70,7 +74,7 @@ func (c *Cluster) Sync() (restart func()) {
 	synced := map[string]*tables{}
 	for name, t := range c.keyspaces {
 		synced[name] = &tables{
-			t.metadata, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters),
+			t.metadata, t.replication, maps.Clone(t.journal), maps.Clone(t.rows), maps.Clone(t.checkpoints), maps.Clone(t.deadLetters),
 			maps.Clone(t.entries), maps.Clone(t.rewrites),
 		}
 	}
@@ -230,13 +234,13 @@ func (k *keyspace) point(m *store.Metadata, target string) {
 }
 
 func (k *keyspace) Reload(ctx context.Context) (m store.Metadata, err error) {
-	err = k.read(ctx, "Catalog.Reload", func(t *tables) { m = t.metadata })
+	var r store.Replication
+	err = k.read(ctx, "Catalog.Reload", func(t *tables) { m, r = t.metadata, t.replication })
 	m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, time.Now().Add(k.Skew))
-	return m, err
+	return m, cmp.Or(err, r.Check(k.name, dataCenter))
 }
 
 func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
-	const dataCenter = "datacenter1"
 	return dataCenter, k.update(ctx, "Catalog.Claim", func(r *store.Metadata) {
 		if r.Topic == "" && r.ID == k.id {
 			r.Topic, r.DataCenter = topic, dataCenter

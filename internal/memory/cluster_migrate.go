@@ -67,6 +67,31 @@ func (k upgrade) Finish(ctx context.Context) error {
 	return k.update(ctx, "Upgrade.Finish", func(m *store.Metadata) { m.WriteFormat = store.WriteFormat })
 }
 
+// OpenReplicator implements [store.Migrator].
+func (c *Client) OpenReplicator(ctx context.Context, name string, _ func(string, int64, int64)) (store.Replicator, error) {
+	return replicator{&keyspace{Client: c, name: name}}, context.Cause(ctx)
+}
+
+// replicator changes only the counts. Its requests, like changes of the schema, never land late.
+type replicator struct{ *keyspace }
+
+func (k replicator) Load(ctx context.Context) (r store.Replication, err error) {
+	err = k.read(ctx, "Catalog.Reload", func(t *tables) { r = t.replication })
+	return r, err
+}
+
+func (k replicator) Alter(ctx context.Context, replicas store.Replicas) error {
+	return k.read(ctx, "Replicator.Alter", func(t *tables) { t.replication.Now = replicas })
+}
+
+func (k replicator) Fill(ctx context.Context) error {
+	return k.read(ctx, "Replicator.Fill", func(*tables) {})
+}
+
+func (k replicator) RecordWhole(ctx context.Context, replicas store.Replicas) error {
+	return k.read(ctx, "Replicator.RecordWhole", func(t *tables) { t.replication.Whole = replicas })
+}
+
 func (k *keyspace) SetDepartureTTL(ctx context.Context, ttl time.Duration) error {
 	return k.update(ctx, "Catalog.SetDepartureTTL", func(m *store.Metadata) { m.DepartureTTL = ttl })
 }

@@ -24,7 +24,7 @@ func Rejudge(ctx context.Context, config Config, hid func(projection.Vessel)) er
 		r := &replay{pipeline: p, mode: writeMode{rewrite: newRewrite(), upgrade: true}}
 		// The write format is raised only after this.
 		if r.target, err = p.Cluster.OpenWriter(ctx, p.Keyspace, func(error) {}); err != nil {
-			return permanentIf(err, store.ErrNoKeyspace)
+			return permanentIf(err, store.ErrNoKeyspace, store.ErrUnfilled)
 		}
 		r.beforeRound = func(ctx context.Context, round *round) error {
 			shown, err := readVessels(ctx, r.target.Rows, slices.Collect(maps.Keys(round.vessels)))

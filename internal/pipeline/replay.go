@@ -64,7 +64,7 @@ func Replay(ctx context.Context, config Config, options ReplayOptions) (done Rep
 		r := &replay{pipeline: p, ReplayOptions: options, mode: writeMode{rewrite: newRewrite()}}
 		err := r.run(ctx)
 		done = r.Replayed
-		return permanentIf(err, store.ErrNoKeyspace, topic.ErrNotFound)
+		return permanentIf(err, store.ErrNoKeyspace, store.ErrUnfilled, topic.ErrNotFound)
 	})
 	return done, err
 }
@@ -187,7 +187,7 @@ func (r *replay) openSource(ctx context.Context) (_ map[int]store.Checkpoint, er
 }
 
 func (r *replay) countSourcePartitions(ctx context.Context) (int, error) {
-	if r.source == nil || r.source.Topic == "" {
+	if r.source.Topic == "" {
 		return 0, nil
 	}
 	checkpoints, err := r.source.Checkpoints.Load(ctx, r.source.Topic)
@@ -195,8 +195,14 @@ func (r *replay) countSourcePartitions(ctx context.Context) (int, error) {
 }
 
 // checkSourceKept notices a source that was retired while it was copied, as
-// that takes its checkpoints first.
+// that takes its checkpoints first, and one that was given empty replicas.
 func (r *replay) checkSourceKept(ctx context.Context) error {
+	if r.source == nil {
+		return nil
+	}
+	if _, err := r.source.Catalog.Reload(ctx); err != nil {
+		return err
+	}
 	n, err := r.countSourcePartitions(ctx)
 	if err == nil && n < r.sourcePartitions {
 		return fault.Permanent("keyspace %q was emptied while its past was being copied; replay from the one that its readers use", r.source.Name)

@@ -61,6 +61,7 @@ const Retired = "(retired)"
 
 // Catalog is a keyspace's metadata and schema.
 type Catalog interface {
+	// Reload fails with [ErrUnfilled] as [Replication.Check] does, and so does opening the keyspace.
 	Reload(context.Context) (Metadata, error)
 	// Claim stores the topic and this client's data center, which it returns,
 	// unless the keyspace has a topic already or has been created anew.

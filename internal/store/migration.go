@@ -13,7 +13,7 @@ type Migration struct {
 	Keyspace      string
 	Indexing      projection.Indexing
 	DepartureTTL  *time.Duration
-	Replication   int    // per data center; default min(3, nodes)
+	Replication   int    // per data center; default min(3, nodes). That of an existing keyspace only rises.
 	ReplicateLike string // a keyspace whose replication is the default instead
 }
 
@@ -25,6 +25,8 @@ type Migrator interface {
 	// BeginUpgrade adds what the present write format needs. The old projectors go
 	// on working, and whatever would refuse a later step refuses this one.
 	BeginUpgrade(ctx context.Context, keyspace string, progress func(stage string, done, total int64)) (Upgrade, error)
+	// OpenReplicator works on a keyspace that nothing else opens for [ErrUnfilled].
+	OpenReplicator(ctx context.Context, keyspace string, progress func(stage string, done, total int64)) (Replicator, error)
 }
 
 // Upgrade is the remaining steps, in order. Once any connection is lost they

@@ -66,6 +66,7 @@ type Journal interface {
 	// Announce adds each write's entry to its vessel's pending ones, at its stamp.
 	Announce(context.Context, []*projection.Write) error
 	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
+	// A writer gets [ErrUnfilled] instead, if the row may be on other replicas.
 	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
 	// Settle stores each plan's state and clears the entries up to its stamp, at once.
 	Settle(context.Context, []projection.Plan) error

@@ -39,10 +39,14 @@ type Followed struct {
 	At      int64 // the rewrite's own, in microseconds
 	Stage   int
 	Written int64 // entries whose vessels were known to be written
+	// SilentAt is when this reader first found the rewrite silent, in microseconds.
+	SilentAt int64 `json:",omitempty"`
 }
 
-// A rewrite that has been silent for a while may have been killed. Its vessels
-// are read then, and once more when its last writes can no longer be under way.
+// A rewrite that has been silent for SilentAfter may have been killed, so its
+// vessels are read then. Its last writes can still land, even after an outage, as
+// a node replays logged batches when it returns. So each reader reads them once
+// more, LandedAfter from when it first found the rewrite silent.
 const (
 	SilentAfter = 5 * time.Second
 	LandedAfter = 5 * time.Minute
@@ -51,20 +55,24 @@ const (
 // The stages of a rewrite.
 const (
 	running = iota
-	silent  // for SilentAfter
-	landed  // silent for LandedAfter
+	silent
+	landed
 	done
 )
 
-func followed(r store.Rewrite, now time.Time) Followed {
-	f := Followed{At: r.At.UnixMicro()}
-	switch age := now.Sub(r.At); {
+// next returns how far a rewrite is followed after another look at it.
+func (was Followed) next(r store.Rewrite, now time.Time) Followed {
+	f := Followed{At: r.At.UnixMicro(), Written: was.Written}
+	switch {
 	case r.Done:
-		f.Stage, f.Written = done, r.Entries
-	case age > LandedAfter:
+		f.Stage, f.Written = done, max(was.Written, r.Entries)
+	case now.Sub(r.At) <= SilentAfter:
+	case was.At != f.At || was.Stage == running:
+		f.Stage, f.SilentAt = silent, now.UnixMicro()
+	case now.Sub(time.UnixMicro(was.SilentAt)) > LandedAfter:
 		f.Stage = landed
-	case age > SilentAfter:
-		f.Stage = silent
+	default:
+		return was
 	}
 	return f
 }
@@ -76,7 +84,7 @@ func At(head store.Head) Position {
 		p.Offsets[partition] = c.Next
 	}
 	for series, r := range head.Rewrites {
-		p.Rewrites[series] = followed(r, head.Now)
+		p.Rewrites[series] = Followed{}.next(r, head.Now)
 	}
 	return p
 }
@@ -105,12 +113,12 @@ func Since(ctx context.Context, log store.ChangeReader, from Position, head stor
 			spans = append(spans, span{store.Series(partition), was, next})
 		}
 	}
-	for series, now := range to.Rewrites {
+	for series, r := range head.Rewrites {
 		was := from.Rewrites[series]
+		now := was.next(r, head.Now)
 		if now.Stage != running && (now.At > was.At || now.Stage > was.Stage) {
-			spans = append(spans, span{series, was.Written, head.Rewrites[series].Entries})
+			spans = append(spans, span{series, was.Written, r.Entries})
 		}
-		now.Written = max(now.Written, was.Written)
 		to.Rewrites[series] = now
 	}
 	if len(spans) == 0 {

@@ -170,6 +170,21 @@ func TestAKilledRewriteIsReadWhenSilentAndOnceMore(t *testing.T) {
 	})
 }
 
+func TestTheLastLookAtAKilledRewriteIsNotJustAfterAnOutage(t *testing.T) {
+	follow(t, func(f *follower) {
+		f.log(store.Entry{Series: replay, To: 1}, 1)
+		f.rewrite(1, false)
+		f.sees()
+		for _, wait := range []time.Duration{time.Hour, changelog.LandedAfter} {
+			time.Sleep(wait + time.Second)
+			f.sees(1)
+			f.sees()
+		}
+		time.Sleep(time.Hour)
+		f.sees()
+	})
+}
+
 func TestOnlyTheNewPartOfARepairIsRead(t *testing.T) {
 	follow(t, func(f *follower) {
 		for i := range int64(3) {

@@ -44,6 +44,29 @@ func TestStatusAndInspect(t *testing.T) {
 	s.Run("inspect", "no-uuid").Exits(2)
 }
 
+func TestInspectSeesWaitingEventsAndStrayRows(t *testing.T) {
+	s := harness.New(t).Create(1)
+	belle, gone := s.Traffic.Cargo("Belle", model.Public), s.Traffic.Cargo("Gone", model.Public)
+	s.Topic.Send(belle, gone, s.Traffic.After(gone, model.Deleted))
+	s.OK("replay")
+	s.OK("inspect", belle.Vessel.String()).Says("nothing hid it")
+
+	s.Topic.Send(s.Traffic.Hide(belle))
+	waiting := s.OK("inspect", belle.Vessel.String()).Says("waiting", "a VisibilityChanged hid it")
+	if strings.Contains(waiting.Stdout, "nothing hid it") {
+		t.Errorf("with a hide in the topic: %s", waiting)
+	}
+	noKafka := *s
+	noKafka.Brokers = nil
+	noKafka.OK("inspect", belle.Vessel.String()).Notes("events may be waiting")
+
+	for _, table := range []string{"vessels", "vessels_by_category"} {
+		s.CQL(`INSERT INTO %s.`+table+` (scope, uuid, name, category, visibility, creation_center)
+			VALUES ('_ALL', ?, 'Gone', 'tug', 'all_centers', 'oslo')`, gone.Vessel.String())
+	}
+	s.OK("inspect", gone.Vessel.String()).Says(`scope="_ALL" (stray`, `category="tug" (stray`)
+}
+
 func TestMetricsAndProbes(t *testing.T) {
 	s := harness.New(t).Create(1)
 	address := s.FreeAddress()

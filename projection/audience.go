@@ -17,9 +17,17 @@ const Everyone Audience = events.PublicScope
 // betweenCenters is a byte that no valid UTF-8 has.
 const betweenCenters = "\xff"
 
+// Scopes returns the audience's centers, or the public scope alone.
+func (a Audience) Scopes() []string {
+	if a == "" {
+		return nil
+	}
+	return strings.Split(string(a), betweenCenters)
+}
+
 // Includes reports whether the center is in the audience.
 func (a Audience) Includes(center string) bool {
-	return a == Everyone || a != "" && slices.Contains(strings.Split(string(a), betweenCenters), center)
+	return a == Everyone || slices.Contains(a.Scopes(), center)
 }
 
 // Union returns the centers of both.

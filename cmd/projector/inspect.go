@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -15,7 +16,8 @@ type inspectCmd struct{ idArg }
 
 func (inspectCmd) Help() string {
 	return "It shows why the vessel is public, hidden or absent, its registers with the offsets that they came from, its rows " +
-		"and its dead letters, whichever center it belongs to. It exits 1 if the keyspace knows nothing of it.\n\n" +
+		"and its dead letters, whichever center it belongs to. It also says what events that wait in the topic will make of it. " +
+		"It exits 1 if the keyspace knows nothing of it. Only verify finds every stray row.\n\n" +
 		examples("projector inspect imo:9074729")
 }
 
@@ -34,8 +36,18 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	}
 	facts := found.Journal.Merged()
 	state, why, _ := strings.Cut(facts.Explain(), ": ")
+	coming, err := a.comingFacts(ctx, id)
+	if err != nil {
+		a.say("warning: the topic cannot be read, so events may be waiting that change this: %s", explain(err))
+	}
 	a.out.begin("part", "name", "time", "partition", "offset", "detail")
-	a.out.row("vessel", state, nil, nil, nil, why)
+	if coming = coming.Merge(facts); coming.SameEvents(facts) {
+		a.out.row("vessel", state, nil, nil, nil, why)
+	} else {
+		a.out.row("vessel", state, nil, nil, nil, "until its waiting events are projected")
+		state, why, _ = strings.Cut(coming.Explain(), ": ")
+		a.out.row("waiting", state, nil, nil, nil, why)
+	}
 
 	register := func(name string, m projection.Mark, detail string) {
 		if era, offset := m.Origin(); m.Set() {
@@ -80,6 +92,17 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 		return no("keyspace %q knows nothing of vessel %s", k.Name, describe(id))
 	}
 	return nil
+}
+
+// comingFacts returns the vessel's facts as they will be once the topic is projected.
+func (a *app) comingFacts(ctx context.Context, id edit.ID) (projection.Facts, error) {
+	bar := a.progress()
+	defer bar.clear()
+	editor, err := a.editor(ctx, bar)
+	if err != nil {
+		return projection.Facts{}, err
+	}
+	return editor.Facts(ctx, id.UUID)
 }
 
 // ofEra marks what came from a topic that has since been replaced.

@@ -1,11 +1,13 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -24,8 +26,8 @@ type InspectedRow struct {
 	Detail string
 }
 
-// Inspect reads a vessel's journal row, every row that its facts could give,
-// and its dead letters. Only a full verification finds a stray row elsewhere.
+// Inspect reads a vessel's journal row, its dead letters, and every row that its
+// facts or its other rows point to. Only a full verification finds a stray row elsewhere.
 func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, error) {
 	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
 	if err != nil {
@@ -34,12 +36,18 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 	in := Inspection{Journal: journals[id]}
 	facts := in.Journal.Merged()
 	everyTable := projection.Layout{Indexing: projection.Tables}
-	possible := append(everyTable.Possible(facts), projection.Key{Table: projection.ByUUID})
-	slices.SortStableFunc(possible, func(a, b projection.Key) int { return int(a.Table) - int(b.Table) })
-	for _, key := range slices.Compact(possible) {
-		if !slices.Contains(tables(k.Layout), key.Table) {
+	// A deletion erases the Created, so these keys do not depend on one.
+	keys := []projection.Key{{Table: projection.ByUUID}, {Table: projection.Vessels, Scope: events.PublicScope}}
+	for _, scope := range facts.Audience.Scopes() {
+		keys = append(keys, projection.Key{Table: projection.Vessels, Scope: scope})
+	}
+	keys = append(keys, everyTable.Possible(facts)...)
+	for seen := map[projection.Key]bool{}; len(keys) > 0; keys = keys[1:] {
+		key := keys[0]
+		if seen[key] || !slices.Contains(tables(k.Layout), key.Table) {
 			continue
 		}
+		seen[key] = true
 		row, found, err := k.Rows.Row(ctx, id, key)
 		if err != nil {
 			return Inspection{}, err
@@ -49,7 +57,14 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 		} else if found {
 			in.Rows = append(in.Rows, InspectedRow{Key: key})
 		}
+		// A stray row has the text that the keys of its siblings are made of.
+		if v := row.Vessel; v.Category != "" && v.CreationCenter != "" {
+			for _, v.Visibility = range []events.Visibility{events.AllCenters, events.CreationCenterOnly} {
+				keys = append(keys, everyTable.Keys(v)...)
+			}
+		}
 	}
+	slices.SortStableFunc(in.Rows, func(a, b InspectedRow) int { return cmp.Compare(a.Key.Table, b.Key.Table) })
 	in.DeadLetters, err = k.DeadLetters.Of(ctx, id)
 	slices.SortFunc(in.DeadLetters, store.DeadLetter.Compare)
 	return in, err

@@ -76,3 +76,17 @@ func TestSettingsComeFromTheEnvironment(t *testing.T) {
 		t.Errorf("the topic has %d partitions, want 3", got)
 	}
 }
+
+func TestCommandsUseTheKeyspacesOwnTopic(t *testing.T) {
+	s := harness.New(t).Create(1)
+	s.Topic.Send(s.Traffic.Fleet(3)...)
+	s.OK("replay")
+	bare, next := *s, *s.Sibling()
+	bare.Topic, next.Topic = nil, nil
+	for _, command := range []string{"status", "verify", "replay", "create-topic"} {
+		bare.OK(command)
+	}
+	bare.OK("rebuild", next.Keyspace)
+	next.Project().AwaitLog(s.Topic.Name)
+	bare.OK("switch", next.Keyspace)
+}

@@ -115,10 +115,30 @@ func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.useKeyspacesTopic && k.Topic != "" && a.kafkaClient == nil {
+	a.adoptTopic(k)
+	return k, nil
+}
+
+// adoptTopic makes k's topic the command's, if only --keyspace was given. It must precede any use of Kafka.
+func (a *app) adoptTopic(k *store.Keyspace) {
+	if a.useKeyspacesTopic && k.Topic != "" {
 		a.Topic, a.useKeyspacesTopic = k.Topic, false
 	}
-	return k, nil
+}
+
+// namedTopic returns the topic for a command that acts on --keyspace itself. If
+// that cannot be opened yet, the command says why, and later refuses any other topic.
+func (a *app) namedTopic(ctx context.Context) (*kafka.Client, error) {
+	if a.useKeyspacesTopic {
+		cluster, err := a.cluster()
+		if err != nil {
+			return nil, err
+		}
+		if k, err := cluster.Open(ctx, a.Keyspace); err == nil {
+			a.adoptTopic(k)
+		}
+	}
+	return a.kafka()
 }
 
 func (a *app) follow(ctx context.Context, named *store.Keyspace) (*store.Keyspace, error) {

@@ -22,7 +22,7 @@ func (c createTopicCmd) Run(ctx context.Context, a *app) error {
 	if c.Partitions < 1 || c.Partitions > 10_000 || c.Replication < 0 {
 		return errors.New("--partitions must be from 1 to 10000, and --replication at least 1")
 	}
-	client, err := a.kafka()
+	client, err := a.namedTopic(ctx)
 	if err != nil {
 		return err
 	}

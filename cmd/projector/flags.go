@@ -71,6 +71,7 @@ type pipelineFlags struct {
 	AcceptGap           []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
 }
 
+// config is like writer, and has no topic yet either.
 func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
 	a.concurrency = max(0, f.Concurrency)
 	config, err := f.writer(a)
@@ -90,6 +91,5 @@ func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
 		}
 		config.AcceptGaps[int(partition)] = int64(offset)
 	}
-	config.Topic, err = a.kafka()
-	return config, err
+	return config, nil
 }

@@ -33,6 +33,9 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if config.Topic, err = a.kafka(); err != nil {
+		return err
+	}
 	tuneGCForReplay()
 	bar := a.progress()
 	done, err := lifecycle.Rebuild(ctx, a.clusterClient, config, present, lifecycle.RebuildOptions{

@@ -27,6 +27,9 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if config.Topic, err = a.namedTopic(ctx); err != nil {
+		return err
+	}
 	began := time.Now()
 	tuneGCForReplay()
 	bar := a.progress()

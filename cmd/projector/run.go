@@ -29,6 +29,9 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if config.Topic, err = a.namedTopic(ctx); err != nil {
+		return err
+	}
 	config.Registry, err = a.patientRegistry(config.Metrics.Health)
 	if err != nil {
 		return err

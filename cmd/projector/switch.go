@@ -23,10 +23,6 @@ func (switchCmd) Help() string {
 }
 
 func (c switchCmd) Run(ctx context.Context, a *app) error {
-	client, err := a.kafka()
-	if err != nil {
-		return err
-	}
 	cluster, err := a.cluster()
 	if err != nil {
 		return err
@@ -36,6 +32,11 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	target, err := cluster.Open(ctx, c.Target)
+	if err != nil {
+		return err
+	}
+	a.adoptTopic(target)
+	client, err := a.kafka()
 	if err != nil {
 		return err
 	}

@@ -36,10 +36,10 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	options.Registry = config.Registry
-	if options.Topic, err = a.kafka(); err != nil {
+	if options.Keyspace, err = a.keyspace(ctx); err != nil {
 		return err
 	}
-	if options.Keyspace, err = a.keyspace(ctx); err != nil {
+	if options.Topic, err = a.kafka(); err != nil {
 		return err
 	}
 	if c.Repair {

@@ -46,7 +46,10 @@ func (s *Site) Project(flags ...string) *Process {
 
 func (s *Site) start(input string, args []string) *Process {
 	s.t.Helper()
-	connection := []string{"--topic", s.Topic.Name, "--keyspace", s.Keyspace}
+	connection := []string{"--keyspace", s.Keyspace}
+	if s.Topic != nil {
+		connection = append(connection, "--topic", s.Topic.Name)
+	}
 	// A server that the test has not started gets a dead address, never the default.
 	for flag, addresses := range map[string][]string{"--brokers": s.Brokers, "--cassandra": s.Hosts} {
 		if len(addresses) == 0 {

@@ -56,6 +56,9 @@ func (k *keyspace) reload(ctx context.Context) (store.Metadata, store.Replicas, 
 	if row.Format == store.WriteFormat && row.Finished < row.Format {
 		m.WriteFormat-- // an upgrade has added every column, and has more to do
 	}
+	if row.SwitchedAt == m.SwitchedAt.UnixMicro() {
+		m.SwitchedFrom = row.SwitchedFrom
+	}
 	if row.TTLBefore != 0 {
 		m.RaisedTTL = store.RaisedTTL{Before: time.Duration(row.TTLBefore) * time.Second, At: time.UnixMilli(row.TTLRaisedAt)}
 		m.DeparturesFrom = m.RaisedTTL.DeparturesFrom(m.DepartureTTL, k.cluster.now())
@@ -94,6 +97,9 @@ type formatRow struct {
 	Finished    int   `json:"finished"`      // equal to Format, unless an upgrade is under way
 	TTLBefore   int   `json:"ttl_before"`    // in seconds
 	TTLRaisedAt int64 `json:"ttl_raised_at"` // in Unix milliseconds
+
+	SwitchedFrom string `json:"switched_from"`
+	SwitchedAt   int64  `json:"switched_at"` // the write time of the pointer that SwitchedFrom is about
 }
 
 // readFormatRow leaves the row empty in write format 1, which has no such table.
@@ -121,6 +127,9 @@ func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 }
 
 func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, error) {
+	if before, err := k.readMetadata(ctx); err != nil || cmp.Or(before.Readers, k.name) != from {
+		return cmp.Or(before.Readers, k.name), err
+	}
 	// Readers of the keyspace itself have no pointer or, after a switch back, an empty one.
 	condition := statement{cql: ` IN (null, '')`}
 	if from != k.name {
@@ -135,6 +144,10 @@ func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, er
 	}
 	// A resent request reports "not applied" even if the first one was, so read the result instead.
 	now, err := k.readMetadata(ctx)
+	if at := now.SwitchedAt.UnixMicro(); err == nil && now.Readers == to && k.WriteFormat >= 4 {
+		err = k.exec(ctx, k.bind(`UPDATE ks.write_format USING TIMESTAMP ? SET switched_from = ?, switched_at = ? `+
+			`WHERE singleton = true`, at, from, at))
+	}
 	return cmp.Or(now.Readers, k.name), err
 }
 

@@ -73,6 +73,7 @@ func describe(indexing projection.Indexing) []*table {
 
 // The tables beside those. The first four are part of the read format.
 var (
+	// It can gain no column, because the first release reads it with SELECT *.
 	metadataTable = &table{
 		name: "keyspace_record", comment: "The keyspace's own settings. Format 0 is a migration that has not finished.",
 		partition: plain("singleton boolean"),
@@ -113,11 +114,11 @@ var (
 	}
 	formatTable = &table{
 		name: "write_format", since: 2,
-		comment:   "The format of what only the projector uses, and a rise of the departure TTL that no replay has followed.",
+		comment:   "The write format, and the settings that the first releases lack.",
 		partition: plain("singleton boolean"),
 		regular: plain("format int").
 			and(3, "ttl_before int", "ttl_raised_at bigint").
-			and(4, "finished int"),
+			and(4, "finished int", "switched_from text", "switched_at bigint"),
 	}
 )
 

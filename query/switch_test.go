@@ -14,6 +14,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -218,6 +219,50 @@ func TestReadersDoNotMoveToAKeyspaceThatIsBehind(t *testing.T) {
 		time.AfterFunc(time.Second, func() { s.projectFor("green", time.Second) })
 		s.isHidden(running, s.vessels[0])
 	})
+}
+
+func TestEverySwitchHoldsBackReadersThatDidNotSeeIt(t *testing.T) {
+	for story, target := range map[string]string{"a switch back": "blue", "a chain": "red"} {
+		inSite(t, 1, func(t *testing.T, s *site) {
+			s.Cluster.CreateWith("red", projection.DefaultLayout())
+			s.project("red")
+			idle := s.running()
+			s.point("green")
+			s.hide(s.vessels[0])
+			s.project("green")
+			s.point(target)
+			time.Sleep(time.Minute)
+			for _, db := range []*query.DB{idle, idle.Cached(time.Second), s.open(true)} {
+				if err := s.get(db, s.vessels[0]); err == nil || !strings.Contains(err.Error(), `behind "green"`) {
+					t.Errorf("%s: reading the hidden vessel gave %v", story, err)
+				}
+			}
+			s.project(target)
+			s.isHidden(idle, s.vessels[0])
+		})
+	}
+}
+
+func TestAnOldKeyspaceThatCannotBeReadIsNotTakenForPassed(t *testing.T) {
+	for _, refusal := range []error{store.ErrRejected, store.ErrNoKeyspace} {
+		inSite(t, 1, func(t *testing.T, s *site) {
+			s.hide(s.vessels[0])
+			s.project("blue")
+			s.point("green")
+			time.Sleep(time.Minute)
+			s.Intercept(func(r memory.Request) error {
+				if r.Keyspace == "blue" && r.Name == "Checkpoints.Load" {
+					return refusal
+				}
+				return nil
+			})
+			db := (*query.DB)(reader.New(s.Client, "blue", true))
+			defer db.Close()
+			if err := s.get(db, s.vessels[0]); err == nil {
+				t.Errorf("%v: the hidden vessel shows", refusal)
+			}
+		})
+	}
 }
 
 func TestAProcessThatStartsJustAfterASecondSwitch(t *testing.T) {

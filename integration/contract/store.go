@@ -105,6 +105,7 @@ func (s storeSuite) pointers() {
 		s.must(err)
 		k, err = k.Follow(s.ctx, s.cluster)
 		s.must(err)
+		s.equal("where the readers came from", s.record().SwitchedFrom, from)
 		s.equal("pointers", []string{k.Name, pointers[s.Name], pointers[s.other]}, []string{target, target, s.other})
 	}
 }

@@ -47,8 +47,8 @@ type switcher struct {
 // returns the keyspaces whose readers moved. The target needs a live projector,
 // and must have all that the old tables have.
 //
-// It returns once every reader has followed, and the target has passed all that
-// the old tables had by then.
+// It returns once every reader has followed, and the target has all that the
+// topic held by then.
 func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace, log topic.Log, o SwitchOptions) ([]string, error) {
 	s := &switcher{SwitchOptions: o, cluster: cluster, log: log, home: home, target: target}
 	moves, err := s.prepare(ctx)
@@ -66,12 +66,10 @@ func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace
 		}
 		moved = append(moved, k.Name)
 	}
-	if s.old == nil {
-		return moved, nil
-	}
+	// This runs even if no pointer moved, because an earlier switch may have been stopped here.
 	err = fault.Sleep(ctx, store.FollowWithin)
-	if err == nil && s.sameTopic {
-		err = s.passOld(ctx)
+	if err == nil {
+		err = s.awaitProjector(ctx)
 	}
 	if err != nil {
 		return moved, fmt.Errorf("the readers are switched, but keyspace %q may still be behind the old tables: %w", target.Name, err)
@@ -98,6 +96,10 @@ func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
 		if err := s.compareWithOld(ctx); err != nil {
 			return nil, err
 		}
+	}
+	// Readers go by the last switch alone, so they must all have followed it.
+	if err := fault.Sleep(ctx, min(store.FollowWithin, s.home.SwitchedAt.Add(store.FollowWithin).Sub(s.home.Now()))); err != nil {
+		return nil, err
 	}
 	// The comparison may have taken long.
 	if err := s.catchUp(ctx); err != nil {
@@ -202,7 +204,10 @@ func (s *switcher) findMoves(ctx context.Context) (moves []*store.Keyspace, err 
 		}
 		moves = append(moves, k)
 	}
-	return append(moves, s.home), nil
+	if old != s.target.Name {
+		moves = append(moves, s.home)
+	}
+	return moves, nil
 }
 
 // leadsTo follows every hop, as a switch that was stopped can leave a chain.

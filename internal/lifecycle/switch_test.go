@@ -161,6 +161,25 @@ func TestSwitchFailsIfItCannotCompare(t *testing.T) {
 	}
 }
 
+func TestARepeatedSwitchWaitsAsTheFirstWouldHave(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.use("target")
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.project("target", time.Minute)
+		time.Sleep(10 * time.Second)
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "target")) // by a switch that was then killed
+		switched := s.open(s.home).SwitchedAt
+		time.AfterFunc(store.FollowWithin-time.Second, func() { s.Send(ada, 0, hide) })
+		_, err := s.switchTo("target", false)
+		if v := s.vessel("target", ada); err != nil || v.Visibility == events.AllCenters {
+			t.Errorf("it ended (%v) before the target had a hide that the last readers of the old tables saw", err)
+		}
+		if home := s.open(s.home); !home.SwitchedAt.Equal(switched) || home.SwitchedFrom != s.home {
+			t.Errorf("the first switch is no longer on record: %+v", home.Metadata)
+		}
+	})
+}
+
 func TestSwitchMendsAPointerToNothing(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.Must(s.Client.PointReaders(t.Context(), s.home, "dropped"))

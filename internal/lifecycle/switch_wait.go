@@ -87,10 +87,7 @@ func (s *switcher) passOld(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var left int64
-		for partition, goal := range goals {
-			left += max(0, goal.Next-checkpoints[partition].Next)
-		}
+		left := store.Behind(checkpoints, goals)
 		if left == 0 {
 			return nil
 		}

@@ -227,6 +227,7 @@ func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (uses strin
 }
 
 func (k *keyspace) point(m *store.Metadata, target string) {
+	m.SwitchedFrom = cmp.Or(m.Readers, k.name)
 	m.Readers, m.SwitchedAt = target, time.Now().Truncate(time.Microsecond)
 	if target == k.name {
 		m.Readers = ""

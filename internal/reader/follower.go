@@ -29,10 +29,10 @@ type follower struct {
 
 // opened is what one look at the pointer found.
 type opened struct {
-	keyspace   *store.Keyspace
-	at         time.Time       // when the look began
-	switchedAt time.Time       // by the cluster's clock; zero if readers were never switched
-	previous   *store.Keyspace // the one that this process read before, if any
+	keyspace     *store.Keyspace
+	at           time.Time // when the look began
+	switchedAt   time.Time // by the cluster's clock; zero if readers were never switched
+	switchedFrom string    // the keyspace that readers left then, if that is known
 }
 
 // isTrusted is false while the keyspace has no topic, as the first projector may set that at any moment.
@@ -84,22 +84,13 @@ func (f *follower) look(ctx context.Context) (*opened, error) {
 	}
 	now.keyspace = named
 	if f.follow {
-		now.switchedAt = named.SwitchedAt
+		now.switchedAt, now.switchedFrom = named.SwitchedAt, named.SwitchedFrom
 		now.keyspace, err = named.Follow(ctx, f.cluster)
 	} else {
 		err = named.CheckNotRetired()
 	}
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case last == nil:
-		err = now.awaitSafeStart(ctx, named)
-	case last.keyspace.Name == now.keyspace.Name:
-		now.previous = last.previous
-	default:
-		now.previous = last.keyspace
-		err = now.awaitPassed(ctx, now.previous)
+	if err == nil && !now.isSameSwitch(last) {
+		err = now.awaitCaughtUp(ctx, f.cluster, named)
 	}
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func (db *DB) Confirmed(ctx context.Context, k *store.Keyspace) (bool, error) {
 	if err != nil || now.keyspace.ID != k.ID {
 		return false, err
 	}
-	if err := now.awaitOtherReaders(ctx); err != nil {
+	if err := now.awaitOtherReaders(ctx, db.follower.cluster); err != nil {
 		return false, err
 	}
 	db.replica.Expire()

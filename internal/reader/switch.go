@@ -12,37 +12,26 @@ import (
 
 // For a few seconds after a switch, some readers use the old keyspace and some
 // the new, and either may be ahead. Two rules keep a confirmed event in sight.
-// A reader does not use the new one until it has all that the old one had. And
-// nobody confirms an event in the new one while others may read an old one that lacks it.
+// A reader does not use the new keyspace until it has all that was confirmed
+// before the switch. And nobody confirms an event in the new keyspace while
+// others may still read an old one that lacks it.
 
 const pollEvery = 20 * time.Millisecond
 
-// isJustSwitched reports whether other processes may still read the old keyspace.
-func (o *opened) isJustSwitched() bool {
-	return o.keyspace.Now().Sub(o.switchedAt).Abs() < store.FollowWithin
+// switchTakes allows for the time between a switch's timestamp and the moment
+// that readers can see it. Until then, events are confirmed in the old keyspace.
+const switchTakes = time.Second
+
+// isSameSwitch reports whether no switch has happened between two looks.
+func (o *opened) isSameSwitch(last *opened) bool {
+	return last != nil && last.switchedAt.Equal(o.switchedAt) && last.keyspace.ID == o.keyspace.ID
 }
 
-// awaitSafeStart is the first rule for a process that has just started. It cannot
-// know which keyspace the others have left, so at first it goes by time alone.
-func (o *opened) awaitSafeStart(ctx context.Context, named *store.Keyspace) error {
-	err := poll(ctx, func() (bool, error) {
-		if !o.isJustSwitched() {
-			return true, nil
-		}
-		checkpoints, err := loadCheckpoints(ctx, o.keyspace)
-		return o.isCurrentSinceSwitch(checkpoints), err
-	})
-	if err != nil || named == o.keyspace {
-		return err
-	}
-	return o.awaitPassed(ctx, named)
-}
-
-// awaitPassed is the first rule. It fails rather than hold a read up for long.
-func (o *opened) awaitPassed(ctx context.Context, old *store.Keyspace) error {
-	// The old one may have got its topic since this process last looked.
-	if o.keyspace.Topic == "" || old.CheckTopic(o.keyspace.Topic) != nil {
-		return nil // offsets of two topics cannot be compared; the switch has compared the vessels
+// awaitCaughtUp waits until the keyspace has all that was confirmed before the
+// switch. It fails rather than hold a read up for long.
+func (o *opened) awaitCaughtUp(ctx context.Context, cluster store.Opener, named *store.Keyspace) error {
+	if o.switchedAt.IsZero() {
+		return nil
 	}
 	var goal map[int]store.Checkpoint
 	began := time.Now()
@@ -51,31 +40,63 @@ func (o *opened) awaitPassed(ctx context.Context, old *store.Keyspace) error {
 		if err != nil || o.isCurrentSinceSwitch(checkpoints) {
 			return true, err
 		}
-		// It is read once, as the old projectors may run on.
+		// A switch stores where it came from a moment after it has moved the pointer.
+		if o.switchedFrom == "" {
+			if now, err := named.Catalog.Reload(ctx); err == nil && now.SwitchedAt.Equal(o.switchedAt) {
+				o.switchedFrom = now.SwitchedFrom
+			}
+		}
+		// The goal is read once, because the old projectors may run on.
 		if goal == nil {
-			goal, err = old.Checkpoints.Load(ctx, o.keyspace.Topic)
+			goal, err = o.oldCheckpoints(ctx, cluster)
 		}
 		switch {
-		case errors.Is(err, store.ErrNoKeyspace), errors.Is(err, store.ErrRejected):
-			return true, nil // it was dropped
-		case err != nil, hasPassed(checkpoints, goal):
+		case err != nil, goal != nil && store.Behind(checkpoints, goal) == 0:
 			return true, err
 		case time.Since(began) > store.FollowWithin:
-			return false, fmt.Errorf(`readers were switched to keyspace %q, which is behind %q and may show vessels that were hidden; `+
-				`start "projector run" on it, or "projector switch" back`, o.keyspace.Name, old.Name)
+			return false, fmt.Errorf(`readers were switched to keyspace %q, which is behind %s and may show vessels `+
+				`that were hidden; start "projector run" on it, or "projector switch" back`, o.keyspace.Name, o.oldName())
 		}
 		return false, nil
 	})
 }
 
-// isCurrentSinceSwitch reports whether the keyspace has all that was published before the switch.
-func (o *opened) isCurrentSinceSwitch(checkpoints map[int]store.Checkpoint) bool {
-	return !o.switchedAt.IsZero() && currentAt(checkpoints, o.keyspace.Now()).After(o.switchedAt)
+func (o *opened) oldName() string {
+	if o.switchedFrom == "" {
+		return "the keyspace that they left"
+	}
+	return fmt.Sprintf("%q", o.switchedFrom)
 }
 
-// awaitOtherReaders is the second rule.
-func (o *opened) awaitOtherReaders(ctx context.Context) error {
-	if !o.isJustSwitched() {
+// isCurrentSinceSwitch reports whether the keyspace has all that was published before the switch.
+func (o *opened) isCurrentSinceSwitch(checkpoints map[int]store.Checkpoint) bool {
+	return currentAt(checkpoints, o.keyspace.Now()).After(o.switchedAt.Add(switchTakes))
+}
+
+// oldCheckpoints returns those of the keyspace that readers left, or nil if that
+// is unknown or gone. Offsets of another topic cannot be compared, so for one of
+// those it returns none to reach: the switch has compared the vessels.
+func (o *opened) oldCheckpoints(ctx context.Context, cluster store.Opener) (map[int]store.Checkpoint, error) {
+	if o.switchedFrom == "" {
+		return nil, nil
+	}
+	old, err := cluster.Open(ctx, o.switchedFrom)
+	switch {
+	case errors.Is(err, store.ErrNoKeyspace):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case o.keyspace.Topic != "" && old.Topic != o.keyspace.Topic:
+		return map[int]store.Checkpoint{}, nil
+	}
+	return loadCheckpoints(ctx, old)
+}
+
+// awaitOtherReaders waits until no other process can read an old keyspace that
+// lacks what this one has now.
+func (o *opened) awaitOtherReaders(ctx context.Context, cluster store.Opener) error {
+	allHaveMoved := func() bool { return o.keyspace.Now().Sub(o.switchedAt).Abs() >= store.FollowWithin }
+	if allHaveMoved() {
 		return nil
 	}
 	goal, err := loadCheckpoints(ctx, o.keyspace)
@@ -83,24 +104,10 @@ func (o *opened) awaitOtherReaders(ctx context.Context) error {
 		return err
 	}
 	return poll(ctx, func() (bool, error) {
-		if o.previous != nil && o.previous.Topic == o.keyspace.Topic {
-			// If the old keyspace cannot be read, the time will still run out.
-			checkpoints, err := loadCheckpoints(ctx, o.previous)
-			if err == nil && hasPassed(checkpoints, goal) {
-				return true, nil
-			}
-		}
-		return !o.isJustSwitched(), nil
+		// If the old keyspace cannot be read, the time will still run out.
+		old, _ := o.oldCheckpoints(ctx, cluster)
+		return old != nil && store.Behind(old, goal) == 0 || allHaveMoved(), nil
 	})
-}
-
-func hasPassed(checkpoints, goal map[int]store.Checkpoint) bool {
-	for partition, c := range goal {
-		if checkpoints[partition].Next < c.Next {
-			return false
-		}
-	}
-	return true
 }
 
 func poll(ctx context.Context, done func() (bool, error)) error {

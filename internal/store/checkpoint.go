@@ -58,6 +58,14 @@ func (c Checkpoint) Current(now time.Time) time.Time {
 	return c.CurrentAt
 }
 
+// Behind counts the offsets by which checkpoints have yet to reach the goal.
+func Behind(checkpoints, goal map[int]Checkpoint) (offsets int64) {
+	for partition, c := range goal {
+		offsets += max(0, c.Next-checkpoints[partition].Next)
+	}
+	return offsets
+}
+
 // Positions returns where the checkpoints stand.
 func Positions(checkpoints map[int]Checkpoint) map[int]topic.Position {
 	positions := make(map[int]topic.Position, len(checkpoints))

@@ -14,11 +14,7 @@ const (
 	burstProbes = 50
 )
 
-var (
-	burstSizes = []int{10, 100, 1000}
-	burstMusts = []float64{0.8, 1, 1.4}
-	burstAims  = []float64{1, 1.5, 2}
-)
+var burstSizes = []int{10, 100, 1000}
 
 // bursts times rounds of a chosen size, on a side that is running and idle.
 func (b *bench) bursts() {
@@ -39,7 +35,7 @@ func (b *bench) bursts() {
 		"up to %d of its vessels, evenly spread and ending with the last, by the same bare CQL for every side. "+
 		"Each turn has %d bursts of a size, after an unmeasured one. CPU is their mean, as the kernel counts it in steps of 10 ms.", burstProbes, repeats)
 	var rows [][]string
-	var ratios []ratio
+	var ratios []figure
 	for i, size := range burstSizes {
 		for _, who := range b.sides() {
 			r := took[i][who.name()]
@@ -49,10 +45,10 @@ func (b *bench) bursts() {
 			}
 			rows = append(rows, slices.Concat([]string{count(size), who.name(), duration(r.median(seconds)), count(r.median(usage.rate))}, cpuCells(series{sum}, 1000/float64(len(r)))))
 		}
-		ratios = append(ratios, b.ratios("Rate at "+count(size), took[i].rate, orMore(1), orMore(burstMusts[i]), orMore(burstAims[i]))...)
+		ratios = append(ratios, b.ratios("Rate at "+count(size), took[i].rate)...)
 	}
 	printTable([]string{"Vessels", "Side", "Median", "Events/s", "Own CPU, ms", "Cassandra's CPU, ms"}, rows)
-	printRatios(ratios...)
+	printFigures(ratios...)
 }
 
 func (s site) burst(p *harness.Process, f *fleet, size int) usage {

@@ -13,28 +13,27 @@ type wave struct {
 	changes                func(f *fleet, vessels int) iter.Seq[change]
 	rows                   shapes
 	sameNames              bool // it leaves the name index alone, which is slow to check
-	must, aim              bound
 }
 
 // waves each start from the tables that the one before leaves.
 var waves = []wave{{
 	workload: "distinct", title: "Distinct", about: "A Created event for each of %s vessels.",
-	changes: (*fleet).creations, rows: shapes{docked: true}, must: orMore(1.8), aim: orMore(3),
+	changes: (*fleet).creations, rows: shapes{docked: true},
 }, {
 	workload: "steady", title: "First departures", about: "A first departure for each of %s cargo vessels, by a newly started process.",
-	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.7), aim: orMore(3),
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true,
 }, {
 	workload: "later", title: "Later departures",
 	about:   "A second departure for each of %s vessels. The peer does less: it leaves the first one's row in Q5's table.",
-	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true, must: orMore(1.4), aim: orMore(2),
+	changes: (*fleet).departures, rows: shapes{departed: true}, sameNames: true,
 }, {
 	workload: "renames", title: "Renames",
 	about:   "A new name for each of %s vessels.",
-	changes: (*fleet).renames, rows: shapes{departed: true}, must: orMore(1.7), aim: orMore(2),
+	changes: (*fleet).renames, rows: shapes{departed: true},
 }, {
 	workload: "hides", title: "Hides",
 	about:   "The public ones of %s vessels are hidden. The peer does less: it leaves their public rows behind, for every center to read.",
-	changes: (*fleet).hides, rows: shapes{departed: true}, must: orMore(1.3), aim: orMore(2),
+	changes: (*fleet).hides, rows: shapes{departed: true},
 }}
 
 // liveFleet times the chosen waves, and then verify on the tables that they leave.
@@ -73,7 +72,7 @@ func (b *bench) liveFleet() {
 	for i, w := range needed {
 		if b.wants(w.workload) {
 			printHeading(w.title, w.about, count(vessels))
-			b.printRace(took[i], w.must, w.aim)
+			b.printRace(took[i])
 		}
 	}
 	if b.wants("verify") {
@@ -97,5 +96,5 @@ func (b *bench) native() {
 	}
 	printHeading("Distinct, native", "%s Created events, with `--indexing native`. "+
 		"The peer does less: it keeps its plain tables, with no index and no view for Cassandra to update.", count(vessels))
-	b.printRace(took, bound{}, bound{})
+	b.printRace(took)
 }

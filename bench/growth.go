@@ -6,10 +6,7 @@ import (
 	"slices"
 )
 
-const (
-	growthFactor = 10
-	runLimitKiB  = 200 << 10
-)
+const growthFactor = 10
 
 // step is one measured command of the growth table.
 type step struct {
@@ -38,19 +35,15 @@ func (b *bench) growth() {
 		}
 	}
 	printHeading("Growth", "One run of each command at each size, not a median. Process start is included, and weighs more on the small run.")
-	printTable([]string{"Workload", "Command", "Events", "µs an event", "Ratio", "Must reach", "Aim for", "Peak RSS", "Must stay within"}, rows)
+	printTable([]string{"Workload", "Command", "Events", "µs an event", "Ratio", "Peak RSS"}, rows)
 }
 
 func growthRow(workload string, small, large step) []string {
 	slowdown := small.rate() / large.rate()
-	memory := ""
-	if large.command == "run" && large.peak > 0 {
-		memory = mebibytes(runLimitKiB) + ": " + verdict(large.peak <= runLimitKiB)
-	}
 	return []string{
 		workload, "`" + large.command + "`", count(small.events) + " → " + count(large.events),
-		fmt.Sprintf("%.1f → %.1f", 1e6/small.rate(), 1e6/large.rate()), decimal(slowdown) + " ×", orLess(1.2).check(slowdown), orLess(1).check(slowdown),
-		mebibytes(small.peak) + " → " + mebibytes(large.peak), memory,
+		fmt.Sprintf("%.1f → %.1f", 1e6/small.rate(), 1e6/large.rate()), decimal(slowdown) + " ×",
+		mebibytes(small.peak) + " → " + mebibytes(large.peak),
 	}
 }
 

@@ -39,9 +39,9 @@ func (b *bench) history() {
 	printHeading("History, by `replay`", "%s vessels × %d events: a Created, then 90%% departures, 8%% visibility changes and 2%% renames. "+
 		"The peer's rate is measured on a prefix, the first %s events, and it leaves its outdated rows behind.",
 		count(vessels), eventsPerVessel, count(prefix))
-	b.printRace(replayed, orMore(45), orMore(100))
+	b.printRace(replayed)
 	printHeading("History, by `run`", "The same backlog, against the same turns of the peer.")
-	b.printRace(ran, orMore(45), orMore(100))
+	b.printRace(ran)
 }
 
 // withHistory lends use a site whose topic holds the whole backlog as events.

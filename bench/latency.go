@@ -44,10 +44,10 @@ func (b *bench) latency() {
 		name := who.name()
 		return slices.Concat([]string{name, decimal(delays[name].at(0.5)), decimal(delays[name].at(0.99))}, cpuCells(took[name], 1))
 	}))
-	at := func(label string, q, must float64) []ratio {
-		return b.ratios(label, func(name string) float64 { return delays[name].at(q) }, orLess(1), orLess(must), orLess(0.7))
+	at := func(label string, q float64) []figure {
+		return b.ratios(label, func(name string) float64 { return delays[name].at(q) })
 	}
-	printRatios(slices.Concat(at("Median", 0.5, 0.9), at("p99", 0.99, 1))...)
+	printFigures(slices.Concat(at("Median", 0.5), at("p99", 0.99))...)
 }
 
 // withRunning lends use a side that has joined its group and has met every

@@ -11,8 +11,7 @@
 //
 //	go run ./bench -only replica,replica-growth -postgres /usr/lib/postgresql/15/bin
 //
-// It exits 1 if a step fails or a table comes out wrong. A missed target is
-// printed, but is no failure: it depends on the machine.
+// It exits 1 if a step fails or a table comes out wrong.
 package main
 
 import (
@@ -84,7 +83,7 @@ func parseOptions(args []string) (options, error) {
 	growth := flags.Bool("growth", false, "also compare the time per event, and the replica, at ten times the size")
 	flags.IntVar(&o.rounds, "rounds", 5, "turns for each side; a figure is their median")
 	flags.IntVar(&o.nodes, "nodes", 1, "Cassandra nodes to start")
-	flags.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size; the targets are meant for 1")
+	flags.Float64Var(&o.scale, "scale", 1, "multiplies every workload's size")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the workloads")
 	flags.DurationVar(&o.warmUp, "warm-up", 45*time.Second, "unmeasured load before the first workload; 0 suits warm servers")
 	if err := flags.Parse(args); err != nil {

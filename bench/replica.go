@@ -53,25 +53,4 @@ func (f *fleet) renameNumbered(i int) change {
 	return f.emit(*v, created)
 }
 
-// goal is a row of a table of targets, for a figure that need not be a ratio.
-type goal struct {
-	label     string
-	value     float64
-	unit      string
-	must, aim bound
-}
-
-func printGoals(all ...goal) {
-	printTable([]string{"Figure", "Measured", "Must reach", "Aim for"}, each(all, func(g goal) []string {
-		cell := func(b bound) string {
-			sign, met := "≥ ", g.value >= b.limit
-			if b.ceiling {
-				sign, met = "≤ ", g.value <= b.limit
-			}
-			return sign + strconv.FormatFloat(b.limit, 'g', -1, 64) + " " + g.unit + ": " + verdict(met)
-		}
-		return []string{g.label, decimal(g.value) + " " + g.unit, cell(g.must), cell(g.aim)}
-	}))
-}
-
 func milliseconds(ms float64) string { return strconv.FormatFloat(ms, 'f', 4, 64) }

@@ -81,9 +81,9 @@ func (s site) firstLoad(f *fleet) {
 		row("`query name`, which loads the replica", name),
 		row("`query list --unrestricted`, by the "+lister.name(), list),
 	})
-	printGoals(
-		goal{"Memory for a vessel", cost.bytes, "bytes", orLess(300), orLess(150)},
-		goal{"Time, `query list --unrestricted` ÷ `query name`", list.median(seconds) / name.median(seconds), "×", orMore(1), orMore(3)},
+	printFigures(
+		figure{"Memory for a vessel", cost.bytes, "bytes"},
+		figure{"Time, `query list --unrestricted` ÷ `query name`", list.median(seconds) / name.median(seconds), "×"},
 	)
 }
 
@@ -98,8 +98,8 @@ func (b *bench) replicaGrowth() {
 	})
 	printHeading("The replica at ten times the size", "For each vessel: the time of a reader's first `Search`, and memory with the indexes of all reads.")
 	printTable([]string{"Vessels", "µs", "Bytes"}, rows)
-	printGoals(
-		goal{"Load time for a vessel, large ÷ small", sizes[1].microseconds / sizes[0].microseconds, "×", orLess(1.3), orLess(1)},
-		goal{"Memory for a vessel, large ÷ small", sizes[1].bytes / sizes[0].bytes, "×", orLess(1.3), orLess(1)},
+	printFigures(
+		figure{"Load time for a vessel, large ÷ small", sizes[1].microseconds / sizes[0].microseconds, "×"},
+		figure{"Memory for a vessel, large ÷ small", sizes[1].bytes / sizes[0].bytes, "×"},
 	)
 }

@@ -50,16 +50,16 @@ func (s site) cachedReads(f *fleet, tables site) {
 	sides := [][]read{fiveReads(s.ctx, direct), fiveReads(s.ctx, s.Reader().Cached(maxAge)), fiveReads(s.ctx, direct.Cached(maxAge))}
 	departed := f.departed()
 	var rows [][]string
-	var goals []goal
+	var figures []figure
 	for i, r := range sides[0] {
 		medians := each(sides, func(reads []read) float64 { return s.timeChecked(reads[i], f, departed) })
 		rows = append(rows, append([]string{r.label}, each(medians, milliseconds)...))
-		goals = append(goals, goal{r.label + ", tables ÷ cached", medians[0] / medians[1], "×", orMore(20), orMore(100)})
+		figures = append(figures, figure{r.label + ", tables ÷ cached", medians[0] / medians[1], "×"})
 	}
 	printHeading("Cached reads", "Median milliseconds among %s vessels, one read at a time, %d a turn after an unmeasured turn. Pages hold %d. "+
 		"The last column is for a keyspace with `--indexing tables`, whose Q3 has another order.", count(len(f.vessels)), readsPerRound, pageSize)
 	printTable([]string{"Read", "The tables", "Cached", "Cached, on `tables`"}, rows)
-	printGoals(goals...)
+	printFigures(figures...)
 }
 
 // timeChecked returns the median milliseconds of a read, and checks some of its answers.
@@ -120,16 +120,16 @@ func (s site) readsDuringChanges(f *fleet) {
 	stop(projector)
 
 	var rows [][]string
-	var goals []goal
+	var figures []figure
 	for i, r := range reads {
 		rows = append(rows, append([]string{r.label}, each([]float64{idle[i].at(0.5), busy[i].at(0.5), idle[i].at(0.99), busy[i].at(0.99)}, milliseconds)...))
-		goals = append(goals, goal{r.label + ", median idle ÷ changing", idle[i].at(0.5) / busy[i].at(0.5), "×", orMore(0.5), orMore(1)})
+		figures = append(figures, figure{r.label + ", median idle ÷ changing", idle[i].at(0.5) / busy[i].at(0.5), "×"})
 	}
 	printHeading("Cached reads while vessels change", "Milliseconds, in turns of %s. %s events a second were published, each for a random vessel: "+
 		"departures for cargo, and else renames and changes of visibility. The projector, on the same machine, wrote %s a second.",
 		turnLength, count(changesPerSecond), count(median(rates)))
 	printTable([]string{"Read", "Median, idle", "Median, changing", "p99, idle", "p99, changing"}, rows)
-	printGoals(goals...)
+	printFigures(figures...)
 }
 
 // readFor makes the reads in turn, a few thousand a second, and returns the times of each.

@@ -71,15 +71,15 @@ func (s site) searches(f *fleet) {
 		}
 		printTable(append([]string{""}, each(sides, func(s searcher) string { return s.label })...), rows)
 
-		goals := []goal{{"Hits, in the worst kind", slices.Min(rates[0]), "%", orMore(95), orMore(99)}}
+		figures := []figure{{"Hits, in the worst kind", slices.Min(rates[0]), "%"}}
 		if peers := took[2:]; len(peers) > 0 {
 			fastest := slices.Min(each(peers, func(t timings) float64 { return t.at(0.5) }))
 			for i, ours := range sides[:2] {
-				goals = append(goals, goal{"Median, `pg_trgm` ÷ " + ours.label, fastest / took[i].at(0.5), "×", orMore(3), orMore(10)})
+				figures = append(figures, figure{"Median, `pg_trgm` ÷ " + ours.label, fastest / took[i].at(0.5), "×"})
 			}
 		}
-		goals = append(goals, goal{"p99 of those spellings, cached", took[0].at(0.99), "ms", orLess(5), orLess(1)})
-		printGoals(append(goals, s.broadSearches(f, db.Cached(maxAge))...)...)
+		figures = append(figures, figure{"p99 of those spellings, cached", took[0].at(0.99), "ms"})
+		printFigures(append(figures, s.broadSearches(f, db.Cached(maxAge))...)...)
 	})
 }
 
@@ -110,8 +110,8 @@ func (s site) askAll(sides []searcher, asked [][]question) (rates [][]float64, t
 
 // broadSearches times the searches that match the most, each at a random offset
 // within its results. Half of them have a filter too.
-func (s site) broadSearches(f *fleet, db *query.DB) []goal {
-	var goals []goal
+func (s site) broadSearches(f *fleet, db *query.DB) []figure {
+	var figures []figure
 	for letters, label := range []string{"no text", "one letter", "two letters"} {
 		var took timings
 		for range s.rounds {
@@ -135,7 +135,7 @@ func (s site) broadSearches(f *fleet, db *query.DB) []goal {
 			}
 			took = append(took, turn)
 		}
-		goals = append(goals, goal{"p99 for " + label + " at any offset, cached", took.at(0.99), "ms", orLess(5), orLess(1)})
+		figures = append(figures, figure{"p99 for " + label + " at any offset, cached", took.at(0.99), "ms"})
 	}
-	return goals
+	return figures
 }

@@ -80,37 +80,11 @@ func cpuCells(r series, factor float64) []string {
 	return []string{cell(func(u usage) time.Duration { return u.cpu }), cell(func(u usage) time.Duration { return u.cassandra })}
 }
 
-// bound is a target for a ratio. The zero bound is none.
-type bound struct {
-	limit   float64
-	ceiling bool
-}
-
-func orMore(limit float64) bound { return bound{limit: limit} }
-func orLess(limit float64) bound { return bound{limit: limit, ceiling: true} }
-
-func (b bound) check(ratio float64) string {
-	switch {
-	case b.limit == 0:
-		return ""
-	case b.ceiling:
-		return fmt.Sprintf("≤ %g ×: %s", b.limit, verdict(ratio <= b.limit))
-	}
-	return fmt.Sprintf("≥ %g ×: %s", b.limit, verdict(ratio >= b.limit))
-}
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "**missed**"
-}
-
-// ratio is a row of a table of targets.
-type ratio struct {
-	label     string
-	value     float64
-	must, aim bound
+// figure is a measured value, such as a ratio, with its unit.
+type figure struct {
+	label string
+	value float64
+	unit  string
 }
 
 func printHeading(title, format string, args ...any) {
@@ -125,37 +99,30 @@ func printTable(header []string, rows [][]string) {
 }
 
 // printRace prints each side's rate, and how the projector's compares.
-func (b *bench) printRace(took results, must, aim bound) {
-	names, ratios := each(b.sides(), side.name), b.ratios("Rate", took.rate, orMore(1), must, aim)
+func (b *bench) printRace(took results) {
+	names, ratios := each(b.sides(), side.name), b.ratios("Rate", took.rate)
 	if took[limitSide] != nil {
 		names = append(names, limitSide)
-		ratios = append(ratios, ratio{label: "Rate, projector ÷ " + limitSide, value: took.rate(b.products[0].name()) / took.rate(limitSide)})
+		ratios = append(ratios, figure{"Rate, projector ÷ " + limitSide, took.rate(b.products[0].name()) / took.rate(limitSide), "×"})
 	}
 	printTable([]string{"Side", "Events", "Events/s", "Each turn", "Own CPU, s", "Cassandra's CPU, s", "Peak RSS"}, each(names, func(name string) []string {
 		r := took[name]
 		turns := strings.Join(each(each(r, usage.rate), count), "; ")
 		return slices.Concat([]string{name, count(r[0].events), count(r.median(usage.rate)), turns}, cpuCells(r, 1), []string{mebibytes(r.peak())})
 	}))
-	printRatios(ratios...)
+	printFigures(ratios...)
 }
 
-// ratios divides the projector's figure by each other side's. Must and aim are
-// for the peer's, and noWorse for a baseline's.
-func (b *bench) ratios(label string, figure func(side string) float64, noWorse, must, aim bound) []ratio {
+// ratios divides the projector's value by each other side's.
+func (b *bench) ratios(label string, value func(side string) float64) []figure {
 	ours := b.products[0].name()
-	return each(b.sides()[1:], func(who side) ratio {
-		r := ratio{label + ", " + ours + " ÷ " + who.name(), figure(ours) / figure(who.name()), must, aim}
-		if b.tables && who == b.products[1] {
-			r.must, r.aim = bound{}, bound{} // the same program, in another mode
-		} else if who != b.peer {
-			r.must, r.aim = noWorse, bound{}
-		}
-		return r
+	return each(b.sides()[1:], func(who side) figure {
+		return figure{label + ", " + ours + " ÷ " + who.name(), value(ours) / value(who.name()), "×"}
 	})
 }
 
-func printRatios(all ...ratio) {
-	printTable([]string{"Ratio", "Measured", "Must reach", "Aim for"}, each(all, func(r ratio) []string {
-		return []string{r.label, decimal(r.value) + " ×", r.must.check(r.value), r.aim.check(r.value)}
+func printFigures(all ...figure) {
+	printTable([]string{"Figure", "Measured"}, each(all, func(f figure) []string {
+		return []string{f.label, decimal(f.value) + " " + f.unit}
 	}))
 }

@@ -2,58 +2,91 @@ package replica
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/search"
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // Fleet is every vessel, in memory. It is safe for concurrent use.
-//
-// Each vessel has a slot, and each of its fields a column. An index is built by
-// the first read that needs it, and kept up to date from then on, so a load
-// builds none.
 type Fleet struct {
 	layout projection.Layout
 
-	mu         sync.RWMutex
-	ids        slots.Table[uuid.UUID]
-	names      slots.Texts
-	attributes slots.Texts
-	categories slots.Labels
-	centers    slots.Labels
-	ports      slots.Labels
-	departed   slots.Column[int64] // in milliseconds
-	public     slots.Bits
+	mu sync.RWMutex
+	// A vessel's slot is its position in records. Indexes refer to vessels by slot, so that a set can be a bitmap.
+	records []record
+	slots   map[uuid.UUID]uint32
+	unused  []uint32 // the slots of removed vessels, which new vessels take first
+	removed int      // how many keys the map of slots has lost
 
-	byScope     slots.Lazy[order]
-	byCategory  slots.Lazy[order]
-	byDeparture slots.Lazy[order]
-	byAttribute slots.Lazy[slots.Terms]
-	byName      slots.Lazy[search.Index]
+	// Each of these builds its index when it is first called, so a reader pays only for the reads that it makes.
+	byScope, byCategory, byDeparture func() *order
+	alphabetical, shortestFirst      func() *order
+	names                            func() *search.Index
+	tags                             func() tagIndex
+
+	building sync.Mutex // guards built, because several readers may each build an index at once
+	built    []builtIndex
 }
 
-type order = slots.Order[slots.Slot]
+// An index reads a vessel from the fleet's records, so a vessel must be removed from it before the record changes.
+type index interface {
+	Add(slot uint32)
+	Remove(slot uint32)
+}
 
-// NewFleet returns an empty fleet that lists as a keyspace of that layout does.
-func NewFleet(layout projection.Layout) *Fleet { return &Fleet{layout: layout} }
+type builtIndex struct {
+	index
+	// same reports whether two records agree in all that the index looks at.
+	same func(a, b *record) bool
+}
 
-// perLock is how many vessels a long job handles before it lets others in.
+// NewFleet returns an empty fleet, whose lists are in the same order as those of a keyspace with that layout.
+func NewFleet(layout projection.Layout) *Fleet {
+	f := &Fleet{layout: layout, slots: map[uuid.UUID]uint32{}}
+	f.byScope = lazy(f, f.newOrder(compareScopes), sameKind)
+	f.byCategory = lazy(f, f.newOrder(compareCategories), sameKind)
+	f.byDeparture = lazy(f, f.newOrder(compareDepartures), sameDeparture)
+	f.alphabetical = lazy(f, f.newOrder(byDescription(search.Alphabetically)), sameDescription)
+	f.shortestFirst = lazy(f, f.newOrder(byDescription(search.ShortestFirst)), sameDescription)
+	f.names = lazy(f, search.NewIndex(f.describe), sameDescription)
+	f.tags = lazy(f, tagIndex{f, map[tag]*roaring.Bitmap{}}, func(a, b *record) bool { return *a == *b })
+	return f
+}
+
+func (f *Fleet) describe(slot uint32) *search.Description { return &f.records[slot].Description }
+
+// lazy returns a function that fills an empty index on its first call. From then on the fleet keeps the index up to
+// date. The function's caller must hold the read lock.
+func lazy[T index](f *Fleet, x T, same func(a, b *record) bool) func() T {
+	return sync.OnceValue(func() T {
+		for slot := range f.records {
+			if f.records[slot].exists() {
+				x.Add(uint32(slot))
+			}
+		}
+		f.building.Lock()
+		defer f.building.Unlock()
+		f.built = append(f.built, builtIndex{x, same})
+		return x
+	})
+}
+
+// perLock is how many vessels Apply changes before it lets readers in.
 const perLock = 32
 
-// Apply adds or replaces the vessels of put, and then removes those of gone. A
-// read at the same time sees each vessel whole, but may see only some of the changes.
+// Apply adds or replaces the vessels of put, and then removes the vessels of gone. A read at the same time sees each
+// vessel whole, but may see only some of the changes.
 func (f *Fleet) Apply(put []projection.Vessel, gone []uuid.UUID) {
 	for vessels := range slices.Chunk(put, perLock) {
 		f.mu.Lock()
 		for _, v := range vessels {
-			f.put(v)
+			f.replace(f.slotFor(v.UUID), recordOf(v))
 		}
 		f.mu.Unlock()
 	}
@@ -66,159 +99,89 @@ func (f *Fleet) Apply(put []projection.Vessel, gone []uuid.UUID) {
 	}
 }
 
-func (f *Fleet) put(v projection.Vessel) {
-	s, found := f.ids.Find(v.UUID)
-	if !found {
-		s = f.ids.Add(v.UUID)
-		f.addText(s, v)
-		f.addScope(s, v)
-		f.addDeparture(s, v)
-		return
+// slotFor returns a vessel's slot, and gives it an empty one if it is new.
+func (f *Fleet) slotFor(id uuid.UUID) uint32 {
+	if slot, found := f.slots[id]; found {
+		return slot
 	}
-	// Most changes are departures, which leave the costly indexes alone.
-	old := f.vessel(s)
-	if old.Name != v.Name || old.Attributes != v.Attributes {
-		f.removeText(s)
-		f.addText(s, v)
+	slot := uint32(len(f.records))
+	if last := len(f.unused) - 1; last >= 0 {
+		slot, f.unused = f.unused[last], f.unused[:last]
+	} else {
+		f.records = append(f.records, record{})
 	}
-	if old.Category != v.Category || old.CreationCenter != v.CreationCenter || old.Visibility != v.Visibility {
-		f.removeScope(s)
-		f.addScope(s, v)
-	}
-	if old.LastDeparturePort != v.LastDeparturePort || !old.LastDepartureTime.Equal(v.LastDepartureTime) {
-		f.removeDeparture(s)
-		f.addDeparture(s, v)
-	}
+	f.slots[id] = slot
+	return slot
 }
 
 func (f *Fleet) remove(id uuid.UUID) {
-	s, found := f.ids.Find(id)
+	slot, found := f.slots[id]
 	if !found {
 		return
 	}
-	f.removeText(s)
-	f.removeScope(s)
-	f.removeDeparture(s)
-	f.names.Set(s, "")
-	f.attributes.Set(s, "")
-	f.ids.Remove(s)
-}
-
-func (f *Fleet) addText(s slots.Slot, v projection.Vessel) {
-	f.names.Set(s, v.Name)
-	f.attributes.Set(s, string(v.Attributes))
-	f.byName.Built().Add(s)
-	f.byAttribute.Built().Add(s)
-}
-
-func (f *Fleet) removeText(s slots.Slot) {
-	f.byName.Built().Remove(s)
-	f.byAttribute.Built().Remove(s)
-}
-
-func (f *Fleet) addScope(s slots.Slot, v projection.Vessel) {
-	f.categories.Add(s, v.Category)
-	f.centers.Add(s, v.CreationCenter)
-	if len(f.public) < len(f.ids.Used()) {
-		f.public = append(f.public, 0)
-	}
-	if v.Visibility == events.AllCenters {
-		f.public.Add(s)
-	}
-	f.byScope.Built().Add(s)
-	f.byCategory.Built().Add(s)
-}
-
-func (f *Fleet) removeScope(s slots.Slot) {
-	f.byScope.Built().Remove(s)
-	f.byCategory.Built().Remove(s)
-	f.categories.Remove(s)
-	f.centers.Remove(s)
-	f.public.Remove(s)
-}
-
-func (f *Fleet) addDeparture(s slots.Slot, v projection.Vessel) {
-	f.ports.Add(s, v.LastDeparturePort)
-	if v.Departed() {
-		f.departed.Set(s, v.LastDepartureTime.UnixMilli())
-		f.byDeparture.Built().Add(s)
+	f.replace(slot, record{})
+	delete(f.slots, id)
+	f.unused = append(f.unused, slot)
+	// A Go map keeps growing as keys come and go, so it is made anew once it has lost more keys than it has.
+	f.removed++
+	if f.removed > len(f.slots) {
+		f.slots, f.removed = maps.Collect(maps.All(f.slots)), 0
 	}
 }
 
-func (f *Fleet) removeDeparture(s slots.Slot) {
-	if f.hasDeparted(s) {
-		f.byDeparture.Built().Remove(s)
+// replace changes the record in a slot, and the indexes that the change affects. Either record may be empty.
+func (f *Fleet) replace(slot uint32, next record) {
+	old := f.records[slot]
+	for _, x := range f.built {
+		if old.exists() && (!next.exists() || !x.same(&old, &next)) {
+			x.Remove(slot)
+		}
 	}
-	f.ports.Remove(s)
-}
-
-func (f *Fleet) hasDeparted(s slots.Slot) bool { return f.ports.Code(s) != 0 }
-
-func (f *Fleet) attributesAt(s slots.Slot) events.Attributes {
-	return events.Attributes(f.attributes.Get(s))
-}
-
-func (f *Fleet) vessel(s slots.Slot) projection.Vessel {
-	v := projection.Vessel{
-		UUID:           f.ids.Key(s),
-		Name:           f.names.Get(s),
-		Category:       f.categories.Get(s),
-		Visibility:     events.CreationCenterOnly,
-		CreationCenter: f.centers.Get(s),
-		Attributes:     f.attributesAt(s),
+	f.records[slot] = next
+	for _, x := range f.built {
+		if next.exists() && (!old.exists() || !x.same(&old, &next)) {
+			x.Add(slot)
+		}
 	}
-	if f.public.Has(s) {
-		v.Visibility = events.AllCenters
-	}
-	if f.hasDeparted(s) {
-		v.LastDeparturePort, v.LastDepartureTime = f.ports.Get(s), time.UnixMilli(f.departed.Get(s)).UTC()
-	}
-	return v
 }
 
 // Len counts the vessels.
 func (f *Fleet) Len() int {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.ids.Len()
+	return len(f.slots)
 }
 
 // Get returns one vessel, whatever its visibility.
 func (f *Fleet) Get(id uuid.UUID) (projection.Vessel, bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	s, found := f.ids.Find(id)
+	slot, found := f.slots[id]
 	if !found {
 		return projection.Vessel{}, false
 	}
-	return f.vessel(s), true
+	return f.records[slot].vessel(), true
 }
 
-// All yields the vessels in no set order, and holds no lock while it does. It
-// yields once each vessel that is in the fleet throughout.
+// All yields the vessels in no set order, and holds no lock while the caller runs. A vessel that is in the fleet from
+// start to end is yielded exactly once.
 func (f *Fleet) All() iter.Seq[projection.Vessel] {
 	return func(yield func(projection.Vessel) bool) {
-		var vessels []projection.Vessel
-		for from, more := 0, true; more; from += perLock {
-			vessels, more = f.appendFrom(vessels[:0], from)
-			for _, v := range vessels {
-				if !yield(v) {
-					return
-				}
+		for slot := 0; ; slot++ {
+			r, more := f.recordAt(slot)
+			if !more || r.exists() && !yield(r.vessel()) {
+				return
 			}
 		}
 	}
 }
 
-// appendFrom appends the vessels of the next slots, and says if there are more.
-func (f *Fleet) appendFrom(vessels []projection.Vessel, from int) ([]projection.Vessel, bool) {
+// recordAt returns a copy of a slot's record, or false past the last slot.
+func (f *Fleet) recordAt(slot int) (record, bool) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	end := min(from+perLock, f.ids.End())
-	for s := slots.Slot(from); int(s) < end; s++ {
-		if f.ids.Used().Has(s) {
-			vessels = append(vessels, f.vessel(s))
-		}
+	if slot >= len(f.records) {
+		return record{}, false
 	}
-	return vessels, end < f.ids.End()
+	return f.records[slot], true
 }

@@ -1,8 +1,10 @@
 package replica
 
 import (
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/search"
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -17,65 +19,56 @@ type Query struct {
 	Offset, Limit                        int
 }
 
-// Search returns a page of the vessels that match, best first, and how many
-// match. A vessel that the center may not see plays no part in either.
+// Search returns a page of the vessels that match, best first, and how many match. A vessel that the center may not
+// see plays no part in either.
 func (f *Fleet) Search(q Query) (vessels []projection.Vessel, total int) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	scratch := slots.NewScratch(f.ids.End())
+	scratch := search.NewScratch(len(f.records))
 	defer scratch.Release()
 
-	page, total := f.nameIndex().Search(q.Text, f.filter(q, scratch), q.Offset, q.Limit, scratch)
-	vessels = make([]projection.Vessel, len(page))
-	for i, s := range page {
-		vessels[i] = f.vessel(s)
+	among := f.filter(q, scratch)
+	ranks, hasText := f.names().Find(q.Text, among, scratch)
+	within := f.shortestFirst
+	if !hasText {
+		ranks, within = []*bitset.BitSet{among}, f.alphabetical
+	}
+	for _, set := range ranks {
+		size, skip := int(set.Count()), max(0, q.Offset-total)
+		total += size
+		if skip < size && len(vessels) < q.Limit {
+			for _, slot := range within().page(set, skip, q.Limit-len(vessels)) {
+				vessels = append(vessels, f.records[slot].vessel())
+			}
+		}
 	}
 	return vessels, total
 }
 
 // filter returns the vessels that pass everything in the query but its text.
-func (f *Fleet) filter(q Query, scratch *slots.Scratch) slots.Bits {
-	among := scratch.Copy(f.ids.Used())
+func (f *Fleet) filter(q Query, scratch *search.Scratch) *bitset.BitSet {
+	tags := f.tags()
+	among := scratch.Unpack(tags.having(tag{}))
 	if !q.Unrestricted {
-		_, own := f.centers.Find(q.Center)
-		copy(among, f.public)
-		own.AddTo(among)
+		among = scratch.Unpack(tags.having(tag{"scope", events.PublicScope}))
+		among.InPlaceUnion(scratch.Unpack(tags.having(tag{"scope", q.Center})))
 	}
-	keep := func(labels *slots.Labels, text string) {
-		if text != "" {
-			_, set := labels.Find(text)
-			set.Filter(among)
+	for _, t := range []tag{{"category", q.Category}, {"center", q.CreationCenter}, {"port", q.Port}} {
+		if t.value != "" {
+			scratch.Keep(among, tags.having(t))
 		}
 	}
-	keep(&f.categories, q.Category)
-	keep(&f.centers, q.CreationCenter)
-	keep(&f.ports, q.Port)
-
 	for key, value := range q.Attributes {
-		terms := f.byAttribute.Get(func() *slots.Terms { return slots.NewTerms(f.ids.All(), f.attributeTerms) })
-		having := scratch.Empty()
-		for s := range terms.Find(attributeTerm(key, value)) {
-			if among.Has(s) && f.attributesAt(s).Get(key) == value {
-				having.Add(s)
-			}
+		for _, t := range attributeTags(key, value) {
+			scratch.Keep(among, tags.having(t))
 		}
-		among = having
+		for slot := range among.EachSet() {
+			among.SetTo(slot, f.records[slot].Attributes.Get(key) == value)
+		}
 	}
 	return among
 }
 
-func attributeTerm(key, value string) string { return key + "=" + value }
-
-func (f *Fleet) attributeTerms(s slots.Slot) []string {
-	var terms []string
-	for key, value := range f.attributesAt(s).All() {
-		terms = append(terms, attributeTerm(key, value))
-	}
-	return terms
-}
-
-func (f *Fleet) nameIndex() *search.Index {
-	return f.byName.Get(func() *search.Index {
-		return search.NewIndex(search.Source{All: f.ids.All, Name: f.names.Get, Attributes: f.attributesAt, Compare: f.compareIDs})
-	})
+func byDescription(compare func(a, b *search.Description) int) func(a, b *record) int {
+	return func(a, b *record) int { return compare(&a.Description, &b.Description) }
 }

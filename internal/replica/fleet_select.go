@@ -6,155 +6,146 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
+	"github.com/vesselprojector/vessel-projector/internal/search"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// placed is a slot, and where a selection has it.
-type placed struct {
-	position projection.Position
-	slot     slots.Slot
-}
-
-// Select returns up to limit hits of a list after a position, as the tables
-// would at that time.
+// Select returns up to limit hits of a list after a position, as the tables would at that time.
 func (f *Fleet) Select(sel projection.Selection, after *projection.Position, limit int, now time.Time) projection.Chunk {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	scratch := slots.NewScratch(f.ids.End())
-	defer scratch.Release()
-
-	var list iter.Seq[placed]
+	l := list{f, sel, after}
+	var rows iter.Seq[row]
 	switch sel.Table {
 	case projection.ByName:
-		list = f.named(sel, after, limit+1, scratch)
+		scratch := search.NewScratch(len(f.records))
+		defer scratch.Release()
+		rows = l.named(limit+1, scratch)
 	case projection.ByCategory:
-		list = f.ofCategory(sel, after)
+		rows = l.read(f.byCategory(), l.inCategory, nil)
 	case projection.ByDeparturePort:
-		list = f.departures(sel, after, now)
+		rows = l.departures(now)
 	default:
-		list = f.inScope(sel.Scope, after)
+		rows = l.read(f.byScope(), l.inScope, nil)
 	}
 	var chunk projection.Chunk
-	for p := range list {
+	for r := range rows {
 		if len(chunk.Hits) == limit {
 			chunk.Next = &chunk.Hits[limit-1].Position
 			break
 		}
 		if chunk.Hits == nil {
-			chunk.Hits = make([]projection.Hit, 0, min(limit, f.ids.Len()))
+			chunk.Hits = make([]projection.Hit, 0, min(limit, len(f.slots)))
 		}
-		chunk.Hits = append(chunk.Hits, projection.Hit{Position: p.position, Vessel: f.vessel(p.slot)})
+		chunk.Hits = append(chunk.Hits, projection.Hit{Position: r.Position, Vessel: r.vessel()})
 	}
 	return chunk
 }
 
-// A listing is an order of vessels by partition, and then by position, like a table.
-type listing struct {
-	index *slots.Lazy[order]
-	// partition returns 0 for a vessel that has no row.
-	partition func(slots.Slot) uint64
-	position  func(slots.Slot) projection.Position
+// These three orders keep the vessels as the tables of Q1, Q4 and Q5 keep their rows.
+
+func compareScopes(a, b *record) int { return cmp.Compare(a.kind.Value().scope, b.kind.Value().scope) }
+
+func compareCategories(a, b *record) int {
+	return cmp.Or(compareScopes(a, b), cmp.Compare(a.kind.Value().category, b.kind.Value().category))
 }
 
-func (l listing) compare(a, b slots.Slot) int {
-	if c := cmp.Compare(l.partition(a), l.partition(b)); c != 0 {
-		return c
+func compareDepartures(a, b *record) int {
+	return cmp.Or(cmp.Compare(a.port.Value(), b.port.Value()), cmp.Compare(b.departed, a.departed))
+}
+
+// A list is one call of Select.
+type list struct {
+	*Fleet
+	projection.Selection
+	after *projection.Position // nil for the first page
+}
+
+// A row is a vessel, and its position in a list.
+type row struct {
+	*record
+	projection.Position
+}
+
+func (l list) rowOf(r *record) row {
+	at := projection.Position{UUID: r.id}
+	if l.Table == projection.ByDeparturePort {
+		at.At = r.departed
 	}
-	return l.position(a).Compare(l.position(b))
+	return row{r, at}
 }
 
-// seek returns a listing's order, and a test that is true from the given position of the partition on.
-func (f *Fleet) seek(l listing, partition uint64, reached func(projection.Position) bool) (*order, func(slots.Slot) bool) {
-	sorted := l.index.Get(func() *order {
-		listed := slices.DeleteFunc(slices.Collect(f.ids.All()), func(s slots.Slot) bool { return l.partition(s) == 0 })
-		return slots.NewOrder(listed, l.compare)
-	})
-	return sorted, func(s slots.Slot) bool {
-		at := l.partition(s)
-		return at > partition || at == partition && reached(l.position(s))
+// isAhead reports whether the row comes after the previous page.
+func (l list) isAhead(r row) bool { return l.after == nil || r.Compare(*l.after) > 0 }
+
+func (l list) inScope(r *record) int { return cmp.Compare(r.kind.Value().scope, l.Scope) }
+
+func (l list) inCategory(r *record) int {
+	return cmp.Or(l.inScope(r), cmp.Compare(r.kind.Value().category, l.Text))
+}
+
+// read yields the rest of the list from an order. The function locate says where the order has a vessel: before the
+// list (-1), in it (0) or after it (+1). If keep is not nil, it chooses which vessels to yield.
+func (l list) read(o *order, locate func(*record) int, keep func(slot uint32) bool) iter.Seq[row] {
+	reached := func(r *record) bool {
+		side := locate(r)
+		return side > 0 || side == 0 && l.isAhead(l.rowOf(r))
 	}
-}
-
-// read yields a partition from the first position that is reached.
-func (f *Fleet) read(l listing, partition uint64, reached func(projection.Position) bool) iter.Seq[placed] {
-	return func(yield func(placed) bool) {
-		sorted, first := f.seek(l, partition, reached)
-		for s := range sorted.From(first) {
-			if l.partition(s) != partition || !yield(placed{l.position(s), s}) {
+	return func(yield func(row) bool) {
+		for slot := range o.from(reached) {
+			if keep != nil && !keep(slot) {
+				continue
+			}
+			if r := &l.records[slot]; locate(r) != 0 || !yield(l.rowOf(r)) {
 				return
 			}
 		}
 	}
-}
-
-func follows(after *projection.Position) func(projection.Position) bool {
-	return func(p projection.Position) bool { return after == nil || p.Compare(*after) > 0 }
-}
-
-func (f *Fleet) byID(s slots.Slot) projection.Position {
-	return projection.Position{UUID: f.ids.Key(s)}
-}
-
-func (f *Fleet) compareIDs(a, b slots.Slot) int {
-	return projection.CompareUUIDs(f.ids.Key(a), f.ids.Key(b))
-}
-
-// A center's scope has a number above publicScope, by the center's code. None has 0.
-const publicScope = 1
-
-func (f *Fleet) scopeAt(s slots.Slot) uint64 {
-	if f.public.Has(s) {
-		return publicScope
-	}
-	return publicScope + 1 + uint64(f.centers.Code(s))
-}
-
-func (f *Fleet) findScope(scope string) uint64 {
-	if scope == events.PublicScope {
-		return publicScope
-	}
-	if code, _ := f.centers.Find(scope); code != 0 {
-		return publicScope + 1 + uint64(code)
-	}
-	return 0
-}
-
-func (f *Fleet) scopes() listing { return listing{&f.byScope, f.scopeAt, f.byID} }
-
-// inScope is Q1.
-func (f *Fleet) inScope(scope string, after *projection.Position) iter.Seq[placed] {
-	return f.read(f.scopes(), f.findScope(scope), follows(after))
-}
-
-// ofCategory is Q4.
-func (f *Fleet) ofCategory(sel projection.Selection, after *projection.Position) iter.Seq[placed] {
-	partition := func(s slots.Slot) uint64 { return f.scopeAt(s)<<32 | uint64(f.categories.Code(s)) }
-	category, _ := f.categories.Find(sel.Text)
-	if category == 0 {
-		return slices.Values([]placed(nil))
-	}
-	return f.read(listing{&f.byCategory, partition, f.byID}, f.findScope(sel.Scope)<<32|uint64(category), follows(after))
 }
 
 // departures is Q5.
-func (f *Fleet) departures(sel projection.Selection, after *projection.Position, now time.Time) iter.Seq[placed] {
-	l := listing{
-		index:     &f.byDeparture,
-		partition: func(s slots.Slot) uint64 { return uint64(f.ports.Code(s)) },
-		position: func(s slots.Slot) projection.Position {
-			return projection.Position{At: f.departed.Get(s), UUID: f.ids.Key(s)}
-		},
+func (l list) departures(now time.Time) iter.Seq[row] {
+	return l.read(l.byDeparture(), func(r *record) int {
+		_, live := l.layout.TTL(time.UnixMilli(r.departed), now)
+		switch port := r.port.Value(); {
+		case port != l.Text:
+			return cmp.Compare(port, l.Text)
+		case port == "" || r.departed > l.Until:
+			return -1
+		case r.departed < l.Since || !live:
+			return +1
+		}
+		return 0
+	}, nil)
+}
+
+// With more than manyCandidates, walking through the scope fills a page sooner than checking every candidate.
+const manyCandidates = 400
+
+// named is Q3. It may stop after the first n rows.
+func (l list) named(n int, scratch *search.Scratch) iter.Seq[row] {
+	candidates := scratch.Unpack(l.tags().having(tag{"scope", l.Scope}))
+	l.names().KeepContaining(candidates, l.Text, scratch)
+	contains := search.Containing(l.Text)
+	bySuffix := l.layout.Writes(projection.ByName)
+	if !bySuffix && candidates.Count() > manyCandidates {
+		return l.read(l.byScope(), l.inScope, func(slot uint32) bool {
+			return candidates.Test(uint(slot)) && contains(&l.records[slot].Description)
+		})
 	}
-	port, _ := f.ports.Find(sel.Text)
-	reached := func(p projection.Position) bool { return p.At <= sel.Until && follows(after)(p) }
-	return func(yield func(placed) bool) {
-		for p := range f.read(l, uint64(port), reached) {
-			_, live := f.layout.TTL(time.UnixMilli(p.position.At), now)
-			if !live || p.position.At < sel.Since || !yield(p) {
-				return
-			}
+	var first []row // the first n rows so far, in order
+	for slot := range candidates.EachSet() {
+		r := l.rowOf(&l.records[slot])
+		if !contains(&r.Description) {
+			continue
+		}
+		if bySuffix {
+			r.Suffix, _ = projection.Match(r.Name, l.Text)
+		}
+		if l.isAhead(r) && (len(first) < n || r.Compare(first[n-1].Position) < 0) {
+			i, _ := slices.BinarySearchFunc(first, r.Position, row.Compare)
+			first = slices.Insert(first[:min(len(first), n-1)], i, r)
 		}
 	}
+	return slices.Values(first)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/search"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -194,6 +194,52 @@ func TestFleetSearchesOnlyWhatPassesTheFilters(t *testing.T) {
 	}
 }
 
+// The fleet is large enough for its B-trees to have several levels, and for a rank to be walked and not sorted.
+func TestFleetPagesASearchAtAnyOffset(t *testing.T) {
+	const size = 3000
+	y, f, plain := newShipyard(8), NewFleet(projection.Layout{}), plainFleet{}
+	for range 200 {
+		y.change(f, plain, size)
+	}
+	for range 40 {
+		y.change(f, plain, size)
+		text := y.pick("|a|ma|sea|star")
+		all, total := f.Search(Query{Center: "oslo", Text: text, Limit: size})
+		if len(all) != total || total <= maxSorted {
+			t.Fatalf("%q finds %d vessels, and a total of %d", text, len(all), total)
+		}
+		if text == "" && !slices.IsSortedFunc(all, func(a, b projection.Vessel) int {
+			x, y := search.Describe(a.Name, ""), search.Describe(b.Name, "")
+			return cmp.Or(search.Alphabetically(&x, &y), projection.CompareUUIDs(a.UUID, b.UUID))
+		}) {
+			t.Fatalf("not in alphabetical order: %v", all)
+		}
+		offset, limit := y.IntN(total+10), 1+y.IntN(200)
+		got, _ := f.Search(Query{Center: "oslo", Text: text, Offset: offset, Limit: limit})
+		if want := all[min(offset, total):min(offset+limit, total)]; !slices.Equal(got, want) {
+			t.Fatalf("%q from %d finds\n%v\nwant\n%v", text, offset, got, want)
+		}
+	}
+}
+
+// Sorting a few vessels must give the same order as walking through many.
+func TestFleetOrdersFewVesselsAsItDoesMany(t *testing.T) {
+	y, f, plain := newShipyard(9), NewFleet(projection.Layout{}), plainFleet{}
+	for range 100 {
+		y.change(f, plain, 2000)
+	}
+	for _, text := range []string{"", "a", "sea"} {
+		many, _ := f.Search(Query{Unrestricted: true, Text: text, Limit: 2000})
+		few, _ := f.Search(Query{Unrestricted: true, Text: text, CreationCenter: "cork", Port: "NOOSL", Limit: 2000})
+		want := slices.DeleteFunc(many, func(v projection.Vessel) bool {
+			return v.CreationCenter != "cork" || v.LastDeparturePort != "NOOSL"
+		})
+		if len(few) == 0 || !slices.Equal(few, want) {
+			t.Errorf("%q finds\n%v\nwant\n%v", text, few, want)
+		}
+	}
+}
+
 // readEveryWay builds every index.
 func (y shipyard) readEveryWay(f *Fleet) {
 	for range 30 {
@@ -244,11 +290,7 @@ func TestFleetDoesNotGrowAsVesselsComeAndGo(t *testing.T) {
 			f.Apply([]projection.Vessel{v}, []uuid.UUID{numberedID(max(0, n-size))})
 		}
 		y.readEveryWay(f)
-		runtime.GC()
-		runtime.GC() // the second empties the pools
-		var stats runtime.MemStats
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
+		return liveHeap()
 	}
 	heapAfter(0, size)
 	early, late := heapAfter(size, 3*size), heapAfter(3*size, 10*size)

@@ -1,8 +1,8 @@
-// Package replica keeps a copy of the fleet in a reader's memory, and proves
+// Package replica keeps the fleet in a reader's memory, and proves
 // that it is current before each read.
 //
 // Reads drive it. The first one loads the tables; later ones read the
-// checkpoints, and catch up by the change log. An idle replica sends nothing.
+// checkpoints, and catch up by the change log. Between reads it sends nothing.
 package replica
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// DefaultMaxVessels is the largest fleet that a replica holds, unless told otherwise.
+// DefaultMaxVessels is the largest fleet that a reader holds in memory, unless told otherwise.
 const DefaultMaxVessels = 2_000_000
 
 // ErrTooLarge matches the error of a fleet with more vessels than the limit.
@@ -24,8 +24,8 @@ var ErrTooLarge = errors.New("the fleet is too large to hold in memory")
 
 var errClosed = errors.New("the DB is closed")
 
-// Replica is safe for concurrent use. One refresh runs at a time, on a goroutine
-// of its own, so that no caller's context can fail another's read.
+// Replica loads the fleet and keeps it current. It is safe for concurrent use. One refresh runs at a time, on a
+// goroutine of its own, so that no caller's context can fail another caller's read.
 type Replica struct {
 	keyspace   func(context.Context) (*store.Keyspace, error)
 	maxVessels atomic.Int64
@@ -48,7 +48,7 @@ type Replica struct {
 	refused refusal
 }
 
-// State is the replica as one refresh left it. Later ones may change its fleet.
+// State is the result of one refresh. Later refreshes may change its fleet.
 type State struct {
 	Keyspace *store.Keyspace
 	Fleet    *Fleet
@@ -70,7 +70,7 @@ type refresh struct {
 	err   error
 }
 
-// New returns an empty replica of whichever keyspace that function returns.
+// New loads nothing yet. Each refresh reads whichever keyspace that function returns.
 func New(keyspace func(context.Context) (*store.Keyspace, error)) *Replica {
 	r := &Replica{keyspace: keyspace}
 	r.SetMaxVessels(DefaultMaxVessels)
@@ -103,7 +103,7 @@ func (r *Replica) isRecent(s start, maxAge time.Duration) bool {
 }
 
 // request returns a state that is recent enough, or else the refresh that will
-// give one. Either way a refresh runs, so that a replica in use never gets too old.
+// give one. Either way a refresh runs, so that a fleet in use never gets too old.
 func (r *Replica) request(maxAge time.Duration) (*State, *refresh, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -126,7 +126,7 @@ func (r *Replica) request(maxAge time.Duration) (*State, *refresh, error) {
 	return nil, r.next, nil
 }
 
-// begin needs the lock.
+// begin starts a refresh. The caller must hold the lock.
 func (r *Replica) begin(f *refresh) {
 	ctx, cancel := context.WithCancel(context.Background())
 	f.start = start{r.begun.Add(1), time.Now()}

@@ -19,7 +19,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// scene is a replica of a site, behind a network that the test controls.
+// scene is a site's fleet in memory, behind a network that the test controls.
 type scene struct {
 	*simulation.Site
 	*replica.Replica

@@ -2,121 +2,149 @@ package search
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/bits-and-blooms/bitset"
 )
 
-// finder is one search. Grams choose the vessels that may match, and those are
-// then ranked one by one. Words of one or two letters match too many vessels for
-// that, so for them the grams give the ranks as well.
-type finder struct {
-	*Index
-	among   slots.Bits
-	scratch *slots.Scratch
-
-	ranked  [unranked]slots.Bits // nil until needed; a vessel may be in several
-	mayHave map[word]slots.Bits  // kept, as readings share most of their words
-}
-
-// match returns the vessels that match, in a set for each rank, best first.
-func (x *Index) match(text, key string, among slots.Bits, scratch *slots.Scratch) []slots.Bits {
-	f := finder{Index: x, among: among, scratch: scratch, mayHave: map[word]slots.Bits{}}
-	f.rankIdentifier(unspaced(key))
-	f.rankIdentifier(identifier(key))
+// Find returns the vessels in among that match a text, as sets of equal rank, best first. No vessel is in two sets.
+// It returns false for a text that has nothing to search for, such as an empty one.
+func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (ranks []*bitset.BitSet, ok bool) {
+	key := keyOf(text)
+	if key == "" {
+		return nil, false
+	}
+	f := finder{sieve: sieve{x, scratch}, among: among, byWord: map[word]*bitset.BitSet{}}
+	for _, id := range slices.Compact([]string{unspaced(key), identifier(key)}) {
+		f.rankIdentifier(id)
+	}
 	for _, r := range readingsOf(text, key) {
-		var candidates slots.Bits
-		if slices.ContainsFunc(r.words, func(w word) bool { return !w.isShort() }) {
-			candidates = f.candidates(r)
+		if slices.ContainsFunc(r.words, word.isLong) {
+			f.rankEach(r, f.candidates(r))
 		} else {
-			candidates = f.rankShort(r)
-		}
-		for s := range candidates.All() {
-			if found := r.rank(x.key(s)); found != unranked {
-				f.at(found).Add(s)
-			}
+			f.rankShort(r)
 		}
 	}
-
-	var groups []slots.Bits
-	better := scratch.Empty()
-	for _, group := range f.ranked {
-		if group != nil {
-			group.AndNot(better)
-			better.Or(group)
-			groups = append(groups, group)
+	// A vessel that matched in several ways keeps only its best rank.
+	for _, set := range f.ranked {
+		if set == nil {
+			continue
 		}
+		for _, better := range ranks {
+			set.InPlaceDifference(better)
+		}
+		ranks = append(ranks, set)
 	}
-	return groups
+	return ranks, true
 }
 
-func (f *finder) at(r rank) slots.Bits {
+// finder is one search. It uses grams to choose the vessels that may match, and then ranks each of them.
+type finder struct {
+	sieve
+	among  *bitset.BitSet
+	ranked [unranked]*bitset.BitSet // nil until needed; a vessel may be in several
+	// byWord remembers the results of mayHave, because the readings of a text share most of their words.
+	byWord map[word]*bitset.BitSet
+}
+
+// at returns the set of a rank.
+func (f *finder) at(r rank) *bitset.BitSet {
 	if f.ranked[r] == nil {
-		f.ranked[r] = f.scratch.Empty()
+		f.ranked[r] = f.Empty()
 	}
 	return f.ranked[r]
 }
 
+// rankIdentifier ranks the vessels that have an identifier as if their whole name matched.
 func (f *finder) rankIdentifier(id string) {
-	terms := f.identifiers.Get(func() *slots.Terms { return slots.NewTerms(f.source.All(), f.identifiersAt) })
-	for s := range terms.Find(id) {
-		if f.among.Has(s) && slices.Contains(f.identifiersAt(s), id) {
-			f.at(wholeName.rank(false)).Add(s)
+	for slot := range roaring.Values(roaring.And(f.identifierSets(id))) {
+		if f.among.Test(uint(slot)) && slices.Contains(identifiersOf(f.describe(slot).Attributes), id) {
+			f.at(wholeName.rank(false)).Set(uint(slot))
 		}
 	}
 }
 
-// fewCandidates take less time to rank than to narrow by one more word.
+// rankEach ranks every candidate. It fetches their keys in batches, which lets the processor's cache misses overlap.
+func (f *finder) rankEach(r reading, candidates *bitset.BitSet) {
+	var keys [64]string
+	last, slots := candidates.NextSetMany(0, make([]uint, len(keys)))
+	for len(slots) > 0 {
+		for i, slot := range slots {
+			keys[i] = f.describe(uint32(slot)).key
+		}
+		for i, slot := range slots {
+			if found := r.rank(keys[i]); found != unranked {
+				f.at(found).Set(slot)
+			}
+		}
+		last, slots = candidates.NextSetMany(last+1, slots)
+	}
+}
+
+// fewCandidates is how many vessels can be ranked in the time that it takes to narrow them down by another word.
 const fewCandidates = 200
 
-// maxNarrowing bounds the memory of a search for very many words.
-const maxNarrowing = 4
+// maxTypoWords is how many words that may have a typo narrow the candidates. It bounds the memory of a search.
+const maxTypoWords = 4
 
-// candidates returns the vessels that may match a reading.
-func (f *finder) candidates(r reading) slots.Bits {
+// candidates returns the vessels that may match a reading. It starts with the longest words, which say the most.
+func (f *finder) candidates(r reading) *bitset.BitSet {
 	words := slices.Clone(r.words)
 	slices.SortStableFunc(words, func(a, b word) int { return b.letters - a.letters })
-	found := f.scratch.Copy(f.among)
+	found := f.Copy(f.among)
 	for i, w := range words {
 		switch {
 		case w.exact && isRoman(w.text):
-			f.notPlain.Filter(found)
-			f.grams.keep(found, atWordStart, classesOf(w.text))
+			f.Keep(found, &f.irregular)
+			f.keep(found, atWordStart, classesOf(w.text))
 		case !w.mayHaveTypo():
-			f.grams.keep(found, anywhere, classesOf(w.text))
-		case i == 0 || i < maxNarrowing && found.Len() > fewCandidates:
-			if f.mayHave[w] == nil {
-				f.mayHave[w] = f.grams.mayHave(w, f.among, f.scratch)
+			f.keep(found, anywhere, classesOf(w.text))
+		case i < maxTypoWords && found.Count() > fewCandidates:
+			if f.byWord[w] == nil {
+				f.byWord[w] = f.mayHave(w, f.among)
 			}
-			found.And(f.mayHave[w])
+			found.InPlaceIntersection(f.byWord[w])
 		}
 	}
 	return found
 }
 
-// rankShort ranks the vessels for a reading of short words, as far as grams can.
-// It returns those that may rank otherwise.
-func (f *finder) rankShort(r reading) slots.Bits {
-	var letters []gram
-	all, atStarts := f.scratch.Copy(f.among), f.scratch.Copy(f.among)
+// rankShort ranks the vessels for a reading that has no long word. Such a reading can match most of the fleet, and
+// ranking each vessel would take many times as long. The grams of short words are exact, so they give the ranks.
+func (f *finder) rankShort(r reading) {
+	var joined []class
+	all, atStarts := f.Copy(f.among), f.Copy(f.among)
 	for _, w := range r.words {
-		letters = append(letters, classesOf(w.text)...)
-		f.grams.keep(all, anywhere, classesOf(w.text))
-		f.grams.keep(atStarts, atWordStart, classesOf(w.text))
+		joined = append(joined, classesOf(w.text)...)
+		f.keep(all, anywhere, classesOf(w.text))
+		f.keep(atStarts, atWordStart, classesOf(w.text))
 	}
-	unsure := f.scratch.Copy(all)
-	f.notPlain.Filter(unsure)
-	all.AndNot(unsure)
-	f.at(inside.rank(r.loose)).Or(all)
-	f.at(wordStart.rank(r.loose)).OrBoth(all, atStarts)
+	irregular := f.Copy(all)
+	f.Keep(irregular, &f.irregular)
+	f.rankEach(r, irregular)
+	all.InPlaceDifference(irregular)
+	f.at(inside.rank(r.loose)).InPlaceUnion(all)
+	addBoth(f.at(wordStart.rank(r.loose)), all, atStarts)
 
-	// The words may also run together.
-	f.grams.keep(all, atWordStart, letters)
-	if len(letters) > 2 {
-		unsure.Or(all)
-		return unsure
+	// The name may also have the words run together.
+	f.keep(all, atWordStart, joined)
+	if len(joined) > 2 {
+		f.rankEach(r, all)
+		return
 	}
-	f.at(wordStart.rank(r.loose)).Or(all)
-	f.grams.keep(all, atNameStart, letters)
-	f.at(nameStart.rank(r.loose)).Or(all)
-	return unsure
+	f.at(wordStart.rank(r.loose)).InPlaceUnion(all)
+	f.keep(all, atNameStart, joined)
+	f.at(nameStart.rank(r.loose)).InPlaceUnion(all)
+}
+
+// isLong is false for a word of one or two of the letters A to Z, which has an exact gram.
+func (w word) isLong() bool {
+	return w.letters > 2 || w.exact || strings.ContainsFunc(w.text, func(r rune) bool { return !isLatin(r) })
+}
+
+// isIrregular reports whether a key's rank for short words depends on more than its grams. That is so if the key
+// could be the whole text, has a prefix such as MV, or has a Roman numeral.
+func isIrregular(key string) bool {
+	return len(key) <= len("A B") || prefixLength(key) > 0 || slices.ContainsFunc(strings.Fields(key), isRoman)
 }

@@ -2,154 +2,134 @@ package search
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/bits-and-blooms/bitset"
 )
 
-// A gram is one letter, or two that follow each other, at a kind of place in a
-// key. A to Z and the digits have a class each. Other letters share the rest,
-// so their grams find too much, and never too little.
-type gram uint16
+// A gram is one letter of a key, or two that follow each other, together with where they start. A space between the
+// letters does not count. The index keeps the set of vessels that have each gram.
 
-type place gram
+// An anchor says where a gram starts. The start of a name is also the start of a word, and both are also anywhere.
+type anchor uint8
 
 const (
-	anywhere place = iota
+	anywhere anchor = iota
 	atWordStart
 	atNameStart
-	places
 )
+
+// A class stands for a letter in a gram. A to Z and the digits each have their own. Other letters share the remaining
+// classes, so their grams may find too many vessels, but never too few.
+type class uint8
 
 const (
 	classes  = 64
 	noLetter = classes - 1
-	allGrams = int(places) * classes * classes
 )
 
-func classOf(r rune) gram {
+func classOf(r rune) class {
 	const own = 26 + 10
 	switch {
 	case isLatin(r):
-		return gram(r - 'A')
+		return class(r - 'A')
 	case isDigit(r):
-		return gram(26 + r - '0')
+		return class(26 + r - '0')
 	}
-	return gram(own + r%(noLetter-own))
+	return class(own + r%(noLetter-own))
 }
 
-func classesOf(letters string) []gram {
-	all := make([]gram, 0, len(letters))
+func classesOf(letters string) []class {
+	all := make([]class, 0, len(letters))
 	for _, r := range letters {
 		all = append(all, classOf(r))
 	}
 	return all
 }
 
-func (p place) gram(first, second gram) gram { return (gram(p)*classes+first)*classes + second }
-
-// eachGram visits the grams of a key, some of them more than once.
-func eachGram(key string, visit func(gram)) {
-	previous, previousPlace := gram(noLetter), anywhere
-	here := atNameStart
+// eachGram visits the set of each gram of a key.
+func (x *Index) eachGram(key string, visit func(*roaring.Bitmap)) {
+	previous, previousStart := class(noLetter), anywhere
+	start := atNameStart
 	for _, r := range key {
 		if r == ' ' {
-			here = atWordStart
+			start = atWordStart
 			continue
 		}
-		class := classOf(r)
-		// The start of a name is the start of a word, too.
-		for p := anywhere; p <= here; p++ {
-			visit(p.gram(class, noLetter))
+		letter := classOf(r)
+		for at := range start + 1 {
+			visit(&x.grams[at][letter][noLetter])
 		}
-		for p := anywhere; p <= previousPlace && previous != noLetter; p++ {
-			visit(p.gram(previous, class))
+		for at := anywhere; at <= previousStart && previous != noLetter; at++ {
+			visit(&x.grams[at][previous][letter])
 		}
-		previous, previousPlace, here = class, here, anywhere
+		previous, previousStart, start = letter, start, anywhere
 	}
 }
 
-// grams holds the slots whose keys have each gram.
-type grams [allGrams]*slots.Set
-
-func (g *grams) add(key string, s slots.Slot) {
-	eachGram(key, func(at gram) {
-		if g[at] == nil {
-			g[at] = new(slots.Set)
-		}
-		g[at].Add(s)
-	})
+// A sieve narrows sets of vessels down by their grams, during one read.
+type sieve struct {
+	*Index
+	*Scratch
 }
 
-func (g *grams) remove(key string, s slots.Slot) { eachGram(key, func(at gram) { g[at].Remove(s) }) }
-
-// maxGrams of a word are enough to leave few names that lack it.
+// maxGrams is how many grams of a word are used. More would rule out few other names.
 const maxGrams = 7
 
-// keep leaves in b the keys that may have these letters at such a place. It is
-// exact for one or two of A to Z.
-func (g *grams) keep(b slots.Bits, p place, letters []gram) {
+// keep leaves in a set the vessels that may have these letters at that anchor. It is exact for one or two of A to Z.
+func (s sieve) keep(set *bitset.BitSet, at anchor, letters []class) {
 	if len(letters) == 1 {
-		g[p.gram(letters[0], noLetter)].Filter(b)
+		s.Keep(set, &s.grams[at][letters[0]][noLetter])
 	}
 	for i := range min(len(letters)-1, maxGrams) {
-		g[p.gram(letters[i], letters[i+1])].Filter(b)
-		p = anywhere
+		s.Keep(set, &s.grams[at][letters[i]][letters[i+1]])
+		at = anywhere
 	}
 }
 
-// typoGrams is how many of a word's first letters choose the names to check for
-// a typo. A word with one typo has at most one among them.
-const typoGrams = 6
+// typoPrefix is how many of a word's first letters choose the names to check for a typo.
+const typoPrefix = 6
 
-// mayHave returns those of among that may have the word, with or without a typo.
-func (g *grams) mayHave(w word, among slots.Bits, scratch *slots.Scratch) slots.Bits {
-	letters := classesOf(w.text)
-	letters = letters[:min(len(letters), typoGrams)]
+// mayHave returns the vessels in among that may have a word, with or without one typo. Wherever the typo is, the name
+// still has the word's head, before the typo, and its tail, after the typo.
+func (s sieve) mayHave(w word, among *bitset.BitSet) *bitset.BitSet {
+	letters := classesOf(w.text)[:min(w.letters, typoPrefix)]
 	n := len(letters)
 
-	// tails[i] may have letters[i:]. A last letter alone tells too little to use.
-	tails := slices.Repeat([]slots.Bits{among}, n+1)
+	// pairs[i] has the vessels with letters i and i+1, and tails[i] the vessels with every pair from there on.
+	pairs, tails := make([]*bitset.BitSet, n), slices.Repeat([]*bitset.BitSet{among}, n+1)
 	for i := n - 2; i >= 0; i-- {
-		tails[i] = scratch.Copy(tails[i+1])
-		g.keep(tails[i], anywhere, letters[i:i+2])
+		pairs[i] = s.Unpack(&s.grams[anywhere][letters[i]][letters[i+1]])
+		tails[i] = s.Empty()
+		addBoth(tails[i], pairs[i], tails[i+1])
 	}
-	// A typo at i leaves whole the head before it, and the tail after it.
-	found, head, swapped := scratch.Empty(), scratch.Copy(among), scratch.Empty()
+	found, head := s.Empty(), s.Copy(among)
 	for i := range n {
 		switch {
 		case i > 2:
-			g.keep(head, anywhere, letters[i-2:i])
+			head.InPlaceIntersection(pairs[i-2])
 		case i > 0:
-			g.keep(head, atWordStart, letters[:i])
+			s.keep(head, atWordStart, letters[:i])
 		}
 		if w.letters < typoLetters {
-			found.OrBoth(head, tails[i]) // its only typo is a missing letter
+			addBoth(found, head, tails[i]) // so short a word can only lack a letter
 			continue
 		}
-		found.OrBoth(head, tails[i+1])
-		// The line above covers a swap of the last two, as it ignores the last.
+		addBoth(found, head, tails[i+1])
+		// A swap of the last two letters is found above, because a tail of one letter rules out no vessel.
 		if i < n-2 {
-			copy(swapped, head)
-			g.keep(swapped, anywhere, []gram{letters[i+1], letters[i]})
-			found.OrBoth(swapped, tails[i+2])
+			swapped := s.Unpack(&s.grams[anywhere][letters[i+1]][letters[i]])
+			swapped.InPlaceIntersection(head)
+			addBoth(found, swapped, tails[i+2])
 		}
 	}
 	return found
 }
 
-// isShort reports whether grams alone say which keys have the word, and where.
-func (w word) isShort() bool {
-	return len(w.text) <= 2 && !w.exact && !strings.ContainsFunc(w.text, func(r rune) bool { return !isLatin(r) })
-}
-
-// isPlain reports whether the key's grams give its rank for short words. They
-// do not show that it is that short itself, has a prefix, or has a Roman numeral.
-func isPlain(key string) bool {
-	for word := range strings.FieldsSeq(key) {
-		if isRoman(word) {
-			return false
-		}
+// addBoth adds to a set the slots that are in both a and b.
+func addBoth(set, a, b *bitset.BitSet) {
+	words, x, y := set.Words(), a.Words(), b.Words()
+	for i := range words {
+		words[i] |= x[i] & y[i]
 	}
-	return len(key) > len("A B") && prefixLength(key) == 0
 }

@@ -9,7 +9,7 @@ import (
 // identifierKeys are the attributes whose whole value finds a vessel.
 var identifierKeys = []string{"imo", "mmsi", "callsign"}
 
-// label finds what people write before an identifier, in a key.
+// label matches what people write before an identifier, such as "IMO No.", in the form that it has in a key.
 var label = regexp.MustCompile(`^(I ?M ?O|MMSI|CALL ?SIGN|C S)( NO| NR| NUMBER)? `)
 
 // identifier returns a key without its label and its spaces.

@@ -1,154 +1,67 @@
 package search
 
 import (
-	"cmp"
-	"iter"
-	"slices"
-	"strings"
-	"unicode/utf8"
+	"hash/maphash"
 
-	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Source is the vessels of an [Index], which keeps no copy of them.
-type Source struct {
-	All        func() iter.Seq[slots.Slot]
-	Name       func(slots.Slot) string
-	Attributes func(slots.Slot) events.Attributes
-	// Compare orders vessels that have the same name.
-	Compare func(a, b slots.Slot) int
-}
-
-// Index finds vessels by name and identifier. Any number of goroutines may
-// search it, but the caller must keep them out during Add and Remove.
+// Index finds vessels by name and identifier. It knows each vessel by a small number, its slot, which the caller
+// chooses. Any number of goroutines may search it, but the caller must keep them out during Add and Remove.
 type Index struct {
-	source Source
-	keys   slots.Texts // where the key is not the name itself
-	grams  grams
-	// notPlain has the keys for which isPlain is false.
-	notPlain slots.Set
-	// respelled has the keys whose letters are not those of projection.Fold.
-	respelled slots.Set
+	describe func(slot uint32) *Description
 
-	identifiers  slots.Lazy[slots.Terms]
-	alphabetical slots.Lazy[slots.Order[slots.Slot]]
-	shortest     slots.Lazy[slots.Order[slots.Slot]]
+	// grams has the vessels with each gram, by anchor, first letter and second letter.
+	grams [atNameStart + 1][classes][classes]roaring.Bitmap
+	// identifiers has the vessels by two hashes of each of their identifiers.
+	identifiers [2][256]roaring.Bitmap
+	// irregular has the vessels for whose key [isIrregular] is true.
+	irregular roaring.Bitmap
+	// respelled has the vessels whose key has other letters than [projection.Fold] gives their name.
+	respelled roaring.Bitmap
 }
 
-// NewIndex indexes all the vessels of the source.
-func NewIndex(source Source) *Index {
-	x := &Index{source: source}
-	for s := range source.All() {
-		x.Add(s)
-	}
-	return x
-}
+// NewIndex returns an empty index. It keeps no copy of a vessel's description, and calls describe instead.
+func NewIndex(describe func(slot uint32) *Description) *Index { return &Index{describe: describe} }
 
-// Add indexes a vessel that the source has gained. A nil Index ignores it.
-func (x *Index) Add(s slots.Slot) {
-	if x == nil {
-		return
-	}
-	name := x.source.Name(s)
-	key := keyOf(name)
-	if key != name {
-		x.keys.Set(s, key+" ") // the space tells an empty key from none
-	}
-	x.grams.add(key, s)
-	if !isPlain(key) {
-		x.notPlain.Add(s)
-	}
-	if !isASCII(name) && lettersOf(projection.Fold(name)) != unspaced(key) {
-		x.respelled.Add(s)
-	}
-	x.identifiers.Built().Add(s)
-	x.alphabetical.Built().Add(s)
-	x.shortest.Built().Add(s)
-}
+// Add indexes a vessel.
+func (x *Index) Add(slot uint32) { x.eachSet(slot, func(set *roaring.Bitmap) { set.Add(slot) }) }
 
-// Remove forgets a vessel, while the source still has it as it was added. A nil
-// Index ignores it.
-func (x *Index) Remove(s slots.Slot) {
-	if x == nil {
-		return
+// Remove forgets a vessel. Call it before the vessel's description changes.
+func (x *Index) Remove(slot uint32) { x.eachSet(slot, func(set *roaring.Bitmap) { set.Remove(slot) }) }
+
+// eachSet visits every set that a vessel belongs in, some of them more than once.
+func (x *Index) eachSet(slot uint32, visit func(*roaring.Bitmap)) {
+	d := x.describe(slot)
+	x.eachGram(d.key, visit)
+	for _, id := range identifiersOf(d.Attributes) {
+		first, second := x.identifierSets(id)
+		visit(first)
+		visit(second)
 	}
-	x.identifiers.Built().Remove(s)
-	x.alphabetical.Built().Remove(s)
-	x.shortest.Built().Remove(s)
-	x.grams.remove(x.key(s), s)
-	x.notPlain.Remove(s)
-	x.respelled.Remove(s)
-	x.keys.Set(s, "")
-}
-
-func (x *Index) key(s slots.Slot) string {
-	if key := x.keys.Get(s); key != "" {
-		return key[:len(key)-1]
+	if isIrregular(d.key) {
+		visit(&x.irregular)
 	}
-	return x.source.Name(s)
-}
-
-func (x *Index) identifiersAt(s slots.Slot) []string { return identifiersOf(x.source.Attributes(s)) }
-
-func (x *Index) compareAlphabet(a, b slots.Slot) int {
-	if c := strings.Compare(x.key(a), x.key(b)); c != 0 {
-		return c
-	}
-	return cmp.Or(strings.Compare(x.source.Name(a), x.source.Name(b)), x.source.Compare(a, b))
-}
-
-func (x *Index) compareLength(a, b slots.Slot) int {
-	if c := utf8.RuneCountInString(x.source.Name(a)) - utf8.RuneCountInString(x.source.Name(b)); c != 0 {
-		return c
-	}
-	return x.compareAlphabet(a, b)
-}
-
-// KeepContaining removes from b most of the vessels whose name, folded by
-// [projection.Fold], lacks the fragment, and none of the others.
-func (x *Index) KeepContaining(b slots.Bits, fragment string, scratch *slots.Scratch) {
-	respelled := scratch.Copy(b)
-	x.respelled.Filter(respelled)
-	x.grams.keep(b, anywhere, classesOf(lettersOf(fragment)))
-	b.Or(respelled)
-}
-
-// Contains returns the exact test for which [Index.KeepContaining] narrows the field.
-func (x *Index) Contains(fragment string) func(slots.Slot) bool {
-	capitals, simple := strings.ToUpper(fragment), isASCII(fragment)
-	return func(s slots.Slot) bool {
-		name := x.source.Name(s)
-		if simple && x.keys.Get(s) == "" && isASCII(name) {
-			return strings.Contains(name, capitals) // folding would only lower its case
-		}
-		return strings.Contains(projection.Fold(name), fragment)
+	if !isASCII(d.Name) && lettersOf(projection.Fold(d.Name)) != unspaced(d.key) {
+		visit(&x.respelled)
 	}
 }
 
-// Search returns a page of those among the given vessels that match the text,
-// best first, and how many match. With no text all do, in alphabetical order.
-func (x *Index) Search(text string, among slots.Bits, offset, limit int, scratch *slots.Scratch) (page []slots.Slot, total int) {
-	groups, order, compare := []slots.Bits{among}, &x.alphabetical, x.compareAlphabet
-	if key := keyOf(text); key != "" {
-		groups, order, compare = x.match(text, key, among, scratch), &x.shortest, x.compareLength
-	}
-	for _, group := range groups {
-		n, skip := group.Len(), max(0, offset-total)
-		total += n
-		take := min(n-skip, limit-len(page))
-		switch {
-		case take <= 0:
-		case n <= maxSorted:
-			page = append(page, slices.SortedFunc(group.All(), compare)[skip:skip+take]...)
-		default:
-			sorted := order.Get(func() *slots.Order[slots.Slot] { return slots.NewOrder(slices.Collect(x.source.All()), compare) })
-			page = slots.Pick(sorted, group, skip, page, len(page)+take)
-		}
-	}
-	return page, total
+var seed = maphash.MakeSeed()
+
+// identifierSets returns two sets that both have every vessel with that identifier, and have few others in common.
+func (x *Index) identifierSets(id string) (first, second *roaring.Bitmap) {
+	hash := maphash.String(seed, id)
+	return &x.identifiers[0][byte(hash)], &x.identifiers[1][byte(hash>>8)]
 }
 
-// maxSorted vessels are sorted in about the time of a walk through all of them.
-const maxSorted = 100
+// KeepContaining removes from a set most of the vessels that fail the test of [Containing], and none that pass it.
+func (x *Index) KeepContaining(set *bitset.BitSet, fragment string, scratch *Scratch) {
+	respelled := scratch.Copy(set)
+	scratch.Keep(respelled, &x.respelled)
+	sieve{x, scratch}.keep(set, anywhere, classesOf(lettersOf(fragment)))
+	set.InPlaceUnion(respelled)
+}

@@ -14,9 +14,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// keyOf returns a name or a text as it is matched and sorted: its words, folded,
-// with one space between them. Letters and digits never share a word. A to Z are
-// capitals, so that most ships' names are their own key.
+// keyOf returns the form in which a name or a text is matched and sorted. A key is the folded words, with one space
+// between them. Letters and digits never share a word. A to Z are capitals, so most ships' names are their own key.
 func keyOf(name string) string {
 	folded := name
 	if !isASCII(name) {
@@ -49,13 +48,14 @@ func keyOf(name string) string {
 	return string(key)
 }
 
-// spellings mends what NFKC would get wrong, or leaves as it is.
+// spellings replaces the characters that Unicode normalization (NFKC) would get wrong or leave unchanged.
 var spellings = strings.NewReplacer(
 	"N°", "No", "n°", "no",
-	"゛", "\u3099", "゜", "\u309a", // these voice the kana before them
+	"゛", "\u3099", "゜", "\u309a", // these marks belong to the kana before them
 	"™", " ",
 )
 
+// ignored stands for a character that a key leaves out.
 const ignored = -1
 
 func dropInvisible(r rune) rune {
@@ -65,8 +65,7 @@ func dropInvisible(r rune) rune {
 	return r
 }
 
-// letter returns what a folded character is in a key: a letter or digit, a
-// space if it ends a word, or ignored.
+// letter returns what a folded character becomes in a key: a letter, a digit, a space if it ends a word, or [ignored].
 func letter(r rune) rune {
 	switch {
 	case isLatin(r), isDigit(r):
@@ -80,7 +79,7 @@ func letter(r rune) rune {
 	case 'ァ' <= r && r <= 'ヶ':
 		return r - 'ァ' + 'ぁ' // katakana as hiragana
 	case r == 'ـ', 0x590 <= r && r <= 0x6ff && unicode.IsMark(r):
-		return ignored // Hebrew and Arabic are mostly written without these
+		return ignored // Hebrew and Arabic are mostly written without these marks
 	case unicode.IsDigit(r):
 		return '0' + digitValue(r)
 	case !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Number):
@@ -108,8 +107,8 @@ func digitValue(r rune) rune {
 	return (r - zero) % 10
 }
 
-// lettersOf returns the letters and digits of folded text. It treats each
-// character alone, so the letters of a part are a part of the letters.
+// lettersOf returns the letters and digits of folded text. It treats each character alone, so if a name contains a
+// fragment, the name's letters contain the fragment's letters.
 func lettersOf(folded string) string {
 	return strings.Map(func(r rune) rune {
 		r = letter(r)

@@ -6,11 +6,11 @@ import (
 	"unicode"
 )
 
-// An alphabet has capitals that look like Latin ones, so a clerk who changes
-// keyboards in the middle of a name leaves no trace that anyone can see.
+// An alphabet is a script in which some capitals look like Latin capitals. A clerk who changes keyboards in the middle
+// of a name mixes the two, and nobody can see it.
 type alphabet struct {
 	script        *unicode.RangeTable
-	own, latinFor []rune // as in a key, letter for letter
+	own, latinFor []rune // own[i] looks like latinFor[i]; both are written as in a key
 }
 
 var alphabets = []alphabet{
@@ -18,7 +18,7 @@ var alphabets = []alphabet{
 	{unicode.Cyrillic, []rune("авекмнорстухі"), []rune("ABEKMHOPCTYXI")},
 }
 
-// unmix writes each word of a key that mixes look-alikes in one alphabet.
+// unmix finds the words of a key that mix Latin letters with look-alikes, and rewrites each in a single alphabet.
 func unmix(key string) string {
 	words := strings.Fields(key)
 	for i := range words {

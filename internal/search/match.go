@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// A tier is how well a name matches. The lower is the better.
+// A tier is how well a name matches. A lower tier is better.
 type tier uint8
 
 const (
@@ -18,7 +18,7 @@ const (
 	noMatch
 )
 
-// A rank is a tier, in which a match of the text itself comes before a loose one.
+// A rank refines a tier. Within each tier, a match of the text as typed comes before a match of a loose reading.
 type rank uint8
 
 const unranked = 2 * rank(noMatch)
@@ -31,10 +31,10 @@ func (t tier) rank(loose bool) rank {
 }
 
 const (
-	// A word may have a typo from this many letters, as typed or as meant.
+	// A word may have a typo if it has at least this many letters, either as typed or in the name.
 	typoLetters = 5
-	// It may be unfinished as well from this many. With fewer, MARIA would find
-	// every MARINE and MARITIME.
+	// A word with at least this many letters may be both mistyped and unfinished. If shorter words could be, MARIA
+	// would find every MARINE and MARITIME.
 	unfinishedTypoLetters = 7
 )
 
@@ -49,7 +49,7 @@ func (r *reading) rank(key string) rank {
 	worst := wordStart
 	for i := range r.words {
 		w, found := &r.words[i], noMatch
-		if len(r.words) > 1 { // else rankInOrder has looked for it
+		if len(r.words) > 1 { // rankInOrder has already looked for a single word
 			found = w.find(key)
 		}
 		if found == noMatch && w.mayHaveTypo() && w.findMistyped(key) {
@@ -68,9 +68,9 @@ func (r *reading) rank(key string) rank {
 
 // rankInOrder looks for the words one after another, however they are spaced.
 func (r *reading) rankInOrder(key string) rank {
-	best := unranked
+	best, first := unranked, r.words[0].text[0]
 	for start := range len(key) {
-		if key[start] != r.words[0].text[0] {
+		if key[start] != first {
 			continue
 		}
 		end := start
@@ -92,7 +92,7 @@ func (r *reading) rankInOrder(key string) rank {
 	return best
 }
 
-// find returns the tier of the best place that has the word.
+// find returns the best tier at which the key has the word.
 func (w *word) find(key string) tier {
 	best := noMatch
 	for start := range len(key) {
@@ -103,7 +103,7 @@ func (w *word) find(key string) tier {
 	return best
 }
 
-// follows returns where the word ends, if the key has it next, or else -1.
+// follows returns where the word ends, if the key has it at that offset, or else -1.
 func (w *word) follows(key string, at int) int {
 	if !w.exact {
 		return skip(key, at, w.text)
@@ -116,8 +116,8 @@ func (w *word) follows(key string, at int) int {
 	return -1
 }
 
-// tierAt returns the tier of a match that begins there. None begins within a
-// number, except after its leading zeros: 29 is not 529, nor is II in VII.
+// tierAt returns the tier of a match that begins at that offset. No match may begin inside a number, except after its
+// leading zeros, so 29 does not find 529 and II does not find VII.
 func tierAt(key string, at int) tier {
 	if at == 0 || key[at-1] == ' ' {
 		return wordStart
@@ -133,8 +133,7 @@ func tierAt(key string, at int) tier {
 	return noMatch
 }
 
-// findMistyped reports whether the key has the word with one letter wrong,
-// added, missing or swapped with the next.
+// findMistyped reports whether the key has the word with one letter wrong, added, missing or swapped with the next.
 func (w *word) findMistyped(key string) bool {
 	for start := range len(key) {
 		if (start == 0 || key[start-1] == ' ') && w.mistypedAt(key, start) {
@@ -176,7 +175,7 @@ func (w *word) mistypedAt(key string, at int) bool {
 	return secondSize > 0 && second == meant && typed == next && ends(afterNext, rest[size+secondSize:])
 }
 
-// skip returns where text ends, if the key has it next with any spaces, or else -1.
+// skip returns where text ends, if the key has it at that offset, or else -1. It ignores the key's spaces.
 func skip(key string, at int, text string) int {
 	for i := range len(text) {
 		at = skipSpace(key, at)
@@ -188,7 +187,7 @@ func skip(key string, at int, text string) int {
 	return at
 }
 
-// nextLetter returns the key's next letter and where it ends, or ignored.
+// nextLetter returns the key's next letter and where it ends. At the end of the key, the letter is [ignored].
 func nextLetter(key string, at int) (rune, int) {
 	at = skipSpace(key, at)
 	if at == len(key) {

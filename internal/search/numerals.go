@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// maxRoman leaves out L, C, D and M, which in a name are initials or syllables.
+// maxRoman stops short of the numerals with L, C, D or M, because in a name those letters are initials or syllables.
 const maxRoman = 39
 
-// otherNumeral has 2 for II, and II for 2.
+// otherNumeral maps II to 2, and 2 to II.
 var otherNumeral = func() map[string]string {
 	units := []string{"", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"}
 	other := map[string]string{}
@@ -30,7 +30,7 @@ func isRoman(word string) bool {
 // ordinal finds the number in a Japanese or Chinese name, such as 第十八 or 第18.
 var ordinal = regexp.MustCompile(`第 ?([0-9]+|[一二三四五六七八九十百]+)`)
 
-// otherOrdinal has 18 for 十八, and 十八 for 18, up to 999.
+// otherOrdinal maps 十八 to 18, and 18 to 十八, up to 999.
 var otherOrdinal = func() map[string]string {
 	digits := []string{"", "一", "二", "三", "四", "五", "六", "七", "八", "九"}
 	times := func(n int, unit string) string {

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -202,18 +201,16 @@ func TestTheIndexAgreesWithANaiveMatcher(t *testing.T) {
 		}
 		f := newFleet(names, nil)
 		for range 600 {
-			renamed := slots.Slot(r.IntN(len(names)))
+			renamed := uint32(r.IntN(len(names)))
 			f.Remove(renamed)
 			names[renamed] = randomName(r, 7)
 			all[renamed] = naiveOf(names[renamed])
+			f.vessels[renamed] = Describe(names[renamed], "")
 			f.Add(renamed)
 
 			text := randomText(r, names)
-			want := naiveSearch(all, text)
-			offset := r.IntN(2) * r.IntN(len(want)+2)
-			got, total := f.find(text, offset, 200)
-			if page := want[min(offset, len(want)):min(offset+200, len(want))]; total != len(want) || !slices.Equal(got, page) {
-				t.Fatalf("seed %d: %q from %d finds %d: %q\nwant %d: %q", seed, text, offset, total, got, len(want), page)
+			if got, want := f.find(text), naiveSearch(all, text); !slices.Equal(got, want) {
+				t.Fatalf("seed %d: %q finds %d: %q\nwant %d: %q", seed, text, len(got), got, len(want), want)
 			}
 			keepsAllThatContain(t, f, projection.Fold(text))
 		}
@@ -222,13 +219,14 @@ func TestTheIndexAgreesWithANaiveMatcher(t *testing.T) {
 
 func keepsAllThatContain(t *testing.T, f *fleet, fragment string) {
 	t.Helper()
-	scratch := slots.NewScratch(len(f.names))
+	scratch := NewScratch(len(f.vessels))
 	defer scratch.Release()
-	kept := f.everyone()
+	kept, contains := f.everyone(scratch), Containing(fragment)
 	f.KeepContaining(kept, fragment, scratch)
-	for s, name := range f.names {
-		if !kept.Has(slots.Slot(s)) && strings.Contains(projection.Fold(name), fragment) {
-			t.Fatalf("%q was not kept for %q", name, fragment)
+	for slot, d := range f.vessels {
+		want := strings.Contains(projection.Fold(d.Name), fragment)
+		if got := kept.Test(uint(slot)) && contains(&d); got != want {
+			t.Fatalf("%q contains %q: got %t, want %t", d.Name, fragment, got, want)
 		}
 	}
 }

@@ -1,50 +1,55 @@
 package search
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/search/slots"
 )
 
 // fleet is an index, and the vessels behind it.
 type fleet struct {
 	*Index
-	names      []string
-	attributes map[slots.Slot]events.Attributes
+	vessels []Description
 }
 
-func newFleet(names []string, attributes map[slots.Slot]events.Attributes) *fleet {
-	f := &fleet{names: names, attributes: attributes}
-	f.Index = NewIndex(Source{
-		All:        func() iter.Seq[slots.Slot] { return f.everyone().All() },
-		Name:       func(s slots.Slot) string { return f.names[s] },
-		Attributes: func(s slots.Slot) events.Attributes { return f.attributes[s] },
-		Compare:    cmp.Compare[slots.Slot],
-	})
+func newFleet(names []string, attributes map[int]events.Attributes) *fleet {
+	f := &fleet{}
+	f.Index = NewIndex(func(slot uint32) *Description { return &f.vessels[slot] })
+	for slot, name := range names {
+		f.vessels = append(f.vessels, Describe(name, attributes[slot]))
+		f.Add(uint32(slot))
+	}
 	return f
 }
 
-func (f *fleet) everyone() slots.Bits {
-	all := make(slots.Bits, (len(f.names)+63)/64)
-	for s := range f.names {
-		all.Add(slots.Slot(s))
-	}
-	return all
+func (f *fleet) everyone(scratch *Scratch) *bitset.BitSet {
+	return scratch.Empty().FlipRange(0, uint(len(f.vessels)))
 }
 
-func (f *fleet) find(text string, offset, limit int) (names []string, total int) {
-	scratch := slots.NewScratch(len(f.names))
+// find returns the names that match, best first.
+func (f *fleet) find(text string) (names []string) {
+	scratch := NewScratch(len(f.vessels))
 	defer scratch.Release()
-	page, total := f.Search(text, f.everyone(), offset, limit, scratch)
-	for _, s := range page {
-		names = append(names, f.names[s])
+	ranks, hasText := f.Find(text, f.everyone(scratch), scratch)
+	order := ShortestFirst
+	if !hasText {
+		ranks, order = []*bitset.BitSet{f.everyone(scratch)}, Alphabetically
 	}
-	return names, total
+	for _, set := range ranks {
+		var found []*Description
+		for slot := range set.EachSet() {
+			found = append(found, &f.vessels[slot])
+		}
+		slices.SortFunc(found, order)
+		for _, d := range found {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 func TestWhatANameIsFoundBy(t *testing.T) {
@@ -89,11 +94,13 @@ func TestWhatANameIsFoundBy(t *testing.T) {
 		{"STAR", "starr|sttar", "stat|tsar|str"},
 		{"MARITIME", "mairtime|mairtim", "maria|mairti"},
 	} {
-		f := newFleet([]string{c.name}, nil)
+		// With only a few vessels, a search would rank them all without asking the index.
+		const copies = fewCandidates + 1
+		f := newFleet(slices.Repeat([]string{c.name}, copies), nil)
 		for want, texts := range []string{c.notBy, c.by} {
 			for text := range strings.SplitSeq(texts, "|") {
-				if _, total := f.find(text, 0, 1); text != "" && total != want {
-					t.Errorf("%q finds %q %d times, want %d", text, c.name, total, want)
+				if total := len(f.find(text)); text != "" && total != want*copies {
+					t.Errorf("%q finds %q %d times, want %d", text, c.name, total, want*copies)
 				}
 			}
 		}
@@ -112,14 +119,14 @@ func TestRanking(t *testing.T) {
 		want := strings.Split(order, "|")
 		names := slices.Clone(want)
 		slices.Reverse(names)
-		if got, total := newFleet(names, nil).find(text, 0, 50); !slices.Equal(got, want) || total != len(want) {
-			t.Errorf("%q finds %q (%d), want %q", text, got, total, want)
+		if got := newFleet(names, nil).find(text); !slices.Equal(got, want) {
+			t.Errorf("%q finds %q, want %q", text, got, want)
 		}
 	}
 }
 
 func TestIdentifiers(t *testing.T) {
-	f := newFleet([]string{"A LONG NAME", "ANOTHER", "LAXY 55"}, map[slots.Slot]events.Attributes{
+	f := newFleet([]string{"A LONG NAME", "ANOTHER", "LAXY 55"}, map[int]events.Attributes{
 		0: events.NewAttributes(map[string]string{"imo": "9074729", "mmsi": "257 123 000", "callsign": "LAXY5", "flag": "NO9"}),
 		1: events.NewAttributes(map[string]string{"imo": "IMO 9176187"}),
 	})
@@ -130,7 +137,7 @@ func TestIdentifiers(t *testing.T) {
 		"":                    "907472|9074728|imo|no9",
 	} {
 		for text := range strings.SplitSeq(texts, "|") {
-			if got, _ := f.find(text, 0, 50); strings.Join(got, "|") != want {
+			if got := f.find(text); strings.Join(got, "|") != want {
 				t.Errorf("%q finds %q, want %q", text, got, want)
 			}
 		}

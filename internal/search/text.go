@@ -8,25 +8,25 @@ import (
 	"unicode/utf8"
 )
 
-// A reading is one way to take what was typed. The first is the text itself;
-// the others leave out a prefix such as MV, or write a numeral another way.
+// A reading is one way to understand what was typed. The first reading is the text itself. The others leave out a
+// prefix such as MV, or write a numeral another way.
 type reading struct {
 	words []word
-	loose bool // it is not the text itself
+	loose bool // true of every reading but the text itself
 }
 
 type word struct {
 	text    string
 	letters int
 	number  bool
-	// exact is for a numeral written the other way: 2 finds II, but not III.
+	// exact is set on a numeral that was rewritten. It must match a whole word, so that 2 finds II but not III.
 	exact bool
 }
 
-// maxSwapped bounds the readings, which double with each numeral.
+// maxSwapped is how many numerals are rewritten, because each of them doubles the number of readings.
 const maxSwapped = 2
 
-// readingsOf returns the readings of a text that has a key.
+// readingsOf returns the readings of a text, whose key must not be empty.
 func readingsOf(text, key string) []reading {
 	keys := []string{key}
 	if bare := withoutFillers(text, key); bare != key {
@@ -97,8 +97,7 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-// prefixLength returns where the name proper begins in a key: 0, or after a
-// prefix and its space.
+// prefixLength returns the length of the prefix that a key starts with, including its space, or 0 if it has none.
 func prefixLength(key string) int {
 	length := 0
 	letters := make([]byte, 0, maxPrefix)
@@ -112,8 +111,8 @@ func prefixLength(key string) int {
 	return length
 }
 
-// withoutFillers drops from a text's key what the name may well lack: a prefix,
-// the NO of NO 8, the zero of 08, and an AND that the name has as "&".
+// withoutFillers removes from a text's key the parts that a name often lacks: a prefix, the NO of NO 8,
+// the zero of 08, and an AND that the name has as "&".
 func withoutFillers(text, key string) string {
 	words := strings.Fields(key[prefixLength(key):])
 	if all := strings.Fields(key); len(all) > 2 && slashed.MatchString(text) {

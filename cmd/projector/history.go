@@ -62,7 +62,8 @@ func printEntries(a *app, entries []edit.Entry) (err error) {
 			}
 		}
 		a.out.row(orNull(e.Time.UTC()), orNull(entry.Type), orNull(e.Source), entry.InEffect, orNull(jsonText(data)),
-			orNull(entry.Recorded.UTC()), orNull(e.ID), orNull(receiptOf(a.Topic, entry)), orNull(strings.Join(notes(entry), "; ")))
+			orNull(entry.Recorded.UTC()), orNull(e.ID), orNull(receiptOf(a.Topic, entry)),
+			orNull(strings.Join(notes(entry), "; ")))
 	}
 	return nil
 }
@@ -122,7 +123,8 @@ func printStory(a *app, entries []edit.Entry) {
 		}
 		verb, details := tell(e)
 		// An import or a rename may be dated in 2000, which would only confuse.
-		if at := e.Event.Time; at.Year() > 2000 && e.Recorded.Sub(at).Abs() > time.Minute && e.Type != string(events.TypeDepartureRecorded) {
+		at, isDeparture := e.Event.Time, e.Type == string(events.TypeDepartureRecorded)
+		if at.Year() > 2000 && e.Recorded.Sub(at).Abs() > time.Minute && !isDeparture {
 			details = append(details, "dated "+at.UTC().Format(time.RFC3339))
 		}
 		printWrapped(a.out, fmt.Sprintf(storyRow, when, verb, inEffect), cmp.Or(source, "-"))
@@ -161,7 +163,8 @@ func tell(e edit.Entry) (verb string, details []string) {
 		}
 		return "departed", details
 	}
-	return "refused", []string{fmt.Sprintf("%s at partition %d, offset %d", cmp.Or(e.Type, "a record"), e.Partition, e.Offset)}
+	what := cmp.Or(e.Type, "a record")
+	return "refused", []string{fmt.Sprintf("%s at partition %d, offset %d", what, e.Partition, e.Offset)}
 }
 
 // printWrapped prints text after a prefix, and what does not fit on indented lines.

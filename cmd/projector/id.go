@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -28,23 +27,10 @@ func parseID(text, kind string) (edit.ID, error) {
 	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
 		err = &events.FieldError{Field: "id", Cause: invalid.Cause}
 	}
-	return editID(id), err
+	return edit.IDOf(id), err
 }
 
-func editID(id events.ID) edit.ID {
-	if id.Kind == "" {
-		return edit.ID{UUID: id.UUID}
-	}
-	return edit.ID{UUID: id.UUID, Text: id.Kind + ":" + id.Value}
-}
-
-// describe names a vessel as the person did, and by its UUID.
-func describe(id edit.ID) string {
-	if id.Text == "" {
-		return id.UUID.String()
-	}
-	return fmt.Sprintf("%s (%s)", id.Text, id.UUID)
-}
+func describe(id edit.ID) string { return id.Describe() }
 
 // idsArg is the arguments of a command about any number of vessels.
 type idsArg struct {

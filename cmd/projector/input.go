@@ -21,7 +21,7 @@ func openFile(ctx context.Context, a *app, path string) (io.ReadCloser, string, 
 		file, err := os.Open(path)
 		return file, path, err
 	}
-	// Through a pipe, so that Ctrl-C ends a wait for input.
+	// Standard input is read through a pipe, so that Ctrl-C ends a wait for input.
 	r, w := io.Pipe()
 	context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
 	go func() {
@@ -43,7 +43,8 @@ func openText(ctx context.Context, a *app, path, encodingName string) (textFile,
 	if encodingName != "" {
 		named, err := htmlindex.Get(encodingName)
 		if err != nil {
-			return textFile{}, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le", encodingName)
+			return textFile{}, fmt.Errorf("--encoding: %q is not a name like windows-1252, iso-8859-15 or utf-16le",
+				encodingName)
 		}
 		switch name, _ := htmlindex.Name(named); name {
 		case "utf-8":

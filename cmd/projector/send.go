@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/reader"
 )
 
 // sendFlags are those that publish and import share.
@@ -18,91 +20,76 @@ type sendFlags struct {
 	Timeout  time.Duration `help:"How long --wait waits." default:"5m"`
 }
 
-func nothingPublished(err error) error { return fmt.Errorf("%w; nothing was published", err) }
-
 // limitMemory has the collector work harder near the memory that a million vessels take.
 func limitMemory() { tuneGC(100, 400<<20) }
 
-// outgoing is events that have been checked, and are ready to publish.
-type outgoing struct {
-	events iter.Seq2[events.Event, error]
-	total  int
-	// These are optional.
-	now       func() time.Time // the clock by which they were dated
-	reach     map[int]int64    // how far the tables must get, beside the events themselves
-	published func(events.Event, events.Receipt)
+// maxFaults is how many faults of one kind are spelled out.
+const maxFaults = edit.MaxFaults
+
+// editing is one command's use of package edit.
+type editing struct {
+	*app
+	bar       *progress
+	publisher *publish.Publisher
 }
 
-func outgoingPlan(plan *edit.Plan) outgoing {
-	return outgoing{total: plan.Len(), now: plan.Now, reach: plan.Reach, events: func(yield func(events.Event, error) bool) {
-		for e := range plan.Events() {
-			if !yield(e, nil) {
-				return
-			}
+func (a *app) editing() *editing { return &editing{app: a, bar: a.progress()} }
+
+// options sends what an edit has to say to the terminal.
+func (e *editing) options(source string) edit.Options {
+	progress := func(stage string, done, total int64) {
+		if stage == "projecting" {
+			_ = e.out.flush() // shows the receipts during the wait; the last flush reports any error
 		}
-	}}
+		e.bar.update(printable(stage), done, total)
+	}
+	return edit.Options{Source: source, Say: e.say, Progress: progress}
 }
 
-// print writes the events as JSON Lines.
-func (o outgoing) print(a *app) error {
-	for e, err := range o.events {
-		if err != nil {
-			return err
-		}
+func (e *editing) say(format string, args ...any) {
+	e.bar.clear()
+	_ = e.out.flush() // likewise
+	e.app.say(format, args...)
+}
+
+// sender gives an editor its publisher and, if it should wait, its readers. The editor of publish has no topic yet.
+func (e *editing) sender(ctx context.Context, ed edit.Editor, wait bool, timeout time.Duration) (_ edit.Editor, err error) {
+	now := time.Now
+	if ed.Log != nil {
+		now = ed.Keyspace.Now // it has planned by that clock
+	} else if ed.Log, err = e.kafka(); err != nil {
+		return ed, err
+	}
+	if wait {
+		ed.Readers, ed.Timeout = reader.New(e.clusterClient, e.Keyspace, !e.NoFollow), max(timeout, 1)
+	}
+	e.publisher, err = e.app.publisher(ctx, now)
+	ed.Publisher = e.publisher
+	return ed, err
+}
+
+// end closes what the edit used, and gives its error the right exit status.
+func (e *editing) end(err error) error {
+	e.bar.clear()
+	if e.publisher != nil {
+		e.publisher.Close()
+	}
+	if errors.Is(err, edit.ErrNotAsAsked) {
+		return no("%w", err)
+	}
+	return err
+}
+
+// dryRun is a publisher that prints the events as JSON Lines.
+type dryRun struct{ out *printer }
+
+func (d dryRun) Publish(_ context.Context, batch ...events.Event) ([]events.Receipt, error) {
+	for _, e := range batch {
 		line, err := e.MarshalJSON()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		fmt.Fprintln(a.out, printable(string(line)))
+		fmt.Fprintln(d.out, printable(string(line)))
 	}
-	return nil
-}
-
-// One call publishes about sendBytes, and an event takes eventBytes beside what it carries along.
-const (
-	sendBytes  = 2 << 20
-	eventBytes = 400
-)
-
-// send publishes the events, and gives each receipt to sent.
-func (a *app) send(ctx context.Context, o outgoing, sent func(events.Receipt)) error {
-	publisher, err := a.publisher(ctx, o.now)
-	if err != nil {
-		return err
-	}
-	defer publisher.Close()
-	bar := a.progress()
-	defer bar.clear()
-	var batch []events.Event
-	var done, size int
-	flush := func() error {
-		receipts, err := publisher.Publish(ctx, batch...)
-		if err != nil {
-			return fmt.Errorf("stopped after %d of %d events, and it is safe to run this again: %w", done, o.total, err)
-		}
-		for i, r := range receipts {
-			sent(r)
-			if o.published != nil {
-				o.published(batch[i], r)
-			}
-		}
-		done += len(batch)
-		batch, size = batch[:0], 0
-		bar.update("publishing", int64(done), int64(o.total))
-		return nil
-	}
-	for e, err := range o.events {
-		if err == nil && size >= sendBytes {
-			err = flush()
-		}
-		if err != nil {
-			return err
-		}
-		batch = append(batch, e)
-		size += eventBytes + len(e.ID) + len(e.Source) + len(e.Extensions) + len(e.Unknown)
-	}
-	if len(batch) == 0 {
-		return nil
-	}
-	return flush()
+	return nil, nil
 }

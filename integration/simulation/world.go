@@ -114,7 +114,7 @@ func (w *world) run() {
 	maybe(0.3, &actors, w.driftAndRepair)
 	maybe(0.1, &actors, w.killReplay)
 	maybe(0.1, &actors, w.keepVerifying)
-	maybe(0.3, &actors, w.hideVessels)
+	maybe(0.4, &actors, w.keepRegister)
 	maybe(0.6, &w.readers, func(d dice) { w.serve(d, "service") })
 	maybe(0.3, &w.readers, func(d dice) { w.keepMirror(d, "watch") })
 	for i := range 1 + d.IntN(3) {

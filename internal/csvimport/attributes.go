@@ -51,9 +51,9 @@ func (o Options) attributeColumns(h header) (all []attributeColumn, err error) {
 	for _, written := range slices.Sorted(maps.Keys(o.Attributes)) {
 		key, err := events.AttributeKey(written)
 		if err != nil {
-			return nil, badOption(OptionAttributes, "%v", err)
+			return nil, badFlag("--attribute", "%v", err)
 		}
-		column, err := findOneColumn(h.names, o.Attributes[written], OptionAttributes)
+		column, err := findOneColumn(h.names, o.Attributes[written], "--attribute")
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (h header) readAttributes(cells []string, attributes map[string]string) err
 				return err
 			}
 			if value != "" {
-				attributes[a.key] = wholeNumber(value)
+				attributes[a.key] = events.WholeNumber(value)
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func isRewritten(value, cell string) bool {
 		return gap.Abs(gap).Cmp(halfOfLastDigit) <= 0
 	}
 	// Only a person adds zeros, unless the value had an exponent.
-	return gap.Sign() == 0 && (len(wholeNumber(cell)) <= len(value) || strings.ContainsAny(value, "eE"))
+	return gap.Sign() == 0 && (len(events.WholeNumber(cell)) <= len(value) || strings.ContainsAny(value, "eE"))
 }
 
 // An export keeps a spreadsheet from computing a cell by an apostrophe, and a

@@ -30,10 +30,12 @@ type calendar struct {
 	order string
 }
 
+const nameOrder = "; name the file's with --date-order dmy or --date-order mdy"
+
 func newCalendar(zone, order string) (calendar, error) {
 	c := calendar{order: order}
 	if order != "" && order != dayFirst && order != monthFirst {
-		return c, badOption(OptionDateOrder, "%q is neither %s nor %s", order, dayFirst, monthFirst)
+		return c, badFlag("--date-order", "%q is neither %s nor %s", order, dayFirst, monthFirst)
 	}
 	if zone == "" {
 		return c, nil
@@ -46,7 +48,7 @@ func newCalendar(zone, order string) (calendar, error) {
 	c.zone, err = time.LoadLocation(zone)
 	// "Local" would give other events on another machine.
 	if err != nil || zone == "Local" {
-		return c, badOption(OptionZone, "%q is not a zone like Europe/Oslo, UTC or +08:00", zone)
+		return c, badFlag("--zone", "%q is not a zone like Europe/Oslo, UTC or +08:00", zone)
 	}
 	return c, nil
 }
@@ -116,7 +118,8 @@ func (c calendar) parseApart(date, timeOfDay string) (time.Time, error) {
 	case !isClock:
 		return time.Time{}, badRow(fieldDepartedTime, "%s is not a time of day like 08:15", quote(timeOfDay))
 	case w.clock.sinceMidnight != 0 && w.clock.sinceMidnight != at.sinceMidnight:
-		return time.Time{}, badRow(fieldDepartedAt, "%s has another time of day than %s, %s", quote(date), fieldDepartedTime, quote(timeOfDay))
+		return time.Time{}, badRow(fieldDepartedAt, "%s has another time of day than %s, %s",
+			quote(date), fieldDepartedTime, quote(timeOfDay))
 	}
 	w.clock = clock{at.sinceMidnight, cmp.Or(at.zone, w.clock.zone)}
 	return c.resolve(date+" "+timeOfDay, w)
@@ -129,7 +132,8 @@ func notATime(cell string) error {
 		return badRow(fieldDepartedAt, "missing or empty")
 	case serialNumber.MatchString(cell):
 		// Workbooks count from 1900 or from 1904, and the export does not say which.
-		return badRow(fieldDepartedAt, "%s is a spreadsheet's serial number; format the column as a date and export it again", quote(cell))
+		return badRow(fieldDepartedAt, "%s is a spreadsheet's serial number; format the column as a date and export it again",
+			quote(cell))
 	case isClock:
 		return badRow(fieldDepartedAt, "%s is a time of day with no date", quote(cell))
 	}
@@ -143,7 +147,8 @@ func (c calendar) resolve(cell string, w written) (time.Time, error) {
 	}
 	zone := cmp.Or(w.clock.zone, c.zone)
 	if zone == nil {
-		return time.Time{}, badFile(fieldDepartedAt, "%s has no zone", quote(cell)).needs(OptionZone)
+		return time.Time{}, badFile(fieldDepartedAt, "%s has no zone; name the file's with --zone, such as Europe/Oslo or UTC",
+			quote(cell))
 	}
 	return inZone(cell, day.Add(w.clock.sinceMidnight), zone)
 }
@@ -177,13 +182,13 @@ func (c calendar) numericDay(cell, first, second, year string) (time.Time, error
 		return day, noSuchDay(cell)
 	case c.order != "" && day.IsZero():
 		// Then the dates that fit both orders have probably been misread.
-		return day, badFile(fieldDepartedAt, "%s contradicts the order %s", quote(cell), c.order).needs(OptionDateOrder)
+		return day, badFile(fieldDepartedAt, "%s contradicts the order %s"+nameOrder, quote(cell), c.order)
 	case c.order != "":
 		return day, nil
 	case len(year) == 4 && (day.IsZero() || other.IsZero() || day.Equal(other)): // 25/08/17 could start with its year
 		return cmp.Or(day, other), nil
 	}
-	return day, badFile(fieldDepartedAt, "%s can be read in more than one way", quote(cell)).needs(OptionDateOrder)
+	return day, badFile(fieldDepartedAt, "%s can be read in more than one way"+nameOrder, quote(cell))
 }
 
 func noSuchDay(cell string) error {
@@ -226,7 +231,8 @@ func inZone(cell string, wall time.Time, zone *time.Location) (time.Time, error)
 		found = t
 	}
 	if found.IsZero() {
-		return found, badRow(fieldDepartedAt, "%s never came in %s, as the clocks went forward; correct it, or add its offset", quote(cell), zone)
+		return found, badRow(fieldDepartedAt, "%s never came in %s, as the clocks went forward; correct it, or add its offset",
+			quote(cell), zone)
 	}
 	return found, nil
 }

@@ -1,6 +1,7 @@
 package csvimport
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -96,7 +97,7 @@ func TestTimesThatAreRefused(t *testing.T) {
 		{"", "UTC", "", "missing", false},
 	} {
 		got, err := newTestCalendar(t, s.zone, s.order).parse(s.cell)
-		if err == nil || !strings.Contains(err.Error(), s.want) || isFatal(err) != s.fatal {
+		if err == nil || !strings.Contains(err.Error(), s.want) || errors.As(err, new(*fileError)) != s.fatal {
 			t.Errorf("%q: got %v, %v; want %q, fatal %v", s.cell, got, err, s.want, s.fatal)
 		}
 	}

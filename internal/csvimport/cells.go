@@ -12,20 +12,20 @@ import (
 
 var (
 	formulaErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
-	withPoint     = regexp.MustCompile(`^(\d[\d ]*)[.,]0+$`)
 	// noValue is what people and programs write in a cell that has none.
 	noValue = regexp.MustCompile(`^[(<\[]?(?:[\pP\s]+|-+0-+|(?i:n\.? ?[/\\-]? ?a\.?|null)|NaN|None)[)>\]]?$`)
 )
 
-// isNull also knows what databases export for an empty cell. A vessel may be named NULL.
+// isNull reports whether a cell is empty, or is what a database exports for that. A vessel may be named NULL.
 func isNull(field, cell string) bool {
 	return cell == "" || cell == `\N` || cell == "NULL" && field != fieldName
 }
 
-// marksNoValue reports whether a cell holds a mark such as N/A. It could be a
-// name, or an attribute such as Namibia's flag, so there it is left alone.
+// marksNoValue reports whether a cell holds a mark such as N/A. In a name or an attribute the same text may be a
+// value, such as Namibia's flag.
 func marksNoValue(field, cell string) bool {
-	return (field == fieldCategory || field == fieldCenter || field == fieldPort) && noValue.MatchString(events.Narrow(unwrapFormula(cell)))
+	isCode := field == fieldCategory || field == fieldCenter || field == fieldPort
+	return isCode && noValue.MatchString(events.Narrow(unwrapFormula(cell)))
 }
 
 // isPlaceholder reports whether a cell, such as 0 or N/A, stands for a missing id of that kind.
@@ -63,14 +63,6 @@ func unwrapFormula(cell string) string {
 	return cell
 }
 
-// wholeNumber turns 12.0 back into 12.
-func wholeNumber(s string) string {
-	if m := withPoint.FindStringSubmatch(s); m != nil {
-		return m[1]
-	}
-	return s
-}
-
 var locodeAndPeriod = regexp.MustCompile(`^[A-Za-z]{2}[A-Za-z2-9]{3}\.$`)
 
 // port drops a period after a UN/LOCODE. After a name it may mark an abbreviation.
@@ -78,8 +70,10 @@ func port(s string) string {
 	if locodeAndPeriod.MatchString(s) {
 		return s[:len(s)-1]
 	}
-	return wholeNumber(s)
+	return events.WholeNumber(s)
 }
+
+const useIDKind = "; for other ids use --id-kind, such as --id-kind imo"
 
 // vesselID returns the vessel that an id's cell names.
 func vesselID(cell, kind string) (events.ID, error) {
@@ -94,7 +88,7 @@ func vesselID(cell, kind string) (events.ID, error) {
 	}
 	id, err := events.ParseSubject(strings.Trim(cell, "{}")) // Windows writes braces
 	if err != nil {
-		return events.ID{}, badRow(fieldID, "%s is not a UUID", quote(cell)).needs(OptionIDKind)
+		return events.ID{}, badRow(fieldID, "%s is not a UUID"+useIDKind, quote(cell))
 	}
 	return events.ID{UUID: id}, nil
 }

@@ -18,7 +18,7 @@ type converter struct {
 	calendar calendar
 }
 
-// convert returns as much as it could read beside an error.
+// convert makes a row. Beside an error, it returns as much as it could read.
 func (c *converter) convert(cells []string, h header) (Row, error) {
 	row, err := c.assemble(cells, h)
 	if err != nil {
@@ -39,8 +39,8 @@ func (c *converter) convert(cells []string, h header) (Row, error) {
 	return Row{row.ID, e.Data}, nil
 }
 
-// cell returns a field's text in a row, and the option that gave it, if one did.
-func (c *converter) cell(field string, cells []string, h header) (string, Option) {
+// cell returns a field's text in a row, and the flag that gave it, if one did.
+func (c *converter) cell(field string, cells []string, h header) (text, flag string) {
 	i, inColumn := h.columns[field]
 	switch {
 	case inColumn && h.export && cells[i] != "":
@@ -48,9 +48,9 @@ func (c *converter) cell(field string, cells []string, h header) (string, Option
 	case inColumn && !isNull(field, cells[i]) && !marksNoValue(field, cells[i]):
 		return cells[i], ""
 	case c.Set[field] != "":
-		return trim(c.Set[field]), OptionSet
+		return trim(c.Set[field]), "--set"
 	case c.Defaults[field] != "":
-		return trim(c.Defaults[field]), OptionDefaults
+		return trim(c.Defaults[field]), "--default"
 	}
 	return "", ""
 }
@@ -60,8 +60,8 @@ func (c *converter) assemble(cells []string, h header) (row Row, err error) {
 		return row, err
 	}
 	if c.SharedIDs[row.ID.UUID] {
-		return row, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels",
-			quote(cells[h.columns[fieldID]])).needs(OptionSharedIDs)
+		return row, badRow(fieldID, "%s has three or more names in this file, so it may stand for several vessels; "+
+			"if it is one vessel, add --allow-shared-ids", quote(cells[h.columns[fieldID]]))
 	}
 	values := make(map[string]string, 4)
 	for _, field := range fieldsOf[c.Kind][1:] {
@@ -85,16 +85,18 @@ func (c *converter) vessel(id events.ID, values map[string]string, cells []strin
 	v := events.Created{
 		Name:           values[fieldName],
 		Category:       values[fieldCategory],
-		CreationCenter: wholeNumber(values[fieldCenter]),
+		CreationCenter: events.WholeNumber(values[fieldCenter]),
 		Visibility:     events.Visibility(values[fieldVisibility]),
 	}
 	for _, i := range h.overruled {
 		if restricts(cells[i]) && !restricts(string(v.Visibility)) {
-			return v, badOption(OptionSet, "it would make public a vessel that the file's column %s restricts; give it as a default instead", quote(h.names[i]))
+			return v, badFlag("--set", "it would make public a vessel that the file's column %s restricts; "+
+				"give it as a default instead", quote(h.names[i]))
 		}
 	}
 	attributes := map[string]string{}
-	if c.cargo != nil && v.Category != "" && !strings.EqualFold(v.Category, projection.Cargo) && c.cargo.MatchString(norm.NFC.String(v.Category)) {
+	isOther := v.Category != "" && !strings.EqualFold(v.Category, projection.Cargo)
+	if isOther && c.cargo != nil && c.cargo.MatchString(norm.NFC.String(v.Category)) {
 		attributes[typeAttribute], v.Category = v.Category, projection.Cargo
 	}
 	err := h.readAttributes(cells, attributes)
@@ -117,21 +119,18 @@ func (c *converter) departure(values map[string]string) (d events.DepartureRecor
 	return d, err
 }
 
-// blame names the option if the value at fault came from one: then other rows
-// would fail alike.
+// blame makes a bad row of an invalid event. If the value at fault came from a flag, it blames that flag
+// instead, because every other row would fail alike.
 func (c *converter) blame(err error, cells []string, h header) error {
-	var f *fault
-	var invalid *events.FieldError
-	if errors.As(err, &invalid) {
-		f = &fault{field: invalid.Field, cause: invalid.Cause}
-	} else if !errors.As(err, &f) {
+	bad, _ := errors.AsType[*RowError](err)
+	if invalid, ok := errors.AsType[*events.FieldError](err); ok {
+		bad = &RowError{Field: strings.Replace(invalid.Field, "subject", fieldID, 1), Cause: invalid.Cause}
+	}
+	if bad == nil {
 		return err
 	}
-	if f.field == "subject" {
-		f.field = fieldID
+	if _, flag := c.cell(bad.Field, cells, h); flag != "" {
+		return badFlag(flag, "%s: %s", bad.Field, bad.Cause)
 	}
-	if _, option := c.cell(f.field, cells, h); option != "" && f.remedy.Option == "" {
-		return badOption(option, "%v", f)
-	}
-	return f
+	return bad
 }

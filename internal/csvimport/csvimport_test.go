@@ -50,7 +50,7 @@ func read(t *testing.T, r io.Reader, o csvimport.Options) (got result) {
 			got.bad = append(got.bad, row.Error())
 		case err != nil:
 			got.fatal = err
-		default:
+		case e.Data != nil:
 			got.rows = append(got.rows, e)
 		}
 	}
@@ -132,8 +132,12 @@ func TestAMarkForNoValueIsAnEmptyCell(t *testing.T) {
 func TestRowsThatAreLeftOutAreTold(t *testing.T) {
 	var got []uuid.UUID
 	o := vesselOptions()
-	o.Where, o.LeftOut = map[string][]string{"remarks": {""}}, func(id uuid.UUID) { got = append(got, id) }
-	read(t, strings.NewReader(fleet+"3,,Tug,\n4,A\n,B,Tug,\n"), o)
+	o.Where = map[string][]string{"remarks": {""}}
+	for row, err := range csvimport.Read(strings.NewReader(fleet+"3,,Tug,\n4,A\n,B,Tug,\n"), o) {
+		if (err != nil || row.Data == nil) && row.ID.UUID != uuid.Nil {
+			got = append(got, row.ID.UUID)
+		}
+	}
 	if diff := cmp.Diff([]uuid.UUID{imo("1000002"), imo("3"), imo("4")}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -256,17 +260,17 @@ func TestFaultsOfTheWholeFile(t *testing.T) {
 
 func TestFaultsOfTheOptions(t *testing.T) {
 	for want, change := range map[string]func(*csvimport.Options){
-		`set: vessels have no field "port"`:  func(o *csvimport.Options) { o.Set["port"] = "x" },
-		"columns: category is also set":      func(o *csvimport.Options) { o.Set["category"] = "tug" },
-		"nothing follows name=":              func(o *csvimport.Options) { o.Columns["name"] = "" },
-		`no column named "shown"`:            func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
-		`set: visibility: "everyone"`:        func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
-		"not a UUID":                         func(o *csvimport.Options) { o.IDKind = "" },
-		"cargo: ":                            func(o *csvimport.Options) { o.Cargo = "(" },
-		"zone: ":                             func(o *csvimport.Options) { o.Zone = "Local" },
-		"date order: ":                       func(o *csvimport.Options) { o.DateOrder = "ymd" },
-		`attributes: no column named "flag"`: func(o *csvimport.Options) { o.Attributes = map[string]string{"flag": "flag"} },
-		"attributes: only for vessels": func(o *csvimport.Options) {
+		`--set: vessels have no field "port"`: func(o *csvimport.Options) { o.Set["port"] = "x" },
+		"--column: category is also set":      func(o *csvimport.Options) { o.Set["category"] = "tug" },
+		"nothing follows name=":               func(o *csvimport.Options) { o.Columns["name"] = "" },
+		`no column named "shown"`:             func(o *csvimport.Options) { o.Columns["visibility"] = "shown" },
+		`--set: visibility: "everyone"`:       func(o *csvimport.Options) { o.Set["visibility"] = "everyone" },
+		"not a UUID":                          func(o *csvimport.Options) { o.IDKind = "" },
+		"--cargo: ":                           func(o *csvimport.Options) { o.Cargo = "(" },
+		"--zone: ":                            func(o *csvimport.Options) { o.Zone = "Local" },
+		"--date-order: ":                      func(o *csvimport.Options) { o.DateOrder = "ymd" },
+		`--attribute: no column named "flag"`: func(o *csvimport.Options) { o.Attributes = map[string]string{"flag": "flag"} },
+		"--attribute: only for vessels": func(o *csvimport.Options) {
 			*o = csvimport.Options{Kind: csvimport.Departures, Attributes: map[string]string{"flag": "flag"}}
 		},
 	} {

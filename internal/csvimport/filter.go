@@ -15,7 +15,7 @@ import (
 func (o Options) conditions(names []string) (map[int][]string, error) {
 	all := map[int][]string{}
 	for _, name := range slices.Sorted(maps.Keys(o.Where)) {
-		column, err := findOneColumn(names, name, OptionWhere)
+		column, err := findOneColumn(names, name, "--where")
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (h header) keeps(cells []string) bool {
 
 // matchable drops the differences that typing and saving make to a cell.
 func matchable(cell string) string {
-	cell = wholeNumber(events.Narrow(unwrapFormula(trim(cell))))
+	cell = events.WholeNumber(events.Narrow(unwrapFormula(trim(cell))))
 	cell = strings.TrimSuffix(cell, ".")
 	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(cell), " ")))
 }

@@ -59,8 +59,7 @@ func (o Options) matchHeader(names []string) header {
 	return h
 }
 
-// findColumn returns where want is among names. An exact name goes before one
-// in another case, and that before one with other spacing.
+// findColumn returns where want is among names. It tries the exact name first, then any case, then any spacing.
 func findColumn(names []string, want string) []int {
 	for _, form := range []func(string) string{norm.NFC.String, strings.ToLower, fold} {
 		if found := indexes(names, want, form); len(found) > 0 {
@@ -70,12 +69,12 @@ func findColumn(names []string, want string) []int {
 	return nil
 }
 
-// findOneColumn returns the column that an option names.
-func findOneColumn(names []string, want string, option Option) (int, error) {
+// findOneColumn returns the column that a flag names.
+func findOneColumn(names []string, want string, flag string) (int, error) {
 	found := findColumn(names, trim(want))
 	switch {
 	case len(found) == 0:
-		return 0, badOption(option, "no column named %s among %s", quote(want), list(names))
+		return 0, badFlag(flag, "no column named %s among %s", quote(want), list(names))
 	case len(found) > 1:
 		return 0, errTwins("header", names, found)
 	}
@@ -83,7 +82,8 @@ func findOneColumn(names []string, want string, option Option) (int, error) {
 }
 
 func errTwins(field string, names []string, found []int) error {
-	return badFile(field, "columns %d and %d are both named %s; rename one", found[0]+1, found[1]+1, quote(names[found[0]]))
+	return badFile(field, "columns %d and %d are both named %s; rename one",
+		found[0]+1, found[1]+1, quote(names[found[0]]))
 }
 
 func indexes(names []string, want string, form func(string) string) (found []int) {
@@ -124,7 +124,8 @@ func (o Options) findHeader(lines []string) (at int, separator string, err error
 				continue
 			}
 			h := o.matchHeader(names)
-			if cmp.Or(cmp.Compare(len(h.columns), len(best.columns)), cmp.Compare(h.words(), best.words())) > 0 || best.names == nil {
+			better := cmp.Or(cmp.Compare(len(h.columns), len(best.columns)), cmp.Compare(h.words(), best.words())) > 0
+			if better || best.names == nil {
 				best, at, separator = h, i, s
 			}
 		}
@@ -143,16 +144,23 @@ func (o Options) missingColumns(h header) error {
 	for _, field := range h.missing {
 		wanted = append(wanted, quote(o.columnName(field)))
 	}
-	f := badFile("header", "no column named %s among %s", strings.Join(wanted, " or "), list(h.names))
+	advice := useColumn(h.missing[0])
 	if len(h.names) == 1 {
-		f.cause += "; the separator must be a comma, a semicolon or a tab"
-		return f
+		advice = "the separator must be a comma, a semicolon or a tab"
 	}
-	return f.needsFor(OptionColumns, h.missing[0])
+	return badFile("header", "no column named %s among %s; %s", strings.Join(wanted, " or "), list(h.names), advice)
 }
 
-// words counts the names that hold a letter. A header has more than a title,
-// even one padded with empty cells, and no fewer than a row.
+// useColumn says how to give a field that has no column of its name.
+func useColumn(field string) string {
+	if field == fieldID {
+		return "use --column id=HEADER" // an id cannot be set
+	}
+	return "use --column " + field + "=HEADER or --set " + field + "=VALUE"
+}
+
+// words counts the names that hold a letter. A header has more such cells than a title has, and no fewer than
+// a row of data has.
 func (h header) words() (n int) {
 	for _, name := range h.names {
 		if strings.ContainsFunc(name, unicode.IsLetter) {

@@ -12,9 +12,10 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// ReadIDs gives add each id of a list: a plain one, or CSV whose header names
-// the column. Lines that start with # are comments. The kind, if there is one,
-// is that of the ids that name none. It returns how many rows were dead letters with no subject.
+// ReadIDs gives add each id of a list. The list has one id a line, or is CSV whose header names the column of ids.
+// Lines that start with # are comments. If kind is set, it is the kind of the ids that name none.
+//
+// It returns how many rows were dead letters with no subject.
 func ReadIDs(r io.Reader, file, kind string, add func(text string) error) (noSubject int, err error) {
 	list := idList{rows: newRows(r), kind: kind, column: -1, actions: -1}
 	for {
@@ -114,7 +115,7 @@ func (l *idList) readHeader(cells []string) bool {
 	}
 	names := []string{"uuid", "subject", "id"}
 	if l.kind != "" {
-		for _, form := range []string{"%s", "%s number", "%s no", "%s nr", "%s n", "%s id", "no %s", "n %s", "ship %s", "vessel %s"} {
+		for form := range strings.SplitSeq("%s,%s number,%s no,%s nr,%s n,%s id,no %s,n %s,ship %s,vessel %s", ",") {
 			names = append(names, fmt.Sprintf(form, l.kind))
 		}
 	}

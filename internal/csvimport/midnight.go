@@ -35,5 +35,6 @@ func (t *table) checkTimeOfDay(cells []string) error {
 	if found == nil {
 		return nil
 	}
-	return badFile(fieldDepartedAt, "%s has no time of day, but there are times under %s", quote(date), list(found)).needsFor(OptionColumns, fieldDepartedTime)
+	return badFile(fieldDepartedAt, "%s has no time of day, but there are times under %s; %s",
+		quote(date), list(found), useColumn(fieldDepartedTime))
 }

@@ -56,12 +56,9 @@ type Options struct {
 	Attributes map[string]string   // an attribute's key to its header
 	Correct    bool                // the departures are corrections
 	Now        time.Time           // no departure may be much later; zero means this machine's time
-	// LeftOut, if set, is told the vessel of each row that is bad or that Where
-	// drops, if its id can be read.
-	LeftOut func(uuid.UUID)
 }
 
-// gives reports whether an option names field.
+// gives reports whether a flag names field.
 func (o Options) gives(field string) bool {
 	return o.Columns[field] != "" || o.Set[field] != "" || o.Defaults[field] != ""
 }
@@ -71,20 +68,20 @@ func newConverter(o Options) (*converter, error) {
 		return nil, err
 	}
 	if o.Kind == Departures && len(o.Attributes) > 0 {
-		return nil, badOption(OptionAttributes, "only for vessels")
+		return nil, badFlag("--attribute", "only for vessels")
 	}
 	if o.Kind == Vessels && o.Correct {
-		return nil, badOption(OptionCorrect, "only for departures; to correct vessels, import them again")
+		return nil, badFlag("--correct", "only for departures; to correct vessels, import them again")
 	}
 	if o.IDKind != "" && strings.TrimSpace(o.IDKind) == "" {
-		return nil, badOption(OptionIDKind, "blank")
+		return nil, badFlag("--id-kind", "blank")
 	}
 	o.Now = cmp.Or(o.Now, time.Now())
 	c := &converter{Options: o}
 	var err error
 	if o.Cargo != "" {
 		if c.cargo, err = regexp.Compile("(?i)" + norm.NFC.String(o.Cargo)); err != nil {
-			return nil, badOption(OptionCargo, "%v", err)
+			return nil, badFlag("--cargo", "%v", err)
 		}
 	}
 	c.calendar, err = newCalendar(o.Zone, o.DateOrder)
@@ -96,19 +93,20 @@ func (o Options) checkFields() error {
 	if !ok {
 		return fmt.Errorf("%q is neither %s nor %s", o.Kind, Vessels, Departures)
 	}
-	byOption := map[Option]map[string]string{OptionColumns: o.Columns, OptionSet: o.Set, OptionDefaults: o.Defaults}
-	for _, option := range slices.Sorted(maps.Keys(byOption)) {
-		given := byOption[option]
+	byFlag := map[string]map[string]string{"--column": o.Columns, "--set": o.Set, "--default": o.Defaults}
+	for _, flag := range slices.Sorted(maps.Keys(byFlag)) {
+		given := byFlag[flag]
 		for _, field := range slices.Sorted(maps.Keys(given)) {
 			switch {
 			case !slices.Contains(fields, field):
-				return badOption(option, "%s have no field %q, only %s", o.Kind, field, strings.Join(fields, ", "))
+				return badFlag(flag, "%s have no field %q, only %s", o.Kind, field, strings.Join(fields, ", "))
 			case trim(given[field]) == "":
-				return badOption(option, "nothing follows %s=", field)
-			case field == fieldID && option != OptionColumns:
-				return badOption(option, "one id for many rows would make them one vessel; each needs its own, from a column")
-			case option != OptionSet && o.Set[field] != "":
-				return badOption(option, "%s is also set for every row; drop one of the two", field)
+				return badFlag(flag, "nothing follows %s=", field)
+			case field == fieldID && flag != "--column":
+				return badFlag(flag, "one id for many rows would make them one vessel; "+
+					"each needs its own, from a column")
+			case flag != "--set" && o.Set[field] != "":
+				return badFlag(flag, "%s is also set for every row; drop one of the two", field)
 			}
 		}
 	}

@@ -2,9 +2,10 @@ package csvimport
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 )
@@ -13,31 +14,34 @@ func restricts(cell string) bool {
 	return strings.EqualFold(events.Narrow(unwrapFormula(cell)), string(events.CreationCenterOnly))
 }
 
-// restriction returns the hide that the current row, which is bad, still asks for. It marks the row's fault if
-// there is such a hide, or should be one.
-func (t *table) restriction(rowErr error) Row {
-	f, ok := errors.AsType[*fault](rowErr)
-	if !ok || f.fatal || t.converter.Kind != Vessels {
-		return Row{}
-	}
+// Restriction says which vessel a bad row restricts. Skipping the row must not leave that vessel public.
+type Restriction int
+
+// The restrictions. The zero value is none.
+const (
+	ItsVessel  Restriction = iota + 1 // the one in [Row.ID]
+	SomeVessel                        // its id is damaged, or may have slid into another column
+)
+
+// restriction returns that of the current row, which is bad. A broken row's cells may be in the wrong columns,
+// or may not all have been read.
+func (t *table) restriction(id events.ID, broken bool) Restriction {
 	cells, column := t.rows.cells, t.header.columns[fieldID]
-	broken := f.field == "row" // its cells may be in the wrong columns, or may not all have been read
-	if !t.asksToRestrict(broken) {
-		return Row{}
+	switch {
+	case t.converter.Kind != Vessels || !t.asksToRestrict(broken):
+		return 0
+	case column >= len(cells) && !t.mentions(events.CreationCenterOnly):
+		return 0 // it is too short to have an id, as a footer is
+	case column >= len(cells), broken && (column > 0 || len(t.header.where) > 0):
+		return SomeVessel
+	case id.UUID != uuid.Nil:
+		return ItsVessel
 	}
-	if broken && (column > 0 || len(cells) == 0 || len(t.header.where) > 0) {
-		f.restricts = column < len(cells) || t.mentions(events.CreationCenterOnly)
-		return Row{}
+	text, err := cleanCell(fieldID, cells[column])
+	if err == nil && isPlaceholder(cmp.Or(t.converter.IDKind, fieldID), text) {
+		return 0 // no vessel has a missing id
 	}
-	id, err := vesselID(cells[column], t.converter.IDKind)
-	if err != nil {
-		// A damaged id means some vessel. A missing one means none.
-		text, err := cleanCell(fieldID, cells[column])
-		f.restricts = err != nil || !isPlaceholder(cmp.Or(t.converter.IDKind, fieldID), text)
-		return Row{}
-	}
-	f.restricts = true
-	return Row{id, events.VisibilityChanged{Visibility: events.CreationCenterOnly}}
+	return SomeVessel
 }
 
 func (t *table) asksToRestrict(broken bool) bool {

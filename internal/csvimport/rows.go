@@ -64,7 +64,7 @@ func (r *rows) readAhead(n int) error {
 		case !more:
 			return nil
 		case !utf8.ValidString(line), number == 1 && strings.Contains(line, "\x00"):
-			err = badFile("file", "not UTF-8").needs(OptionEncoding)
+			err = badFile("file", "not UTF-8; name its encoding with --encoding, such as windows-1252 or utf-16le")
 		}
 		if err != nil {
 			r.start = number

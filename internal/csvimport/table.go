@@ -18,8 +18,8 @@ type table struct {
 	converter     *converter
 	header        header
 	width         int  // the number of cells in most of the first rows
-	unnamed       bool // most of them have data after the last named column
-	timed         bool // one of them has a time of day in departed_at
+	unnamed       bool // most of those rows have data after the last named column
+	timed         bool // some row has a time of day in departed_at
 	kept, dropped bool // whether any row has met the conditions, and any has not
 }
 
@@ -127,18 +127,18 @@ func (t *table) survey() error {
 	}
 	t.unnamed = 2*beyond > rows
 	if needUUIDs && otherID != "" {
-		return badFile(fieldID, "the column holds %s, which is not a UUID", quote(otherID)).needs(OptionIDKind)
+		return badFile(fieldID, "the column holds %s, which is not a UUID"+useIDKind, quote(otherID))
 	}
 	return nil
 }
 
-// next returns the next row, or io.EOF.
+// next returns the next row, or io.EOF. A row that the conditions drop is empty.
 func (t *table) next() (Row, error) {
 	for {
 		cells, err := t.rows.next()
 		switch {
 		case errors.Is(err, io.EOF) && t.dropped && !t.kept:
-			return Row{}, badOption(OptionWhere, "no row of %s matches", t.converter.File)
+			return Row{}, badFlag("--where", "no row of %s matches", t.converter.File)
 		case err != nil:
 			return Row{}, err
 		case slices.ContainsFunc(t.rows.continued, t.isData):
@@ -155,34 +155,26 @@ func (t *table) next() (Row, error) {
 			continue
 		}
 		if err := t.checkWidth(cells); err != nil {
-			t.leaveOut(cells)
 			return Row{}, err
 		}
 		if !t.header.keeps(cells) {
 			t.dropped = true
-			t.leaveOut(cells)
-			continue
+			return Row{}, nil
 		}
 		t.kept = true
 		if err := t.checkTimeOfDay(cells); err != nil {
 			return Row{}, err
 		}
-		row, err := t.converter.convert(cells, t.header)
-		if err != nil {
-			t.leaveOut(cells)
-		}
-		return row, err
+		return t.converter.convert(cells, t.header)
 	}
 }
 
-func (t *table) leaveOut(cells []string) {
-	column := t.header.columns[fieldID]
-	if t.converter.LeftOut == nil || column >= len(cells) {
-		return
+// readableID returns the vessel of the current row, if its id can be read.
+func (t *table) readableID() (id events.ID) {
+	if column := t.header.columns[fieldID]; column < len(t.rows.cells) {
+		id, _ = vesselID(t.rows.cells[column], t.converter.IDKind)
 	}
-	if id, err := vesselID(cells[column], t.converter.IDKind); err == nil {
-		t.converter.LeftOut(id.UUID)
-	}
+	return id
 }
 
 // isData reports whether line alone would be a good row.
@@ -213,7 +205,8 @@ func (t *table) newHeader(cells []string) (header, bool) {
 		return header{}, false
 	}
 	h := t.converter.matchHeader(cells)
-	if id := t.header.columns[fieldID]; h.missing != nil && id < len(cells) && fold(cells[id]) == fold(t.header.names[id]) {
+	id := t.header.columns[fieldID]
+	if h.missing != nil && id < len(cells) && fold(cells[id]) == fold(t.header.names[id]) {
 		h.err = t.converter.missingColumns(h) // its rows cannot be read by the last header
 		return h, true
 	}
@@ -221,18 +214,20 @@ func (t *table) newHeader(cells []string) (header, bool) {
 	return h, h.missing == nil && (len(h.columns) > 1 || slices.EqualFunc(cells, t.header.names, strings.EqualFold))
 }
 
-// checkWidth refuses a row whose cells may have slid into other columns. Empty
-// cells beyond the header are let through only where most rows have them.
+// checkWidth refuses a row whose cells may have slid into other columns. It accepts empty cells beyond the header
+// only if most rows have them.
 func (t *table) checkWidth(cells []string) error {
 	n, want := len(cells), len(t.header.names)
 	switch {
 	case n < t.header.named():
 		return badRow("row", "ends after cell %d, but the header has %d", n, t.header.named())
 	case n > want && (n != t.width || !isEmpty(cells[want:])):
-		return badRow("row", "%d cells, but the header has %d; a cell that holds %q needs quotes", n, want, t.rows.separator)
+		return badRow("row", "%d cells, but the header has %d; a cell that holds %q needs quotes",
+			n, want, t.rows.separator)
 	case !t.unnamed && !isEmpty(cells[t.header.named():]):
 		// A spreadsheet pads the header to the width of a row that has slid.
-		return badRow("row", "has a cell after the last named column; give that column a name, or else a cell that holds %q needs quotes", t.rows.separator)
+		return badRow("row", "has a cell after the last named column; "+
+			"give that column a name, or else a cell that holds %q needs quotes", t.rows.separator)
 	}
 	return nil
 }

@@ -2,55 +2,142 @@ package edit
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/await"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Change plans a person's change: one event for each vessel, dated so that it
-// wins. An id that comes again is passed over.
-//
-// The change is a VisibilityChanged, a Deleted, or a Created with only the
-// name, category, center or attributes to set. All else about a vessel stays.
-func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
-	var centers []string
-	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
-		centers = append(centers, c.CreationCenter)
-	}
-	return ed.planEach(ctx, ids, o, centers, func(d *draft) { d.change(change) })
+// Result is what the tables show of a vessel after a person's change.
+type Result struct {
+	// Vessel has only its UUID and its last name if it is gone.
+	Vessel  projection.Vessel
+	Outcome projection.Outcome
+	Receipt events.Receipt
+	// Fault says why the vessel is not as asked. It is empty if it is.
+	Fault string
 }
 
-// planEach plans some vessels, which may be given those centers.
-func (ed Editor) planEach(ctx context.Context, ids []ID, o Options, centers []string, plan func(*draft)) (*Plan, error) {
-	index, distinct := make(map[uuid.UUID]int32, len(ids)), make([]ID, 0, len(ids))
-	for _, id := range ids {
-		if _, again := index[id.UUID]; !again {
-			index[id.UUID] = int32(len(distinct))
-			distinct = append(distinct, id)
+// Setting returns the change that sets a category, a center and attributes. What is nil stays as it is, and an
+// attribute with no value is removed.
+func Setting(category, center *string, attributes map[string]string) (change events.Created, err error) {
+	if category != nil {
+		if change.Category, err = events.Category(*category); err != nil {
+			return change, err
 		}
 	}
-	v, err := ed.view(ctx, index, false)
+	if center != nil {
+		if change.CreationCenter, err = events.Center(*center); err != nil {
+			return change, err
+		}
+	}
+	normal := map[string]string{}
+	for key, value := range attributes {
+		key, err := events.AttributeKey(key)
+		if value = strings.TrimSpace(value); err == nil && value != "" {
+			value, err = events.AttributeValue(value)
+		}
+		if err != nil {
+			return change, err
+		}
+		normal[key] = value
+	}
+	change.Attributes = events.NewAttributes(normal)
+	return change, nil
+}
+
+// Change makes a person's change: it plans one event for each vessel, publishes them, waits, and tells
+// [Options.Confirmed] what the tables show. If any vessel is refused, it publishes nothing.
+//
+// The change is a VisibilityChanged, a Deleted, or a Created with only the name, category, center or attributes
+// to set. All else about a vessel stays.
+func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
+	o = o.withDefaults()
+	plan, before, err := ed.planChange(ctx, ids, change, o)
 	if err != nil {
-		return nil, err
+		return nil, NothingPublished(err)
 	}
-	p := newPlanner(o, v, ed.Keyspace.Now)
-	p.plan.steps = make([]step, 0, len(distinct))
-	for _, center := range centers {
-		p.centers[center] = false
+	if ed.Publisher == nil {
+		return plan, nil
 	}
-	err = v.read(ctx, uuidsOf(distinct), func(id uuid.UUID, f projection.Facts) error {
-		d := p.begin(distinct[index[id]], f)
-		plan(d)
-		p.end(d)
-		return nil
+	receipts := make([]events.Receipt, 0, plan.Len())
+	o.Published = func(_ events.Event, r events.Receipt) { receipts = append(receipts, r) }
+	var failed faults
+	out := plan.outgoing()
+	err = ed.send(ctx, o, out, func(k *store.Keyspace) error {
+		var revived map[uuid.UUID]bool
+		describes := change.Type() == events.TypeCreated
+		if describes {
+			if revived, err = findRevived(ctx, k, plan, before); err != nil {
+				return err
+			}
+		}
+		i := -1 // each vessel has one step, and they are confirmed in order
+		return out.intents.Confirm(ctx, k, func(shown await.Result) {
+			i++
+			r := Result{Vessel: shown.Vessel, Outcome: shown.Outcome, Receipt: receipts[i]}
+			if gone := r.Vessel.Name == ""; gone && change.Type() != events.TypeVisibilityChanged {
+				r.Vessel.Name = before[i].name
+				if describes {
+					r.Outcome = projection.NoVessel
+				}
+			}
+			if r.Fault = faultOf(r.Outcome, revived[r.Vessel.UUID]); r.Fault != "" {
+				failed.add("%s: %s", r.Vessel.UUID, r.Fault)
+			}
+			o.Confirmed(r)
+		})
 	})
 	if err != nil {
-		return nil, err
+		return plan, err
 	}
-	return p.finish(ctx)
+	return plan, failed.answer(o, "vessels are not as asked")
+}
+
+// lastCreated is the Created that a vessel had when its change was planned.
+type lastCreated struct {
+	projection.Mark
+	name string
+}
+
+// planChange also returns, for each step, what its vessel was before. It passes over an id that comes again.
+func (ed Editor) planChange(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, []lastCreated, error) {
+	var vessels idSet
+	for _, id := range ids {
+		vessels.add(id)
+	}
+	v, err := ed.view(ctx, &vessels, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := newPlanner(o, v, ed.Keyspace.Now())
+	if c, ok := change.(events.Created); ok && c.CreationCenter != "" {
+		p.centers[c.CreationCenter] = false
+	}
+	var refused faults
+	before := make([]lastCreated, 0, len(vessels.ids))
+	err = v.read(ctx, vessels.ids, func(id ID, f projection.Facts) error {
+		d := p.begin(id, f)
+		d.change(change)
+		p.end(d)
+		if d.Action == Refused {
+			refused.add("%s: %s", id.Describe(), d.Detail)
+		}
+		before = append(before, lastCreated{f.Created.Mark, strings.Clone(f.Created.Name)})
+		return nil
+	})
+	if err == nil {
+		err = p.sayNewCenters(ctx)
+	}
+	if err == nil {
+		err = refused.answer(o, "vessels cannot be changed")
+	}
+	return p.plan, before, err
 }
 
 func (d *draft) change(change events.Data) {
@@ -75,15 +162,11 @@ func (d *draft) change(change events.Data) {
 		} else {
 			d.sendAfter(change, !f.Public(), f.Revealed)
 		}
-		return
-	}
-	if d.sends {
-		d.plan.replaced = append(d.plan.replaced, string(projection.Facts{Created: f.Created}.Encode()))
 	}
 }
 
-// sendAfter sends an event dated after its rivals, the events that it must overrule. If that
-// is too far in the future and the vessel is already as asked, it is dated now instead.
+// sendAfter sends an event dated after its rivals, the events that it must overrule. If that is too far in the
+// future and the vessel is already as asked, it is dated now instead.
 func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.Mark) {
 	at := d.after(rivals...)
 	if asAsked && d.tooEarlyFor(at) {
@@ -92,15 +175,44 @@ func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.M
 	d.send(data, at)
 }
 
-// afterImports is the earliest time of a person's Created. Earlier releases
-// marked an import only by dating it before this.
+// findRevived returns the vessels whose new Created undid a deletion that crossed it. That takes a deletion
+// that is dated before the earliest time at which the Created could win.
+func findRevived(ctx context.Context, k *store.Keyspace, plan *Plan, before []lastCreated) (map[uuid.UUID]bool, error) {
+	ids := make([]ID, plan.Len())
+	for i, s := range plan.steps {
+		ids[i].UUID = s.vessel
+	}
+	revived, i := map[uuid.UUID]bool{}, -1
+	return revived, (&view{editor: Editor{Keyspace: k}}).read(ctx, ids, func(id ID, now projection.Facts) error {
+		i++
+		ours := now.Exists() && now.Created.Time == decode(plan.steps[i].facts).Created.Time
+		if ours && !before[i].Follows(now.Deleted) {
+			revived[id.UUID] = true
+		}
+		return nil
+	})
+}
+
+func faultOf(outcome projection.Outcome, revived bool) string {
+	switch {
+	case revived:
+		return `a backdated deletion crossed the change, and lost; repeat it with "projector delete"`
+	case outcome == projection.InEffect:
+		return ""
+	case outcome == projection.NoVessel:
+		return "it was deleted meanwhile"
+	}
+	return `a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`
+}
+
+// afterImports is the earliest time of a person's Created. Write formats 1 and 2 marked an import's Created only
+// by dating it before this.
 var afterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
 
 func isImported(c projection.Creation) bool { return c.Imported || c.When().Before(afterImports) }
 
-// importTime is the earliest time of an import's Created. It maps the years
-// 2025 to 2100 onto the last days of January 2000. So even an import that could
-// not see the vessels follows the earlier ones, and no other event.
+// importTime is the earliest time of an import's Created. It maps the years 2025 to 2100 onto the last days of
+// January 2000. So even an import that could not see the vessels follows the earlier imports, and no other event.
 func importTime(now time.Time) time.Time {
 	const slower = 2500 // imports 2.5 ms apart differ by the microsecond that a time keeps
 	first := time.Date(2000, time.January, 21, 0, 0, 0, 0, time.UTC)

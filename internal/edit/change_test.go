@@ -2,7 +2,6 @@ package edit_test
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +19,10 @@ import (
 func (d *desk) planWithNote(change events.Data) (plan *edit.Plan, note edit.Note) {
 	d.t.Helper()
 	twice := []edit.ID{{UUID: d.vessel}, {UUID: d.vessel}}
-	plan, err := d.Change(d.t.Context(), twice, change, edit.Options{Source: "kari", Report: func(n edit.Note) { note = n }})
+	plan, err := d.Change(d.t.Context(), twice, change, edit.Options{Source: "kari", Planned: func(n edit.Note) { note = n }})
+	if errors.Is(err, edit.ErrNotAsAsked) {
+		return &edit.Plan{}, note
+	}
 	d.must(err)
 	return plan, note
 }
@@ -31,13 +33,15 @@ func (d *desk) plan(change events.Data) *edit.Plan {
 	return plan
 }
 
-func (d *desk) carryOut(plan *edit.Plan) (result edit.Result) {
+func (d *desk) carryOut(change events.Data) (result edit.Result) {
 	d.t.Helper()
-	if plan.Len() != 1 {
-		d.t.Fatalf("the plan has %d events", plan.Len())
+	ed := d.Editor
+	ed.Publisher, ed.Readers = servers{d}, servers{d}
+	o := edit.Options{Source: "kari", Say: d.say, Confirmed: func(r edit.Result) { result = r }}
+	plan, err := ed.Change(d.t.Context(), []edit.ID{{UUID: d.vessel}}, change, o)
+	if plan == nil || plan.Len() != 1 || (err != nil) != (result.Fault != "") || result.Receipt.Topic == "" {
+		d.t.Fatalf("got %+v and %+v: %v", plan, result, err)
 	}
-	d.publish(plan)
-	d.must(plan.Confirm(d.t.Context(), d.Keyspace, func(r edit.Result) { result = r }))
 	return result
 }
 
@@ -63,7 +67,7 @@ func TestAChangeWinsOverRivalsProjectedOrNot(t *testing.T) {
 			if projected {
 				d.project()
 			}
-			if got := d.carryOut(d.plan(c.change)); got.Outcome != projection.InEffect || got.Vessel.Visibility != c.want || got.Revived {
+			if got := d.carryOut(c.change); got.Outcome != projection.InEffect || got.Vessel.Visibility != c.want || got.Fault != "" {
 				t.Errorf("%s, projected %v: got %+v", name, projected, got)
 			}
 		}
@@ -100,7 +104,7 @@ func TestAChangeThatCannotWinIsRefused(t *testing.T) {
 		}
 		plan, note := d.planWithNote(c.change)
 		d.publish(plan)
-		if !strings.Contains(fmt.Sprint(note.Reasons), c.want) || (plan.Len() == 1) != (c.want == "") {
+		if !strings.Contains(note.Detail, c.want) || (plan.Len() == 1) != (c.want == "") {
 			t.Errorf("%s: got %+v, want %q", name, note, c.want)
 		}
 	}
@@ -122,9 +126,8 @@ func TestARivalThatArrivesMeanwhileShowsInTheResult(t *testing.T) {
 	} {
 		d := newDesk(t)
 		d.send(0, d.event(-time.Hour, publicAda))
-		s := d.plan(c.change)
-		d.send(0, d.event(c.at, c.rival))
-		if got := d.carryOut(s); got.Outcome != c.want || got.Revived != c.revived {
+		d.crossing = func() { d.send(0, d.event(c.at, c.rival)) }
+		if got := d.carryOut(c.change); got.Outcome != c.want || strings.Contains(got.Fault, "backdated") != c.revived {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -143,12 +146,12 @@ func TestAChangeKeepsAllElse(t *testing.T) {
 		{events.Created{CreationCenter: "Oslo"}, "Bo cargo Oslo restricted flag=MT imo=1"},
 		{events.Created{Attributes: events.NewAttributes(map[string]string{"flag": "", "ice": "1A"})}, "Bo cargo Oslo restricted ice=1A imo=1"},
 	} {
-		plan := d.plan(c.change)
-		if got := d.carryOut(plan); got.Outcome != projection.InEffect || d.shown() != c.want || len(plan.NewCenters) != strings.Count(c.change.CreationCenter, "Oslo") {
-			t.Errorf("got %+v and %v, want %s", got, plan.NewCenters, c.want)
+		d.said = nil
+		if got := d.carryOut(c.change); got.Outcome != projection.InEffect || d.shown() != c.want || len(d.said) != strings.Count(c.change.CreationCenter, "Oslo") {
+			t.Errorf("got %+v and %v, want %s", got, d.said, c.want)
 		}
 	}
-	if got := d.carryOut(d.plan(events.Deleted{})); got.Vessel.Name != "Bo" || got.Outcome != projection.InEffect {
+	if got := d.carryOut(events.Deleted{}); got.Vessel.Name != "Bo" || got.Outcome != projection.InEffect {
 		t.Errorf("a deletion gave %+v", got)
 	}
 }
@@ -157,7 +160,7 @@ func TestAChangeFollowsARefusedHide(t *testing.T) {
 	d := newDesk(t)
 	d.send(0, d.event(-time.Hour, publicAda))
 	d.sendRefusedHide(1)
-	if got := d.carryOut(d.plan(revealing)); got.Outcome != projection.InEffect {
+	if got := d.carryOut(revealing); got.Outcome != projection.InEffect {
 		t.Errorf("got %+v", got)
 	}
 }

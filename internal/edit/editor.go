@@ -1,15 +1,19 @@
-// Package edit turns what a person or a file wants into events, and says what
-// came of them. It also gives a vessel's history.
+// Package edit turns what a person or a file wants into events, publishes them, and says what came of them.
+// It also gives a vessel's history.
 //
-// It plans against the facts as they will be once the projector has caught up,
-// so it never waits for one. The caller publishes the plan's events.
+// Each command is one call: [Editor.Change], [Import.Run] or [Publication.Run]. A plan counts the events that are
+// not projected yet, so planning never waits for a projector.
 package edit
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/await"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -23,6 +27,39 @@ type Editor struct {
 	Schemas  *registry.Client // nil if there is none
 	// Progress, if set, is told how many offsets of the topic have been read.
 	Progress func(done, total int64)
+
+	// Publisher publishes to Log. If it is nil, the editor only plans.
+	Publisher Publisher
+	// Readers, if set, makes the editor wait until they show what it has published.
+	Readers await.Readers
+	// Timeout, if set, limits that wait.
+	Timeout time.Duration
+}
+
+// Options say who edits, and whom to tell about it. All but Source are optional.
+type Options struct {
+	Source string
+	Allow  []Permission
+
+	Say       func(format string, args ...any) // tells a person what is not a result
+	Progress  func(stage string, done, total int64)
+	Planned   func(Note)
+	Published func(events.Event, events.Receipt)
+	Confirmed func(Result)
+}
+
+// withDefaults fills in the callbacks that are called from many places.
+func (o Options) withDefaults() Options {
+	if o.Say == nil {
+		o.Say = func(string, ...any) {}
+	}
+	if o.Progress == nil {
+		o.Progress = func(string, int64, int64) {}
+	}
+	if o.Confirmed == nil {
+		o.Confirmed = func(Result) {}
+	}
+	return o
 }
 
 // ID is a vessel, and what a person calls it.
@@ -31,11 +68,22 @@ type ID struct {
 	Text string // such as imo:9074729; empty if that is the UUID
 }
 
-func (id ID) String() string {
+// IDOf returns the vessel with that id.
+func IDOf(id events.ID) ID {
+	if id.Kind == "" {
+		return ID{UUID: id.UUID}
+	}
+	return ID{UUID: id.UUID, Text: id.Kind + ":" + id.Value}
+}
+
+func (id ID) String() string { return cmp.Or(id.Text, id.UUID.String()) }
+
+// Describe names the vessel as the person did, and by its UUID.
+func (id ID) Describe() string {
 	if id.Text == "" {
 		return id.UUID.String()
 	}
-	return id.Text
+	return id.Text + " (" + id.UUID.String() + ")"
 }
 
 func (ed Editor) partitions(ctx context.Context) ([]store.Partition, error) {

@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -25,6 +27,9 @@ type desk struct {
 	client *memory.Client
 	vessel uuid.UUID
 	start  time.Time
+	said   []string
+	// crossing, if set, runs between a plan and its publication.
+	crossing func()
 }
 
 var (
@@ -98,3 +103,26 @@ func (d *desk) row() (projection.Vessel, bool) {
 	v, exists := rows[d.vessel]
 	return v, exists
 }
+
+func (d *desk) say(format string, args ...any) { d.said = append(d.said, fmt.Sprintf(format, args...)) }
+
+// servers is a publisher that projects at once, and the readers of its tables.
+type servers struct{ d *desk }
+
+func (s servers) Publish(_ context.Context, batch ...events.Event) (receipts []events.Receipt, _ error) {
+	if s.d.crossing != nil {
+		s.d.crossing()
+	}
+	for _, e := range batch {
+		value, err := e.MarshalJSON()
+		s.d.must(err)
+		offset := s.d.topic.Append(0, topic.Record{Value: value, Timestamp: time.Now()})
+		receipts = append(receipts, events.Receipt{Topic: "events", Offset: offset})
+	}
+	s.d.project()
+	return receipts, nil
+}
+
+func (s servers) Keyspace(context.Context) (*store.Keyspace, error) { return s.d.Keyspace, nil }
+
+func (servers) Confirmed(context.Context, *store.Keyspace) (bool, error) { return true, nil }

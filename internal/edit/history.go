@@ -13,21 +13,20 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // History is what is known of one vessel's past.
 type History struct {
 	Entries []Entry // in the order of time
-	// Cut is the partitions whose first records have expired.
+	// Cut lists the partitions whose first records have expired.
 	Cut []int
 }
 
 // Entry is one of a vessel's records.
 type Entry struct {
 	store.RecordID
-	// Event has no data if the record was refused, and then the record's time.
+	// If the record was refused, Event has no data, and its time is the record's.
 	Event    events.Event
 	Type     string
 	Recorded time.Time // when it reached the topic, if that is known
@@ -51,16 +50,14 @@ func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
 		return History{}, err
 	}
 	var h History
-	ranges := make([]topic.Range, len(partitions))
 	for i, p := range partitions {
-		ranges[i] = topic.Range{Partition: i, From: topic.Position{Next: p.Start}, Until: p.End}
 		if p.Start > 0 {
 			h.Cut = append(h.Cut, i)
 		}
 	}
 	scan := ed.scan()
 	scan.Only = id
-	err = scan.Run(ctx, ranges, func(records []ingest.Judged) error {
+	err = scan.Run(ctx, wholeTopic(partitions), func(records []ingest.Judged) error {
 		for _, r := range records {
 			entry := topicEntry(r)
 			stored, isStored := entries[entry.RecordID]
@@ -78,7 +75,8 @@ func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
 		h.Entries = append(h.Entries, e)
 	}
 	slices.SortFunc(h.Entries, func(a, b Entry) int {
-		return cmp.Or(a.Event.Time.Compare(b.Event.Time), cmp.Compare(b.Era, a.Era), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
+		return cmp.Or(a.Event.Time.Compare(b.Event.Time), cmp.Compare(b.Era, a.Era),
+			cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 	})
 	return h, nil
 }
@@ -104,7 +102,8 @@ func (ed Editor) storedEntries(ctx context.Context, id uuid.UUID) (map[store.Rec
 		at := store.RecordID{Era: era, Partition: int(fact.Partition), Offset: offset}
 		entry, refused := entries[at]
 		if !refused {
-			entry = Entry{RecordID: at, Event: events.Event{Time: fact.When(), Data: fact.data}, Type: string(fact.data.Type())}
+			entry = Entry{RecordID: at, Event: events.Event{Time: fact.When(), Data: fact.data}}
+			entry.Type = string(fact.data.Type())
 		}
 		entry.Hides = refused && fact.Mark == f.Hidden
 		entry.Imported = fact.Mark == f.Created.Mark && isImported(f.Created)

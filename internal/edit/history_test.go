@@ -138,7 +138,7 @@ func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
 		t.Helper()
 		_, history := d.History(t.Context(), d.vessel)
 		_, plan := d.Change(t.Context(), []edit.ID{{UUID: d.vessel}}, hiding, edit.Options{Source: "kari"})
-		_, diff := d.Import(t.Context(), fileOf("imo:1 Ada tug oslo -"), edit.Options{Source: "kari"})
+		_, diff := allowing().Plan(t.Context(), d.Editor, fileOf("imo:1 Ada tug oslo -"))
 		if !errors.Is(history, ofHistory) || !errors.Is(plan, ofChanges) || !errors.Is(diff, ofChanges) {
 			t.Errorf("%s: history: %v; plan: %v; diff: %v", when, history, plan, diff)
 		}

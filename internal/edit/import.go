@@ -2,164 +2,193 @@ package edit
 
 import (
 	"context"
-	"iter"
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// File is the rows of an import, by vessel: either vessels or departures. The
-// zero value has none.
-type File struct {
-	index map[uuid.UUID]int32 // into ids, and one of the two below
-	ids   []ID
-
-	rows       []packedRow
-	departures [][]departure
-	leftOut    map[uuid.UUID]bool
+// Import makes the tables show what a CSV file says, as far as [Options.Allow] lets it.
+type Import struct {
+	Options
+	CSV            csvimport.Options
+	AllowSharedIDs bool
+	SkipBadRows    bool
+	// AsOf, if set, is the time of the Created events, in place of the earliest that wins.
+	AsOf time.Time
+	// Diff publishes nothing. It also reports the vessels of the file's centers and kind of id that the file lacks.
+	Diff bool
+	// Connect is called once the file is known to be good. If the editor has no keyspace, the import is offline:
+	// it plans as for an empty register.
+	Connect func(context.Context) (Editor, error)
 }
 
-// packedRow is a Created in one string, so that a million fit in memory.
-type packedRow string
-
-func pack(c events.Created) packedRow {
-	// No text of an event holds a NUL.
-	return packedRow(strings.Join([]string{c.Name, c.Category, c.CreationCenter, string(c.Visibility), string(c.Attributes)}, "\x00"))
-}
-
-func (r packedRow) unpack() events.Created {
-	f := strings.SplitN(string(r), "\x00", 5)
-	return events.Created{Name: f[0], Category: f[1], CreationCenter: f[2], Visibility: events.Visibility(f[3]), Attributes: events.Attributes(f[4])}
-}
-
-// Add takes a normalized Created or DepartureRecorded, in the order of the file.
-// A Created's visibility is empty if the row says nothing of it. Of a vessel's
-// several rows, the last that gives a field decides it, but any can restrict it.
-//
-// A hide stands for a bad row that restricts its vessel. It is kept as a row that gives nothing else.
-func (f *File) Add(id ID, data events.Data) {
-	if hide, ok := data.(events.VisibilityChanged); ok {
-		data = events.Created{Visibility: hide.Visibility}
-	}
-	i, again := f.index[id.UUID]
-	if !again {
-		if f.index == nil {
-			f.index = map[uuid.UUID]int32{}
-		}
-		i = int32(len(f.ids))
-		f.index[id.UUID] = i
-		f.ids = append(f.ids, id)
-	}
-	switch row := data.(type) {
-	case events.Created:
-		if again {
-			earlier := f.rows[i].unpack()
-			if earlier.Visibility == events.CreationCenterOnly {
-				row.Visibility = ""
-			}
-			f.rows[i] = pack(overlay(earlier, row))
-		} else {
-			f.rows = append(f.rows, pack(row))
-		}
-	case events.DepartureRecorded:
-		if !again {
-			f.departures = append(f.departures, nil)
-		}
-		f.departures[i] = append(f.departures[i], departure{unique.Make(row.Port), row.DepartedAt.UnixMilli(), row.Correction})
-	}
-}
-
-// LeaveOut notes a vessel whose row is in the file but not imported, so that it
-// is not taken for missing.
-func (f *File) LeaveOut(id uuid.UUID) {
-	if f.leftOut == nil {
-		f.leftOut = map[uuid.UUID]bool{}
-	}
-	f.leftOut[id] = true
-}
-
-// Vessels yields what the file says of each vessel.
-func (f *File) Vessels() iter.Seq[events.Created] {
-	return func(yield func(events.Created) bool) {
-		for _, row := range f.rows {
-			if c := row.unpack(); c.Name != "" && !yield(c) {
-				return
-			}
-		}
-	}
-}
-
-// Import plans the events that make the tables show what the file says, as far
-// as the options allow. It empties the file as it goes.
-func (ed Editor) Import(ctx context.Context, file *File, o Options) (*Plan, error) {
-	v, err := ed.view(ctx, file.index, len(file.rows) > 0)
-	if err != nil {
-		return nil, err
-	}
-	p := file.planner(o, v, ed.Keyspace.Now)
-	err = v.read(ctx, uuidsOf(file.ids), func(id uuid.UUID, f projection.Facts) error { return p.importVessel(ctx, file, id, f) })
-	if err == nil {
-		err = p.findZeroTwins(ctx, file)
-	}
-	if err == nil && o.FindMissing {
-		err = p.findMissing(ctx, file)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return p.finish(ctx)
+// Imported is what an import did.
+type Imported struct {
+	*Plan
+	Skipped int // bad rows
+	// Shown is set if the editor has readers.
+	Shown Outcomes
 }
 
 // offlineIDPrefix starts the ID of each event of an import that could not see the vessels.
 const offlineIDPrefix = events.ImportIDPrefix + "offline-"
 
-// ImportOffline is [Editor.Import] for when there are no vessels yet. It needs no server.
-func ImportOffline(ctx context.Context, file *File, o Options, now func() time.Time) (*Plan, error) {
-	p := file.planner(o, nil, now)
-	p.plan.idPrefix = offlineIDPrefix
-	for _, id := range file.ids {
-		if err := p.importVessel(ctx, file, id.UUID, projection.Facts{}); err != nil {
+// Run reads the file, plans, publishes and confirms. It has a plan to return if it has tried to publish one.
+func (im Import) Run(ctx context.Context, text io.Reader) (Imported, error) {
+	im.Options = im.withDefaults()
+	rows := &file{leftOut: map[uuid.UUID]bool{}}
+	skipped, err := im.read(ctx, text, rows)
+	if err != nil {
+		return Imported{}, NothingPublished(err)
+	}
+	im.sayFleet(rows)
+	ed, err := im.Connect(ctx)
+	if err != nil {
+		return Imported{}, NothingPublished(err)
+	}
+	plan, err := im.plan(ctx, ed, rows)
+	if err != nil {
+		return Imported{}, NothingPublished(err)
+	}
+	if skipped > 0 {
+		im.Say("warning: skipped %d bad rows", skipped)
+	}
+	done := Imported{Plan: plan, Skipped: skipped, Shown: plan.Unsent}
+	if im.Diff {
+		return done, nil
+	}
+	// The plan has named the departures that will not show, with better reasons.
+	err = ed.sendFile(ctx, im.Options, plan.outgoing(), &done.Shown, im.CSV.Kind == csvimport.Departures)
+	tried := plan.Len() > 0 || done.Shown[projection.NoVessel] > 0
+	if err == nil && ed.Readers != nil && tried && done.Shown[projection.InEffect] == 0 {
+		err = fault.Mark(ErrNotAsAsked, "the import changed nothing that the tables show")
+	}
+	return done, err
+}
+
+// read adds the good rows to the file, and returns how many rows were skipped.
+func (im Import) read(ctx context.Context, text io.Reader, rows *file) (skipped int, err error) {
+	if im.CSV.Kind != csvimport.Vessels || im.AllowSharedIDs {
+		return im.readRows(ctx, text, rows)
+	}
+	// The first row of a shared id is bad only because of the rows that come after it.
+	err = readTwice(text, func(first, second io.Reader) error {
+		if im.CSV.SharedIDs, err = csvimport.FindSharedIDs(first, im.CSV); err == nil {
+			skipped, err = im.readRows(ctx, second, rows)
+		}
+		return err
+	})
+	return skipped, err
+}
+
+func (im Import) readRows(ctx context.Context, text io.Reader, rows *file) (skipped int, err error) {
+	check, restrictions := fileCheck{Options: im.Options, name: im.CSV.File, skipBad: im.SkipBadRows}, 0
+	for row, err := range csvimport.Read(text, im.CSV) {
+		if im.Diff && (err != nil || row.Data == nil) {
+			rows.leftOut[row.ID.UUID] = true
+		}
+		bad, _ := errors.AsType[*csvimport.RowError](err)
+		switch {
+		case err == nil && row.Data == nil:
+			continue
+		case err == nil:
+			rows.addRow(IDOf(row.ID), row.Data)
+		case bad == nil || !im.SkipBadRows:
+		case bad.Restricts == csvimport.SomeVessel:
+			return 0, fmt.Errorf("%w; the row restricts a vessel but does not show which, so it cannot be skipped", err)
+		case bad.Restricts == csvimport.ItsVessel:
+			rows.addRow(IDOf(row.ID), events.Created{Visibility: events.CreationCenterOnly})
+			restrictions++
+		}
+		if err := check.count(ctx, err); err != nil {
+			return 0, err
+		}
+	}
+	err = check.end()
+	if restrictions > 0 && err != nil {
+		err = fmt.Errorf("%w; no row is good, so no vessel was restricted", err)
+	} else if restrictions > 0 {
+		im.Say("%d bad rows restrict their vessels all the same; the rest of those rows is skipped.", restrictions)
+	}
+	return check.bad, err
+}
+
+// importer is the planner of an import.
+type importer struct {
+	*planner
+	file   *file
+	asOf   time.Time
+	idKind string
+	// known finds a vessel that a new one may repeat. It is read when it is first needed.
+	known map[nameKey]uuid.UUID
+	// rehidden counts the vessels that only a Created restricted, and that now get a hide too.
+	rehidden int
+}
+
+// plan empties the file as it goes, to make room for the plan.
+func (im Import) plan(ctx context.Context, ed Editor, rows *file) (*Plan, error) {
+	v, now, idPrefix := &view{}, time.Now(), offlineIDPrefix
+	if ed.Keyspace != nil {
+		var err error
+		if v, err = ed.view(ctx, &rows.idSet, len(rows.rows) > 0); err != nil {
 			return nil, err
 		}
+		now, idPrefix = ed.Keyspace.Now(), events.ImportIDPrefix
 	}
-	return p.finish(ctx)
-}
-
-func (f *File) planner(o Options, v *view, now func() time.Time) *planner {
-	p := newPlanner(o, v, now)
-	p.plan.idPrefix = events.ImportIDPrefix
-	for c := range f.Vessels() {
-		if _, ok := p.centers[c.CreationCenter]; !ok {
-			p.centers[strings.Clone(c.CreationCenter)] = false
+	p := &importer{
+		planner: newPlanner(im.Options, v, now), file: rows,
+		asOf: im.AsOf, idKind: strings.ToLower(strings.TrimSpace(im.CSV.IDKind)),
+	}
+	p.plan.idPrefix = idPrefix
+	for _, row := range rows.rows {
+		if center := row.unpack().CreationCenter; center != "" {
+			p.centers[strings.Clone(center)] = false
 		}
 	}
-	return p
+	err := v.read(ctx, rows.ids, func(id ID, f projection.Facts) error { return p.planVessel(ctx, p.begin(id, f)) })
+	if err == nil && im.Diff {
+		err = p.findMissing(ctx)
+	}
+	if err == nil {
+		err = p.sayNewCenters(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.sayCounts()
+	err = p.refusal()
+	if err != nil && im.Diff {
+		im.Say("warning: %v", err)
+		return p.plan, nil
+	}
+	return p.plan, err
 }
 
-func (p *planner) importVessel(ctx context.Context, file *File, id uuid.UUID, f projection.Facts) error {
-	i := file.index[id]
-	d := p.begin(file.ids[i], f)
-	if file.rows == nil {
-		d.depart(file.departures[i])
-		file.departures[i] = nil
+func (p *importer) planVessel(ctx context.Context, d *draft) (err error) {
+	i := p.file.index[d.ID.UUID]
+	if p.file.rows == nil {
+		d.depart(p.file.departures[i])
+		p.file.departures[i] = nil
 		p.end(d)
 		return context.Cause(ctx)
 	}
-	row := file.rows[i].unpack()
-	file.rows[i] = ""
-	var err error
+	row := p.file.rows[i].unpack()
+	p.file.rows[i] = ""
 	switch {
 	case d.existed:
 		err = p.update(ctx, d, row)
 	case row.Name != "":
 		err = p.create(ctx, d, row)
-		p.noteNewID(file, d)
-	case p.view == nil:
+	case p.view.offline():
 		d.restrict() // a bad row's vessel may well exist
 	default:
 		return nil // a bad row's vessel does not exist

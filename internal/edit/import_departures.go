@@ -50,10 +50,12 @@ func (d *draft) depart(rows []departure) {
 // voids reports whether the vessel's correction voids a departure that left later.
 func (d *draft) voids(r departure) bool {
 	c := d.facts.Correction
-	return c.Set() && d.facts.LastDeparture() == c && (c.Port == "" || r.at > c.At) && !time.UnixMilli(r.at).After(c.When())
+	stands := c.Set() && d.facts.LastDeparture() == c
+	return stands && (c.Port == "" || r.at > c.At) && !time.UnixMilli(r.at).After(c.When())
 }
 
 func (d *draft) explainDeparture(last departure) {
+	const correct = " (if the file is right, give --correct)"
 	stands := d.facts.LastDeparture()
 	switch {
 	case !d.existed && d.facts.EverCreated:
@@ -61,11 +63,13 @@ func (d *draft) explainDeparture(last departure) {
 	case !d.existed:
 		d.note(NoVessel, "no vessel has this id; check it, or import the vessel, and the departure will show")
 	case !last.is(stands) && d.voids(last):
-		d.note(Left, fmt.Sprintf("a correction made at %s voids it, and says: %s", timeText(stands.When()), describeDeparture(stands)), SendAsCorrection)
+		d.note(Left, "a correction made at "+timeText(stands.When())+" voids it, and says: "+
+			describeDeparture(stands)+correct)
 	case !last.is(stands):
-		d.note(Left, "it has a later departure: "+describeDeparture(stands), SendAsCorrection)
+		d.note(Left, "it has a later departure: "+describeDeparture(stands)+correct)
 	case stands.Port != "" && d.Vessel.Category != projection.Cargo:
-		d.note(Left, fmt.Sprintf("its category is %q, and only cargo shows departures", d.Vessel.Category), MakeCargo)
+		d.note(Left, fmt.Sprintf("its category is %q, and only cargo shows departures "+
+			`(see "projector set --category", or import the vessels with --cargo)`, d.Vessel.Category))
 	case d.sends:
 		d.note(Changed, describeDeparture(stands))
 	}

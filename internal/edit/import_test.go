@@ -2,9 +2,11 @@ package edit_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -12,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -45,7 +48,7 @@ func (d *desk) shown() string {
 }
 
 // importRows plans, publishes and projects a file of the desk's vessel.
-func (d *desk) importRows(o edit.Options, rows ...events.Data) (edit.Note, *edit.Plan) {
+func (d *desk) importRows(o edit.Import, rows ...events.Data) (edit.Note, *edit.Plan) {
 	d.t.Helper()
 	var file edit.File
 	for _, r := range rows {
@@ -55,10 +58,11 @@ func (d *desk) importRows(o edit.Options, rows ...events.Data) (edit.Note, *edit
 	return notes[0], plan
 }
 
-func (d *desk) importFile(o edit.Options, file *edit.File) (notes []edit.Note, plan *edit.Plan) {
+func (d *desk) importFile(o edit.Import, file *edit.File) (notes []edit.Note, plan *edit.Plan) {
 	d.t.Helper()
-	o.Source, o.Report = "kari/ships.csv", func(n edit.Note) { notes = append(notes, n) }
-	plan, err := d.Import(d.t.Context(), file, o)
+	d.said = nil
+	o.Source, o.Say, o.Planned = "kari/ships.csv", d.say, func(n edit.Note) { notes = append(notes, n) }
+	plan, err := o.Plan(d.t.Context(), d.Editor, file)
 	d.must(err)
 	d.publish(plan)
 	return notes, plan
@@ -70,13 +74,13 @@ func (d *desk) do(step string) {
 	verb, rest, _ := strings.Cut(step, " ")
 	switch verb {
 	case "import":
-		d.importRows(edit.Options{}, row(rest))
+		d.importRows(edit.Import{}, row(rest))
 	case "force":
-		d.importRows(edit.Options{Allow: everything}, row(rest))
+		d.importRows(allowing(everything...), row(rest))
 	case "offline":
 		var file edit.File
 		file.Add(edit.ID{UUID: d.vessel}, row(rest))
-		plan, err := edit.ImportOffline(d.t.Context(), &file, edit.Options{Source: "kari"}, time.Now)
+		plan, err := allowing().Plan(d.t.Context(), edit.Editor{}, &file)
 		d.must(err)
 		d.publish(plan)
 	case "release": // as earlier releases imported
@@ -94,14 +98,25 @@ func (d *desk) do(step string) {
 	}
 }
 
-func remediesOf(n edit.Note) (all []edit.Remedy) {
-	for _, r := range n.Reasons {
-		all = append(all, r.Remedies...)
+var remedy = regexp.MustCompile(`--allow (\w+)|only "projector reveal"`)
+
+// remediesOf lists the ways that a note gives to get what the plan would not do.
+func remediesOf(n edit.Note) string {
+	var all []string
+	for _, m := range remedy.FindAllStringSubmatch(n.Detail, -1) {
+		if m[1] == "" {
+			m[1] = "reveal by hand"
+		}
+		all = append(all, m[1])
 	}
-	return all
+	return strings.Join(all, " ")
 }
 
-var everything = []edit.Remedy{edit.AllowReveal, edit.AllowMove, edit.AllowRevive, edit.AllowOverwrite}
+func allowing(what ...edit.Permission) edit.Import {
+	return edit.Import{Options: edit.Options{Source: "kari", Allow: what}}
+}
+
+var everything = []edit.Permission{edit.AllowReveal, edit.AllowMove, edit.AllowRevive, edit.AllowOverwrite}
 
 func TestWhatARowDoes(t *testing.T) {
 	const (
@@ -172,16 +187,16 @@ func TestWhatARowDoes(t *testing.T) {
 				d.do(step)
 			}
 		}
-		var o edit.Options
+		var o edit.Import
 		for allow := range strings.FieldsSeq(c.allow) {
-			o.Allow = append(o.Allow, edit.Remedy(allow))
+			o.Allow = append(o.Allow, edit.Permission(allow))
 		}
 		note, plan := d.importRows(o, row(c.row))
-		if remedies := strings.Trim(fmt.Sprint(remediesOf(note)), "[]"); note.Action != c.action || remedies != c.remedies || plan.Len() != c.events || d.shown() != c.shown {
-			t.Errorf("%s: %s %q %q, with %d events, shows %s", c.name, note.Action, note.Reasons, remedies, plan.Len(), d.shown())
+		if remedies := remediesOf(note); note.Action != c.action || remedies != c.remedies || plan.Len() != c.events || d.shown() != c.shown {
+			t.Errorf("%s: %s %q %q, with %d events, shows %s", c.name, note.Action, note.Detail, remedies, plan.Len(), d.shown())
 		}
-		if explained := note.Reasons != nil; explained == (c.action == edit.New || c.action == edit.Same) {
-			t.Errorf("%s: %s, for the reasons %q", c.name, note.Action, note.Reasons)
+		if explained := note.Detail != ""; explained == (c.action == edit.New || c.action == edit.Same) {
+			t.Errorf("%s: %s, for the reasons %q", c.name, note.Action, note.Detail)
 		}
 	}
 }
@@ -201,7 +216,7 @@ func TestAnImportIsSafeAfterAnyPast(t *testing.T) {
 		}
 		before, existed := d.row()
 		file := row(rows.Draw(r, "file"))
-		note, _ := d.importRows(edit.Options{}, file)
+		note, _ := d.importRows(edit.Import{}, file)
 		after, exists := d.row()
 		public := after.Visibility == events.AllCenters
 		switch {
@@ -212,7 +227,7 @@ func TestAnImportIsSafeAfterAnyPast(t *testing.T) {
 		case file.Visibility == "" && after.Visibility != before.Visibility:
 			r.Fatal("its visibility changed")
 		}
-		if _, again := d.importRows(edit.Options{}, file); again.Len() > 0 {
+		if _, again := d.importRows(edit.Import{}, file); again.Len() > 0 {
 			r.Fatal("the same file published again")
 		}
 	})
@@ -224,7 +239,7 @@ func TestAnImportGivesWayToWhatCrossesIt(t *testing.T) {
 		d.do("producer Ada tug oslo public")
 		var file edit.File
 		file.Add(edit.ID{UUID: d.vessel}, row("Bo tug oslo public"))
-		plan, err := d.Import(t.Context(), &file, edit.Options{Source: "kari", Allow: everything})
+		plan, err := allowing(everything...).Plan(t.Context(), d.Editor, &file)
 		d.must(err)
 		d.send(1, d.event(-59*time.Minute, crossing))
 		d.publish(plan)
@@ -238,7 +253,7 @@ func TestAnImportCountsWhatIsNotProjectedYet(t *testing.T) {
 	d := newDesk(t)
 	d.do("import Ada tug oslo public")
 	d.sendRefusedHide(1)
-	note, plan := d.importRows(edit.Options{}, row("Ada tug oslo public"))
+	note, plan := d.importRows(edit.Import{}, row("Ada tug oslo public"))
 	if note.Action != edit.Left || plan.Reach[1] != 1 || plan.Unsent[projection.Overruled] != 1 {
 		t.Errorf("got %+v and %+v", note, plan)
 	}
@@ -248,13 +263,13 @@ func TestAGivenTimeIsKeptAndMayLose(t *testing.T) {
 	d := newDesk(t)
 	at := d.start.Add(-time.Hour).Truncate(time.Second)
 	for _, name := range []string{"Ada", "Bo"} {
-		_, plan := d.importRows(edit.Options{AsOf: at}, row(name+" tug oslo public"))
+		_, plan := d.importRows(edit.Import{AsOf: at}, row(name+" tug oslo public"))
 		if sent := slices.Collect(plan.Events()); len(sent) != 1 || !sent[0].Time.Equal(at) {
 			t.Errorf("got %+v", sent)
 		}
 	}
-	note, _ := d.importRows(edit.Options{AsOf: at.Add(-time.Hour)}, row("Cy tug oslo restricted"))
-	if !slices.Contains(remediesOf(note), edit.DateLater) || d.shown() != "Bo tug oslo restricted" {
+	note, _ := d.importRows(edit.Import{AsOf: at.Add(-time.Hour)}, row("Cy tug oslo restricted"))
+	if !strings.Contains(note.Detail, "leave out --as-of") || d.shown() != "Bo tug oslo restricted" {
 		t.Errorf("got %+v, and %s", note, d.shown())
 	}
 }
@@ -268,7 +283,7 @@ func TestARowThatCannotBeSentRefusesTheImport(t *testing.T) {
 	d.do("import " + many)
 	d.send(0, d.event(time.Hour, revealing))
 	for text, want := range map[string]string{"Ada tug oslo public imo=1": "attributes", "Ada tug oslo restricted": "none that follows"} {
-		if note, plan := d.importRows(edit.Options{}, row(text)); note.Action != edit.Refused || plan.Len() > 0 || !strings.Contains(fmt.Sprint(note.Reasons), want) {
+		if note, plan := d.importRows(edit.Import{}, row(text)); note.Action != edit.Refused || plan.Len() > 0 || !strings.Contains(note.Detail, want) {
 			t.Errorf("got %+v, want %q", note, want)
 		}
 	}
@@ -277,7 +292,7 @@ func TestARowThatCannotBeSentRefusesTheImport(t *testing.T) {
 func TestOfSeveralRowsTheLastThatGivesAFieldDecides(t *testing.T) {
 	d := newDesk(t)
 	d.do("import Ada tug oslo public")
-	d.importRows(edit.Options{}, row("Bo tug oslo restricted a=1"), row("Cy tug oslo - b=2"))
+	d.importRows(edit.Import{}, row("Bo tug oslo restricted a=1"), row("Cy tug oslo - b=2"))
 	if want := "Cy tug oslo restricted a=1 b=2"; d.shown() != want {
 		t.Errorf("got %s, want %s", d.shown(), want)
 	}
@@ -302,11 +317,11 @@ func TestAPublicTwinOfAHiddenVesselIsRefused(t *testing.T) {
 			d.project()
 		}
 		twins := []string{"a:1 ETOILE tug oslo public", "a:2 Étoile tug bergen public", "a:3 Étoile tug oslo -"}
-		notes, plan := d.importFile(edit.Options{}, fileOf(twins...))
-		if plan.Len() > 0 || plan.Counts[edit.Refused] != 1 || !strings.Contains(notes[0].Reasons[0].Text, d.vessel.String()) {
+		notes, plan := d.importFile(edit.Import{}, fileOf(twins...))
+		if plan.Len() > 0 || plan.Counts[edit.Refused] != 1 || !strings.Contains(notes[0].Detail, d.vessel.String()) {
 			t.Errorf("got %+v", notes)
 		}
-		if _, plan := d.importFile(edit.Options{Allow: []edit.Remedy{edit.AllowReveal}}, fileOf(twins...)); plan.Counts[edit.New] != 3 {
+		if _, plan := d.importFile(allowing(edit.AllowReveal), fileOf(twins...)); plan.Counts[edit.New] != 3 {
 			t.Errorf("when allowed: %+v", plan.Counts)
 		}
 	}
@@ -314,9 +329,13 @@ func TestAPublicTwinOfAHiddenVesselIsRefused(t *testing.T) {
 
 func TestNewCentersAreNamed(t *testing.T) {
 	d := newDesk(t)
-	d.importFile(edit.Options{}, fileOf("a:1 Ada tug oslo -", "a:2 Bo tug brest -"))
-	_, plan := d.importFile(edit.Options{}, fileOf("a:3 Cy tug Oslo -", "a:4 Di tug alta -", "a:5 Ed tug brest -"))
-	if diff := cmp.Diff([]edit.NewCenter{{Name: "Oslo", Like: "oslo"}, {Name: "alta"}}, plan.NewCenters); diff != "" {
+	d.importFile(edit.Import{}, fileOf("a:1 Ada tug oslo -", "a:2 Bo tug brest -"))
+	d.importFile(edit.Import{}, fileOf("a:3 Cy tug Oslo -", "a:4 Di tug alta -", "a:5 Ed tug brest -"))
+	want := []string{
+		`warning: the center "Oslo" is new, and is not the center "oslo": case and accents count.`,
+		`The center "alta" is new.`, "Plan: 3 new, 0 changed, 0 same.",
+	}
+	if diff := cmp.Diff(want, d.said); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -324,17 +343,17 @@ func TestNewCentersAreNamed(t *testing.T) {
 func TestTheVesselsThatAFileLacks(t *testing.T) {
 	d := newDesk(t)
 	d.do("release Old tug oslo public")
-	d.importFile(edit.Options{}, fileOf("imo:1 Ada tug oslo -", "imo:2 Bo tug oslo -", "imo:3 Cy tug bergen -", "mmsi:4 Di tug oslo - imo=4", "imo:5 Ed tug oslo -"))
+	d.importFile(edit.Import{}, fileOf("imo:1 Ada tug oslo -", "imo:2 Bo tug oslo -", "imo:3 Cy tug bergen -", "mmsi:4 Di tug oslo - imo=4", "imo:5 Ed tug oslo -"))
 	for kind, want := range map[string][]string{"imo": {"imo:2 Bo"}, "": {" Bo", " Di", " Old"}} {
 		file := fileOf("imo:1 Ada tug oslo -")
 		file.LeaveOut(uuid.NewSHA1(uuid.NameSpaceURL, []byte("imo:5")))
-		notes, plan := d.importFile(edit.Options{FindMissing: true, IDKind: kind}, file)
+		notes, _ := d.importFile(edit.Import{Diff: true, CSV: csvimport.Options{IDKind: kind}}, file)
 		var got []string
 		for _, n := range notes[1:] {
 			got = append(got, n.ID.Text+" "+n.Vessel.Name)
 		}
-		if !slices.Equal(got, want) || (plan.Unmatched == 1) != (kind == "imo") {
-			t.Errorf("kind %q: got %q, and %d unmatched", kind, got, plan.Unmatched)
+		if !slices.Equal(got, want) || strings.Contains(d.said[0], "1 more vessels") != (kind == "imo") {
+			t.Errorf("kind %q: got %q, and %q", kind, got, d.said)
 		}
 	}
 }
@@ -380,12 +399,12 @@ func TestWhatDeparturesDo(t *testing.T) {
 		}
 		for file := range strings.SplitSeq(c.past, ";") {
 			if file != "" {
-				d.importRows(edit.Options{}, departures(file)...)
+				d.importRows(edit.Import{}, departures(file)...)
 			}
 		}
-		note, plan := d.importRows(edit.Options{}, departures(c.file)...)
-		if v, _ := d.row(); note.Action != c.action || !strings.Contains(fmt.Sprint(note.Reasons), c.reason) || plan.Len() != c.events || v.LastDeparturePort != c.port {
-			t.Errorf("%+v: %s %q, with %d events, shows %q", c, note.Action, note.Reasons, plan.Len(), v.LastDeparturePort)
+		note, plan := d.importRows(edit.Import{}, departures(c.file)...)
+		if v, _ := d.row(); note.Action != c.action || !strings.Contains(note.Detail, c.reason) || plan.Len() != c.events || v.LastDeparturePort != c.port {
+			t.Errorf("%+v: %s %q, with %d events, shows %q", c, note.Action, note.Detail, plan.Len(), v.LastDeparturePort)
 		}
 	}
 }
@@ -394,7 +413,12 @@ func TestAnOfflineImportFollowsEarlierOnesAndNoLiveEvent(t *testing.T) {
 	last := time.Date(2000, time.January, 20, 0, 0, 0, 0, time.UTC)
 	start := time.Date(2025, time.June, 1, 0, 0, 0, 0, time.UTC)
 	for _, now := range []time.Time{start, start.Add(3 * time.Millisecond), start.AddDate(74, 0, 0)} {
-		plan, err := edit.ImportOffline(t.Context(), fileOf("imo:1 Ada tug oslo public"), edit.Options{Source: "kari"}, func() time.Time { return now })
+		var plan *edit.Plan
+		var err error
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(now))
+			plan, err = allowing().Plan(t.Context(), edit.Editor{}, fileOf("imo:1 Ada tug oslo public"))
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -408,7 +432,7 @@ func TestAnOfflineImportFollowsEarlierOnesAndNoLiveEvent(t *testing.T) {
 
 func TestARowThatRestrictsOutweighsALaterOne(t *testing.T) {
 	d := newDesk(t)
-	d.importRows(edit.Options{}, row("Ada tug oslo restricted"), row("Bo tug oslo public"))
+	d.importRows(edit.Import{}, row("Ada tug oslo restricted"), row("Bo tug oslo public"))
 	if got := d.shown(); got != "Bo tug oslo restricted" {
 		t.Errorf("got %s", got)
 	}
@@ -443,7 +467,7 @@ func TestNoCreatedUndoesAnImportsRestriction(t *testing.T) {
 
 func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 	const public, restricted = "Ada tug oslo public", "Ada tug oslo restricted"
-	allow := edit.Options{Source: "kari", Allow: everything}
+	allow := allowing(everything...)
 	for name, past := range map[string]func(*desk){
 		"a hide after the import's":  func(d *desk) { d.do("import " + restricted); d.do("hide") },
 		"a hide before the import's": func(d *desk) { d.do("hide"); d.do("offline " + restricted) },
@@ -461,7 +485,7 @@ func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 		past(d)
 		var file edit.File
 		file.Add(edit.ID{UUID: d.vessel}, row(public))
-		plan, err := d.Import(t.Context(), &file, allow)
+		plan, err := allow.Plan(t.Context(), d.Editor, &file)
 		d.must(err)
 		if plan.Len() > 0 || plan.Counts[edit.Left] != 1 {
 			t.Errorf("%s: %v, with %d events", name, plan.Counts, plan.Len())
@@ -473,7 +497,7 @@ func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 	var file edit.File
 	file.Add(edit.ID{UUID: d.vessel}, row(public))
 	hide := d.plan(hiding)
-	plan, err := d.Import(t.Context(), &file, allow)
+	plan, err := allow.Plan(t.Context(), d.Editor, &file)
 	d.must(err)
 	d.publish(hide)
 	d.publish(plan)
@@ -483,19 +507,20 @@ func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 }
 
 func TestTheRestrictionOfASkippedRow(t *testing.T) {
+	restriction := events.Created{Visibility: events.CreationCenterOnly}
 	for past, want := range map[string]string{"import Ada tug oslo public": "Ada tug oslo restricted", "": "none"} {
 		d := newDesk(t)
 		if past != "" {
 			d.do(past)
 		}
 		var file edit.File
-		file.Add(edit.ID{UUID: d.vessel}, hiding)
-		if _, plan := d.importFile(edit.Options{}, &file); d.shown() != want || plan.NewCenters != nil || plan.Counts[edit.Refused] > 0 {
+		file.Add(edit.ID{UUID: d.vessel}, restriction)
+		if _, plan := d.importFile(edit.Import{}, &file); d.shown() != want || len(d.said) != 1 || plan.Counts[edit.Refused] > 0 {
 			t.Errorf("after %q: %s, by %+v", past, d.shown(), plan)
 		}
 	}
 	d := newDesk(t)
-	d.importRows(edit.Options{}, hiding, row("Ada tug oslo public"))
+	d.importRows(edit.Import{}, restriction, row("Ada tug oslo public"))
 	if got := d.shown(); got != "Ada tug oslo restricted" {
 		t.Errorf("beside a good row: %s", got)
 	}
@@ -503,15 +528,13 @@ func TestTheRestrictionOfASkippedRow(t *testing.T) {
 
 func TestIDsThatDifferInLeadingZerosAreNamed(t *testing.T) {
 	d := newDesk(t)
-	d.importFile(edit.Options{}, fileOf("eni:011 Ada tug oslo -", "eni:22 Bo tug oslo -", "eni:033 Cy tug oslo -"))
-	_, plan := d.importFile(edit.Options{IDKind: "eni"}, fileOf(
+	d.importFile(edit.Import{}, fileOf("eni:011 Ada tug oslo -", "eni:22 Bo tug oslo -", "eni:033 Cy tug oslo -"))
+	notes, _ := d.importFile(edit.Import{CSV: csvimport.Options{IDKind: "eni"}}, fileOf(
 		"eni:11 ADA tug oslo -", "eni:0022 Bo tug oslo -", "eni:33 Other tug oslo -", "eni:04 Di tug oslo -", "eni:4 Di tug oslo -"))
-	var got []string
-	for _, pair := range plan.ZeroTwins {
-		got = append(got, pair[0].Text+" "+pair[1].Text)
-	}
-	slices.Sort(got)
-	if want := []string{"eni:0022 eni:22", "eni:11 eni:011", "eni:4 eni:04"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	for i, twin := range []string{"eni:011", "eni:22", "", "", "eni:04"} {
+		id, _ := events.ParseID(twin)
+		if got := notes[i].Detail; twin == "" && got != "" || twin != "" && !strings.Contains(got, id.UUID.String()) {
+			t.Errorf("%s: got %q, want %s", notes[i].ID, got, twin)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // create plans a row whose vessel does not exist.
-func (p *planner) create(ctx context.Context, d *draft, row events.Created) error {
+func (p *importer) create(ctx context.Context, d *draft, row events.Created) error {
 	d.Vessel = projection.Vessel{UUID: d.ID.UUID, Name: row.Name, CreationCenter: row.CreationCenter}
 	given := row.Visibility
 	row.Visibility = cmp.Or(given, events.CreationCenterOnly)
@@ -27,6 +27,9 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 		d.note(Changed, "brought back after its deletion")
 	default:
 		d.note(New, "")
+		if err := p.checkZeros(ctx, d); err != nil {
+			return err
+		}
 	}
 	before, err := p.view.beforeDeletion(ctx, d.ID, d.facts)
 	if err != nil {
@@ -54,9 +57,9 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 	case before.HideStands(), before.EverCreated && !before.Public():
 		d.note(Refused, "it was restricted, and would be public", AllowReveal)
 	default:
-		twin, found, err := p.findHidden(ctx, row)
+		twin, found, err := p.find(ctx, keyOf(row.Name, row.CreationCenter))
 		if found {
-			d.note(Refused, fmt.Sprintf("it would be public, with the name and center of the hidden vessel %s", twin), AllowReveal)
+			d.note(Refused, "it would be public, with the name and center of the hidden vessel "+twin.String(), AllowReveal)
 		}
 		return err
 	}
@@ -64,7 +67,7 @@ func (p *planner) create(ctx context.Context, d *draft, row events.Created) erro
 }
 
 // mayReveal reports whether a file may make the vessel public at all, and notes why not.
-func (p *planner) mayReveal(ctx context.Context, d *draft) (bool, error) {
+func (p *importer) mayReveal(ctx context.Context, d *draft) (bool, error) {
 	if !d.facts.HideStands() {
 		return true, nil
 	}
@@ -74,13 +77,14 @@ func (p *planner) mayReveal(ctx context.Context, d *draft) (bool, error) {
 		if !d.existed {
 			action = Changed
 		}
-		d.note(action, "it stays hidden by the hide of "+timeText(d.facts.Hidden.When()), RevealByHand)
+		d.note(action, "it stays hidden by the hide of "+timeText(d.facts.Hidden.When())+
+			` (only "projector reveal" undoes a hide)`)
 	}
 	return own, err
 }
 
 // update plans a row whose vessel exists.
-func (p *planner) update(ctx context.Context, d *draft, row events.Created) error {
+func (p *importer) update(ctx context.Context, d *draft, row events.Created) error {
 	if row.Visibility == events.AllCenters {
 		if may, err := p.mayReveal(ctx, d); err != nil {
 			return err
@@ -96,7 +100,7 @@ func (p *planner) update(ctx context.Context, d *draft, row events.Created) erro
 	if reveals && d.createdRestricts() {
 		changes = append(changes, revealText)
 	}
-	var needs []Remedy
+	var needs []Permission
 	if reveals && !p.allows(AllowReveal) {
 		needs = append(needs, AllowReveal)
 	}
@@ -133,7 +137,7 @@ func (p *planner) update(ctx context.Context, d *draft, row events.Created) erro
 		if f.Public() {
 			d.note(Changed, "visibility: public to restricted")
 		} else {
-			p.plan.Rehidden++
+			p.rehidden++
 		}
 		d.restrict()
 	}
@@ -152,8 +156,8 @@ func (d *draft) keepZeros(row events.Created) events.Created {
 	return row
 }
 
-func (p *planner) createdTime(d *draft) time.Time {
-	return cmp.Or(p.AsOf, d.earliestCreated(importTime(p.now)))
+func (p *importer) createdTime(d *draft) time.Time {
+	return cmp.Or(p.asOf, d.earliestCreated(importTime(p.now)))
 }
 
 // wins reports whether a Created of that time would stand, and notes why not.
@@ -163,7 +167,7 @@ func (d *draft) wins(c events.Created, at time.Time) bool {
 		return true
 	}
 	rival := latest(time.Time{}, 0, d.facts.Created.Mark, d.facts.Deleted)
-	d.note(Left, "an event dated "+timeText(rival)+" outranks the import", DateLater)
+	d.note(Left, "an event dated "+timeText(rival)+" outranks the import (leave out --as-of)")
 	return false
 }
 

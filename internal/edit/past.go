@@ -24,20 +24,6 @@ func wholeTopic(partitions []store.Partition) []topic.Range {
 	return ranges
 }
 
-// scanWanted gives visit each record in the ranges that changes a wanted vessel.
-func (v *view) scanWanted(ctx context.Context, ranges []topic.Range, visit func(ingest.Judged)) error {
-	scan := v.editor.scan()
-	scan.Wanted = v.wants
-	return scan.Run(ctx, ranges, func(records []ingest.Judged) error {
-		for _, r := range records {
-			if r.Applies() {
-				visit(r)
-			}
-		}
-		return nil
-	})
-}
-
 // createdSummary is the part of a Created that says who sees its vessel.
 type createdSummary struct {
 	projection.Mark
@@ -58,15 +44,15 @@ func (v *view) beforeDeletion(ctx context.Context, id ID, f projection.Facts) (_
 		return f, nil
 	}
 	if v.lastCreated == nil {
-		v.lastCreated = make([]createdSummary, len(v.wanted))
-		err = v.scanWanted(ctx, wholeTopic(v.partitions), func(r ingest.Judged) {
-			if last := &v.lastCreated[v.wanted[r.Vessel]]; r.Facts.Created.Set() {
+		v.lastCreated = make([]createdSummary, len(v.wanted.ids))
+		err = v.scan(ctx, wholeTopic(v.partitions), false, func(r ingest.Judged) {
+			if last := &v.lastCreated[v.wanted.index[r.Vessel]]; r.Facts.Created.Set() {
 				c := projection.Facts{Created: last.creation()}.Merge(r.Facts).Created
 				*last = createdSummary{c.Mark, unique.Make(c.Center), c.Public}
 			}
 		})
 	}
-	f.Created = v.lastCreated[v.wanted[id.UUID]].creation()
+	f.Created = v.lastCreated[v.wanted.index[id.UUID]].creation()
 	return f, err
 }
 
@@ -85,7 +71,7 @@ func (v *view) readHides(ctx context.Context, ranges ...topic.Range) error {
 	for _, r := range ranges {
 		v.hidesRead[r] = true
 	}
-	return v.scanWanted(ctx, ranges, func(r ingest.Judged) {
+	return v.scan(ctx, ranges, false, func(r ingest.Judged) {
 		if !r.Facts.Hidden.Set() {
 			return
 		}

@@ -1,17 +1,15 @@
 package edit
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
-	"time"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/await"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -29,67 +27,47 @@ const (
 	Missing  Action = "missing"   // the file lacks it, and nothing is done
 )
 
-// Remedy is a way to get what a plan would not do.
-type Remedy string
+// Permission lets a plan do something that is dangerous.
+type Permission string
 
-// The first four are for [Options.Allow].
+// The values of --allow.
 const (
-	AllowReveal    Remedy = "reveal"
-	AllowMove      Remedy = "move"
-	AllowRevive    Remedy = "revive"
-	AllowOverwrite Remedy = "overwrite"
-
-	RevealByHand     Remedy = "reveal by hand"
-	SendAsCorrection Remedy = "send as a correction"
-	MakeCargo        Remedy = "make it cargo"
-	DateLater        Remedy = "date it later"
+	AllowReveal    Permission = "reveal"
+	AllowMove      Permission = "move"
+	AllowRevive    Permission = "revive"
+	AllowOverwrite Permission = "overwrite"
 )
+
+func allowFlags(all []Permission) string {
+	var flags []string
+	for _, permission := range all {
+		flags = append(flags, "--allow "+string(permission))
+	}
+	return strings.Join(flags, " ")
+}
 
 // Note says what a plan does about one vessel, and why.
 type Note struct {
 	ID     ID
 	Action Action
 	// Vessel is as it is now or, if it does not exist, as the file has it.
-	Vessel  projection.Vessel
-	Reasons []Reason
-}
-
-// Reason is one thing that a plan does or does not do, and what it would take to do it.
-type Reason struct {
-	Text     string
-	Remedies []Remedy
-}
-
-// NewCenter is a center that no vessel has yet.
-type NewCenter struct {
-	Name string
-	Like string // another center that differs only in case, if there is one
+	Vessel projection.Vessel
+	// Detail says what is done, what is not, and what it would take to do that.
+	Detail string
+	// Invalid means that the vessel is refused because it would break a limit of an event.
+	Invalid bool
 }
 
 // Plan is the events to publish, and what is left undone.
 type Plan struct {
-	Counts     map[Action]int // of vessels
-	NewCenters []NewCenter
-	// ZeroTwins pairs a new vessel with another of its name whose id differs only in leading zeros.
-	ZeroTwins [][2]ID
-	// Rehidden counts the vessels that only a Created restricted, and that now get a hide too.
-	Rehidden int
-	// Unmatched counts the vessels that may be missing from the file, but have no
-	// attribute to say what kind of id they were given.
-	Unmatched int
+	Counts map[Action]int // of vessels
 	// Unsent counts the vessels that get no event, by what the tables will show.
-	Unsent [projection.NoVessel + 1]int
-	// Reach is how far each partition must be projected for the tables to show
-	// the events that the plan counted on.
+	Unsent Outcomes
+	// Reach is how far each partition must be projected for the tables to show the events that the plan counted on.
 	Reach map[int]int64
-	// Now is the clock by which the events were dated.
-	Now func() time.Time
 
 	source, idPrefix string
 	steps            []step
-	// replaced is nil, but for a person's rename, set or delete. Then it has, for
-	// each step, the facts of the Created that the step takes the place of.
-	replaced []string
 }
 
 // step is one event. Its facts are encoded, as a plan may have millions.
@@ -101,8 +79,7 @@ type step struct {
 // Len returns the number of events.
 func (p *Plan) Len() int { return len(p.steps) }
 
-// Events yields them in the order to publish. They are normalized, and an
-// event's ID depends only on what it says.
+// Events yields them in the order to publish. They are normalized, and an event's ID depends only on what it says.
 func (p *Plan) Events() iter.Seq[events.Event] {
 	return func(yield func(events.Event) bool) {
 		for _, s := range p.steps {
@@ -119,56 +96,11 @@ func (p *Plan) Events() iter.Seq[events.Event] {
 	}
 }
 
-// Result is what the tables show of a vessel after the plan's events.
-type Result struct {
-	await.Result
-	// Revived means that a person's Created undid a deletion that was published at about the same time.
-	Revived bool
-}
-
-// Confirm visits the vessels that have events, in order, once those are projected.
-// After a person's change, a vessel that is gone has its last name.
-func (p *Plan) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result)) error {
-	revived, err := p.findRevived(ctx, k)
-	if err != nil {
-		return err
+func (p *Plan) outgoing() *outgoing {
+	return &outgoing{
+		total: p.Len(), receipts: await.Receipts{Reach: p.Reach}, intents: await.Intents{AnyVisibility: true},
+		events: func(yield func(events.Event, error) bool) {
+			p.Events()(func(e events.Event) bool { return yield(e, nil) })
+		},
 	}
-	intents := await.Intents{AnyVisibility: true}
-	for e := range p.Events() {
-		intents.Add(e)
-	}
-	i := -1 // a person's change has one step for each vessel
-	return intents.Confirm(ctx, k, func(r await.Result) {
-		i++
-		if gone := r.Vessel.Name == ""; gone && p.replaced != nil {
-			r.Vessel.Name = decode(p.replaced[i]).Created.Name
-			if decode(p.steps[i].facts).Created.Set() {
-				r.Outcome = projection.NoVessel
-			}
-		}
-		visit(Result{r, revived[r.Vessel.UUID]})
-	})
-}
-
-func (p *Plan) findRevived(ctx context.Context, k *store.Keyspace) (map[uuid.UUID]bool, error) {
-	revived := map[uuid.UUID]bool{}
-	if p.replaced == nil || !decode(p.steps[0].facts).Created.Set() {
-		return revived, nil
-	}
-	vessels := func(yield func(uuid.UUID) bool) {
-		for _, s := range p.steps {
-			if !yield(s.vessel) {
-				return
-			}
-		}
-	}
-	i := -1
-	return revived, (&view{journal: k.Journal}).read(ctx, vessels, func(id uuid.UUID, now projection.Facts) error {
-		i++
-		ours := now.Exists() && now.Created.Time == decode(p.steps[i].facts).Created.Time
-		if ours && !decode(p.replaced[i]).Created.Follows(now.Deleted) {
-			revived[id] = true
-		}
-		return nil
-	})
 }

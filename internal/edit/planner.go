@@ -2,62 +2,39 @@ package edit
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Options say who edits, and how far an import may go.
-type Options struct {
-	Source string
-	// Report, if set, is told of each vessel as it is planned.
-	Report func(Note)
-
-	// The rest are for imports.
-	Allow []Remedy
-	// AsOf, if set, is the time of the Created events, in place of the earliest that wins.
-	AsOf time.Time
-	// FindMissing also reports the vessels of the file's centers that the file lacks.
-	// If IDKind is set, that is only those with an id of this kind.
-	FindMissing bool
-	IDKind      string
-}
-
-// planner makes a [Plan], one vessel after another.
+// planner makes a [Plan], one vessel after another: begin gives a vessel's draft, and end adds it to the plan.
 type planner struct {
 	Options
 	plan *Plan
-	view *view // nil if there are taken to be no vessels
+	view *view
 	now  time.Time
-	// centers has each center that the plan gives a vessel, and true once an existing vessel is seen there.
+	// centers has each center that the plan gives a vessel. Its value is true once an existing vessel is seen there.
 	centers map[string]bool
-	hidden  map[nameKey]uuid.UUID // read when first needed
-	// newIDs finds the file's new vessels by [zerosKey].
-	newIDs map[nameKey]int32
+	needed  map[Permission]bool // to get past the refusals
 }
 
-func newPlanner(o Options, v *view, now func() time.Time) *planner {
-	p := &planner{Options: o, view: v, now: now(), centers: map[string]bool{}, newIDs: map[nameKey]int32{}}
-	p.plan = &Plan{Counts: map[Action]int{}, Now: now, source: o.Source}
-	if v != nil {
-		p.plan.Reach = v.reach
+func newPlanner(o Options, v *view, now time.Time) *planner {
+	return &planner{
+		Options: o, view: v, now: now, centers: map[string]bool{}, needed: map[Permission]bool{},
+		plan: &Plan{Counts: map[Action]int{}, Reach: v.reach, source: o.Source},
 	}
-	return p
 }
 
 // draft is the plan for one vessel.
 type draft struct {
 	Note
-	plan *Plan
-	now  time.Time
+	*planner
 	// facts are the vessel's, with the events that are planned so far.
 	facts   projection.Facts
 	existed bool
@@ -65,12 +42,10 @@ type draft struct {
 }
 
 func (p *planner) begin(id ID, f projection.Facts) *draft {
-	d := &draft{Note: Note{ID: id, Action: Same}, plan: p.plan, now: p.now, facts: f}
+	d := &draft{Note: Note{ID: id, Action: Same}, planner: p, facts: f}
 	d.Vessel, d.existed = f.Vessel(id.UUID)
-	if center := d.Vessel.CreationCenter; d.existed && !p.centers[center] {
-		if _, given := p.centers[center]; given {
-			p.centers[strings.Clone(center)] = true
-		}
+	if seen, given := p.centers[d.Vessel.CreationCenter]; given && !seen {
+		p.centers[strings.Clone(d.Vessel.CreationCenter)] = true
 	}
 	return d
 }
@@ -90,31 +65,45 @@ func (p *planner) end(d *draft) {
 
 func (p *planner) report(n Note) {
 	p.plan.Counts[n.Action]++
-	if p.Report != nil {
-		p.Report(n)
+	if p.Planned != nil {
+		p.Planned(n)
 	}
 }
 
-func (p *planner) finish(ctx context.Context) (*Plan, error) {
-	if p.plan.Counts[Refused] > 0 {
-		p.plan.steps, p.plan.replaced = nil, nil
+// refusal returns an [ErrNotAsAsked] if the plan may not be published.
+func (p *planner) refusal() error {
+	if p.plan.Counts[Refused] == 0 {
+		return nil
 	}
-	return p.plan, p.findNewCenters(ctx)
+	advice := "correct the file or the flags"
+	if len(p.needed) > 0 {
+		advice += ", or if that is meant, give " + allowFlags(slices.Sorted(maps.Keys(p.needed)))
+	}
+	return fault.Mark(ErrNotAsAsked, "%d refused vessels stop the import; %s", p.plan.Counts[Refused], advice)
 }
 
-func (p *planner) allows(r Remedy) bool { return slices.Contains(p.Allow, r) }
+func (p *planner) allows(permission Permission) bool { return slices.Contains(p.Allow, permission) }
 
 // actionRank decides which action a vessel is counted under, if it has several.
 var actionRank = []Action{Same, Left, NoVessel, Changed, New, Refused}
 
-// note adds a reason for an action, unless that is empty.
-func (d *draft) note(action Action, reason string, remedies ...Remedy) {
+// note adds a reason for an action, unless that is empty, and says which permissions it would take.
+func (d *draft) note(action Action, reason string, needs ...Permission) {
 	if slices.Index(actionRank, action) > slices.Index(actionRank, d.Action) {
 		d.Action = action
 	}
-	if reason != "" {
-		d.Reasons = append(d.Reasons, Reason{reason, remedies})
+	if needs != nil {
+		reason += " (needs " + allowFlags(needs) + ")"
 	}
+	for _, permission := range needs {
+		if action == Refused && permission != AllowOverwrite { // without that one, a vessel is only left
+			d.needed[permission] = true
+		}
+	}
+	if d.Detail != "" && reason != "" {
+		d.Detail += "; "
+	}
+	d.Detail += reason
 }
 
 // beyondEveryOffset puts a planned event after all that the topic has.
@@ -136,6 +125,7 @@ func (d *draft) send(data events.Data, at time.Time) {
 	e, err := events.Event{ID: "planned", Source: d.plan.source, Subject: d.ID.UUID, Time: at, Data: data}.Normalize()
 	switch {
 	case err != nil:
+		d.Invalid = true
 		d.note(Refused, err.Error())
 	case d.tooEarlyFor(at):
 		d.note(Refused, fmt.Sprintf("it has an event dated %s, and none that follows that is accepted before %s",
@@ -150,8 +140,8 @@ func (d *draft) tooEarlyFor(at time.Time) bool { return at.After(d.now.Add(event
 
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// after returns now, or just after the latest rival if that is later. It steps by a
-// millisecond, so that it also follows a rename sent meanwhile, which steps by a microsecond.
+// after returns now, or just after the latest rival if that is later. It adds a millisecond, where a rename adds
+// a microsecond, so that the event also follows a rename that crosses it.
 func (d *draft) after(rivals ...projection.Mark) time.Time {
 	return latest(d.now, time.Millisecond, rivals...)
 }
@@ -177,8 +167,8 @@ func (d *draft) earliestCreated(floor time.Time) time.Time {
 func (d *draft) current() events.Created {
 	c := createdOf(d.facts.Created)
 	c.Visibility = d.Vessel.Visibility
-	// A hide keeps the vessel hidden whatever this says, so the Created can stay public.
-	// But a replay of this topic alone would not see a hide from an earlier topic.
+	// A hide keeps the vessel hidden whatever the Created says, so a public Created can stay public. The exception
+	// is a hide from an earlier topic, which a replay of this topic alone would not see.
 	if era, _ := d.facts.Hidden.Origin(); d.facts.Created.Public && era == 0 {
 		c.Visibility = events.AllCenters
 	}

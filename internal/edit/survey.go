@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,102 +15,94 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Each of these checks reads every vessel, so it is made only when needed.
+// Each check in this file reads every vessel, so it is made only when it is needed.
 
-// nameKey stands for a name and a center, whatever their case and accents.
+// nameKey stands for a name and a center, or a name and an id, whatever their case and accents.
 type nameKey [8]byte
 
-func keyOf(name, center string) nameKey {
-	sum := sha256.Sum256([]byte(projection.Fold(name) + "\x00" + projection.Fold(center)))
+func keyOf(name, other string) nameKey {
+	sum := sha256.Sum256([]byte(projection.Fold(name) + "\x00" + projection.Fold(other)))
 	return nameKey(sum[:len(nameKey{})])
-}
-
-// findHidden returns a hidden vessel with the row's name and center. The row is
-// then probably that vessel, under an id that was made by another rule.
-func (p *planner) findHidden(ctx context.Context, row events.Created) (twin uuid.UUID, found bool, err error) {
-	if p.hidden == nil && p.view != nil {
-		p.hidden = map[nameKey]uuid.UUID{}
-		err = p.view.each(ctx, func(v projection.Vessel) bool {
-			if v.Visibility != events.AllCenters {
-				p.hidden[keyOf(v.Name, v.CreationCenter)] = v.UUID
-			}
-			return true
-		})
-	}
-	if len(p.hidden) > 0 {
-		twin, found = p.hidden[keyOf(row.Name, row.CreationCenter)]
-	}
-	return twin, found, err
 }
 
 // zerosKey stands for a name and an id without its leading zeros, which a spreadsheet drops from a number.
 func zerosKey(id ID, name string) (key nameKey, isNumber bool) {
-	kind, value, _ := strings.Cut(id.Text, ":")
+	_, value, _ := strings.Cut(id.Text, ":")
 	if value == "" || strings.Trim(value, "0123456789") != "" {
 		return key, false
 	}
-	return keyOf(name, kind+":"+strings.TrimLeft(value, "0")), true
+	return keyOf(name, "\x00"+strings.TrimLeft(value, "0")), true // no center holds a NUL
 }
 
-// noteNewID remembers a new vessel for findZeroTwins, and finds its twin if that is in the file too.
-func (p *planner) noteNewID(file *File, d *draft) {
+// find returns a hidden vessel by its name and center, or any vessel by its [zerosKey]. A new vessel with the
+// same key is probably that vessel again, under another id.
+func (p *importer) find(ctx context.Context, key nameKey) (twin uuid.UUID, found bool, err error) {
+	if p.known == nil {
+		p.known = map[nameKey]uuid.UUID{}
+		err = p.view.each(ctx, func(v projection.Vessel) bool {
+			if v.Visibility != events.AllCenters {
+				p.known[keyOf(v.Name, v.CreationCenter)] = v.UUID
+			}
+			if key, isNumber := zerosKey(idOf(v, p.idKind), v.Name); isNumber {
+				p.known[key] = v.UUID
+			}
+			return true
+		})
+	}
+	twin, found = p.known[key]
+	return twin, found, err
+}
+
+// checkZeros warns of a new vessel whose id has lost or gained leading zeros. Its twin may be in the file too.
+func (p *importer) checkZeros(ctx context.Context, d *draft) error {
 	key, isNumber := zerosKey(d.ID, d.Vessel.Name)
-	if !isNumber || d.Action != New {
-		return
-	}
-	if i, ok := p.newIDs[key]; ok {
-		p.plan.ZeroTwins = append(p.plan.ZeroTwins, [2]ID{d.ID, file.ids[i]})
-	}
-	p.newIDs[key] = file.index[d.ID.UUID]
-}
-
-// findZeroTwins finds the vessels that the file adds again, under an id that has lost or gained leading zeros.
-func (p *planner) findZeroTwins(ctx context.Context, file *File) error {
-	if len(p.newIDs) == 0 {
+	if !isNumber {
 		return nil
 	}
-	return p.view.each(ctx, func(v projection.Vessel) bool {
-		id := idOf(v, p.IDKind)
-		key, isNumber := zerosKey(id, v.Name)
-		if i, ok := p.newIDs[key]; ok && isNumber {
-			p.plan.ZeroTwins = append(p.plan.ZeroTwins, [2]ID{file.ids[i], id})
-		}
-		return true
-	})
-}
-
-// findNewCenters names the centers that vessels are given and that none has yet.
-func (p *planner) findNewCenters(ctx context.Context) error {
-	unseen := maps.Clone(p.centers)
-	maps.DeleteFunc(unseen, func(_ string, seen bool) bool { return seen })
-	if len(unseen) == 0 || p.view == nil {
-		return nil
+	twin, found, err := p.find(ctx, key)
+	if found {
+		d.note(New, fmt.Sprintf("warning: vessel %s has this name, and this id but for leading zeros. "+
+			"If they are one vessel, delete the wrong one, and save the column of ids as text", twin))
 	}
-	spellings := map[string][]string{} // by folded name
-	add := func(center string) {
-		if folded := projection.Fold(center); !slices.Contains(spellings[folded], center) {
-			spellings[folded] = append(spellings[folded], strings.Clone(center))
-		}
-	}
-	err := p.view.each(ctx, func(v projection.Vessel) bool {
-		add(v.CreationCenter)
-		delete(unseen, v.CreationCenter)
-		return len(unseen) > 0
-	})
-	names := slices.Sorted(maps.Keys(unseen))
-	for _, name := range names {
-		add(name)
-		center := NewCenter{Name: name}
-		if first := spellings[projection.Fold(name)][0]; first != name {
-			center.Like = first
-		}
-		p.plan.NewCenters = append(p.plan.NewCenters, center)
-	}
+	p.known[key] = d.ID.UUID
 	return err
 }
 
-// findMissing reports the vessels of the file's centers and kind of id that it lacks.
-func (p *planner) findMissing(ctx context.Context, file *File) error {
+// sayNewCenters names the centers that the plan gives to vessels, and that no vessel has yet.
+func (p *planner) sayNewCenters(ctx context.Context) error {
+	unseen := maps.Clone(p.centers)
+	maps.DeleteFunc(unseen, func(_ string, seen bool) bool { return seen })
+	if len(unseen) == 0 || p.view.offline() {
+		return nil
+	}
+	spellings := map[string]string{} // the first that is seen, by folded name
+	firstSpelling := func(center string) string {
+		folded := projection.Fold(center)
+		if spellings[folded] == "" {
+			spellings[folded] = strings.Clone(center)
+		}
+		return spellings[folded]
+	}
+	err := p.view.each(ctx, func(v projection.Vessel) bool {
+		firstSpelling(v.CreationCenter)
+		delete(unseen, v.CreationCenter)
+		return len(unseen) > 0
+	})
+	if err != nil {
+		return err
+	}
+	for _, center := range slices.Sorted(maps.Keys(unseen)) {
+		if like := firstSpelling(center); like != center {
+			p.Say("warning: the center %q is new, and is not the center %q: case and accents count.", center, like)
+		} else {
+			p.Say("The center %q is new.", center)
+		}
+	}
+	return nil
+}
+
+// findMissing reports the vessels of the file's centers and kind of id that the file lacks.
+func (p *importer) findMissing(ctx context.Context) error {
 	if len(p.centers) == 0 {
 		return nil
 	}
@@ -118,25 +111,30 @@ func (p *planner) findMissing(ctx context.Context, file *File) error {
 		name string
 	}
 	var missing []lacked
+	unmatched := 0
 	err := p.view.each(ctx, func(v projection.Vessel) bool {
 		_, atCenter := p.centers[v.CreationCenter]
-		if _, inFile := file.index[v.UUID]; !atCenter || inFile || file.leftOut[v.UUID] {
-			return true
-		}
-		switch id := idOf(v, p.IDKind); {
-		case p.IDKind == "" || id.Text != "":
-			missing = append(missing, lacked{id, strings.Clone(v.Name)})
+		switch {
+		case !atCenter || p.file.has(v.UUID) || p.file.leftOut[v.UUID]:
+		case p.idKind == "" || idOf(v, p.idKind).Text != "":
+			missing = append(missing, lacked{idOf(v, p.idKind), strings.Clone(v.Name)})
 		case !hasKnownID(v):
-			p.plan.Unmatched++
+			unmatched++
 		}
 		return true
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(missing, func(a, b lacked) int { return cmp.Or(cmp.Compare(a.id.Text, b.id.Text), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(missing, func(a, b lacked) int {
+		return cmp.Or(cmp.Compare(a.id.Text, b.id.Text), cmp.Compare(a.name, b.name))
+	})
 	for _, m := range missing {
-		p.report(Note{ID: m.id, Action: Missing, Vessel: projection.Vessel{UUID: m.id.UUID, Name: m.name}, Reasons: []Reason{{Text: "the file lacks it"}}})
+		p.report(Note{ID: m.id, Action: Missing, Vessel: projection.Vessel{Name: m.name}, Detail: "the file lacks it"})
+	}
+	if unmatched > 0 {
+		p.Say("warning: %d more vessels of these centers are not in the file. "+
+			"They have no attribute that shows their kind of id, so they are not named.", unmatched)
 	}
 	return nil
 }

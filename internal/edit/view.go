@@ -3,8 +3,6 @@ package edit
 import (
 	"context"
 	"errors"
-	"iter"
-	"maps"
 	"slices"
 
 	"github.com/google/uuid"
@@ -15,32 +13,50 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// view is the journal together with the events that are not projected yet.
+// idSet numbers vessels in the order that they first come. The zero value has none.
+type idSet struct {
+	ids   []ID
+	index map[uuid.UUID]int32 // into ids
+}
+
+func (s *idSet) add(id ID) (i int32, again bool) {
+	if i, again = s.index[id.UUID]; again {
+		return i, true
+	}
+	if s.index == nil {
+		s.index = map[uuid.UUID]int32{}
+	}
+	i = int32(len(s.ids))
+	s.ids, s.index[id.UUID] = append(s.ids, id), i
+	return i, false
+}
+
+func (s *idSet) has(id uuid.UUID) bool {
+	_, ok := s.index[id]
+	return ok
+}
+
+// view is the journal together with the events that are not projected yet. The zero value has no vessels.
 type view struct {
-	editor  Editor
-	journal store.Journal
-	wanted  map[uuid.UUID]int32 // indexes into ofWanted
-	// The facts of those events, encoded, as there may be millions.
-	ofWanted []string
-	ofOthers map[uuid.UUID]string
+	editor     Editor
+	partitions []store.Partition
+	wanted     *idSet
+	// ahead has the facts of the events that are not projected yet. They are encoded, as there may be millions.
+	ahead map[uuid.UUID]string
 	// reach is, by partition, the offset after the wanted vessels' last such event.
 	reach map[int]int64
 
-	partitions []store.Partition
 	// These are read from the topic when they are first needed.
-	lastCreated []createdSummary // indexed as ofWanted is
+	lastCreated []createdSummary // indexed as the wanted ids are
 	hides       map[uuid.UUID]hides
 	hidesRead   map[topic.Range]bool
 }
 
-func (v *view) wants(id uuid.UUID) bool {
-	_, ok := v.wanted[id]
-	return ok
-}
+func (v *view) offline() bool { return v.editor.Keyspace == nil }
 
-// view reads the topic beyond the checkpoints. It keeps the events of the wanted
-// vessels, which are numbered from 0, or with everyVessel all of them.
-func (ed Editor) view(ctx context.Context, wanted map[uuid.UUID]int32, everyVessel bool) (*view, error) {
+// view reads the topic beyond the checkpoints. It keeps the events of the wanted vessels or, with everyVessel,
+// all of them.
+func (ed Editor) view(ctx context.Context, wanted *idSet, everyVessel bool) (*view, error) {
 	partitions, err := ed.partitions(ctx)
 	if err != nil {
 		return nil, err
@@ -50,40 +66,34 @@ func (ed Editor) view(ctx context.Context, wanted map[uuid.UUID]int32, everyVess
 		ranges[i] = topic.Range{Partition: i, From: p.Position, Until: p.End}
 	}
 	v := &view{
-		editor: ed, journal: ed.Keyspace.Journal, partitions: partitions, wanted: wanted,
-		ofWanted: make([]string, len(wanted)), ofOthers: map[uuid.UUID]string{}, reach: map[int]int64{},
+		editor: ed, partitions: partitions, wanted: wanted, ahead: map[uuid.UUID]string{}, reach: map[int]int64{},
 		hides: map[uuid.UUID]hides{}, hidesRead: map[topic.Range]bool{},
 	}
-	scan := ed.scan()
+	return v, v.scan(ctx, ranges, everyVessel, func(r ingest.Judged) {
+		v.ahead[r.Vessel] = string(decode(v.ahead[r.Vessel]).Merge(r.Facts).Encode())
+		if wanted.has(r.Vessel) {
+			v.reach[r.Record.Partition] = r.Record.Offset + 1
+		}
+	})
+}
+
+// scan gives visit each record in the ranges that changes a wanted vessel or, with everyVessel, any vessel.
+func (v *view) scan(ctx context.Context, ranges []topic.Range, everyVessel bool, visit func(ingest.Judged)) error {
+	scan := v.editor.scan()
 	if !everyVessel {
-		scan.Wanted = v.wants
-		if len(wanted) == 1 {
-			scan.Only = slices.Collect(maps.Keys(wanted))[0]
+		scan.Wanted = v.wanted.has
+		if len(v.wanted.ids) == 1 {
+			scan.Only = v.wanted.ids[0].UUID
 		}
 	}
-	return v, scan.Run(ctx, ranges, func(records []ingest.Judged) error {
+	return scan.Run(ctx, ranges, func(records []ingest.Judged) error {
 		for _, r := range records {
-			if !r.Applies() {
-				continue
-			}
-			merged := string(decode(v.ahead(r.Vessel)).Merge(r.Facts).Encode())
-			if i, ok := wanted[r.Vessel]; ok {
-				v.ofWanted[i] = merged
-				v.reach[r.Record.Partition] = r.Record.Offset + 1
-			} else {
-				v.ofOthers[r.Vessel] = merged
+			if r.Applies() {
+				visit(r)
 			}
 		}
 		return nil
 	})
-}
-
-// ahead returns the encoded facts of a vessel's events that are not projected yet.
-func (v *view) ahead(id uuid.UUID) string {
-	if i, ok := v.wanted[id]; ok {
-		return v.ofWanted[i]
-	}
-	return v.ofOthers[id]
 }
 
 // decode reads facts that this package encoded.
@@ -95,73 +105,56 @@ func decode(encoded string) projection.Facts {
 const journalsAtOnce = store.Buckets * store.MaxKeys
 
 // read visits the vessels in order, with their facts.
-func (v *view) read(ctx context.Context, ids iter.Seq[uuid.UUID], visit func(uuid.UUID, projection.Facts) error) error {
-	some := make([]uuid.UUID, 0, journalsAtOnce)
-	flush := func() error {
-		journals, err := v.journal.Read(ctx, some)
-		if err != nil {
-			return err
+func (v *view) read(ctx context.Context, ids []ID, visit func(ID, projection.Facts) error) (err error) {
+	for some := range slices.Chunk(ids, journalsAtOnce) {
+		var journals map[uuid.UUID]projection.Journal
+		if !v.offline() {
+			uuids := make([]uuid.UUID, len(some))
+			for i, id := range some {
+				uuids[i] = id.UUID
+			}
+			if journals, err = v.editor.Keyspace.Journal.Read(ctx, uuids); err != nil {
+				return err
+			}
 		}
 		for _, id := range some {
-			if err := visit(id, journals[id].Merged().Merge(decode(v.ahead(id)))); err != nil {
+			if err := visit(id, journals[id.UUID].Merged().Merge(decode(v.ahead[id.UUID]))); err != nil {
 				return err
 			}
 		}
-		some = some[:0]
-		return nil
 	}
-	for id := range ids {
-		if len(some) == journalsAtOnce {
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-		some = append(some, id)
-	}
-	return flush()
-}
-
-func uuidsOf(ids []ID) iter.Seq[uuid.UUID] {
-	return func(yield func(uuid.UUID) bool) {
-		for _, id := range ids {
-			if !yield(id.UUID) {
-				return
-			}
-		}
-	}
+	return nil
 }
 
 var errEnough = errors.New("the visitor has seen enough")
 
 // each visits the vessels that exist, in no order, until visit returns false.
 func (v *view) each(ctx context.Context, visit func(projection.Vessel) bool) error {
-	visitFacts := func(id uuid.UUID, f projection.Facts) error {
-		if vessel, exists := f.Vessel(id); exists && !visit(vessel) {
+	if v.offline() {
+		return nil
+	}
+	visitFacts := func(id ID, f projection.Facts) error {
+		if vessel, exists := f.Vessel(id.UUID); exists && !visit(vessel) {
 			return errEnough
 		}
 		return nil
 	}
-	err := v.journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
-		if v.ahead(id) != "" {
-			return nil // it may have no journal row, so these are read below
+	// A vessel with events that are not projected yet may have no journal row, so a scan would miss it.
+	ahead := make([]ID, 0, len(v.ahead))
+	for id := range v.ahead {
+		ahead = append(ahead, ID{UUID: id})
+	}
+	err := v.editor.Keyspace.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
+		if v.ahead[id] != "" {
+			return nil
 		}
-		return visitFacts(id, j.Merged())
+		return visitFacts(ID{UUID: id}, j.Merged())
 	})
 	if err == nil {
-		err = v.read(ctx, v.eachAhead, visitFacts)
+		err = v.read(ctx, ahead, visitFacts)
 	}
 	if errors.Is(err, errEnough) {
 		return nil
 	}
 	return err
-}
-
-// eachAhead yields the vessels that have events that are not projected yet.
-func (v *view) eachAhead(yield func(uuid.UUID) bool) {
-	for id, i := range v.wanted {
-		if v.ofWanted[i] != "" && !yield(id) {
-			return
-		}
-	}
-	maps.Keys(v.ofOthers)(yield)
 }

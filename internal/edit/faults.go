@@ -1,0 +1,51 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/vesselprojector/vessel-projector/internal/fault"
+)
+
+// ErrNotAsAsked marks a negative answer, as opposed to a failure: a vessel was refused, or a change did not take.
+var ErrNotAsAsked = errors.New("not as asked")
+
+// NothingPublished adds that to an error.
+func NothingPublished(err error) error { return fmt.Errorf("%w; nothing was published", err) }
+
+// MaxFaults is how many faults of one kind are spelled out.
+const MaxFaults = 20
+
+// faults keeps the first few, and counts the rest.
+type faults struct {
+	first []string
+	count int
+}
+
+func (f *faults) add(format string, args ...any) {
+	f.count++
+	if f.count <= MaxFaults {
+		f.first = append(f.first, fmt.Sprintf(format, args...))
+	}
+}
+
+func (f *faults) say(o Options) {
+	for _, text := range f.first {
+		o.Say("%s", text)
+	}
+	if more := f.count - len(f.first); more > 0 {
+		o.Say("And %d more.", more)
+	}
+}
+
+// answer returns an [ErrNotAsAsked] if there are any faults. The verdict follows their number.
+func (f *faults) answer(o Options, verdict string) error {
+	switch f.count {
+	case 0:
+		return nil
+	case 1:
+		return fault.Mark(ErrNotAsAsked, "%s", f.first[0])
+	}
+	f.say(o)
+	return fault.Mark(ErrNotAsAsked, "%d %s", f.count, verdict)
+}

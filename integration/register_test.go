@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,8 +9,11 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/events/publish"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/query"
+	"github.com/vesselprojector/vessel-projector/register"
 )
 
 const registerFile = "id,name,category,visibility\n1,Ada,cargo,all_centers\n2,Bo,tug,all_centers\n3,Cy,cargo,\n"
@@ -183,4 +187,28 @@ func TestOnlyAFileThatIsAllowedToUndoesAnImportsRestriction(t *testing.T) {
 	s.OK("hide", "imo:2")
 	importRegister(s, registerFile, "--set", "creation_center=oslo", "--allow", "reveal", "--wait").Notes(`left: imo:2 "Bo"`)
 	checkRegister(t, s, "Ada,cargo,all_centers,oslo", "Bo,tug,creation_center_only,oslo", "Cy,cargo,creation_center_only,oslo")
+}
+
+func TestAServiceChangesVesselsAsTheCommandsDo(t *testing.T) {
+	s, ctx := newRegister(t), t.Context()
+	db := s.Reader()
+	r, err := register.Open(ctx, db, register.Config{Source: "/portal", Kafka: publish.Config{Brokers: s.Brokers}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	ada, _ := events.VesselID("imo", "1")
+	bo, _ := events.VesselID("imo", "2")
+	if v, err := r.Hide(ctx, ada); err != nil || v.VisibleTo("bergen") {
+		t.Errorf("a hide gave %+v, %v", v, err)
+	}
+	if v, err := r.Rename(ctx, ada, "Alma"); err != nil || v.Name != "Alma" {
+		t.Errorf("a rename gave %+v, %v", v, err)
+	}
+	s.OK("delete", "imo:2")
+	if _, err := r.Set(ctx, bo, register.Fields{Category: "ferry"}); !errors.Is(err, query.ErrNotFound) {
+		t.Errorf("setting a deleted vessel gave %v", err)
+	}
+	checkRegister(t, s, "Alma,cargo,creation_center_only,oslo", "Cy,cargo,creation_center_only,oslo")
+	s.OK("history", "imo:1").Says("/portal")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 // Fail makes every read of the DB return err, as when Cassandra is away, until
@@ -59,11 +60,14 @@ func (p *Projector) serve(_ context.Context, r memory.Request) error {
 	return nil
 }
 
-// live shows readers a heartbeat, with no goroutine to write one.
+// live is the tables as a DB sees them. It shows readers a heartbeat, although no goroutine writes any. It also
+// gives package register the topic, to read and to publish to.
 type live struct {
 	reader.Cluster
-	projector *Projector
+	Publisher
 }
+
+func (l live) Log() topic.Log { return l.projector.topic.Open() }
 
 func (l live) Open(ctx context.Context, name string) (*store.Keyspace, error) {
 	k, err := l.Cluster.Open(ctx, name)

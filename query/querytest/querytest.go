@@ -1,5 +1,5 @@
-// Package querytest gives a service's tests the reads of package query, and so
-// package watch, in memory, with no Kafka or Cassandra.
+// Package querytest gives a service's tests the reads of package query in memory, with no Kafka or
+// Cassandra. Packages watch and register run on its DB too.
 //
 // Events go through the product's own decoder and projection rules, and reads
 // through its own paging and filtering, so a test sees what production would.
@@ -43,10 +43,10 @@ type Projector struct {
 
 	t        testing.TB
 	keyspace *store.Keyspace
+	topic    *memory.Topic // which package register reads
 
 	mu       sync.Mutex
-	next     int64     // the checkpoint
-	recorded int64     // the latest timestamp before it
+	recorded int64     // the latest timestamp that is projected
 	waiting  []record  // published, and not yet projected
 	pausedAt time.Time // zero while it runs
 	refusals []string  // for the next events
@@ -77,10 +77,10 @@ func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	if err != nil {
 		t.Fatal("querytest:", err)
 	}
-	p := &Projector{t: t, keyspace: k}
+	p := &Projector{t: t, keyspace: k, topic: memory.NewTopic(topicName, 1)}
 	client := cluster.Connect()
 	client.Network = p.serve
-	p.DB = (*query.DB)(reader.New(live{client, p}, keyspaceName, true))
+	p.DB = (*query.DB)(reader.New(live{client, p.Publisher()}, keyspaceName, true))
 	t.Cleanup(p.DB.Close)
 	return p
 }
@@ -121,7 +121,7 @@ func (pub Publisher) Publish(ctx context.Context, batch ...events.Event) ([]even
 	defer p.mu.Unlock()
 	receipts := make([]events.Receipt, len(records))
 	for i, r := range records {
-		r.Offset = p.next + int64(len(p.waiting))
+		r.Offset = p.topic.Append(0, r.Record)
 		if len(p.refusals) > 0 {
 			r.refusal, p.refusals = p.refusals[0], p.refusals[1:]
 		}
@@ -148,7 +148,6 @@ func (p *Projector) catchUp() error {
 			return err
 		}
 		p.waiting = p.waiting[1:]
-		p.next++
 	}
 	return nil
 }

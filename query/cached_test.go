@@ -37,7 +37,7 @@ func TestAKeyspaceWithNoChangeLogHasTheFiveReads(t *testing.T) {
 			}
 			return nil
 		})
-		db := (*query.DB)(reader.New(s.Client, "blue", true))
+		db := reader.Wrap[query.DB](reader.New(s.Client, "blue", true))
 		defer db.Close()
 		for name, list := range lists {
 			if page, err := list(db.Center("brest")).Page(t.Context(), 5, ""); err != nil || len(page.Vessels) != 1 {

@@ -69,9 +69,11 @@ func (c Config) Format(f fmt.State, _ rune) {
 
 // DB reads one keyspace, or the one that "projector switch" points it to. It is
 // safe for concurrent use; a service needs only one.
-type DB reader.DB
+type DB struct{ handle }
 
-func (db *DB) reader() *reader.DB { return (*reader.DB)(db) }
+type handle = reader.Handle
+
+func (db *DB) reader() *reader.DB { return reader.Of(db) }
 
 // Open connects, and checks that the keyspace is migrated and not too new. The
 // DB then reconnects by itself after any outage.
@@ -98,7 +100,7 @@ func New(ctx context.Context, session *gocql.Session, keyspace string) (*DB, err
 }
 
 func open(ctx context.Context, cluster reader.Cluster, keyspace string) (*DB, error) {
-	db := (*DB)(reader.New(cluster, cmp.Or(keyspace, "vessel"), true))
+	db := reader.Wrap[DB](reader.New(cluster, cmp.Or(keyspace, "vessel"), true))
 	if _, err := db.reader().Keyspace(ctx); err != nil {
 		db.Close()
 		return nil, err
@@ -113,7 +115,7 @@ func (db *DB) SetMaxVessels(n int) { db.reader().SetMaxVessels(cmp.Or(n, Default
 // memory, which the first read loads. Such a read shows all that was confirmed
 // maxAge before it began, and all that this DB's WaitFor has confirmed. If the
 // copy cannot be brought that far, the read fails. Calling Cached is cheap.
-func (db *DB) Cached(maxAge time.Duration) *DB { return (*DB)(db.reader().Cached(maxAge)) }
+func (db *DB) Cached(maxAge time.Duration) *DB { return reader.Wrap[DB](db.reader().Cached(maxAge)) }
 
 // Close frees the copy of the fleet, and ends the connections that Open made. It
 // closes the DB for all that [DB.Cached] has returned.

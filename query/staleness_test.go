@@ -18,7 +18,7 @@ func TestReaderSeesTheFirstProjectorAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // so that no time passes
 		ctx, cluster := t.Context(), memory.NewCluster()
 		cluster.Create("vessel", 0)
-		db := (*query.DB)(reader.New(cluster.Connect(), "vessel", true))
+		db := reader.Wrap[query.DB](reader.New(cluster.Connect(), "vessel", true))
 		if _, err := db.Staleness(ctx); !errors.Is(err, query.ErrNeverProjected) {
 			t.Fatalf("before any projector: %v", err)
 		}

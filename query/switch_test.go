@@ -61,7 +61,7 @@ func (s *site) projectFor(keyspace string, d time.Duration) {
 }
 
 func (s *site) open(follow bool) *query.DB {
-	db := (*query.DB)(reader.New(s.Cluster.Connect(), "blue", follow))
+	db := reader.Wrap[query.DB](reader.New(s.Cluster.Connect(), "blue", follow))
 	s.t.Cleanup(db.Close)
 	return db
 }
@@ -256,7 +256,7 @@ func TestAnOldKeyspaceThatCannotBeReadIsNotTakenForPassed(t *testing.T) {
 				}
 				return nil
 			})
-			db := (*query.DB)(reader.New(s.Client, "blue", true))
+			db := reader.Wrap[query.DB](reader.New(s.Client, "blue", true))
 			defer db.Close()
 			if err := s.get(db, s.vessels[0]); err == nil {
 				t.Errorf("%v: the hidden vessel shows", refusal)
@@ -303,7 +303,7 @@ func TestWhatDoesNotHoldReadersBack(t *testing.T) {
 			time.Sleep(store.FollowWithin)
 			began := time.Now()
 			for _, db := range []*query.DB{running, s.open(true)} {
-				if k, err := (*reader.DB)(db).Keyspace(t.Context()); err != nil || k.Name != "green" || time.Since(began) > 0 {
+				if k, err := reader.Of(db).Keyspace(t.Context()); err != nil || k.Name != "green" || time.Since(began) > 0 {
 					t.Errorf("%s: %v, after %s", story, err, time.Since(began))
 				}
 			}
@@ -354,7 +354,7 @@ func TestWaitForDoesNotOutwaitASwitchIfBothKeyspacesHaveTheEvent(t *testing.T) {
 
 func TestCheckProjected(t *testing.T) {
 	inSite(t, 1, func(t *testing.T, s *site) {
-		db := (*reader.DB)(s.open(true))
+		db := reader.Of(s.open(true))
 		s.Must(db.CheckProjected(t.Context()))
 		time.Sleep(time.Minute)
 		s.Refused(db.CheckProjected(t.Context()), "no projector is keeping")

@@ -70,9 +70,6 @@ type Register struct {
 	close  func()
 }
 
-// stateOf is the only place that looks inside a query.DB.
-func stateOf(db *query.DB) *reader.DB { return (*reader.DB)(db) }
-
 // testTopic is the topic that comes with the tables of package querytest.
 type testTopic interface {
 	edit.Publisher
@@ -81,7 +78,7 @@ type testTopic interface {
 
 // Open connects to Kafka. The DB must stay open for as long as the register is used.
 func Open(ctx context.Context, db *query.DB, config Config) (*Register, error) {
-	r := &Register{db: stateOf(db), source: strings.TrimSpace(config.Source), close: func() {}}
+	r := &Register{db: reader.Of(db), source: strings.TrimSpace(config.Source), close: func() {}}
 	if r.source == "" {
 		return nil, fault.Mark(query.ErrInvalid, "Config.Source is empty; say who makes the changes")
 	}

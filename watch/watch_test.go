@@ -65,7 +65,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 			r.Parts[0]()
 			return nil
 		}
-		w.db = (*query.DB)(reader.New(client, "blue", true))
+		w.db = reader.Wrap[query.DB](reader.New(client, "blue", true))
 		test(w)
 	})
 }

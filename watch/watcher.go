@@ -39,7 +39,7 @@ type watcher struct {
 }
 
 func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watcher, err error) {
-	w = &watcher{Config: config, db: (*reader.DB)(db), yield: yield}
+	w = &watcher{Config: config, db: reader.Of(db), yield: yield}
 	if config.Unrestricted == (config.Center != "") {
 		return nil, fault.Mark(query.ErrInvalid, "a watch names the center that asks, or is unrestricted, and not both")
 	}

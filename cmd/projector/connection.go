@@ -187,7 +187,7 @@ func (a *app) db(ctx context.Context) (*query.DB, error) {
 	if _, err := a.resolve(ctx); err != nil {
 		return nil, err
 	}
-	return (*query.DB)(reader.New(a.clusterClient, a.Keyspace, !a.NoFollow)), nil
+	return reader.Wrap[query.DB](reader.New(a.clusterClient, a.Keyspace, !a.NoFollow)), nil
 }
 
 // editor opens the keyspace together with its topic.

@@ -75,7 +75,7 @@ func (q *queryCmd) read(ctx context.Context, a *app, do func(*query.DB, vesselPr
 
 // warnIfBehind says so if the tables may lack recent events, such as a hide.
 func warnIfBehind(ctx context.Context, a *app, db *query.DB) {
-	if err := (*reader.DB)(db).CheckProjected(ctx); err != nil {
+	if err := reader.Of(db).CheckProjected(ctx); err != nil {
 		a.say("warning: %v.", err)
 	}
 }

@@ -39,10 +39,10 @@ func (w *world) addKeyspace(name string, layout model.Keyspace, l *log) *keyspac
 	k := &keyspace{
 		Keyspace: must(client.Open(context.Background(), name)), layout: layout, log: l,
 		passed: map[int]int64{}, tampered: map[*vessel]bool{}, dismissed: map[*record]bool{},
-		auditor: (*query.DB)(reader.New(client, name, false)),
+		auditor: reader.Wrap[query.DB](reader.New(client, name, false)),
 	}
 	// A first read may wait for a switch, and no time can pass during an audit.
-	must((*reader.DB)(k.auditor).Keyspace(context.Background()))
+	must(reader.Of(k.auditor).Keyspace(context.Background()))
 	w.keyspaces = append(w.keyspaces, k)
 	return k
 }

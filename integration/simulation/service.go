@@ -24,7 +24,7 @@ type service struct {
 func (w *world) superviseService(name string, run func(service) error) {
 	w.supervise(name, w.home, func(p *process) error {
 		p.readsOnly = true
-		s := service{p, (*query.DB)(reader.New(p.config.Cluster, homeName, true))}
+		s := service{p, reader.Wrap[query.DB](reader.New(p.config.Cluster, homeName, true))}
 		defer s.db.Close()
 		return run(s)
 	})

@@ -1,8 +1,5 @@
 // Package reader is the state behind a query.DB: which keyspace its reads use,
 // and its replica.
-//
-// query.DB is defined as this package's DB, so that the rest of this module can
-// make one and look inside it by converting the pointer, and services cannot.
 package reader
 
 import (
@@ -13,13 +10,13 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// Cluster is all that a reader needs of one.
+// Cluster is the part of a cluster that a reader uses.
 type Cluster interface {
 	store.Opener
 	Close()
 }
 
-// DB is safe for concurrent use. Its fields must stay unexported, as query.DB has them too.
+// DB is safe for concurrent use.
 type DB struct {
 	follower *follower
 	replica  *replica.Replica

@@ -80,7 +80,7 @@ func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	p := &Projector{t: t, keyspace: k, topic: memory.NewTopic(topicName, 1)}
 	client := cluster.Connect()
 	client.Network = p.serve
-	p.DB = (*query.DB)(reader.New(live{client, p.Publisher()}, keyspaceName, true))
+	p.DB = reader.Wrap[query.DB](reader.New(live{client, p.Publisher()}, keyspaceName, true))
 	t.Cleanup(p.DB.Close)
 	return p
 }

@@ -27,26 +27,11 @@ type place struct {
 	// go in the order of their UUIDs, and have reached last.
 	Batch *changelog.Position `json:"batch,omitempty"`
 	last  uuid.UUID
-
-	// A token from before the change log has only these.
-	Topic      string `json:"topic,omitempty"`
-	Partitions []struct {
-		Partition int   `json:"p"`
-		Next      int64 `json:"n"`
-	} `json:"partitions,omitempty"`
 }
 
 // enter makes the place one of that keyspace, or fails with [ErrLost].
 func (p *place) enter(k *store.Keyspace, head store.Head) error {
 	switch {
-	case p.Topic != "" && p.Topic != k.Topic:
-		return fault.Mark(ErrLost, "changes were lost: the token is of topic %q, and keyspace %q projects %q", p.Topic, k.Name, k.Topic)
-	case p.Topic != "":
-		offsets := map[int]int64{}
-		for _, at := range p.Partitions {
-			offsets[at.Partition] = at.Next
-		}
-		*p = place{Position: changelog.Position{Keyspace: k.ID, At: head.Now, Offsets: offsets}}
 	case p.Keyspace == "":
 		p.Position = changelog.At(head)
 	case p.Keyspace == k.Name && p.ID != k.ID:
@@ -86,7 +71,7 @@ func decodeToken(token string) (p place, err error) {
 		return p, malformed
 	}
 	plain, err := io.ReadAll(io.LimitReader(z, maxTokenBytes))
-	if err != nil || json.Unmarshal(plain, &p) != nil || p.Topic == "" && p.Keyspace == "" {
+	if err != nil || json.Unmarshal(plain, &p) != nil || p.Keyspace == "" {
 		return p, malformed
 	}
 	if p.Batch != nil && p.last.UnmarshalText([]byte(last)) != nil {

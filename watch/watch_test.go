@@ -496,21 +496,6 @@ func earlierToken(plain string) string {
 	return token.String()
 }
 
-func TestATokenOfAnEarlierRelease(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.create(0, "A")
-		w.project("blue")
-		w.create(0, "B")
-		w.create(1, "C")
-		pass(1)
-		token := earlierToken(`{"topic":"events","partitions":[{"p":0,"n":1,"f":"x"}]}`)
-		w.watch(from(token)).saw("B", "C")
-		w.watch(from(earlierToken(`{"topic":"other","partitions":null}`))).ended(watch.ErrLost, `"other"`)
-		w.cluster.ExpireChanges("blue")
-		w.watch(from(token)).ended(watch.ErrLost, "does not reach back")
-	})
-}
-
 func TestBadConfigurations(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.project("blue")
@@ -518,6 +503,7 @@ func TestBadConfigurations(t *testing.T) {
 		w.watch(watch.Config{}).ended(query.ErrInvalid, "center")
 		w.watch(watch.Config{Center: "oslo", Unrestricted: true}).ended(query.ErrInvalid, "not both")
 		w.watch(watch.Config{Center: "_ALL"}).ended(query.ErrInvalid, "center")
+		w.watch(from(earlierToken(`{"topic":"events","partitions":[{"p":0,"n":1}]}`))).ended(query.ErrInvalid, "token")
 		w.watch(from("nonsense")).ended(query.ErrInvalid, "token")
 		w.watch(from(token[:len(token)-2])).ended(query.ErrInvalid, "token")
 	})

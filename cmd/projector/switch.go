@@ -70,9 +70,6 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 
 // warnReaders says what the readers of old would lose in next.
 func (a *app) warnReaders(old, next *store.Keyspace) {
-	if next.Format > old.Format {
-		a.say("warning: readers must be upgraded first: those built with an earlier release refuse keyspace %q, as it has indexing %s.", next.Name, next.Indexing)
-	}
 	if ttl := next.DepartureTTL; ttl != 0 && (old.DepartureTTL == 0 || ttl < old.DepartureTTL) {
 		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", next.Name, old.Name, ttl)
 	}

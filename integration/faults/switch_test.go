@@ -77,14 +77,13 @@ func switchToMemory(_ *testing.T, s *harness.Site) {
 	s.Topic.Send(vessel)
 	s.OK("replay")
 
-	const warning = "readers must be upgraded first"
 	rebuilt := s.Sibling()
 	rebuilt.Layout.Tables = false
-	s.OK("rebuild", rebuilt.Keyspace, "--indexing", "memory").Notes(warning)
+	s.OK("rebuild", rebuilt.Keyspace, "--indexing", "memory")
 	rebuilt.Project()
 	s.Topic.Send(s.Traffic.Cargo("Ana", model.Public))
 	rebuilt.Converge()
-	s.OK("switch", rebuilt.Keyspace).Notes(warning)
+	s.OK("switch", rebuilt.Keyspace)
 	s.OK("query", "name", "belle", "--center", "oslo").Says(vessel.Vessel.String())
 	old.Get("oslo", vessel.Vessel).Exits(2).Says("upgrade vessel-projector")
 	s.Release(1).Get("oslo", vessel.Vessel).Exits(2).Says("upgrade vessel-projector")

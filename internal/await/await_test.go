@@ -147,8 +147,7 @@ func TestAReceiptOfAReplacedTopicFails(t *testing.T) {
 	onSite(t, func(s site) {
 		s.send(0, events.Deleted{})
 		_, old := s.send(0, events.Deleted{})
-		before, err := s.project().Checkpoints.Load(s.Context(), "events")
-		s.must(err)
+		s.project()
 		time.Sleep(time.Second)
 		s.topic.Recreate(1)
 		var fresh []events.Receipt
@@ -156,9 +155,7 @@ func TestAReceiptOfAReplacedTopicFails(t *testing.T) {
 			_, r := s.send(0, events.Deleted{})
 			fresh = append(fresh, r)
 		}
-		undated := receiptsOf(events.Receipt{Topic: "events"})
-		undated.Before = before
-		for _, receipts := range []*await.Receipts{receiptsOf(fresh[0]), receiptsOf(fresh...), undated} {
+		for _, receipts := range []*await.Receipts{receiptsOf(fresh[0]), receiptsOf(fresh...)} {
 			if err := s.wait(receipts); !errors.Is(err, topic.ErrReplaced) {
 				s.Errorf("got %v", err)
 			}

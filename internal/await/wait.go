@@ -25,9 +25,6 @@ type Readers interface {
 // Receipts is the records of one topic that someone waits for.
 type Receipts struct {
 	Topic string
-	// Before, if set, is the checkpoints from before anything was published. It
-	// shows a re-created topic even where the checkpoints have no timestamps.
-	Before map[int]store.Checkpoint
 	// Reach, if set, is an offset that each partition's checkpoint must reach too.
 	Reach map[int]int64
 	// Progress, if set, is told how many are projected, and whether a projector
@@ -130,10 +127,8 @@ func (rs *Receipts) projected(ctx context.Context, k *store.Keyspace) (bool, err
 // seen: one that is newer than all that the projector has read.
 func (rs *Receipts) checkSameTopic(r run, c store.Checkpoint) error {
 	for _, end := range [...]events.Receipt{r.first, r.last} {
-		tooNew := end.Offset < c.Next && c.Recorded != 0 && c.Recorded < end.Recorded
-		if tooNew || end.Offset < rs.Before[end.Partition].Next {
-			return fault.Mark(topic.ErrReplaced, "topic %q was re-created or truncated, or is on another cluster: "+
-				"the tables have projected an older record in the place of %s", rs.Topic, end)
+		if end.Offset < c.Next && c.Recorded != 0 && c.Recorded < end.Recorded {
+			return topic.Replaced(rs.Topic, "the tables have projected an older record in the place of %s", end)
 		}
 	}
 	return nil

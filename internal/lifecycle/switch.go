@@ -105,11 +105,7 @@ func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
 	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	moves, err := s.findMoves(ctx)
-	if err != nil || !s.sameTopic {
-		return moves, err
-	}
-	return moves, s.drawLevel(ctx)
+	return s.findMoves(ctx)
 }
 
 func (s *switcher) openOld(ctx context.Context) error {

@@ -69,7 +69,6 @@ func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
 	})
 }
 
-// A reader of an earlier release follows the pointer with no check of its own.
 func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.use("target")
@@ -83,9 +82,6 @@ func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
 					time.Sleep(time.Second)
 				}
 			case "PointReaders":
-				if s.vessel(s.home, early).Visibility == events.AllCenters || s.vessel("target", early).Visibility == events.AllCenters {
-					t.Error("when the readers moved, the hide was not in both keyspaces")
-				}
 				time.AfterFunc(4*time.Second, func() { s.Send(late, 0, hide) })
 			}
 		})

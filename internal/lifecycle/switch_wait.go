@@ -62,37 +62,3 @@ func (s *switcher) awaitProjector(ctx context.Context) error {
 		}
 	}
 }
-
-// drawLevel waits for a moment at which the target has all that the old tables
-// have. Readers of earlier releases follow a pointer with no check of their own,
-// so a hide that only the old tables had would show again. Under traffic the
-// target may never be quite level, so each try allows it more time.
-func (s *switcher) drawLevel(ctx context.Context) error {
-	for allowed := pollEvery / 2; ; allowed = min(allowed+allowed/2, maxBehind) {
-		began := time.Now()
-		if err := s.passOld(ctx); err != nil || time.Since(began) <= allowed {
-			return err
-		}
-	}
-}
-
-// passOld waits until the target has passed the checkpoints that the old tables have now.
-func (s *switcher) passOld(ctx context.Context) error {
-	goals, err := s.old.Checkpoints.Load(ctx, s.log.Name())
-	if err != nil {
-		return err
-	}
-	for {
-		checkpoints, err := s.target.Checkpoints.Load(ctx, s.log.Name())
-		if err != nil {
-			return err
-		}
-		left := store.Behind(checkpoints, goals)
-		if left == 0 {
-			return nil
-		}
-		if err := fault.Sleep(ctx, pollEvery); err != nil {
-			return fmt.Errorf("keyspace %q is %d offsets behind %q: %w", s.target.Name, left, s.old.Name, err)
-		}
-	}
-}

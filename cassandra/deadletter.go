@@ -3,6 +3,7 @@ package cassandra
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"slices"
 
 	"github.com/gocql/gocql"
@@ -96,7 +97,8 @@ func (k deadLetters) Get(ctx context.Context, ids []store.RecordID) (found []sto
 	return found, nil
 }
 
-func (k deadLetters) Scan(ctx context.Context, visit func([]store.DeadLetter) error) error {
-	s := tableScan[store.DeadLetter]{table: deadLetterTable, reader: deadLetterRow, pageRows: 100} // each may be large
-	return s.run(ctx, k.keyspace, visit)
+var deadLetterScan = tableScan[store.DeadLetter]{table: deadLetterTable, reader: deadLetterRow, pageRows: 100} // each may be large
+
+func (k deadLetters) Scan(ctx context.Context) iter.Seq2[store.DeadLetter, error] {
+	return deadLetterScan.rows(ctx, k.keyspace)
 }

@@ -1,9 +1,11 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 	"sync"
 
@@ -158,11 +160,11 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
-func (k journal) Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
-	return k.scan(ctx, journalTable, journalColumns, visit)
+func (k journal) Scan(ctx context.Context) iter.Seq2[store.JournalRow, error] {
+	return k.scan(ctx, journalTable, journalColumns)
 }
 
-func (k journal) scan(ctx context.Context, t *table, selected string, visit func(uuid.UUID, projection.Journal) error) error {
+func (k journal) scan(ctx context.Context, t *table, selected string) iter.Seq2[store.JournalRow, error] {
 	s := tableScan[journalRow]{
 		table: t, selected: selected,
 		reader: func() ([]any, func() journalRow) {
@@ -171,16 +173,12 @@ func (k journal) scan(ctx context.Context, t *table, selected string, visit func
 		},
 		position: func(r journalRow) projection.Position { return projection.Position{UUID: uuid.UUID(r.id)} },
 	}
-	return s.run(ctx, k.keyspace, func(rows []journalRow) error {
-		for _, r := range rows {
-			j, err := r.decode()
-			if err == nil {
-				err = visit(uuid.UUID(r.id), j)
-			}
-			if err != nil {
-				return err
+	return func(yield func(store.JournalRow, error) bool) {
+		for r, err := range s.rows(ctx, k.keyspace) {
+			j, damaged := r.decode()
+			if err = cmp.Or(err, damaged); !yield(store.JournalRow{ID: uuid.UUID(r.id), Journal: j}, err) || err != nil {
+				return
 			}
 		}
-		return nil
-	})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -36,13 +37,13 @@ func (c *Cluster) CreateKeyspace(ctx context.Context, m store.Migration) (_ *sto
 // migration changes a keyspace that exists. Its requests all fail once a connection is lost.
 type migration struct {
 	*keyspace
-	progress func(stage string, done, total int64)
+	progress progress.Func
 }
 
-func (c *Cluster) newMigration(name string, progress func(stage string, done, total int64)) (migration, error) {
+func (c *Cluster) newMigration(name string, report progress.Func) (migration, error) {
 	name, err := keyspaceName(name)
 	r := requester{cluster: c, fence: &fence{c.dialer.losses.Load(), func(error) {}}}
-	return migration{&keyspace{requester: r, name: name}, progress}, err
+	return migration{&keyspace{requester: r, name: name}, report}, err
 }
 
 // checkAmongWriters refuses a client in another data center than the keyspace's writers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
@@ -16,10 +17,33 @@ import (
 )
 
 func (r *rows) Vessels(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+	return r.vessels(ctx, statement{cql: r.selectByUUID}, ids)
+}
+
+// readsAtOnce is how many requests one call has in flight to read vessels by their ids.
+const readsAtOnce = 8
+
+// vessels runs a statement whose last value is a list of ids, for as many ids as there are.
+func (r *rows) vessels(ctx context.Context, s statement, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+	var mu sync.Mutex
 	vessels := make(map[uuid.UUID]projection.Vessel, len(ids))
-	var c cells
-	s := statement{r.selectByUUID, []any{driverIDs(ids)}}
-	return vessels, r.each(ctx, s, c.targets(r.vessel), func() { vessels[uuid.UUID(c.id)] = c.vessel() })
+	read := func(ctx context.Context, some []uuid.UUID) error {
+		var c cells
+		return r.each(ctx, s.and("", driverIDs(some)), c.targets(r.vessel), func() {
+			mu.Lock()
+			defer mu.Unlock()
+			vessels[uuid.UUID(c.id)] = c.vessel()
+		})
+	}
+	if len(ids) == 1 { // a Get should not pay for a goroutine
+		return vessels, read(ctx, ids)
+	}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(readsAtOnce)
+	for some := range slices.Chunk(ids, store.MaxKeys) {
+		readers.Go(func() error { return read(ctx, some) })
+	}
+	return vessels, readers.Wait()
 }
 
 func (r *rows) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (chunk projection.Chunk, err error) {
@@ -85,25 +109,16 @@ func (r *rows) Select(ctx context.Context, sel projection.Selection, after *proj
 // loadHits reads the hits' vessels in the same scope, and keeps those that
 // still match. So a stale entry can never show a vessel that has moved.
 func (r *rows) loadHits(ctx context.Context, scope string, hits []projection.Hit, matches func(projection.Hit) bool) ([]projection.Hit, error) {
-	var readers errgroup.Group
-	for some := range slices.Chunk(hits, store.MaxKeys) {
-		readers.Go(func() error {
-			ids := make([]uuid.UUID, len(some))
-			for i, h := range some {
-				ids[i] = h.Position.UUID
-			}
-			var c cells
-			return r.each(ctx, statement{r.selectInScope, []any{scope, driverIDs(ids)}}, c.targets(r.vessel), func() {
-				for i, id := range ids {
-					if id == uuid.UUID(c.id) {
-						some[i].Vessel = c.vessel()
-					}
-				}
-			})
-		})
+	ids := make([]uuid.UUID, len(hits))
+	for i, h := range hits {
+		ids[i] = h.Position.UUID
 	}
-	if err := readers.Wait(); err != nil {
+	vessels, err := r.vessels(ctx, statement{r.selectInScope, []any{scope}}, ids)
+	if err != nil {
 		return nil, err
+	}
+	for i, id := range ids {
+		hits[i].Vessel = vessels[id]
 	}
 	return slices.DeleteFunc(hits, func(h projection.Hit) bool { return h.Vessel.Name == "" || !matches(h) }), nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -87,8 +89,8 @@ func (k *keyspace) recheckReplication(ctx context.Context) error {
 type replicator struct{ migration }
 
 // OpenReplicator implements [store.Migrator].
-func (c *Cluster) OpenReplicator(_ context.Context, name string, progress func(stage string, done, total int64)) (store.Replicator, error) {
-	m, err := c.newMigration(name, progress)
+func (c *Cluster) OpenReplicator(_ context.Context, name string, report progress.Func) (store.Replicator, error) {
+	m, err := c.newMigration(name, report)
 	return replicator{m}, err
 }
 
@@ -141,11 +143,7 @@ func (r replicator) Fill(ctx context.Context) (err error) {
 		if present[t.name] == nil || t.indexed != nil {
 			continue
 		}
-		var done int64
-		err := k.readAll(ctx, t, func(rows int) {
-			done += int64(rows)
-			r.progress("filling "+t.name, done, 0)
-		})
+		err := k.readAll(ctx, t, r.progress)
 		if err != nil {
 			return err
 		}
@@ -154,20 +152,26 @@ func (r replicator) Fill(ctx context.Context) (err error) {
 }
 
 // readAll selects every column, as Cassandra repairs only those that are selected.
-func (k *keyspace) readAll(ctx context.Context, t *table, count func(rows int)) error {
+func (k *keyspace) readAll(ctx context.Context, t *table, report progress.Func) error {
 	if i := slices.Index(vesselTables[k.Indexing], t); i >= 0 {
-		return newRows(k).Scan(ctx, projection.Table(i), func(page []store.Row) error {
-			count(len(page))
-			return nil
-		})
+		return drain(newRows(k).Scan(ctx, projection.Table(i)), t, report)
 	}
 	all := slices.Concat(t.columns(), t.static).in(k.WriteFormat)
 	s := tableScan[struct{}]{table: t, selected: all.String(), pageRows: 100} // a dead letter may be large
 	s.reader = func() ([]any, func() struct{}) {
 		return make([]any, len(all)), func() struct{} { return struct{}{} } // the driver skips a nil target
 	}
-	return s.run(ctx, k, func(page []struct{}) error {
-		count(len(page))
-		return nil
-	})
+	return drain(s.pages(ctx, k), t, report)
+}
+
+func drain[T any](pages iter.Seq2[[]T, error], t *table, report progress.Func) error {
+	var done int64
+	for page, err := range pages {
+		if err != nil {
+			return err
+		}
+		done += int64(len(page))
+		report.Report("filling "+t.name, done, 0)
+	}
+	return nil
 }

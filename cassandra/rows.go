@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sync"
 
@@ -61,7 +62,7 @@ func (r *rows) Row(ctx context.Context, id uuid.UUID, key projection.Key) (row s
 	return row, found, err
 }
 
-func (r *rows) Scan(ctx context.Context, which projection.Table, visit func([]store.Row) error) error {
+func (r *rows) Scan(ctx context.Context, which projection.Table) iter.Seq2[[]store.Row, error] {
 	s := tableScan[store.Row]{table: r.tables[which], position: func(row store.Row) projection.Position {
 		return projection.Position{Suffix: row.Key.Text, At: row.Key.At, UUID: row.Vessel.UUID}
 	}}
@@ -73,5 +74,5 @@ func (r *rows) Scan(ctx context.Context, which projection.Table, visit func([]st
 	if s.table.keyOnly {
 		s.pageRows = 5 * store.PageRows // small rows, with no nulls
 	}
-	return s.run(ctx, r.keyspace, visit)
+	return s.pages(ctx, r.keyspace)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"strings"
 
@@ -57,7 +58,31 @@ func (r region) split() []region {
 	return []region{low, high}
 }
 
-func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) error) error {
+// pages yields the table's rows, while the next pages are fetched.
+func (s tableScan[T]) pages(ctx context.Context, k *keyspace) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		if err := s.run(ctx, k, func(page []T) bool { return yield(page, nil) }); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (s tableScan[T]) rows(ctx context.Context, k *keyspace) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for page, err := range s.pages(ctx, k) {
+			if err != nil {
+				page = make([]T, 1)
+			}
+			for _, row := range page {
+				if !yield(row, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) bool) error {
 	partitioner, err := k.local(ctx, "partitioner")
 	if err != nil {
 		return err
@@ -86,10 +111,9 @@ func (s tableScan[T]) run(ctx context.Context, k *keyspace, visit func([]T) erro
 		}
 		failure = scanners.Wait()
 	}()
-	// The caller's own goroutine visits, while the next pages are fetched.
 	for page := range pages {
-		if err := visit(page); err != nil {
-			return err
+		if !visit(page) {
+			return nil
 		}
 	}
 	return failure

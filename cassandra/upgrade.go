@@ -8,6 +8,7 @@ import (
 	"github.com/gocql/gocql"
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -26,8 +27,8 @@ const (
 type upgrade struct{ migration }
 
 // BeginUpgrade implements [store.Migrator].
-func (c *Cluster) BeginUpgrade(ctx context.Context, name string, progress func(stage string, done, total int64)) (store.Upgrade, error) {
-	k, err := c.newMigration(name, progress)
+func (c *Cluster) BeginUpgrade(ctx context.Context, name string, report progress.Func) (store.Upgrade, error) {
+	k, err := c.newMigration(name, report)
 	if err != nil {
 		return nil, err
 	}
@@ -129,11 +130,17 @@ func (u upgrade) Convert(ctx context.Context) error {
 		return err
 	}
 	stored, done := deadLetters{u.keyspace}, int64(0)
-	return stored.Scan(ctx, func(page []store.DeadLetter) error {
+	for page, err := range deadLetterScan.pages(ctx, u.keyspace) {
+		if err == nil {
+			err = u.execAll(ctx, stored.index(page))
+		}
+		if err != nil {
+			return err
+		}
 		done += int64(len(page))
-		u.progress("indexing dead letters", done, 0)
-		return u.execAll(ctx, stored.index(page))
-	})
+		u.progress.Report("indexing dead letters", done, 0)
+	}
+	return nil
 }
 
 func (u upgrade) Finish(ctx context.Context) error {
@@ -171,27 +178,27 @@ func (u upgrade) copyJournal(ctx context.Context, key, stage string) error {
 	var changes []journalChange
 	var done int64
 	target, source := journal{u.keyspace}, &table{name: oldJournal, partition: plain(key + " uuid")}
-	err = target.scan(ctx, source, key+", state, stamp, pending", func(id uuid.UUID, j projection.Journal) error {
+	for j, err := range target.scan(ctx, source, key+", state, stamp, pending") {
+		if err != nil {
+			return err
+		}
 		done++
-		u.progress(stage, done, 0)
+		u.progress.Report(stage, done, 0)
 		if j.Stamp != 0 {
 			// Format 1 kept no trace of the Created of a deleted vessel.
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
-			changes = append(changes, stateChange(id, &j.State, j.Stamp))
+			changes = append(changes, stateChange(j.ID, &j.State, j.Stamp))
 		}
 		for _, e := range j.Pending {
 			e.Facts.EverCreated = e.Facts.EverCreated || e.Facts.Deleted.Set()
-			changes = append(changes, entryChange(id, e))
+			changes = append(changes, entryChange(j.ID, e))
 		}
-		if len(changes) < atOnce {
-			return nil
+		if len(changes) >= atOnce {
+			if err := target.write(ctx, changes); err != nil {
+				return err
+			}
+			changes = nil
 		}
-		full := changes
-		changes = nil
-		return target.write(ctx, full)
-	})
-	if err != nil {
-		return err
 	}
 	return target.write(ctx, changes)
 }

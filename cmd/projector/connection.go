@@ -191,7 +191,7 @@ func (a *app) db(ctx context.Context) (*query.DB, error) {
 }
 
 // editor opens the keyspace together with its topic.
-func (a *app) editor(ctx context.Context, bar *progress) (edit.Editor, error) {
+func (a *app) editor(ctx context.Context, bar *progressBar) (edit.Editor, error) {
 	k, err := a.keyspace(ctx)
 	if err == nil {
 		err = a.findTopic(ctx)
@@ -206,6 +206,6 @@ func (a *app) editor(ctx context.Context, bar *progress) (edit.Editor, error) {
 	client, err := a.kafka()
 	return edit.Editor{
 		Keyspace: k, Log: client, Schemas: schemas,
-		Progress: func(done, total int64) { bar.update("reading the topic", done, total) },
+		Progress: bar.update,
 	}, err
 }

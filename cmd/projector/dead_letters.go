@@ -52,7 +52,7 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 	if f.Republished {
 		bar := a.progress()
 		defer bar.clear()
-		scan := ingest.Scan{DeadLetters: k.DeadLetters, Progress: func(done, total int64) { bar.update("reading the topic", done, total) }}
+		scan := ingest.Scan{DeadLetters: k.DeadLetters, Progress: bar.update}
 		if scan.Registry, err = a.registry(); err != nil {
 			return nil, nil, err
 		}

@@ -66,7 +66,7 @@ func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Key
 	}
 	bar := a.progress()
 	defer bar.clear()
-	err = deadletter.Dismiss(ctx, k.DeadLetters, chosen, func(done int) { bar.update("dismissing", int64(done), int64(len(chosen))) })
+	err = deadletter.Dismiss(ctx, k.DeadLetters, chosen, bar.update)
 	if err != nil {
 		return err
 	}

@@ -102,7 +102,7 @@ func (a *app) comingFacts(ctx context.Context, id edit.ID) (projection.Facts, er
 	if err != nil {
 		return projection.Facts{}, err
 	}
-	return editor.Facts(ctx, id.UUID)
+	return editor.Facts(ctx, id)
 }
 
 // ofEra marks what came from a topic that has since been replaced.

@@ -12,9 +12,9 @@ import (
 // logProgressEvery is how often long work reports where there is no terminal.
 const logProgressEvery = 10 * time.Second
 
-// progress shows long work: as a bar on a terminal, else as a log line now and
+// progressBar shows long work: as a bar on a terminal, else as a log line now and
 // then. It is safe for concurrent use.
-type progress struct {
+type progressBar struct {
 	app      *app
 	terminal bool
 
@@ -24,13 +24,13 @@ type progress struct {
 	bar          *progressbar.ProgressBar
 }
 
-func (a *app) progress() *progress {
+func (a *app) progress() *progressBar {
 	file, ok := a.errOut.(*os.File)
-	return &progress{app: a, terminal: ok && term.IsTerminal(int(file.Fd())), shown: time.Now()}
+	return &progressBar{app: a, terminal: ok && term.IsTerminal(int(file.Fd())), shown: time.Now()}
 }
 
 // update says how far a stage is. A total of 0 is unknown.
-func (p *progress) update(stage string, done, total int64) {
+func (p *progressBar) update(stage string, done, total int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if stage != p.stage {
@@ -63,13 +63,13 @@ func (p *progress) update(stage string, done, total int64) {
 }
 
 // clear takes the bar off the screen, before other output or at the end.
-func (p *progress) clear() {
+func (p *progressBar) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erase()
 }
 
-func (p *progress) erase() {
+func (p *progressBar) erase() {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 		p.bar = nil

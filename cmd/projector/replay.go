@@ -35,7 +35,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	bar := a.progress()
 	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
 		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
-		Progress: func(done, total int64) { bar.update("replaying", done, total) },
+		Progress: bar.update,
 	})
 	bar.clear()
 	if err != nil {

@@ -29,7 +29,7 @@ const maxFaults = edit.MaxFaults
 // editing is one command's use of package edit.
 type editing struct {
 	*app
-	bar       *progress
+	bar       *progressBar
 	publisher *publish.Publisher
 }
 

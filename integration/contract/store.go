@@ -129,10 +129,10 @@ func (s storeSuite) pendingEntries() {
 		s.must(err)
 		s.equal(what, read, want)
 		scanned := map[uuid.UUID]projection.Journal{}
-		s.must(s.Journal.Scan(s.ctx, func(id uuid.UUID, j projection.Journal) error {
-			scanned[id] = j
-			return nil
-		}))
+		for j, err := range s.Journal.Scan(s.ctx) {
+			s.must(err)
+			scanned[j.ID] = j.Journal
+		}
 		s.equal(what+", scanned", scanned, want)
 	}
 
@@ -191,10 +191,10 @@ func (s storeSuite) checkpoints() {
 }
 
 func (s storeSuite) scanDeadLetters() (all []store.DeadLetter) {
-	s.must(s.DeadLetters.Scan(s.ctx, func(page []store.DeadLetter) error {
-		all = append(all, page...)
-		return nil
-	}))
+	for d, err := range s.DeadLetters.Scan(s.ctx) {
+		s.must(err)
+		all = append(all, d)
+	}
 	return all
 }
 
@@ -256,5 +256,7 @@ func (s storeSuite) truncate() {
 	checkpoints, err := s.Checkpoints.Load(s.ctx, s.Topic)
 	s.must(err)
 	s.equal("what is left after truncating", len(checkpoints)+len(s.scanDeadLetters())+len(s.scanRows()), 0)
-	s.must(s.Journal.Scan(s.ctx, func(uuid.UUID, projection.Journal) error { return errors.New("the journal was not truncated") }))
+	for _, err := range s.Journal.Scan(s.ctx) {
+		s.must(errors.Join(err, errors.New("the journal was not truncated")))
+	}
 }

@@ -55,10 +55,10 @@ func (s storeSuite) expectRow(what string, v projection.Vessel, written int64) {
 
 func (s storeSuite) scanRows() (all []store.Row) {
 	for table := range projection.ByDeparturePort + 1 {
-		s.must(s.Rows.Scan(s.ctx, table, func(page []store.Row) error {
+		for page, err := range s.Rows.Scan(s.ctx, table) {
+			s.must(err)
 			all = append(all, page...)
-			return nil
-		}))
+		}
 	}
 	return all
 }

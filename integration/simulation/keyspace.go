@@ -79,10 +79,10 @@ func (k *keyspace) checkpoints() map[int]store.Checkpoint {
 }
 
 func (k *keyspace) deadLetters() (all []store.DeadLetter) {
-	check(k.DeadLetters.Scan(context.Background(), func(page []store.DeadLetter) error {
-		all = append(all, page...)
-		return nil
-	}))
+	for d, err := range k.DeadLetters.Scan(context.Background()) {
+		check(err)
+		all = append(all, d)
+	}
 	return all
 }
 
@@ -92,7 +92,8 @@ func (k *keyspace) rows() model.Rows {
 	// A name row is wrong in a keyspace that should have none, so it is listed in any.
 	everyTable := model.Keyspace{Tables: true}
 	for table := range projection.ByDeparturePort + 1 {
-		check(k.Rows.Scan(context.Background(), table, func(page []store.Row) error {
+		for page, err := range k.Rows.Scan(context.Background(), table) {
+			check(err)
 			for _, row := range page {
 				key, cells := row.Key, modelOf(query.Vessel(row.Vessel)).Cells()
 				cells["scope"] = key.Scope
@@ -106,8 +107,7 @@ func (k *keyspace) rows() model.Rows {
 				}
 				everyTable.Add(all, table.String(), cells)
 			}
-			return nil
-		}))
+		}
 	}
 	return all
 }

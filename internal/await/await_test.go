@@ -95,7 +95,7 @@ func TestAWaitReportsOnlyItsOwnDeadLetters(t *testing.T) {
 			}
 			s.sendRaw([]byte("someone else's"))
 			var most int64
-			receipts.Progress = func(done, total int64, _ bool) {
+			receipts.Progress = func(_ string, done, total int64) {
 				most = max(most, total-done)
 				s.project()
 			}

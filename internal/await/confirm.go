@@ -3,12 +3,9 @@ package await
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"sync"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -89,16 +86,17 @@ type Result struct {
 	Lost string
 }
 
-const (
-	vesselsAtOnce  = store.Buckets * store.MaxKeys
-	requestsAtOnce = 8
-)
+const vesselsAtOnce = store.Buckets * store.MaxKeys
 
 // Confirm reads the vessels once their events are projected, and visits each in
 // the order of its first event.
 func (all *Intents) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result)) error {
 	for some := range slices.Chunk(all.list, vesselsAtOnce) {
-		rows, err := readRows(ctx, k, some)
+		ids := make([]uuid.UUID, len(some))
+		for i, in := range some {
+			ids[i] = in.vessel
+		}
+		rows, err := k.Rows.Vessels(ctx, ids)
 		if err != nil {
 			return err
 		}
@@ -121,27 +119,6 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Keyspace, visit func(R
 		}
 	}
 	return nil
-}
-
-func readRows(ctx context.Context, k *store.Keyspace, intents []intent) (map[uuid.UUID]projection.Vessel, error) {
-	var mu sync.Mutex
-	rows := make(map[uuid.UUID]projection.Vessel, len(intents))
-	requests, ctx := errgroup.WithContext(ctx)
-	requests.SetLimit(requestsAtOnce)
-	for some := range slices.Chunk(intents, store.MaxKeys) {
-		requests.Go(func() error {
-			ids := make([]uuid.UUID, len(some))
-			for i, in := range some {
-				ids[i] = in.vessel
-			}
-			found, err := k.Rows.Vessels(ctx, ids)
-			mu.Lock()
-			defer mu.Unlock()
-			maps.Copy(rows, found)
-			return err
-		})
-	}
-	return rows, requests.Wait()
 }
 
 func (all *Intents) result(in intent, v projection.Vessel, exists bool) Result {

@@ -3,6 +3,7 @@
 package await
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -26,13 +28,14 @@ type Readers interface {
 type Receipts struct {
 	Topic string
 	// Reach, if set, is an offset that each partition's checkpoint must reach too.
-	Reach map[int]int64
-	// Progress, if set, is told how many are projected, and whether a projector
-	// is running for the rest.
-	Progress func(done, total int64, alive bool)
+	Reach    map[int]int64
+	Progress progress.Func
+	// OnNoProjector, if set, is called when the wait begins to lack a running projector.
+	OnNoProjector func()
 
-	runs  map[int][]run // by partition
-	count int64
+	runs        map[int][]run // by partition
+	count       int64
+	noProjector bool // at the last look
 }
 
 // run is records at consecutive offsets, so that millions take little room.
@@ -117,9 +120,11 @@ func (rs *Receipts) projected(ctx context.Context, k *store.Keyspace) (bool, err
 			waitsFor(c)
 		}
 	}
-	if rs.Progress != nil {
-		rs.Progress(rs.count-left, rs.count, alive)
+	if !alive && !rs.noProjector && rs.OnNoProjector != nil {
+		rs.OnNoProjector()
 	}
+	rs.noProjector = !alive
+	rs.Progress.Report("projecting", rs.count-left, rs.count)
 	return done, nil
 }
 
@@ -175,18 +180,14 @@ func (rs *Receipts) scanDeadLetters(ctx context.Context, k *store.Keyspace) (ref
 	if budget < 0 {
 		return nil, errLongScan
 	}
-	err = k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
-		for _, d := range page {
-			holds := func(r run) bool { return r.first.Offset <= d.Offset && d.Offset <= r.last.Offset }
-			if d.Era == 0 && slices.ContainsFunc(rs.runs[d.Partition], holds) {
-				refused = append(refused, d)
-			}
+	for d, err := range k.DeadLetters.Scan(ctx) {
+		if budget--; err != nil || budget < 0 {
+			return nil, cmp.Or(err, errLongScan)
 		}
-		budget -= int64(len(page))
-		if budget < 0 {
-			return errLongScan
+		holds := func(r run) bool { return r.first.Offset <= d.Offset && d.Offset <= r.last.Offset }
+		if d.Era == 0 && slices.ContainsFunc(rs.runs[d.Partition], holds) {
+			refused = append(refused, d)
 		}
-		return nil
-	})
-	return refused, err
+	}
+	return refused, nil
 }

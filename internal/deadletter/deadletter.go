@@ -74,21 +74,21 @@ func (f Filter) Choose(ctx context.Context, letters store.DeadLetters) (chosen [
 		}
 	}
 	reason := strings.ToLower(f.Reason)
-	err = letters.Scan(ctx, func(page []store.DeadLetter) error {
-		for _, d := range page {
-			if d.Dismissed && !f.Dismissed || !strings.Contains(strings.ToLower(d.Reason), reason) {
-				continue
-			}
-			if r := Describe(d); (f.Source == "" || r.Source == f.Source) && (f.Subject == nil || r.names(*f.Subject)) {
-				chosen = append(chosen, r)
-			}
+	for d, err := range letters.Scan(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if d.Dismissed && !f.Dismissed || !strings.Contains(strings.ToLower(d.Reason), reason) {
+			continue
+		}
+		if r := Describe(d); (f.Source == "" || r.Source == f.Source) && (f.Subject == nil || r.names(*f.Subject)) {
+			chosen = append(chosen, r)
 		}
 		if f.Limit > 0 && len(chosen) > 2*f.Limit && f.Republished == nil {
 			keepFirst()
 		}
-		return nil
-	})
-	if err == nil && f.Republished != nil && len(chosen) > 0 {
+	}
+	if f.Republished != nil && len(chosen) > 0 {
 		chosen, err = republished(ctx, *f.Republished, chosen)
 	}
 	keepFirst()

@@ -184,7 +184,7 @@ func TestRepublishedChoosesOnlyThoseThatWereMended(t *testing.T) {
 		t.Fatalf("it chose %s, want %v", offsets(chosen), mended)
 	}
 	done := 0
-	err := deadletter.Dismiss(t.Context(), k.DeadLetters, chosen, func(n int) { done = n })
+	err := deadletter.Dismiss(t.Context(), k.DeadLetters, chosen, func(_ string, n, _ int64) { done = int(n) })
 	if open := choose(t, k, deadletter.Filter{}); err != nil || done != 4 || offsets(open) != "[5 6 7 8 9 10 11]" {
 		t.Errorf("it dismissed %d (%v), and left %s", done, err, offsets(open))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -33,18 +34,13 @@ func StillShowing(ctx context.Context, rows Vessels, all []Refusal) (doubts []Do
 	for _, r := range open {
 		doubted = append(doubted, r.effect.Doubts...)
 	}
-	public := map[uuid.UUID]bool{}
-	for some := range slices.Chunk(doubted, store.MaxKeys) {
-		vessels, err := rows.Vessels(ctx, some)
-		if err != nil {
-			return nil, err
-		}
-		for id, v := range vessels {
-			public[id] = v.Visibility == events.AllCenters
-		}
+	vessels, err := rows.Vessels(ctx, doubted)
+	if err != nil {
+		return nil, err
 	}
+	notPublic := func(id uuid.UUID) bool { return vessels[id].Visibility != events.AllCenters }
 	for _, r := range open {
-		showing := slices.DeleteFunc(slices.Clone(r.effect.Doubts), func(id uuid.UUID) bool { return !public[id] })
+		showing := slices.DeleteFunc(slices.Clone(r.effect.Doubts), notPublic)
 		if len(showing) > 0 || r.effect.Unread {
 			doubts = append(doubts, Doubt{r, showing, r.effect.Unread})
 		}
@@ -54,16 +50,15 @@ func StillShowing(ctx context.Context, rows Vessels, all []Refusal) (doubts []Do
 
 const dismissedAtOnce = 2000
 
-// Dismiss marks dead letters as dealt with, and tells progress how many are done.
-// Callers ask [StillShowing] first.
-func Dismiss(ctx context.Context, letters store.DeadLetters, chosen []Refusal, progress func(done int)) error {
+// Dismiss marks dead letters as dealt with. Callers ask [StillShowing] first.
+func Dismiss(ctx context.Context, letters store.DeadLetters, chosen []Refusal, report progress.Func) error {
 	done := 0
 	for ids := range slices.Chunk(RecordIDs(chosen), dismissedAtOnce) {
 		if err := letters.Dismiss(ctx, ids); err != nil {
 			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
 		}
 		done += len(ids)
-		progress(done)
+		report.Report("dismissing", int64(done), int64(len(chosen)))
 	}
 	return nil
 }

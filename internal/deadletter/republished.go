@@ -8,6 +8,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
@@ -87,7 +88,7 @@ func republished(ctx context.Context, scan ingest.Scan, all []Refusal) (found []
 	}
 	ranges := make([]topic.Range, len(bounds))
 	for partition, b := range bounds {
-		ranges[partition] = topic.Range{Partition: partition, From: topic.Position{Next: b.Start}, Until: b.End}
+		ranges[partition] = store.Partition{Partition: partition, Bounds: b}.Held()
 	}
 	err = scan.Run(ctx, ranges, func(judged []ingest.Judged) error {
 		for _, j := range judged {

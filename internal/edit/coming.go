@@ -2,20 +2,19 @@ package edit
 
 import (
 	"context"
-	"slices"
-
-	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // Facts returns a vessel's facts as they will be once the projector has caught up.
-func (ed Editor) Facts(ctx context.Context, id uuid.UUID) (facts projection.Facts, err error) {
-	view, err := ed.view(ctx, map[uuid.UUID]int32{id: 0}, false)
+func (ed Editor) Facts(ctx context.Context, id ID) (facts projection.Facts, err error) {
+	var wanted idSet
+	wanted.add(id)
+	view, err := ed.view(ctx, &wanted, false)
 	if err != nil {
 		return facts, err
 	}
-	err = view.read(ctx, slices.Values([]uuid.UUID{id}), func(_ uuid.UUID, f projection.Facts) error {
+	err = view.read(ctx, wanted.ids, func(_ ID, f projection.Facts) error {
 		facts = f
 		return nil
 	})

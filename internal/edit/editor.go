@@ -15,6 +15,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/await"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -25,8 +26,7 @@ type Editor struct {
 	Keyspace *store.Keyspace
 	Log      topic.Log
 	Schemas  *registry.Client // nil if there is none
-	// Progress, if set, is told how many offsets of the topic have been read.
-	Progress func(done, total int64)
+	Progress progress.Func
 
 	// Publisher publishes to Log. If it is nil, the editor only plans.
 	Publisher Publisher
@@ -42,7 +42,7 @@ type Options struct {
 	Allow  []Permission
 
 	Say       func(format string, args ...any) // tells a person what is not a result
-	Progress  func(stage string, done, total int64)
+	Progress  progress.Func
 	Planned   func(Note)
 	Published func(events.Event, events.Receipt)
 	Confirmed func(Result)
@@ -52,9 +52,6 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	if o.Say == nil {
 		o.Say = func(string, ...any) {}
-	}
-	if o.Progress == nil {
-		o.Progress = func(string, int64, int64) {}
 	}
 	if o.Confirmed == nil {
 		o.Confirmed = func(Result) {}

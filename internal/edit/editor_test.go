@@ -46,7 +46,7 @@ func newDesk(t *testing.T) *desk {
 	d := &desk{t: t, topic: memory.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
 	k, err := d.client.Open(t.Context(), "vessel")
 	d.must(err)
-	d.Editor = edit.Editor{Keyspace: k, Log: d.topic.Open(), Progress: func(int64, int64) {}}
+	d.Editor = edit.Editor{Keyspace: k, Log: d.topic.Open()}
 	return d
 }
 
@@ -92,7 +92,7 @@ func (d *desk) project() {
 	d.t.Helper()
 	_, err := pipeline.Replay(d.t.Context(), pipeline.Config{
 		Topic: d.topic.Open(), Cluster: d.client, Keyspace: "vessel", Concurrency: 2, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
-	}, pipeline.ReplayOptions{Progress: func(int64, int64) {}})
+	}, pipeline.ReplayOptions{})
 	d.must(err)
 }
 

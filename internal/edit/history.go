@@ -57,7 +57,7 @@ func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
 	}
 	scan := ed.scan()
 	scan.Only = id
-	err = scan.Run(ctx, wholeTopic(partitions), func(records []ingest.Judged) error {
+	err = scan.Run(ctx, store.Ranges(partitions, store.Partition.Held), func(records []ingest.Judged) error {
 		for _, r := range records {
 			entry := topicEntry(r)
 			stored, isStored := entries[entry.RecordID]

@@ -15,15 +15,6 @@ import (
 
 // The journal keeps neither a deleted vessel's Created nor who sent a hide. This file reads them from the topic.
 
-// wholeTopic returns all that the partitions still hold.
-func wholeTopic(partitions []store.Partition) []topic.Range {
-	ranges := make([]topic.Range, len(partitions))
-	for i, p := range partitions {
-		ranges[i] = topic.Range{Partition: i, From: topic.Position{Next: p.Start}, Until: p.End}
-	}
-	return ranges
-}
-
 // createdSummary is the part of a Created that says who sees its vessel.
 type createdSummary struct {
 	projection.Mark
@@ -45,7 +36,7 @@ func (v *view) beforeDeletion(ctx context.Context, id ID, f projection.Facts) (_
 	}
 	if v.lastCreated == nil {
 		v.lastCreated = make([]createdSummary, len(v.wanted.ids))
-		err = v.scan(ctx, wholeTopic(v.partitions), false, func(r ingest.Judged) {
+		err = v.scan(ctx, store.Ranges(v.partitions, store.Partition.Held), false, func(r ingest.Judged) {
 			if last := &v.lastCreated[v.wanted.index[r.Vessel]]; r.Facts.Created.Set() {
 				c := projection.Facts{Created: last.creation()}.Merge(r.Facts).Created
 				*last = createdSummary{c.Mark, unique.Make(c.Center), c.Public}
@@ -109,7 +100,7 @@ func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (b
 	if cut && v.hides[id.UUID].offline {
 		return false, nil
 	}
-	err = v.readHides(ctx, wholeTopic(v.partitions)...)
+	err = v.readHides(ctx, store.Ranges(v.partitions, store.Partition.Held)...)
 	f.Hidden = v.hides[id.UUID].byOther
 	return err == nil && !f.HideStands(), err
 }

@@ -84,7 +84,7 @@ func (ed Editor) publish(ctx context.Context, o Options, out *outgoing) error {
 		done += len(batch)
 		batch, size = batch[:0], 0
 		if receipts != nil { // a dry run has none
-			o.Progress("publishing", int64(done), int64(out.total))
+			o.Progress.Report("publishing", int64(done), int64(out.total))
 		}
 	}
 	return nil
@@ -96,13 +96,9 @@ func (ed Editor) wait(ctx context.Context, o Options, receipts *await.Receipts) 
 		ctx, cancel = context.WithTimeoutCause(ctx, ed.Timeout, fmt.Errorf("gave up after --timeout %s", ed.Timeout))
 		defer cancel()
 	}
-	wasAlive := true
-	receipts.Progress = func(done, total int64, alive bool) {
-		if !alive && wasAlive {
-			o.Say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, ed.Keyspace.Name)
-		}
-		wasAlive = alive
-		o.Progress("projecting", done, total)
+	receipts.Progress = o.Progress
+	receipts.OnNoProjector = func() {
+		o.Say(`Waiting, but no projector is running on keyspace %q; start "projector run".`, ed.Keyspace.Name)
 	}
 	return receipts.Wait(ctx, ed.Readers)
 }

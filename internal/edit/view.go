@@ -61,15 +61,11 @@ func (ed Editor) view(ctx context.Context, wanted *idSet, everyVessel bool) (*vi
 	if err != nil {
 		return nil, err
 	}
-	ranges := make([]topic.Range, len(partitions))
-	for i, p := range partitions {
-		ranges[i] = topic.Range{Partition: i, From: p.Position, Until: p.End}
-	}
 	v := &view{
 		editor: ed, partitions: partitions, wanted: wanted, ahead: map[uuid.UUID]string{}, reach: map[int]int64{},
 		hides: map[uuid.UUID]hides{}, hidesRead: map[topic.Range]bool{},
 	}
-	return v, v.scan(ctx, ranges, everyVessel, func(r ingest.Judged) {
+	return v, v.scan(ctx, store.Ranges(partitions, store.Partition.Waiting), everyVessel, func(r ingest.Judged) {
 		v.ahead[r.Vessel] = string(decode(v.ahead[r.Vessel]).Merge(r.Facts).Encode())
 		if wanted.has(r.Vessel) {
 			v.reach[r.Record.Partition] = r.Record.Offset + 1
@@ -133,26 +129,22 @@ func (v *view) each(ctx context.Context, visit func(projection.Vessel) bool) err
 	if v.offline() {
 		return nil
 	}
-	visitFacts := func(id ID, f projection.Facts) error {
-		if vessel, exists := f.Vessel(id.UUID); exists && !visit(vessel) {
-			return errEnough
+	for j, err := range v.editor.Keyspace.Journal.Scan(ctx) {
+		if vessel, exists := j.Merged().Vessel(j.ID); err != nil || exists && v.ahead[j.ID] == "" && !visit(vessel) {
+			return err
 		}
-		return nil
 	}
 	// A vessel with events that are not projected yet may have no journal row, so a scan would miss it.
 	ahead := make([]ID, 0, len(v.ahead))
 	for id := range v.ahead {
 		ahead = append(ahead, ID{UUID: id})
 	}
-	err := v.editor.Keyspace.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
-		if v.ahead[id] != "" {
-			return nil
+	err := v.read(ctx, ahead, func(id ID, f projection.Facts) error {
+		if vessel, exists := f.Vessel(id.UUID); exists && !visit(vessel) {
+			return errEnough
 		}
-		return visitFacts(ID{UUID: id}, j.Merged())
+		return nil
 	})
-	if err == nil {
-		err = v.read(ctx, ahead, visitFacts)
-	}
 	if errors.Is(err, errEnough) {
 		return nil
 	}

@@ -69,6 +69,19 @@ func Backoff(most time.Duration) backoff.BackOff {
 		backoff.WithMultiplier(2), backoff.WithMaxInterval(most), backoff.WithMaxElapsedTime(0))
 }
 
+// Poll calls check until it reports true or fails, and pauses between calls. If ctx
+// ends first, the error says what was being waited for.
+func Poll(ctx context.Context, what string, pause time.Duration, check func() (bool, error)) error {
+	for {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return fmt.Errorf("waiting for %s: %w", what, err)
+		}
+	}
+}
+
 // Sleep waits for d, or returns the reason that ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -36,9 +38,8 @@ type Scan struct {
 	// A dead letter counts as its Subject's, which may be the zero UUID, and as that of each event in it.
 	Wanted func(uuid.UUID) bool
 	// Only, if set, limits it to one vessel, and spares decoding most other records.
-	Only uuid.UUID
-	// Progress, if set, is told how many offsets have been read.
-	Progress func(done, total int64)
+	Only     uuid.UUID
+	Progress progress.Func
 }
 
 // Judged is a record and the verdict on it, for one vessel. A refused record comes
@@ -63,7 +64,8 @@ const (
 // have missed a wanted event.
 func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged) error) error {
 	ranges = slices.DeleteFunc(slices.Clone(ranges), func(r topic.Range) bool { return r.From.Next >= r.Until })
-	var done, total int64
+	var done atomic.Int64
+	var total int64
 	for _, r := range ranges {
 		total += r.Until - r.From.Next
 	}
@@ -80,14 +82,8 @@ func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged
 		for len(records) > 0 && records[len(records)-1].Offset >= left.Until {
 			records = records[:len(records)-1]
 		}
-		if err := s.judgeAll(ctx, records, visitAlone); err != nil || s.Progress == nil {
-			return err
-		}
-		turn <- struct{}{}
-		defer func() { <-turn }()
-		done += min(f.Next, left.Until) - left.From.Next
-		s.Progress(done, total)
-		return nil
+		s.Progress.Report("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
+		return s.judgeAll(ctx, records, visitAlone)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -58,7 +59,14 @@ func TestAScanFindsAVesselHoweverItIsNamed(t *testing.T) {
 	only, wanted := s, s
 	only.Only, wanted.Wanted = id, func(v uuid.UUID) bool { return v == id }
 	var progress string
-	s.Progress = func(done, total int64) { progress = fmt.Sprint(done, total) }
+	var mu sync.Mutex
+	var most int64
+	s.Progress = func(_ string, done, total int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		most = max(most, done)
+		progress = fmt.Sprint(most, total)
+	}
 
 	for name, c := range map[string]struct {
 		scan ingest.Scan

@@ -72,15 +72,14 @@ func findSuspects(ctx context.Context, old, successor store.Journal) (map[uuid.U
 		clear(page)
 		return err
 	}
-	err := old.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
-		page[id] = j.State.OfEarlierTopic() // so that successor's own copy of an event stands
-		if len(page) < comparedAtOnce {
-			return nil
+	for j, err := range old.Scan(ctx) {
+		page[j.ID] = j.State.OfEarlierTopic() // so that successor's own copy of an event stands
+		if err == nil && len(page) == comparedAtOnce {
+			err = flush()
 		}
-		return flush()
-	})
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	return suspects, flush()
 }

@@ -13,23 +13,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Progress is told, concurrently, how far a stage is. A total of 0 is unknown.
-type Progress func(stage string, done, total int64)
-
-func (p Progress) report(stage string, done, total int64) {
-	if p != nil {
-		p(stage, done, total)
-	}
-}
-
 // MigrateOptions is a migration, and who is told of it. The functions may be nil.
 type MigrateOptions struct {
 	store.Migration
-	Progress Progress
+	Progress progress.Func
 	// Hid is called with each vessel that an upgrade takes out of sight, as it was.
 	Hid func(projection.Vessel)
 }
@@ -89,7 +81,7 @@ func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	var u store.Upgrade
 	err := checkNoRegistryNeeded(ctx, k, config)
 	if err == nil {
-		u, err = migrator.BeginUpgrade(ctx, k.Name, o.Progress.report)
+		u, err = migrator.BeginUpgrade(ctx, k.Name, o.Progress)
 	}
 	if err != nil {
 		return fmt.Errorf("keyspace %q is not upgraded, and this attempt has stopped no projector: %w", k.Name, err)
@@ -103,8 +95,7 @@ func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 		u.ShutOut,
 		func(ctx context.Context) error {
 			// Until they stop, they can store dead letters that the next steps must see.
-			_, err := awaitSilence(ctx, k, stopWithin)
-			return err
+			return awaitSilence(ctx, k, stopWithin)
 		},
 		u.Convert,
 		func(ctx context.Context) error { return pipeline.Rejudge(ctx, config, hid) },
@@ -123,30 +114,31 @@ func checkNoRegistryNeeded(ctx context.Context, k *store.Keyspace, config pipeli
 	if config.Registry != nil {
 		return nil
 	}
-	return k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) error {
-		for _, d := range page {
-			// If the value itself was refused, the old projectors could not read it either.
-			if d.Dismissed || strings.HasPrefix(d.Reason, "value:") {
-				continue
-			}
-			v, err := ingest.Judge(ctx, &d.Record, ingest.Options{})
-			if err != nil {
-				return err
-			}
-			if !v.NeedsSchema || v.Applies() {
-				continue
-			}
-			shown, err := k.Rows.Vessels(ctx, []uuid.UUID{d.Subject})
-			if err != nil {
-				return err
-			}
-			if shown[d.Subject].Visibility == events.AllCenters {
-				return fault.Mark(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
-					"(with no registry, hide that or dismiss the dead letter by the earlier release)", d.Offset, d.Partition, d.Subject)
-			}
+	for d, err := range k.DeadLetters.Scan(ctx) {
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		// If the value itself was refused, the old projectors could not read it either.
+		if d.Dismissed || strings.HasPrefix(d.Reason, "value:") {
+			continue
+		}
+		v, err := ingest.Judge(ctx, &d.Record, ingest.Options{})
+		if err != nil {
+			return err
+		}
+		if !v.NeedsSchema || v.Applies() {
+			continue
+		}
+		shown, err := k.Rows.Vessels(ctx, []uuid.UUID{d.Subject})
+		if err != nil {
+			return err
+		}
+		if shown[d.Subject].Visibility == events.AllCenters {
+			return fault.Mark(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
+				"(with no registry, hide that or dismiss the dead letter by the earlier release)", d.Offset, d.Partition, d.Subject)
+		}
+	}
+	return nil
 }
 
 // ttlNoticed is how long a projector may go on with the old departure TTL.

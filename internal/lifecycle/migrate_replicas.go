@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -13,8 +14,8 @@ import (
 //
 // It adds one replica at a time, because new ones start empty and two of them
 // could be a quorum. Each step goes by what is stored, so a second run resumes the first.
-func replicate(ctx context.Context, migrator store.Migrator, keyspace string, target int, progress Progress) (changed bool, err error) {
-	replicator, err := migrator.OpenReplicator(ctx, keyspace, progress.report)
+func replicate(ctx context.Context, migrator store.Migrator, keyspace string, target int, report progress.Func) (changed bool, err error) {
+	replicator, err := migrator.OpenReplicator(ctx, keyspace, report)
 	if err != nil {
 		return false, err
 	}

@@ -14,43 +14,37 @@ import (
 // silence is longer than two heartbeats, and than readers take to follow a switch.
 const silence = max(2*store.Heartbeat, store.FollowWithin)
 
-// awaitSilence returns k's checkpoints once nobody has stored one for a while. It
+// awaitSilence waits until nobody has stored a checkpoint of k for a while. It
 // fails if somebody still does after patience.
-func awaitSilence(ctx context.Context, k *store.Keyspace, patience time.Duration) (map[int]store.Checkpoint, error) {
-	last, err := loadCheckpoints(ctx, k)
-	if err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	for heard := began; time.Since(heard) <= silence; {
-		if err := fault.Sleep(ctx, store.Heartbeat/4); err != nil {
-			return nil, err
-		}
-		now, err := loadCheckpoints(ctx, k)
-		if err != nil {
-			return nil, err
-		}
-		if maps.EqualFunc(now, last, func(a, b store.Checkpoint) bool { return a.Stamp == b.Stamp }) {
-			continue
-		}
-		if time.Since(began) > patience {
-			return nil, fmt.Errorf("a projector is still running on keyspace %q; stop it first", k.Name)
-		}
-		last, heard = now, time.Now()
-	}
-	return last, nil
+func awaitSilence(ctx context.Context, k *store.Keyspace, patience time.Duration) error {
+	return awaitStopped(ctx, k, patience, func(store.Checkpoint) bool { return false })
 }
 
 // awaitNoProjector fails at the first heartbeat. A projector may skip some during
 // a rebalance, so it also waits until the last one is too old to be alive.
 func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
-	for {
-		checkpoints, err := awaitSilence(ctx, k, 0)
-		alive := func(c store.Checkpoint) bool { return c.Alive(k.Now()) }
-		if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(checkpoints)), alive) {
-			return err
-		}
+	return awaitStopped(ctx, k, 0, func(c store.Checkpoint) bool { return c.Alive(k.Now()) })
+}
+
+func awaitStopped(ctx context.Context, k *store.Keyspace, patience time.Duration, alive func(store.Checkpoint) bool) error {
+	last, err := loadCheckpoints(ctx, k)
+	if err != nil {
+		return err
 	}
+	began, heard := time.Now(), time.Now()
+	return fault.Poll(ctx, "the projectors to stop", store.Heartbeat/4, func() (bool, error) {
+		now, err := loadCheckpoints(ctx, k)
+		switch {
+		case err != nil:
+			return false, err
+		case maps.EqualFunc(now, last, func(a, b store.Checkpoint) bool { return a.Stamp == b.Stamp }):
+			return time.Since(heard) > silence && !slices.ContainsFunc(slices.Collect(maps.Values(now)), alive), nil
+		case time.Since(began) >= patience:
+			return false, fmt.Errorf("a projector is still running on keyspace %q; stop it first", k.Name)
+		}
+		last, heard = now, time.Now()
+		return false, nil
+	})
 }
 
 // loadCheckpoints reads the topic's name anew, as a first projector may just have stored it.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 )
@@ -23,7 +24,7 @@ type RebuildOptions struct {
 	// NewTopic says that the present keyspace projected another topic.
 	NewTopic   bool
 	VerifyRate int // rows a second; 0 for no limit
-	Progress   Progress
+	Progress   progress.Func
 	// Replayed, if set, is called between the replay and the verification.
 	Replayed func()
 }
@@ -55,7 +56,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	config.Keyspace = migrated.Name
 	done.Replayed, err = pipeline.Replay(ctx, config, pipeline.ReplayOptions{
 		From: present.Name, NewTopic: o.NewTopic, NoFollow: true, // the caller has chosen present
-		Progress: func(done, total int64) { o.Progress.report("replaying", done, total) },
+		Progress: o.Progress,
 	})
 	if err != nil {
 		return done, err
@@ -69,7 +70,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	// Repair mends what the present journal lacked of the topic. No reader is there yet to see it.
 	done.Verified, err = verify.Run(ctx, verify.Options{
 		Keyspace: done.Keyspace, Topic: config.Topic, Registry: config.Registry, Repair: pipeline.Repairer(config),
-		Rate: o.VerifyRate, Report: func(verify.Drift) error { return nil }, Progress: o.Progress.report,
+		Rate: o.VerifyRate, Report: func(verify.Drift) error { return nil }, Progress: o.Progress,
 	})
 	switch found := done.Verified; {
 	case err != nil:

@@ -20,19 +20,15 @@ func Stuck(ctx context.Context, k *store.Keyspace, partitions []store.Partition)
 	stuck := slices.DeleteFunc(slices.Clone(partitions), func(p store.Partition) bool {
 		return p.Lag() == 0 || !p.Alive(k.Now()) || k.Now().Sub(p.Current(k.Now())) < staleAfter
 	})
-	behind := len(stuck)
-	for began := time.Now(); len(stuck) > 0 && time.Since(began) < stuckAfter; {
-		if err := fault.Sleep(ctx, store.Heartbeat/10); err != nil {
-			return nil, err
-		}
+	lastMoved := time.Now()
+	err := fault.Poll(ctx, "the projectors to move", store.Heartbeat/10, func() (bool, error) {
 		checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)
-		if err != nil {
-			return nil, err
-		}
+		behind := len(stuck)
 		stuck = slices.DeleteFunc(stuck, func(p store.Partition) bool { return checkpoints[p.Partition].Next != p.Next })
 		if len(stuck) < behind {
-			began, behind = time.Now(), len(stuck)
+			lastMoved = time.Now()
 		}
-	}
-	return stuck, nil
+		return len(stuck) == 0 || time.Since(lastMoved) >= stuckAfter, err
+	})
+	return stuck, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -27,7 +28,7 @@ var ErrOldTopicInUse = errors.New("still gets events")
 type SwitchOptions struct {
 	// Force switches without comparing the target with the old tables.
 	Force    bool
-	Progress Progress
+	Progress progress.Func
 	// OtherTopic, if set, opens the old tables' topic when that is not the target's.
 	OtherTopic func(name string) (topic.Log, error)
 }

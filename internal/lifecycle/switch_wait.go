@@ -15,7 +15,7 @@ const (
 	startingFor = 8 * time.Second
 	// maxBehind is how far behind the topic a switch can leave its readers.
 	maxBehind = 5 * time.Second
-	pollEvery = 25 * time.Millisecond
+	pollEvery = 100 * time.Millisecond
 )
 
 // catchUp returns once the target is at most maxBehind behind the topic.
@@ -35,13 +35,14 @@ func (s *switcher) awaitProjector(ctx context.Context) error {
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	for {
+	what := fmt.Sprintf("a live projector to bring keyspace %q up to date", target.Name)
+	return fault.Poll(ctx, what, pollEvery, func() (bool, error) {
 		checkpoints, err := target.Checkpoints.Load(ctx, s.log.Name())
 		if err != nil {
-			return err
+			return false, err
 		}
 		var left, total int64
-		// A heartbeat must be seen to arrive: a fresh one may be a dead projector's last.
+		// A heartbeat must be seen to arrive, because a fresh one may be a dead projector's last.
 		beating, alive := true, true
 		for _, goal := range goals {
 			cp := checkpoints[goal.Partition]
@@ -52,13 +53,12 @@ func (s *switcher) awaitProjector(ctx context.Context) error {
 		case beating && left == 0:
 			s.caughtUp = began
 			target.Topic = s.log.Name() // its first projector may have claimed it only now
-			return target.CheckUnchanged(ctx)
+			return true, target.CheckUnchanged(ctx)
 		case !alive && time.Since(began) > startingFor:
-			return fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; start "projector run" on it first`, target.Name)
+			return false, fmt.Errorf(`no live projector keeps keyspace %q up to date, so its readers would fall behind; `+
+				`start "projector run" on it first`, target.Name)
 		}
-		s.Progress.report("waiting for "+target.Name, max(0, total-left), total)
-		if err := fault.Sleep(ctx, 4*pollEvery); err != nil {
-			return fmt.Errorf("keyspace %q is %d offsets behind or has no live projector: %w", target.Name, left, err)
-		}
-	}
+		s.Progress.Report("waiting for "+target.Name, max(0, total-left), total)
+		return false, nil
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"sync"
 	"time"
@@ -162,6 +163,22 @@ func (k *keyspace) send(ctx context.Context, r Request, parts ...func(*tables)) 
 
 func (k *keyspace) read(ctx context.Context, name string, do func(*tables)) error {
 	return k.send(ctx, Request{Name: name}, do)
+}
+
+// scan yields what one read returns.
+func scan[T any](ctx context.Context, k *keyspace, name string, read func(*tables) []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var all []T
+		err := k.read(ctx, name, func(t *tables) { all = read(t) })
+		if err != nil {
+			all = make([]T, 1)
+		}
+		for _, row := range all {
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
 }
 
 // write makes a mutation of each item.

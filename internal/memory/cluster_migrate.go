@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -44,7 +45,7 @@ func (c *Cluster) SetWriteFormat(name string, format int) {
 }
 
 // BeginUpgrade implements [store.Migrator].
-func (c *Client) BeginUpgrade(ctx context.Context, name string, _ func(string, int64, int64)) (store.Upgrade, error) {
+func (c *Client) BeginUpgrade(ctx context.Context, name string, _ progress.Func) (store.Upgrade, error) {
 	return upgrade{&keyspace{Client: c, name: name}}, context.Cause(ctx)
 }
 
@@ -68,7 +69,7 @@ func (k upgrade) Finish(ctx context.Context) error {
 }
 
 // OpenReplicator implements [store.Migrator].
-func (c *Client) OpenReplicator(ctx context.Context, name string, _ func(string, int64, int64)) (store.Replicator, error) {
+func (c *Client) OpenReplicator(ctx context.Context, name string, _ progress.Func) (store.Replicator, error) {
 	return replicator{&keyspace{Client: c, name: name}}, context.Cause(ctx)
 }
 

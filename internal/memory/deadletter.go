@@ -2,6 +2,8 @@ package memory
 
 import (
 	"context"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/google/uuid"
@@ -57,10 +59,8 @@ func (k deadLetters) CountOpen(ctx context.Context) (int, error) {
 	return len(open), err
 }
 
-func (k deadLetters) Scan(ctx context.Context, visit func([]store.DeadLetter) error) error {
-	all, err := k.where(ctx, func(store.DeadLetter) bool { return true })
-	if err != nil {
-		return err
-	}
-	return visit(all)
+func (k deadLetters) Scan(ctx context.Context) iter.Seq2[store.DeadLetter, error] {
+	return scan(ctx, k.keyspace, "DeadLetters.Read", func(t *tables) []store.DeadLetter {
+		return slices.SortedFunc(maps.Values(t.deadLetters), store.DeadLetter.Compare)
+	})
 }

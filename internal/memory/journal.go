@@ -2,11 +2,13 @@ package memory
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -49,15 +51,11 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
-func (k journal) Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error {
-	var all map[uuid.UUID]projection.Journal
-	if err := k.read(ctx, "Journal.Scan", func(t *tables) { all = maps.Clone(t.journal) }); err != nil {
-		return err
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(all), projection.CompareUUIDs) {
-		if err := visit(id, all[id]); err != nil {
-			return err
+func (k journal) Scan(ctx context.Context) iter.Seq2[store.JournalRow, error] {
+	return scan(ctx, k.keyspace, "Journal.Scan", func(t *tables) (all []store.JournalRow) {
+		for _, id := range slices.SortedFunc(maps.Keys(t.journal), projection.CompareUUIDs) {
+			all = append(all, store.JournalRow{ID: id, Journal: t.journal[id]})
 		}
-	}
-	return nil
+		return all
+	})
 }

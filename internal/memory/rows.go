@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -124,25 +125,17 @@ func (k rows) Vessels(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
-func (k rows) Scan(ctx context.Context, table projection.Table, visit func([]store.Row) error) error {
-	var all []store.Row
-	err := k.read(ctx, "Rows.Scan", func(t *tables) {
+func (k rows) Scan(ctx context.Context, table projection.Table) iter.Seq2[[]store.Row, error] {
+	return scan(ctx, k.keyspace, "Rows.Scan", func(t *tables) [][]store.Row {
+		var all []store.Row
 		for key, r := range t.rows {
-			if key.Table != table {
-				continue
-			}
-			if live, ok := r.live(key); ok {
+			if live, ok := r.live(key); ok && key.Table == table {
 				live.Written = 0
 				all = append(all, live)
 			}
 		}
+		return slices.Collect(slices.Chunk(all, store.PageRows))
 	})
-	for page := range slices.Chunk(all, store.PageRows) {
-		if err == nil {
-			err = visit(page)
-		}
-	}
-	return err
 }
 
 func (k rows) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (chunk projection.Chunk, err error) {

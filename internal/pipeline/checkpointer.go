@@ -24,13 +24,13 @@ var errMoved = errors.New("a checkpoint was moved")
 type checkpointer struct {
 	keyspace *store.Keyspace
 	stored   map[int]int64 // what this owner last read or stored
-	reached  map[int]progress
+	reached  map[int]reach
 	entries  []store.Entry // of the change log, from stored to reached
 }
 
 // written is what the rounds have done since the checkpointer last heard.
 type written struct {
-	reached map[int]progress
+	reached map[int]reach
 	entries []store.Entry
 }
 

@@ -201,5 +201,5 @@ func (c *collector) advance(f *topic.Fetch, recorded int64) {
 	if p.next >= f.High {
 		p.currentAt = f.AsOf
 	}
-	c.round.reached[f.Partition] = progress{f.Position, p.currentAt, max(recorded, c.round.reached[f.Partition].recorded)}
+	c.round.reached[f.Partition] = reach{f.Position, p.currentAt, max(recorded, c.round.reached[f.Partition].recorded)}
 }

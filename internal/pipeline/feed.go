@@ -3,12 +3,9 @@ package pipeline
 import (
 	"context"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // feed sends all of the past to the collector: the keyspaces', then the topic's.
@@ -33,50 +30,60 @@ func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *stor
 	if k == r.source && r.NewTopic {
 		era = 1
 	}
-	feed := func(v ingest.Verdict, era int) error {
-		for range era {
-			v.Facts = v.Facts.OfEarlierTopic()
-		}
-		r.total.Add(1)
-		r.fed.Add(1)
-		return send(ctx, batches, batch{verdicts: []ingest.Verdict{v}, stored: true})
-	}
-	err := k.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
+	for j, err := range k.Journal.Scan(ctx) {
 		stored := j.Merged()
+		facts := stored.Normalize()
 		// Earlier releases let a reveal win a tie with a hide.
 		tied := stored.Hidden.Set() && stored.Hidden.Time == stored.Revealed.Time
-		if facts := stored.Normalize(); facts != stored || len(j.Pending) > 0 || tied || !r.mode.upgrade {
-			return feed(ingest.Verdict{Vessel: id, Facts: facts}, era)
+		if err == nil && (facts != stored || len(j.Pending) > 0 || tied || !r.mode.upgrade) {
+			err = r.feedStored(ctx, batches, era, ingest.Verdict{Vessel: j.ID, Facts: facts})
 		}
-		return nil
-	})
+		if err != nil {
+			return err
+		}
+	}
+	for stored, err := range k.DeadLetters.Scan(ctx) {
+		stored.Era += era
+		if err == nil {
+			err = r.feedDeadLetter(ctx, batches, k, stored)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// feedDeadLetter judges a stored record again, which works even if the topic no longer has it.
+func (r *replay) feedDeadLetter(ctx context.Context, batches chan<- batch, k *store.Keyspace, stored store.DeadLetter) error {
+	v, err := ingest.Judge(ctx, &stored.Record, ingest.Options{Registry: r.Registry})
 	if err != nil {
 		return err
 	}
-	// A dead letter keeps its record, so this release can judge it again even
-	// if the topic no longer has it.
-	return k.DeadLetters.Scan(ctx, func(page []store.DeadLetter) (err error) {
-		for i := 0; i < len(page) && err == nil; i++ {
-			stored := page[i]
-			stored.Era += era
-			var v ingest.Verdict
-			v, err = ingest.Judge(ctx, &stored.Record, ingest.Options{Registry: r.Registry})
-			if err != nil {
-				return err
-			}
-			if v.DeadLetter == nil && k == r.target {
-				r.understood = append(r.understood, stored.ID())
-			}
-			if v.DeadLetter != nil && k == r.source {
-				err = feed(ingest.Verdict{DeadLetter: &stored}, 0)
-			}
-			if v.Applies() && err == nil {
-				err = feed(ingest.Verdict{Vessel: v.Vessel, Facts: v.Facts}, stored.Era)
-			}
-			for j := 0; j < len(v.OtherHides) && err == nil; j++ {
-				err = feed(ingest.Verdict{Vessel: v.OtherHides[j].Vessel, Facts: v.OtherHides[j].Facts}, stored.Era)
-			}
+	var verdicts []ingest.Verdict
+	switch {
+	case v.DeadLetter == nil && k == r.target:
+		r.understood = append(r.understood, stored.ID())
+	case v.DeadLetter != nil && k == r.source:
+		verdicts = append(verdicts, ingest.Verdict{DeadLetter: &stored})
+	}
+	if v.Applies() {
+		verdicts = append(verdicts, ingest.Verdict{Vessel: v.Vessel, Facts: v.Facts})
+	}
+	for _, hide := range v.OtherHides {
+		verdicts = append(verdicts, ingest.Verdict{Vessel: hide.Vessel, Facts: hide.Facts})
+	}
+	return r.feedStored(ctx, batches, stored.Era, verdicts...)
+}
+
+// feedStored sends what a keyspace holds of the topic that it had era topics ago.
+func (r *replay) feedStored(ctx context.Context, batches chan<- batch, era int, verdicts ...ingest.Verdict) error {
+	for i := range verdicts {
+		for range era {
+			verdicts[i].Facts = verdicts[i].Facts.OfEarlierTopic()
 		}
-		return err
-	})
+	}
+	r.total.Add(int64(len(verdicts)))
+	r.fed.Add(int64(len(verdicts)))
+	return send(ctx, batches, batch{verdicts: verdicts, stored: true})
 }

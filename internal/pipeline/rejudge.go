@@ -27,16 +27,18 @@ func Rejudge(ctx context.Context, config Config, hid func(projection.Vessel)) er
 			return permanentIf(err, store.ErrNoKeyspace, store.ErrUnfilled)
 		}
 		r.beforeRound = func(ctx context.Context, round *round) error {
-			shown, err := readVessels(ctx, r.target.Rows, slices.Collect(maps.Keys(round.vessels)))
-			maps.Copy(shown, before) // an earlier round or attempt saw them sooner
-			before = shown
+			shown, err := r.target.Rows.Vessels(ctx, slices.Collect(maps.Keys(round.vessels)))
+			if err == nil {
+				maps.Copy(shown, before) // an earlier round or attempt saw them sooner
+				before = shown
+			}
 			return err
 		}
 		if _, err := r.rewrite(ctx); err != nil {
 			return err
 		}
 		ids := slices.SortedFunc(maps.Keys(before), projection.CompareUUIDs)
-		after, err := readVessels(ctx, r.target.Rows, ids)
+		after, err := r.target.Rows.Vessels(ctx, ids)
 		if err != nil {
 			return err
 		}
@@ -47,16 +49,4 @@ func Rejudge(ctx context.Context, config Config, hid func(projection.Vessel)) er
 		}
 		return nil
 	})
-}
-
-func readVessels(ctx context.Context, rows store.Rows, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
-	all := map[uuid.UUID]projection.Vessel{}
-	for some := range slices.Chunk(ids, store.MaxKeys) {
-		found, err := rows.Vessels(ctx, some)
-		if err != nil {
-			return all, err
-		}
-		maps.Copy(all, found)
-	}
-	return all, nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -38,8 +39,7 @@ type ReplayOptions struct {
 	NewTopic bool
 	// NoFollow takes From as it is, although its readers were switched elsewhere.
 	NoFollow bool
-	// Progress is called, concurrently, with a count of offsets and journal rows.
-	Progress func(done, total int64)
+	Progress progress.Func
 }
 
 // Replayed is what a replay did.
@@ -211,8 +211,8 @@ func (r *replay) checkSourceKept(ctx context.Context) error {
 }
 
 // rewrite runs the stages, and returns how far they took each partition.
-func (r *replay) rewrite(ctx context.Context) (map[int]progress, error) {
-	reached := map[int]progress{}
+func (r *replay) rewrite(ctx context.Context) (map[int]reach, error) {
+	reached := map[int]reach{}
 	batches, rounds := make(chan batch, 8), make(chan *round)
 	stages, working := errgroup.WithContext(ctx)
 	stages.Go(func() error {
@@ -265,12 +265,10 @@ func (r *replay) rewriteRound(ctx context.Context, round *round) error {
 
 // report counts reading as a tenth of the work, and writing as the rest.
 func (r *replay) report() {
-	if r.Progress != nil {
-		r.Progress((r.fed.Load()+9*r.written.Load())/10, r.total.Load())
-	}
+	r.Progress.Report("replaying", (r.fed.Load()+9*r.written.Load())/10, r.total.Load())
 }
 
-func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]progress) error {
+func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]reach) error {
 	k := r.target
 	if err := k.CheckUnchanged(ctx); err != nil {
 		return err

@@ -20,8 +20,8 @@ import (
 type round struct {
 	vessels     map[uuid.UUID]*waiting
 	deadLetters []store.DeadLetter
-	reached     map[int]progress // by partition
-	bytes       int              // roughly, in memory
+	reached     map[int]reach // by partition
+	bytes       int           // roughly, in memory
 	// By partition: the vessels with events there, and whether some are past what it has reached.
 	changed  map[int][]*waiting
 	midFetch map[int]bool
@@ -38,15 +38,15 @@ type vesselIn struct {
 	partition int
 }
 
-// progress is how far a round takes a partition.
-type progress struct {
+// reach is how far a round takes a partition.
+type reach struct {
 	topic.Position
 	currentAt time.Time // by this process's clock
 	recorded  int64     // the greatest timestamp of the records read, in milliseconds
 }
 
 // advance takes each partition to where a later round has it.
-func advance(reached, later map[int]progress) {
+func advance(reached, later map[int]reach) {
 	for partition, to := range later {
 		to.recorded = max(to.recorded, reached[partition].recorded)
 		reached[partition] = to
@@ -55,7 +55,7 @@ func advance(reached, later map[int]progress) {
 
 func newRound() *round {
 	return &round{
-		vessels: map[uuid.UUID]*waiting{}, reached: map[int]progress{}, warnings: map[warning]bool{},
+		vessels: map[uuid.UUID]*waiting{}, reached: map[int]reach{}, warnings: map[warning]bool{},
 		changed: map[int][]*waiting{}, midFetch: map[int]bool{}, elsewhere: map[vesselIn]bool{},
 	}
 }

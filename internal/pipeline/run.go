@@ -185,13 +185,13 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 	}
 
 	collector := &collector{limit: runRoundBytes, partitions: map[int]*partition{}}
-	checkpointer := &checkpointer{keyspace: k, stored: map[int]int64{}, reached: map[int]progress{}}
+	checkpointer := &checkpointer{keyspace: k, stored: map[int]int64{}, reached: map[int]reach{}}
 	maker := &entryMaker{logged: map[int]int64{}, carried: map[int][]store.Change{}}
 	for id := range positions {
 		maker.logged[id] = checkpoints[id].Next
 		collector.partitions[id] = new(partition)
 		checkpointer.stored[id] = checkpoints[id].Next
-		checkpointer.reached[id] = progress{Position: checkpoints[id].Position}
+		checkpointer.reached[id] = reach{Position: checkpoints[id].Position}
 	}
 	batches, rounds, finished := make(chan batch, 8), make(chan *round), make(chan written, 1)
 	stages, working := errgroup.WithContext(ctx)

@@ -92,8 +92,8 @@ func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round
 }
 
 // report adds a round to any that the checkpointer has not taken yet.
-func report(finished chan written, reached map[int]progress, entries []store.Entry) {
-	all := written{reached: map[int]progress{}}
+func report(finished chan written, reached map[int]reach, entries []store.Entry) {
+	all := written{reached: map[int]reach{}}
 	select {
 	case all = <-finished:
 	default:

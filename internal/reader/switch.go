@@ -35,7 +35,7 @@ func (o *opened) awaitCaughtUp(ctx context.Context, cluster store.Opener, named 
 	}
 	var goal map[int]store.Checkpoint
 	began := time.Now()
-	return poll(ctx, func() (bool, error) {
+	return fault.Poll(ctx, "a switch of keyspaces", pollEvery, func() (bool, error) {
 		checkpoints, err := loadCheckpoints(ctx, o.keyspace)
 		if err != nil || o.isCurrentSinceSwitch(checkpoints) {
 			return true, err
@@ -103,20 +103,9 @@ func (o *opened) awaitOtherReaders(ctx context.Context, cluster store.Opener) er
 	if err != nil {
 		return err
 	}
-	return poll(ctx, func() (bool, error) {
+	return fault.Poll(ctx, "a switch of keyspaces", pollEvery, func() (bool, error) {
 		// If the old keyspace cannot be read, the time will still run out.
 		old, _ := o.oldCheckpoints(ctx, cluster)
 		return old != nil && store.Behind(old, goal) == 0 || allHaveMoved(), nil
 	})
-}
-
-func poll(ctx context.Context, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := fault.Sleep(ctx, pollEvery); err != nil {
-			return fmt.Errorf("waiting for a switch of keyspaces: %w", err)
-		}
-	}
 }

@@ -22,8 +22,6 @@ var ErrMoved = errors.New("readers have moved to another keyspace")
 // fetched again, as some may have been hidden.
 const KeepRowsFor = time.Second
 
-var errStopped = errors.New("the caller has stopped")
-
 // View is where one read finds its vessels: a keyspace's tables, or the replica.
 // It shows every vessel, whoever asks.
 type View struct {
@@ -94,40 +92,23 @@ func (v View) Select(ctx context.Context, sel projection.Selection, after *proje
 
 // Scan visits every vessel, in no set order, until visit returns false.
 func (v View) Scan(ctx context.Context, visit func(projection.Vessel) bool) error {
-	err := v.scan(ctx, func(vessel projection.Vessel) error {
-		if err := v.Check(ctx); err != nil {
-			return err
-		}
-		if !visit(vessel) {
-			return errStopped
-		}
-		return nil
-	})
-	if errors.Is(err, errStopped) {
-		return nil
-	}
-	return err
-}
-
-func (v View) scan(ctx context.Context, visit func(projection.Vessel) error) error {
 	if v.InMemory() {
 		for vessel := range v.fleet.All() {
-			if err := visit(vessel); err != nil {
+			if err := v.Check(ctx); err != nil || !visit(vessel) {
 				return err
 			}
 		}
 		return nil
 	}
-	err := v.keyspace.Rows.Scan(ctx, projection.ByUUID, func(page []store.Row) error {
+	for page, err := range v.keyspace.Rows.Scan(ctx, projection.ByUUID) {
+		if err != nil {
+			return err
+		}
 		for i := range page {
-			if err := visit(page[i].Vessel); err != nil {
+			if err := v.Check(ctx); err != nil || !visit(page[i].Vessel) {
 				return err
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	return v.checkFetched(ctx)
 }

@@ -1,15 +1,14 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -22,8 +21,6 @@ const (
 	smallCatchUp = 1000
 	// Reading a vessel by its key costs about this many times as much as in a load.
 	catchUpCost = 4
-	// requestsAtOnce is how many reads of rows a catch-up has in flight.
-	requestsAtOnce = 8
 	// Once the fleet is found too large, reads fail for this long without another try.
 	refuseFor = time.Minute
 )
@@ -103,57 +100,33 @@ func (r *Replica) catchUp(ctx context.Context, k *store.Keyspace, old *State, he
 	if err != nil || len(changed) == 0 {
 		return position, err
 	}
-	put, gone, err := readVessels(ctx, k.Rows, slices.Collect(maps.Keys(changed)))
+	put, err := k.Rows.Vessels(ctx, slices.Collect(maps.Keys(changed)))
 	if err != nil {
 		return position, err
 	}
 	if err := r.checkRead(ctx, k, head); err != nil {
 		return position, err
 	}
-	old.Fleet.Apply(put, gone)
-	return position, r.checkSize(k, old.Fleet.Len())
-}
-
-func readVessels(ctx context.Context, rows store.Rows, ids []uuid.UUID) (found []projection.Vessel, gone []uuid.UUID, err error) {
-	var mu sync.Mutex
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(requestsAtOnce)
-	for some := range slices.Chunk(ids, store.MaxKeys) {
-		readers.Go(func() error {
-			vessels, err := rows.Vessels(ctx, some)
-			if err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			for _, id := range some {
-				if v, ok := vessels[id]; ok {
-					found = append(found, v)
-				} else {
-					gone = append(gone, id)
-				}
-			}
-			return nil
-		})
+	for id := range put {
+		delete(changed, id)
 	}
-	err = readers.Wait()
-	return found, gone, err
+	old.Fleet.Apply(slices.Collect(maps.Values(put)), slices.Collect(maps.Keys(changed)))
+	return position, r.checkSize(k, old.Fleet.Len())
 }
 
 // load fills a new fleet, so that cached reads can go on with the old one.
 func (r *Replica) load(ctx context.Context, k *store.Keyspace, head store.Head) (*Fleet, error) {
 	fleet := NewFleet(k.Layout)
 	var vessels []projection.Vessel
-	err := k.Rows.Scan(ctx, projection.ByUUID, func(page []store.Row) error {
+	for page, err := range k.Rows.Scan(ctx, projection.ByUUID) {
 		vessels = vessels[:0]
 		for i := range page {
 			vessels = append(vessels, page[i].Vessel)
 		}
 		fleet.Apply(vessels, nil)
-		return r.checkSize(k, fleet.Len())
-	})
-	if err != nil {
-		return nil, err
+		if err := cmp.Or(err, r.checkSize(k, fleet.Len())); err != nil {
+			return nil, err
+		}
 	}
 	return fleet, r.checkRead(ctx, k, head)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"iter"
 
 	"github.com/google/uuid"
 
@@ -17,7 +18,7 @@ type DeadLetters interface {
 	Get(context.Context, []RecordID) ([]DeadLetter, error)
 	// Of returns those whose subject is that vessel.
 	Of(context.Context, uuid.UUID) ([]DeadLetter, error)
-	Scan(ctx context.Context, visit func([]DeadLetter) error) error
+	Scan(context.Context) iter.Seq2[DeadLetter, error]
 	// CountOpen counts those that are not dismissed, without reading them.
 	CountOpen(context.Context) (int, error)
 	// Dismiss marks stored dead letters as dealt with.

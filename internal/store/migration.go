@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -24,9 +25,9 @@ type Migrator interface {
 	CreateKeyspace(context.Context, Migration) (k *Keyspace, created bool, err error)
 	// BeginUpgrade adds what the present write format needs. The old projectors go
 	// on working, and whatever would refuse a later step refuses this one.
-	BeginUpgrade(ctx context.Context, keyspace string, progress func(stage string, done, total int64)) (Upgrade, error)
+	BeginUpgrade(ctx context.Context, keyspace string, report progress.Func) (Upgrade, error)
 	// OpenReplicator works on a keyspace that nothing else opens for [ErrUnfilled].
-	OpenReplicator(ctx context.Context, keyspace string, progress func(stage string, done, total int64)) (Replicator, error)
+	OpenReplicator(ctx context.Context, keyspace string, report progress.Func) (Replicator, error)
 }
 
 // Upgrade is the remaining steps, in order. Once any connection is lost they

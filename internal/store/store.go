@@ -2,13 +2,15 @@
 // Package cassandra implements it on a cluster, and package memory for tests.
 //
 // Reads and writes use quorums: what one call has written, the next one reads.
-// A write that returns an error may still land, in part or later.
+// A write that returns an error may still land, in part or later. A scan yields
+// its rows in no order, and an error ends it.
 package store
 
 import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math/bits"
 	"time"
 
@@ -30,7 +32,7 @@ var (
 
 // Limits on one request.
 const (
-	// MaxKeys is the most keys that one request names, and [Rows.Vessels] takes.
+	// MaxKeys is the most keys that one request names.
 	MaxKeys = 100
 	// PageRows is the most vessels fetched. A vessel with no departure has two
 	// tombstones, and Cassandra warns above a thousand.
@@ -70,7 +72,13 @@ type Journal interface {
 	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
 	// Settle stores each plan's state and clears the entries up to its stamp, at once.
 	Settle(context.Context, []projection.Plan) error
-	Scan(ctx context.Context, visit func(uuid.UUID, projection.Journal) error) error
+	Scan(context.Context) iter.Seq2[JournalRow, error]
+}
+
+// JournalRow is one vessel's row of the journal.
+type JournalRow struct {
+	ID uuid.UUID
+	projection.Journal
 }
 
 // Rows is the five tables. Reads and scans get past any number of tombstones.
@@ -79,14 +87,14 @@ type Rows interface {
 	Write(context.Context, []projection.Plan) ([]Batch, error)
 	// WriteIndex applies plans of name rows only, with no batch log: some may land and others never.
 	WriteIndex(context.Context, []projection.Plan) error
-	// Vessels is Q2, whoever asks. It leaves out those that have no row.
+	// Vessels is Q2 for any number of vessels, whoever asks. It leaves out those that have no row.
 	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
 	// Select reads up to limit rows from after a position, or from the start if that is nil.
 	Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error)
 	// Row reads one row by its key, with its write time. An absent row has only its key and UUID.
 	Row(context.Context, uuid.UUID, projection.Key) (row Row, found bool, err error)
-	// Scan visits a whole table, a page at a time. A page is valid only during its visit.
-	Scan(ctx context.Context, t projection.Table, visit func([]Row) error) error
+	// Scan yields a whole table, a page at a time.
+	Scan(context.Context, projection.Table) iter.Seq2[[]Row, error]
 }
 
 // Batch is a logged batch that was acknowledged.

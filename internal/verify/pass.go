@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -97,14 +97,11 @@ func (v *verifier) runPass(ctx context.Context, part part) error {
 }
 
 func (p *pass) readTopic(ctx context.Context) error {
-	var ranges []topic.Range
-	for _, at := range p.partitions {
-		// Records that have expired are known from the journal alone.
-		ranges = append(ranges, topic.Range{Partition: at.Partition, From: topic.Position{Next: at.Start}, Until: at.Next})
-	}
+	// Records that have expired are known from the journal alone.
+	ranges := store.Ranges(p.partitions, store.Partition.Projected)
 	scan := ingest.Scan{
 		Log: p.Topic, Registry: p.Registry, DeadLetters: p.Keyspace.DeadLetters, Wanted: p.part.holds,
-		Progress: func(done, total int64) { p.Progress("reading the topic", done, total) },
+		Progress: p.Progress,
 	}
 	return scan.Run(ctx, ranges, func(judged []ingest.Judged) error {
 		var refused []store.DeadLetter
@@ -130,14 +127,17 @@ func (p *pass) readTopic(ctx context.Context) error {
 
 func (p *pass) readJournal(ctx context.Context) error {
 	var done int64
-	return p.Keyspace.Journal.Scan(ctx, func(id uuid.UUID, j projection.Journal) error {
-		if err := p.limiter.Wait(ctx); err != nil || !p.part.holds(id) {
+	for j, err := range p.Keyspace.Journal.Scan(ctx) {
+		if err = cmp.Or(err, p.limiter.Wait(ctx)); err == nil && p.part.holds(j.ID) {
+			done++
+			p.Progress.Report("reading the journal", done, int64(len(p.vessels)))
+			err = p.merge(j.ID, j.State.Normalize(), j.State)
+		}
+		if err != nil {
 			return err
 		}
-		done++
-		p.Progress("reading the journal", done, int64(len(p.vessels)))
-		return p.merge(id, j.State.Normalize(), j.State)
-	})
+	}
+	return nil
 }
 
 func (p *pass) readTables(ctx context.Context) error {
@@ -151,12 +151,15 @@ func (p *pass) readTables(ctx context.Context) error {
 	scanners, ctx := errgroup.WithContext(ctx)
 	for _, table := range tables(p.Keyspace.Layout) {
 		scanners.Go(func() error {
-			return p.Keyspace.Rows.Scan(ctx, table, func(rows []store.Row) error {
-				if err := p.limiter.WaitN(ctx, len(rows)); err != nil {
+			for rows, err := range p.Keyspace.Rows.Scan(ctx, table) {
+				if err = cmp.Or(err, p.limiter.WaitN(ctx, len(rows))); err == nil {
+					err = p.addRows(ctx, rows, expected)
+				}
+				if err != nil {
 					return err
 				}
-				return p.addRows(ctx, rows, expected)
-			})
+			}
+			return nil
 		})
 	}
 	return scanners.Wait()
@@ -183,7 +186,7 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 			p.vessels[id] = e
 		}
 	}
-	p.Progress("scanning the tables", p.rows, max(p.rows, expected))
+	p.Progress.Report("scanning the tables", p.rows, max(p.rows, expected))
 	if p.wrongRows < maxWrongRows {
 		return nil
 	}
@@ -235,7 +238,7 @@ func (p *pass) recheck(ctx context.Context, ids []uuid.UUID, scanned bool) error
 			return err
 		}
 		done += int64(len(chunk))
-		p.Progress("reading suspects again", done, int64(len(ids)))
+		p.Progress.Report("reading suspects again", done, int64(len(ids)))
 	}
 	clear(p.wrong)
 	p.wrongRows = 0

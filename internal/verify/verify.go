@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
+	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -33,9 +34,8 @@ type Options struct {
 	// passes, each over a part of them.
 	MaxVessels int
 	// Report receives each drift, one call at a time.
-	Report func(Drift) error
-	// Progress is called, concurrently, with a stage's name and how far it is.
-	Progress func(stage string, done, total int64)
+	Report   func(Drift) error
+	Progress progress.Func
 }
 
 // Kind is how a row is wrong.

@@ -112,10 +112,6 @@ func (k *keyspace) readFormatRow(ctx context.Context, row *formatRow) error {
 	return json.Unmarshal([]byte(text), row)
 }
 
-func (k *keyspace) CheckWriteFormat(context.Context) error {
-	return store.CheckWriteFormat(k.name, k.WriteFormat)
-}
-
 // set uses a lightweight transaction, so that no operator's clock decides
 // which of two changes is the later.
 func (k *keyspace) set(ctx context.Context, column string, value any) error {

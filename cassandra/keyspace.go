@@ -40,6 +40,15 @@ func (c *Cluster) Open(ctx context.Context, name string) (*store.Keyspace, error
 	return requester{cluster: c}.open(ctx, name)
 }
 
+// OpenReadable implements [store.Cluster].
+func (c *Cluster) OpenReadable(ctx context.Context, name string) (*store.Readable, error) {
+	k, err := c.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return k.Readable(), nil
+}
+
 // OpenWriter implements [store.Cluster].
 func (c *Cluster) OpenWriter(ctx context.Context, name string, resent func(error)) (*store.Keyspace, error) {
 	if _, err := c.connect(ctx); err != nil {
@@ -64,7 +73,7 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 
 func (k *keyspace) opened() *store.Keyspace {
 	return &store.Keyspace{
-		Name: k.name, Metadata: k.Metadata, Now: k.cluster.now,
+		Info:    store.Info{Name: k.name, Metadata: k.Metadata, Now: k.cluster.now},
 		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}
 }

@@ -101,7 +101,7 @@ func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err err
 		return err
 	}
 	if k.WriteFormat > store.WriteFormat {
-		return k.CheckWriteFormat(ctx)
+		return k.opened().CheckWriteFormat()
 	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {
 		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; `+

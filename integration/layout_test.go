@@ -25,7 +25,7 @@ var layers = []struct{ packages, forbidden string }{
 	{"query", notForReaders},
 	{"internal/reader", drivers},
 	{"internal/replica", drivers},
-	{"internal/search internal/search/slots", drivers + "|internal/store"},
+	{"internal/search", drivers + "|internal/store"},
 	{"events/publish", "aws-sdk|oauth2|otel/sdk|otel/exporters|gocql"},
 	{"cassandra", "kafka|franz"},
 	{"kafka", "gocql|projector/events"},

@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/query"
@@ -31,7 +31,7 @@ func TestAKeyspaceWithNoChangeLogHasTheFiveReads(t *testing.T) {
 	inSite(t, 1, func(t *testing.T, s *site) {
 		s.Cluster.Create("blue", 0)
 		s.project("blue")
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if strings.HasPrefix(r.Name, "Changes.") {
 				return fault.Mark(store.ErrNoKeyspace, "run migrate") // as Cassandra's adapter does
 			}

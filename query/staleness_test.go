@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -16,7 +16,7 @@ import (
 
 func TestReaderSeesTheFirstProjectorAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // so that no time passes
-		ctx, cluster := t.Context(), memory.NewCluster()
+		ctx, cluster := t.Context(), twin.NewCluster()
 		cluster.Create("vessel", 0)
 		db := reader.Wrap[query.DB](reader.New(cluster.Connect(), "vessel", true))
 		if _, err := db.Staleness(ctx); !errors.Is(err, query.ErrNeverProjected) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -250,7 +250,7 @@ func TestAnOldKeyspaceThatCannotBeReadIsNotTakenForPassed(t *testing.T) {
 			s.project("blue")
 			s.point("green")
 			time.Sleep(time.Minute)
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if r.Keyspace == "blue" && r.Name == "Checkpoints.Load" {
 					return refusal
 				}

@@ -29,7 +29,7 @@ func (db *DB) WaitFor(ctx context.Context, receipts ...events.Receipt) error {
 }
 
 // wait returns the keyspace that reflects the receipts.
-func (db *DB) wait(ctx context.Context, receipts ...events.Receipt) (*store.Keyspace, error) {
+func (db *DB) wait(ctx context.Context, receipts ...events.Receipt) (*store.Readable, error) {
 	awaited := await.Receipts{Topic: receipts[0].Topic}
 	for _, r := range receipts {
 		switch {

@@ -73,7 +73,7 @@ type Register struct {
 // testTopic is the topic that comes with the tables of package querytest.
 type testTopic interface {
 	edit.Publisher
-	Log() topic.Log
+	Log() topic.Source
 }
 
 // Open connects to Kafka. The DB must stay open for as long as the register is used.
@@ -189,7 +189,7 @@ func (r *Register) Set(ctx context.Context, id uuid.UUID, f Fields) (query.Vesse
 func (r *Register) change(ctx context.Context, id uuid.UUID, change events.Data) (_ query.Vessel, err error) {
 	ed := r.editor
 	if ed.Keyspace, err = r.db.Keyspace(ctx); err == nil {
-		err = ed.Keyspace.Catalog.CheckWriteFormat(ctx)
+		err = ed.Keyspace.CheckWriteFormat()
 	}
 	if err != nil {
 		return query.Vessel{}, err

@@ -20,7 +20,7 @@ func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
 // reportBatch reports, once each and in order, the vessels that have changed up
 // to the head. If the place is within a batch, it finishes that one instead.
-func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store.Head) error {
+func (w *watcher) reportBatch(ctx context.Context, k *store.Readable, head store.Head) error {
 	mayBeGone, end, err := w.changed(ctx, k, head)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (w *watcher) reportBatch(ctx context.Context, k *store.Keyspace, head store
 
 // changed returns the vessels yet to be reported, each with whether its events
 // could have taken it out of this watch's sight, and the head's position.
-func (w *watcher) changed(ctx context.Context, k *store.Keyspace, head store.Head) (map[uuid.UUID]bool, changelog.Position, error) {
+func (w *watcher) changed(ctx context.Context, k *store.Readable, head store.Head) (map[uuid.UUID]bool, changelog.Position, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	mayBeGone := map[uuid.UUID]bool{}
@@ -85,7 +85,7 @@ func (w *watcher) changed(ctx context.Context, k *store.Keyspace, head store.Hea
 	return mayBeGone, end, err
 }
 
-func (w *watcher) rows(ctx context.Context, k *store.Keyspace, head store.Head, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+func (w *watcher) rows(ctx context.Context, k *store.Readable, head store.Head, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	rows, err := k.Rows.Vessels(ctx, ids)

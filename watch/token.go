@@ -30,7 +30,7 @@ type place struct {
 }
 
 // enter makes the place one of that keyspace, or fails with [ErrLost].
-func (p *place) enter(k *store.Keyspace, head store.Head) error {
+func (p *place) enter(k *store.Readable, head store.Head) error {
 	switch {
 	case p.Keyspace == "":
 		p.Position = changelog.At(head)

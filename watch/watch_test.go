@@ -19,8 +19,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
@@ -36,8 +36,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // world is a topic, keyspaces and real projectors in memory, on synctest's clock.
 type world struct {
 	*testing.T
-	topic   *memory.Topic
-	cluster *memory.Cluster
+	topic   *twin.Topic
+	cluster *twin.Cluster
 	db      *query.DB
 	away    atomic.Bool            // Cassandra, from db
 	silent  atomic.Pointer[string] // the start of the names of db's requests that hang
@@ -46,11 +46,11 @@ type world struct {
 
 func inWorld(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, topic: memory.NewTopic("events", 2), cluster: memory.NewCluster()}
+		w := &world{T: t, topic: twin.NewTopic("events", 2), cluster: twin.NewCluster()}
 		w.cluster.Create("blue", 0)
 		w.cluster.Create("green", 0)
 		client := w.cluster.Connect()
-		client.Network = func(ctx context.Context, r memory.Request) error {
+		client.Network = func(ctx context.Context, r twin.Request) error {
 			for name := w.silent.Load(); name != nil && strings.HasPrefix(r.Name, *name); name = w.silent.Load() {
 				if err := fault.Sleep(ctx, 100*time.Millisecond); err != nil {
 					return err

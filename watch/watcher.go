@@ -122,7 +122,7 @@ func (w *watcher) step(ctx context.Context) error {
 	return nil
 }
 
-func (w *watcher) head(ctx context.Context) (*store.Keyspace, store.Head, error) {
+func (w *watcher) head(ctx context.Context) (*store.Readable, store.Head, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	k, err := w.currentKeyspace(ctx)
@@ -134,7 +134,7 @@ func (w *watcher) head(ctx context.Context) (*store.Keyspace, store.Head, error)
 }
 
 // currentKeyspace returns the one that readers use. It fails once each time that they move.
-func (w *watcher) currentKeyspace(ctx context.Context) (*store.Keyspace, error) {
+func (w *watcher) currentKeyspace(ctx context.Context) (*store.Readable, error) {
 	k, err := w.db.Keyspace(ctx)
 	if err != nil {
 		return nil, err

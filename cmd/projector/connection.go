@@ -142,7 +142,7 @@ func (a *app) namedTopic(ctx context.Context) (*kafka.Client, error) {
 }
 
 func (a *app) follow(ctx context.Context, named *store.Keyspace) (*store.Keyspace, error) {
-	k, err := named.Follow(ctx, a.clusterClient)
+	k, err := store.Follow(ctx, named, a.clusterClient.Open)
 	if err == nil && k != named && k.Name != a.followed {
 		a.followed = k.Name
 		a.say("Using keyspace %q, to which the readers of %q were switched; --no-follow uses %[2]q itself.", k.Name, named.Name)
@@ -180,7 +180,7 @@ func (a *app) keyspace(ctx context.Context) (*store.Keyspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k, k.Catalog.CheckWriteFormat(ctx)
+	return k, k.CheckWriteFormat()
 }
 
 func (a *app) db(ctx context.Context) (*query.DB, error) {
@@ -205,7 +205,7 @@ func (a *app) editor(ctx context.Context, bar *progressBar) (edit.Editor, error)
 	}
 	client, err := a.kafka()
 	return edit.Editor{
-		Keyspace: k, Log: client, Schemas: schemas,
+		Keyspace: k.Readable(), Log: client, Schemas: schemas,
 		Progress: bar.update,
 	}, err
 }

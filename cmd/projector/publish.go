@@ -29,11 +29,15 @@ func (c publishCmd) Run(ctx context.Context, a *app) error {
 		if c.DryRun {
 			return edit.Editor{Publisher: dryRun{a.out}}, nil
 		}
-		if err = a.findTopic(ctx); err == nil && c.Wait {
-			ed.Keyspace, err = a.resolve(ctx)
-		}
-		if err != nil {
+		if err := a.findTopic(ctx); err != nil {
 			return ed, err
+		}
+		if c.Wait {
+			k, err := a.resolve(ctx)
+			if err != nil {
+				return ed, err
+			}
+			ed.Keyspace = k.Readable()
 		}
 		return e.sender(ctx, ed, c.Wait, c.Timeout)
 	}

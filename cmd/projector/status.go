@@ -48,7 +48,7 @@ func (c statusCmd) Run(ctx context.Context, a *app) error {
 	} else if err != nil {
 		return err
 	}
-	partitions, err := store.Partitions(ctx, k, client)
+	partitions, err := store.Partitions(ctx, k.Readable(), client)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	// The switch itself reports old tables that cannot be opened.
-	if old, err := home.Follow(ctx, cluster); err == nil {
+	if old, err := store.Follow(ctx, home, cluster.Open); err == nil {
 		a.warnReaders(old, target)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))

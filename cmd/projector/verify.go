@@ -39,11 +39,12 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	if options.Keyspace, err = a.keyspace(ctx); err != nil {
 		return err
 	}
-	if options.Topic, err = a.kafka(); err != nil {
+	if config.Topic, err = a.kafka(); err != nil {
 		return err
 	}
+	options.Topic = config.Topic
 	if c.Repair {
-		config.Topic, config.Keyspace = options.Topic, options.Keyspace.Name
+		config.Keyspace = options.Keyspace.Name
 		options.Repair = pipeline.Repairer(config)
 	}
 	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")

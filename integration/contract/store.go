@@ -73,7 +73,7 @@ func (s storeSuite) catalog() {
 	if _, err := s.cluster.Open(s.ctx, "no_such_keyspace"); !errors.Is(err, store.ErrNoKeyspace) {
 		s.t.Errorf("opening a keyspace that is not there: %v", err)
 	}
-	s.must(errors.Join(s.Catalog.CheckSchema(s.ctx), s.Catalog.CheckWriteFormat(s.ctx)))
+	s.must(errors.Join(s.Catalog.CheckSchema(s.ctx), s.CheckWriteFormat()))
 	want := store.Metadata{Format: 1, WriteFormat: store.WriteFormat, ID: s.ID, Layout: projection.Layout{Indexing: projection.Tables, DepartureTTL: projection.DefaultLayout().DepartureTTL}}
 	s.equal("a new keyspace", s.record(), want)
 
@@ -103,7 +103,7 @@ func (s storeSuite) pointers() {
 		s.must(err)
 		k, err := s.cluster.Open(s.ctx, s.Name)
 		s.must(err)
-		k, err = k.Follow(s.ctx, s.cluster)
+		k, err = store.Follow(s.ctx, k, s.cluster.Open)
 		s.must(err)
 		s.equal("where the readers came from", s.record().SwitchedFrom, from)
 		s.equal("pointers", []string{k.Name, pointers[s.Name], pointers[s.other]}, []string{target, target, s.other})

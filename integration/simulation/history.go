@@ -8,12 +8,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 )
 
 // log is a topic, and what the simulation has published to it.
 type log struct {
-	*memory.Topic
+	*twin.Topic
 	name       string
 	number     int         // of topics before it
 	partitions [][]*record // by offset
@@ -21,7 +21,7 @@ type log struct {
 }
 
 func (w *world) addLog(name string, partitions int) *log {
-	l := &log{Topic: memory.NewTopic(name, partitions), name: name, number: len(w.logs), partitions: make([][]*record, partitions)}
+	l := &log{Topic: twin.NewTopic(name, partitions), name: name, number: len(w.logs), partitions: make([][]*record, partitions)}
 	w.logs = append(w.logs, l)
 	return l
 }

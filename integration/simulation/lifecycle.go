@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -95,7 +95,7 @@ func (w *world) rebuild(k *keyspace, newTopic bool) {
 func (w *world) switchTo(d dice, name string, target *keyspace) {
 	race := d.chance(0.5)
 	w.supervise(name, target, func(p *process) error {
-		p.client.Network = func(ctx context.Context, r memory.Request) error {
+		p.client.Network = func(ctx context.Context, r twin.Request) error {
 			if race && r.Name == "PointReaders" {
 				race = false
 				w.raceSwitch(d)
@@ -104,7 +104,7 @@ func (w *world) switchTo(d dice, name string, target *keyspace) {
 		}
 		var published []*record
 		w.step(func() { published = slices.Concat(target.log.partitions...) })
-		p.landed = func(r memory.Request) {
+		p.landed = func(r twin.Request) {
 			if r.Name != "PointReaders" {
 				return
 			}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -42,7 +42,7 @@ func (p *process) latency(d dice) time.Duration {
 }
 
 // request is the network between a process and Cassandra.
-func (p *process) request(ctx context.Context, r memory.Request) error {
+func (p *process) request(ctx context.Context, r twin.Request) error {
 	for {
 		d, f := p.dice(p.name+r.Keyspace+r.Name), answered
 		if p.faulty(d) {
@@ -90,7 +90,7 @@ func (p *process) request(ctx context.Context, r memory.Request) error {
 
 // scatter lands some of an unanswered write now, some later, and some never.
 // A logged batch lands whole in the end, or not at all.
-func (p *process) scatter(d dice, r memory.Request) {
+func (p *process) scatter(d dice, r twin.Request) {
 	if d.chance(0.25) {
 		return
 	}
@@ -123,7 +123,7 @@ func (p *process) scatter(d dice, r memory.Request) {
 	})
 }
 
-func (p *process) land(r memory.Request, parts []func()) {
+func (p *process) land(r twin.Request, parts []func()) {
 	if len(parts) == 0 {
 		return
 	}

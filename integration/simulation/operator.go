@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -19,7 +19,7 @@ func (w *world) replayInPlace(dice) { w.replay("replay", w.home) }
 
 func (w *world) replay(name string, into *keyspace) {
 	w.supervise(name, into, func(p *process) error {
-		_, err := pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{Progress: func(_, _ int64) {}})
+		_, err := pipeline.Replay(p.ctx, p.config, pipeline.ReplayOptions{})
 		return err
 	})
 }
@@ -38,7 +38,7 @@ func (w *world) driftAndRepair(d dice) {
 func (w *world) killReplay(dice) {
 	p := w.start("doomed", w.home)
 	defer p.stop()
-	p.landed = func(r memory.Request) {
+	p.landed = func(r twin.Request) {
 		if r.Name == "Rows.Write" {
 			p.kill()
 		}

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 )
 
@@ -18,12 +18,12 @@ type process struct {
 	name     string
 	ctx      context.Context
 	stop     context.CancelFunc // as SIGTERM does
-	log      *memory.Log
-	client   *memory.Client
+	log      *twin.Log
+	client   *twin.Client
 	config   pipeline.Config
 	slowness float64 // the share of its requests that are slow
 	// landed, if set, sees each request as it takes effect.
-	landed func(memory.Request)
+	landed func(twin.Request)
 
 	readsOnly       bool // it writes nothing to Cassandra
 	watches         bool
@@ -60,7 +60,7 @@ func (p *process) kill() {
 
 // freezeAtNextAnswer makes the process act much later on what it is told next.
 func (p *process) freezeAtNextAnswer(pause time.Duration) {
-	p.landed = func(memory.Request) {
+	p.landed = func(twin.Request) {
 		p.notef(p.name, "is frozen for %s", pause)
 		p.frozenUntil, p.landed = time.Now().Add(pause), nil
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -23,9 +23,9 @@ import (
 // Site is a topic of one partition and an empty keyspace, for a test that
 // scripts what no seed does: a refusal, or a report's exact words.
 type Site struct {
-	Topic   *memory.Topic
-	Cluster *memory.Cluster
-	Client  *memory.Client
+	Topic   *twin.Topic
+	Cluster *twin.Cluster
+	Client  *twin.Client
 	Config  pipeline.Config
 	Logs    bytes.Buffer // to be read while nothing runs
 
@@ -36,7 +36,7 @@ type Site struct {
 func Script(t *testing.T, test func(*testing.T, *Site)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(epoch))
-		s := &Site{Topic: memory.NewTopic(topicName, 1), Cluster: memory.NewCluster(), t: t}
+		s := &Site{Topic: twin.NewTopic(topicName, 1), Cluster: twin.NewCluster(), t: t}
 		s.Cluster.Create(homeName, model.DefaultTTL)
 		s.Client = s.Cluster.Connect()
 		s.Config = pipeline.Config{
@@ -111,8 +111,8 @@ func (s *Site) Project(d time.Duration) (wait func() error) {
 }
 
 // Intercept calls before ahead of each request, which its error fails.
-func (s *Site) Intercept(before func(memory.Request) error) {
-	s.Client.Network = func(_ context.Context, r memory.Request) error {
+func (s *Site) Intercept(before func(twin.Request) error) {
+	s.Client.Network = func(_ context.Context, r twin.Request) error {
 		if err := before(r); err != nil {
 			return err
 		}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 )
 
@@ -37,7 +37,7 @@ type world struct {
 	readers sync.WaitGroup // which make their last checks once healed is closed
 	healed  chan struct{}
 
-	cluster   *memory.Cluster
+	cluster   *twin.Cluster
 	home      *keyspace
 	vessels   []*vessel
 	storm     time.Duration // how long traffic and faults last
@@ -64,7 +64,7 @@ type world struct {
 }
 
 func newWorld(ctx context.Context, seed uint64) *world {
-	w := &world{seed: seed, cluster: memory.NewCluster(), rolls: map[string]uint64{}, healed: make(chan struct{})}
+	w := &world{seed: seed, cluster: twin.NewCluster(), rolls: map[string]uint64{}, healed: make(chan struct{})}
 	w.afterLogRead = func() {}
 	w.ctx, w.end = context.WithCancel(ctx)
 	d := w.dice("world")

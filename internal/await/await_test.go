@@ -12,8 +12,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/await"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
@@ -25,18 +25,18 @@ import (
 // site is a topic and its tables in simulated time, projected only when a test says so.
 type site struct {
 	*testing.T
-	topic   *memory.Topic
-	client  *memory.Client
+	topic   *twin.Topic
+	client  *twin.Client
 	readers *reader.DB
 }
 
 func onSite(t *testing.T, test func(s site)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)))
-		cluster := memory.NewCluster()
+		cluster := twin.NewCluster()
 		cluster.Create("vessel", 0)
 		client := cluster.Connect()
-		test(site{t, memory.NewTopic("events", 1), client, reader.New(client, "vessel", true)})
+		test(site{t, twin.NewTopic("events", 1), client, reader.New(client, "vessel", true)})
 	})
 }
 
@@ -59,12 +59,12 @@ func (s site) send(age time.Duration, data events.Data) (events.Event, events.Re
 	return e, s.sendRaw(value)
 }
 
-func (s site) project() *store.Keyspace {
+func (s site) project() *store.Readable {
 	_, err := pipeline.Replay(s.Context(), pipeline.Config{
 		Topic: s.topic.Open(), Cluster: s.client, Keyspace: "vessel", Concurrency: 2, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 	}, pipeline.ReplayOptions{})
 	s.must(err)
-	k, err := s.client.Open(s.Context(), "vessel")
+	k, err := s.client.OpenReadable(s.Context(), "vessel")
 	s.must(err)
 	return k
 }
@@ -121,7 +121,7 @@ func TestAWaitEndsSoonAfterTheProjector(t *testing.T) {
 			_, r := s.send(0, events.Deleted{})
 			due := time.Now().Add(delay)
 			time.AfterFunc(delay, func() {
-				_ = k.Checkpoints.Store(s.Context(), "events", map[int]store.Checkpoint{0: {Position: topic.Position{Next: 1}, Stamp: 1 << 62}})
+				_ = k.Checkpoints.(store.Checkpoints).Store(s.Context(), "events", map[int]store.Checkpoint{0: {Position: topic.Position{Next: 1}, Stamp: 1 << 62}})
 			})
 			s.must(s.wait(receiptsOf(r)))
 			if late := time.Since(due); late < 0 || late > most {
@@ -173,7 +173,7 @@ type switching struct {
 	asked int
 }
 
-func (r *switching) Confirmed(context.Context, *store.Keyspace) (bool, error) {
+func (r *switching) Confirmed(context.Context, *store.Readable) (bool, error) {
 	r.asked++
 	return r.asked > 1, nil
 }

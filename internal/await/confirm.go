@@ -90,7 +90,7 @@ const vesselsAtOnce = store.Buckets * store.MaxKeys
 
 // Confirm reads the vessels once their events are projected, and visits each in
 // the order of its first event.
-func (all *Intents) Confirm(ctx context.Context, k *store.Keyspace, visit func(Result)) error {
+func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(Result)) error {
 	for some := range slices.Chunk(all.list, vesselsAtOnce) {
 		ids := make([]uuid.UUID, len(some))
 		for i, in := range some {
@@ -109,7 +109,7 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Keyspace, visit func(R
 		}
 		journals, err := k.Journal.Read(ctx, absent)
 		if err != nil {
-			return cmp.Or(k.Catalog.CheckWriteFormat(ctx), err)
+			return cmp.Or(k.CheckWriteFormat(), err)
 		}
 		for _, in := range some {
 			in.created = in.created || journals[in.vessel].Merged().EverCreated

@@ -19,9 +19,9 @@ import (
 
 // Readers says which keyspace is being read. A switch can change that during a wait.
 type Readers interface {
-	Keyspace(context.Context) (*store.Keyspace, error)
+	Keyspace(context.Context) (*store.Readable, error)
 	// Confirmed reports whether every later read will show what k shows now.
-	Confirmed(ctx context.Context, k *store.Keyspace) (bool, error)
+	Confirmed(ctx context.Context, k *store.Readable) (bool, error)
 }
 
 // Receipts is the records of one topic that someone waits for.
@@ -66,7 +66,7 @@ const (
 // Wait returns the readers' keyspace once it reflects all the records. It waits
 // for as long as no projector runs. Its errors include [ErrDeadLetter],
 // [topic.ErrReplaced] and [*store.TopicError].
-func (rs *Receipts) Wait(ctx context.Context, readers Readers) (*store.Keyspace, error) {
+func (rs *Receipts) Wait(ctx context.Context, readers Readers) (*store.Readable, error) {
 	for began := time.Now(); ; {
 		k, err := readers.Keyspace(ctx)
 		if err != nil {
@@ -90,7 +90,7 @@ func (rs *Receipts) Wait(ctx context.Context, readers Readers) (*store.Keyspace,
 }
 
 // projected reports whether k's checkpoints have passed every record.
-func (rs *Receipts) projected(ctx context.Context, k *store.Keyspace) (bool, error) {
+func (rs *Receipts) projected(ctx context.Context, k *store.Readable) (bool, error) {
 	if err := k.CheckTopic(rs.Topic); err != nil {
 		return false, err
 	}
@@ -142,7 +142,7 @@ func (rs *Receipts) checkSameTopic(r run, c store.Checkpoint) error {
 // ErrDeadLetter is an event that the projector refused.
 var ErrDeadLetter = errors.New("dead letter")
 
-func (rs *Receipts) checkDeadLetters(ctx context.Context, k *store.Keyspace) error {
+func (rs *Receipts) checkDeadLetters(ctx context.Context, k *store.Readable) error {
 	refused, err := rs.scanDeadLetters(ctx, k)
 	if errors.Is(err, errLongScan) {
 		refused, err = k.DeadLetters.Get(ctx, rs.places())
@@ -175,7 +175,7 @@ var errLongScan = errors.New("a scan would cost more than looking up each receip
 // scanCost is about how many look-ups a scan of an empty table costs.
 const scanCost = 1000
 
-func (rs *Receipts) scanDeadLetters(ctx context.Context, k *store.Keyspace) (refused []store.DeadLetter, err error) {
+func (rs *Receipts) scanDeadLetters(ctx context.Context, k *store.Readable) (refused []store.DeadLetter, err error) {
 	budget := rs.count - scanCost
 	if budget < 0 {
 		return nil, errLongScan

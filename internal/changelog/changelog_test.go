@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/changelog"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -19,7 +19,7 @@ const topicName, replay = "events", store.Series(-1)
 // follower writes a change log by hand, and follows it. A vessel is one byte.
 type follower struct {
 	t       *testing.T
-	cluster *memory.Cluster
+	cluster *twin.Cluster
 	k       *store.Keyspace
 	at      changelog.Position
 	stamp   int64
@@ -27,7 +27,7 @@ type follower struct {
 
 func follow(t *testing.T, test func(*follower)) {
 	synctest.Test(t, func(t *testing.T) {
-		f := &follower{t: t, cluster: memory.NewCluster()}
+		f := &follower{t: t, cluster: twin.NewCluster()}
 		f.create()
 		f.at = changelog.At(f.head())
 		test(f)

@@ -66,7 +66,7 @@ type Filter struct {
 }
 
 // Choose returns the dead letters that f chooses, in the topic's order.
-func (f Filter) Choose(ctx context.Context, letters store.DeadLetters) (chosen []Refusal, err error) {
+func (f Filter) Choose(ctx context.Context, letters store.DeadLetterReader) (chosen []Refusal, err error) {
 	keepFirst := func() {
 		slices.SortFunc(chosen, func(a, b Refusal) int { return a.Compare(b.DeadLetter) })
 		if f.Limit > 0 {

@@ -11,9 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -49,7 +49,7 @@ func offsets(chosen []deadletter.Refusal) string {
 	return fmt.Sprint(all)
 }
 
-func emptyKeyspace(t *testing.T, cluster *memory.Cluster, name string) *store.Keyspace {
+func emptyKeyspace(t *testing.T, cluster *twin.Cluster, name string) *store.Keyspace {
 	t.Helper()
 	cluster.Create(name, 0)
 	k, err := cluster.Connect().Open(t.Context(), name)
@@ -76,7 +76,7 @@ func headers(pairs ...string) (all []topic.Header) {
 }
 
 func TestOnlyWhatDidNotCountAsAHideCanLeaveAVesselShowing(t *testing.T) {
-	k := emptyKeyspace(t, memory.NewCluster(), "vessel")
+	k := emptyKeyspace(t, twin.NewCluster(), "vessel")
 	public, hidden := putVessel(t, k, events.AllCenters), putVessel(t, k, events.CreationCenterOnly)
 	event := func(kind string, id uuid.UUID, data string) []byte {
 		return fmt.Appendf(nil, `{"type":%q,"subject":"%s","data":%s}`, kind, id, data)
@@ -122,7 +122,7 @@ func TestAnExportIsWhatPublishReads(t *testing.T) {
 	want := events.Event{ID: "1", Source: "/a", Subject: id, Time: eight, Data: events.VisibilityChanged{Visibility: events.AllCenters}, Unknown: `{"by":"Ann"}`}
 	structured, _ := want.MarshalJSON()
 	data := []byte("{\n\"visibility\": \"all_centers\", \"by\": \"Ann\"}")
-	k := emptyKeyspace(t, memory.NewCluster(), "vessel")
+	k := emptyKeyspace(t, twin.NewCluster(), "vessel")
 	chosen := refuse(t, k,
 		topic.Record{Offset: 0, Value: data, Headers: headers(attributes...)},
 		topic.Record{Offset: 1, Value: data, Headers: headers(encoded...)},
@@ -146,7 +146,7 @@ func TestAnExportIsWhatPublishReads(t *testing.T) {
 }
 
 func TestRepublishedChoosesOnlyThoseThatWereMended(t *testing.T) {
-	k, log, ada := emptyKeyspace(t, memory.NewCluster(), "vessel"), memory.NewTopic("events", 2), uuid.NewString()
+	k, log, ada := emptyKeyspace(t, twin.NewCluster(), "vessel"), twin.NewTopic("events", 2), uuid.NewString()
 	const departed, zoneless, good = "vessel.departure_recorded", "2026-03-01T08:00:00", "2026-03-01T08:00:00Z"
 	event := func(id, source, kind, subject, at string) topic.Record {
 		return topic.Record{Timestamp: eight, Value: fmt.Appendf(nil,
@@ -195,7 +195,7 @@ func TestRepublishedChoosesOnlyThoseThatWereMended(t *testing.T) {
 }
 
 func TestFiltersChooseInTheTopicsOrder(t *testing.T) {
-	k, ada := emptyKeyspace(t, memory.NewCluster(), "vessel"), uuid.New()
+	k, ada := emptyKeyspace(t, twin.NewCluster(), "vessel"), uuid.New()
 	var all []store.DeadLetter
 	for offset := range int64(6) {
 		d := store.DeadLetter{Reason: []string{"name: missing", "time: no zone"}[offset%2], Dismissed: offset == 5}

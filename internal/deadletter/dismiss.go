@@ -10,13 +10,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/projection"
 )
-
-// Vessels is the part of [store.Rows] that says which vessels show.
-type Vessels interface {
-	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
-}
 
 // Doubt is an open dead letter that may have been meant to hide or delete vessels that are public.
 type Doubt struct {
@@ -28,7 +22,7 @@ type Doubt struct {
 
 // StillShowing returns the doubts about all. A plain hide or deletion raises none,
 // as it hid its vessel although it was refused.
-func StillShowing(ctx context.Context, rows Vessels, all []Refusal) (doubts []Doubt, err error) {
+func StillShowing(ctx context.Context, rows store.RowReader, all []Refusal) (doubts []Doubt, err error) {
 	open := slices.DeleteFunc(slices.Clone(all), func(r Refusal) bool { return r.Dismissed })
 	var doubted []uuid.UUID
 	for _, r := range open {

@@ -13,7 +13,7 @@ import (
 
 // Export gives write each chosen event in turn, as a line that "publish" reads.
 // It returns those whose records are not one whole JSON event.
-func Export(ctx context.Context, letters store.DeadLetters, chosen []Refusal, write func(line []byte)) (left []Refusal, err error) {
+func Export(ctx context.Context, letters store.DeadLetterReader, chosen []Refusal, write func(line []byte)) (left []Refusal, err error) {
 	for ids := range slices.Chunk(RecordIDs(chosen), store.MaxKeys) {
 		records, err := letters.Get(ctx, ids)
 		if err != nil {

@@ -69,7 +69,7 @@ func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Opt
 	o.Published = func(_ events.Event, r events.Receipt) { receipts = append(receipts, r) }
 	var failed faults
 	out := plan.outgoing()
-	err = ed.send(ctx, o, out, func(k *store.Keyspace) error {
+	err = ed.send(ctx, o, out, func(k *store.Readable) error {
 		var revived map[uuid.UUID]bool
 		describes := change.Type() == events.TypeCreated
 		if describes {
@@ -177,7 +177,7 @@ func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.M
 
 // findRevived returns the vessels whose new Created undid a deletion that crossed it. That takes a deletion
 // that is dated before the earliest time at which the Created could win.
-func findRevived(ctx context.Context, k *store.Keyspace, plan *Plan, before []lastCreated) (map[uuid.UUID]bool, error) {
+func findRevived(ctx context.Context, k *store.Readable, plan *Plan, before []lastCreated) (map[uuid.UUID]bool, error) {
 	ids := make([]ID, plan.Len())
 	for i, s := range plan.steps {
 		ids[i].UUID = s.vessel

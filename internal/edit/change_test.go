@@ -12,6 +12,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -223,6 +224,6 @@ func TestARenameDoesNotRepeatAHide(t *testing.T) {
 
 func deskWith(t *testing.T, f projection.Facts) *desk {
 	d := newDesk(t)
-	d.must(d.Keyspace.Journal.Settle(t.Context(), []projection.Plan{{ID: d.vessel, Stamp: 1, State: f}}))
+	d.must(d.Keyspace.Journal.(store.Journal).Settle(t.Context(), []projection.Plan{{ID: d.vessel, Stamp: 1, State: f}}))
 	return d
 }

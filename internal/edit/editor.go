@@ -23,8 +23,8 @@ import (
 
 // Editor is a keyspace together with its topic, which is ahead of it.
 type Editor struct {
-	Keyspace *store.Keyspace
-	Log      topic.Log
+	Keyspace *store.Readable
+	Log      topic.Source
 	Schemas  *registry.Client // nil if there is none
 	Progress progress.Func
 

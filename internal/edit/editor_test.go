@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -23,8 +23,8 @@ import (
 type desk struct {
 	edit.Editor
 	t      *testing.T
-	topic  *memory.Topic
-	client *memory.Client
+	topic  *twin.Topic
+	client *twin.Client
 	vessel uuid.UUID
 	start  time.Time
 	said   []string
@@ -41,10 +41,10 @@ var (
 
 func newDesk(t *testing.T) *desk {
 	t.Helper()
-	cluster := memory.NewCluster()
+	cluster := twin.NewCluster()
 	cluster.Create("vessel", 0)
-	d := &desk{t: t, topic: memory.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
-	k, err := d.client.Open(t.Context(), "vessel")
+	d := &desk{t: t, topic: twin.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
+	k, err := d.client.OpenReadable(t.Context(), "vessel")
 	d.must(err)
 	d.Editor = edit.Editor{Keyspace: k, Log: d.topic.Open()}
 	return d
@@ -123,6 +123,6 @@ func (s servers) Publish(_ context.Context, batch ...events.Event) (receipts []e
 	return receipts, nil
 }
 
-func (s servers) Keyspace(context.Context) (*store.Keyspace, error) { return s.d.Keyspace, nil }
+func (s servers) Keyspace(context.Context) (*store.Readable, error) { return s.d.Keyspace, nil }
 
-func (servers) Confirmed(context.Context, *store.Keyspace) (bool, error) { return true, nil }
+func (servers) Confirmed(context.Context, *store.Readable) (bool, error) { return true, nil }

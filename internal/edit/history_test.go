@@ -146,6 +146,6 @@ func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
 	check("not projected", ingest.ErrNeedsSchema, ingest.ErrNeedsSchema)
 	d.project()
 	check("refused", nil, nil)
-	d.must(d.Keyspace.DeadLetters.Remove(t.Context(), []store.RecordID{{Partition: 1}}))
+	d.must(d.Keyspace.DeadLetters.(store.DeadLetters).Remove(t.Context(), []store.RecordID{{Partition: 1}}))
 	check("read by the projector", ingest.ErrNeedsSchema, nil)
 }

@@ -34,7 +34,7 @@ const (
 
 // send publishes the events. If the editor has readers, it then waits for them, and calls confirm with the
 // keyspace that reflects the events.
-func (ed Editor) send(ctx context.Context, o Options, out *outgoing, confirm func(*store.Keyspace) error) error {
+func (ed Editor) send(ctx context.Context, o Options, out *outgoing, confirm func(*store.Readable) error) error {
 	if ed.Readers == nil {
 		return ed.publish(ctx, o, out)
 	}
@@ -90,7 +90,7 @@ func (ed Editor) publish(ctx context.Context, o Options, out *outgoing) error {
 	return nil
 }
 
-func (ed Editor) wait(ctx context.Context, o Options, receipts *await.Receipts) (*store.Keyspace, error) {
+func (ed Editor) wait(ctx context.Context, o Options, receipts *await.Receipts) (*store.Readable, error) {
 	if ed.Timeout != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, ed.Timeout, fmt.Errorf("gave up after --timeout %s", ed.Timeout))
@@ -124,7 +124,7 @@ func (ed Editor) sendFile(ctx context.Context, o Options, out *outgoing, counts 
 			others.add("%s: the tables do not show its last event.", id)
 		}
 	}
-	err := ed.send(ctx, o, out, func(k *store.Keyspace) error { return out.intents.Confirm(ctx, k, count) })
+	err := ed.send(ctx, o, out, func(k *store.Readable) error { return out.intents.Confirm(ctx, k, count) })
 	if err != nil || ed.Readers == nil {
 		return err
 	}

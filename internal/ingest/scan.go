@@ -23,16 +23,11 @@ import (
 // projector has not refused, and so would miss an event.
 var ErrNeedsSchema = errors.New("a record needs a schema")
 
-// DeadLetters is the part of [store.DeadLetters] that a scan uses.
-type DeadLetters interface {
-	Get(context.Context, []store.RecordID) ([]store.DeadLetter, error)
-}
-
 // Scan reads the topic beside the projector, and reaches the same verdicts.
 type Scan struct {
-	Log         topic.Log
-	Registry    *registry.Client // nil if there is none
-	DeadLetters DeadLetters      // the projector's
+	Log         topic.Source
+	Registry    *registry.Client       // nil if there is none
+	DeadLetters store.DeadLetterReader // the projector's
 
 	// Wanted, if set, limits the scan to some vessels. It is called concurrently.
 	// A dead letter counts as its Subject's, which may be the zero UUID, and as that of each event in it.
@@ -168,7 +163,7 @@ func (s Scan) checkRefused(ctx context.Context, ids []store.RecordID) error {
 }
 
 // WithoutDeadLetter returns the records that have no dead letter, in the order given.
-func WithoutDeadLetter(ctx context.Context, letters DeadLetters, ids []store.RecordID) (missing []store.RecordID, err error) {
+func WithoutDeadLetter(ctx context.Context, letters store.DeadLetterReader, ids []store.RecordID) (missing []store.RecordID, err error) {
 	for some := range slices.Chunk(ids, store.MaxKeys) {
 		stored, err := letters.Get(ctx, some)
 		if err != nil {

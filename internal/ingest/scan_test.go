@@ -12,15 +12,15 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
 func newScan(t *testing.T, records ...*topic.Record) (ingest.Scan, store.DeadLetters) {
 	t.Helper()
-	log, cluster := memory.NewTopic("events", 1), memory.NewCluster()
+	log, cluster := twin.NewTopic("events", 1), twin.NewCluster()
 	for _, r := range records {
 		log.Append(0, *r)
 	}

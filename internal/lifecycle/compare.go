@@ -35,7 +35,7 @@ func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func()
 	notCompared := func(err error) error {
 		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, successor.Name, err)
 	}
-	if err := cmp.Or(old.Catalog.CheckWriteFormat(ctx), successor.Catalog.CheckWriteFormat(ctx)); err != nil {
+	if err := cmp.Or(old.CheckWriteFormat(), successor.CheckWriteFormat()); err != nil {
 		return notCompared(err)
 	}
 	suspects, err := findSuspects(ctx, old.Journal, successor.Journal)

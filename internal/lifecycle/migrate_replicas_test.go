@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -30,7 +30,7 @@ func TestReplicationRisesOneFilledReplicaAtATime(t *testing.T) {
 		script(t, func(t *testing.T, s site) {
 			var steps []string
 			stopping, filled := true, 1
-			s.Intercept(func(request memory.Request) error {
+			s.Intercept(func(request twin.Request) error {
 				step, ok := strings.CutPrefix(request.Name, "Replicator.")
 				if !ok {
 					return nil

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -25,7 +25,7 @@ func (s site) migrate(o lifecycle.MigrateOptions) (lifecycle.Migrated, error) {
 func TestABareMigrateReadsNoJournal(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.Config.Keyspace = "fresh"
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if r.Name != "Catalog.Reload" {
 				t.Errorf("migrate sent %s", r.Name)
 			}
@@ -53,7 +53,7 @@ func TestAnUpgradeResumesAfterAnyStep(t *testing.T) {
 
 			var named []string
 			o := lifecycle.MigrateOptions{Hid: func(v projection.Vessel) { named = append(named, v.Name) }}
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if r.Name == failing {
 					return fault.Permanent("stopped")
 				}
@@ -81,7 +81,7 @@ func TestAnUpgradeWaitsForOldProjectorsToStop(t *testing.T) {
 			s.Replay()
 			k, end := s.Keyspace(), time.Now().Add(beatsFor)
 			s.Cluster.SetWriteFormat(s.home, 1)
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if strings.HasSuffix(r.Name, "Convert") && time.Now().Before(end) {
 					t.Error("the upgrade went on beside a projector")
 				}

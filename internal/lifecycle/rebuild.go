@@ -84,11 +84,11 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 }
 
 func checkSource(ctx context.Context, config pipeline.Config, present *store.Keyspace, newTopic bool) error {
-	if err := cmp.Or(present.Catalog.CheckWriteFormat(ctx), present.CheckComplete()); err != nil {
+	if err := cmp.Or(present.CheckWriteFormat(), present.CheckComplete()); err != nil {
 		return err
 	}
 	if !newTopic {
-		if _, err := store.Partitions(ctx, present, config.Topic); err != nil {
+		if _, err := store.Partitions(ctx, present.Readable(), config.Topic); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -53,7 +53,7 @@ func TestRebuildRefusesAKeyspaceThatIsInUse(t *testing.T) {
 		s.use("read")
 		s.Must(s.Client.PointReaders(t.Context(), "alias", "read"))
 		s.use("projected")
-		s.Config.Topic = memory.NewTopic("another", 1).Open()
+		s.Config.Topic = twin.NewTopic("another", 1).Open()
 		s.project("projected", time.Minute)
 		time.Sleep(time.Second)
 

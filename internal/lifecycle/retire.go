@@ -39,7 +39,7 @@ func Retire(ctx context.Context, cluster Keyspaces, k *store.Keyspace, force boo
 }
 
 func checkNothingLost(ctx context.Context, cluster store.Opener, k *store.Keyspace) error {
-	successor, err := k.Follow(ctx, cluster)
+	successor, err := store.Follow(ctx, k, cluster.Open)
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (s site) wantError(err, kind error) {
 
 func (s site) wantReadersOn(want string) {
 	s.t.Helper()
-	k, err := s.open(s.home).Follow(s.t.Context(), s.Client)
+	k, err := store.Follow(s.t.Context(), s.open(s.home), s.Client.Open)
 	if err != nil || k.Name != want {
 		s.t.Fatalf("want the readers on %s, got %+v (%v)", want, k, err)
 	}

@@ -84,7 +84,7 @@ func movedMeanwhile(name, uses string) error {
 
 // prepare runs every check, and returns the keyspaces to point at the target.
 func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
-	if err := cmp.Or(s.target.CheckComplete(), s.target.Catalog.CheckWriteFormat(ctx), s.target.Catalog.CheckSchema(ctx)); err != nil {
+	if err := cmp.Or(s.target.CheckComplete(), s.target.CheckWriteFormat(), s.target.Catalog.CheckSchema(ctx)); err != nil {
 		return nil, err
 	}
 	if err := s.catchUp(ctx); err != nil {
@@ -110,7 +110,7 @@ func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
 }
 
 func (s *switcher) openOld(ctx context.Context) error {
-	old, err := s.home.Follow(ctx, s.cluster)
+	old, err := store.Follow(ctx, s.home, s.cluster.Open)
 	_, retired := errors.AsType[*store.RetiredError](err)
 	if errors.Is(err, store.ErrNoKeyspace) || retired {
 		return nil // the readers' keyspace is gone, and switching is how to mend that
@@ -122,7 +122,7 @@ func (s *switcher) openOld(ctx context.Context) error {
 	if old.Topic != s.log.Name() {
 		return nil
 	}
-	_, err = store.Partitions(ctx, old, s.log)
+	_, err = store.Partitions(ctx, old.Readable(), s.log)
 	s.sameTopic = err == nil
 	if errors.Is(err, topic.ErrReplaced) || s.Force {
 		return nil
@@ -163,7 +163,7 @@ func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
 	log, err := s.OtherTopic(s.old.Topic)
 	var partitions []store.Partition
 	if err == nil {
-		partitions, err = store.Partitions(ctx, s.old, log)
+		partitions, err = store.Partitions(ctx, s.old.Readable(), log)
 	}
 	switch {
 	case errors.Is(err, topic.ErrNotFound), errors.Is(err, topic.ErrReplaced):

@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -28,7 +28,7 @@ func TestSwitchNeedsALiveProjectorAndMovesEveryReader(t *testing.T) {
 		_, err := s.switchTo("target", false)
 		s.Refused(err, "no live projector")
 		s.Cargo("Zoe", events.AllCenters)
-		partitions, err := store.Partitions(t.Context(), s.Keyspace(), s.Config.Topic)
+		partitions, err := store.Partitions(t.Context(), s.Keyspace().Readable(), s.Config.Topic)
 		if err != nil || !partitions[0].Neglected(time.Now()) {
 			t.Errorf("with no projector: %+v, %v", partitions, err)
 		}
@@ -45,8 +45,8 @@ func TestSwitchNeedsALiveProjectorAndMovesEveryReader(t *testing.T) {
 }
 
 // slowWrites delays each write to the target's rows.
-func slowWrites(s site, by time.Duration, also func(memory.Request)) {
-	s.Intercept(func(r memory.Request) error {
+func slowWrites(s site, by time.Duration, also func(twin.Request)) {
+	s.Intercept(func(r twin.Request) error {
 		if r.Name == "Rows.Write" && r.Keyspace == "target" {
 			time.Sleep(by)
 		}
@@ -58,7 +58,7 @@ func slowWrites(s site, by time.Duration, also func(memory.Request)) {
 func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.use("target")
-		slowWrites(s, time.Minute, func(memory.Request) {})
+		slowWrites(s, time.Minute, func(twin.Request) {})
 		ada := s.Cargo("Ada", events.AllCenters)
 		s.project("target", 3*time.Minute)
 		time.AfterFunc(10*time.Second, func() { s.Send(ada, 0, hide) })
@@ -73,7 +73,7 @@ func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.use("target")
 		early, late := s.Cargo("Early", events.AllCenters), s.Cargo("Late", events.AllCenters)
-		slowWrites(s, 3*time.Second, func(r memory.Request) {
+		slowWrites(s, 3*time.Second, func(r twin.Request) {
 			switch r.Name {
 			case "Journal.Scan": // the comparison has read the old journal by the time this is projected
 				time.AfterFunc(time.Millisecond, func() { s.Send(early, 0, hide) })
@@ -134,7 +134,7 @@ func TestSwitchFailsIfItCannotCompare(t *testing.T) {
 	for name, spoil := range map[string]func(site){
 		"the old keyspace is not upgraded": func(s site) { s.Cluster.SetWriteFormat(s.home, 1) },
 		"a guardrail on the target": func(s site) {
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if r.Name == "Journal.Read" && r.Resent == nil {
 					return fault.Mark(store.ErrRejected, "a guardrail")
 				}
@@ -190,7 +190,7 @@ func TestSwitchMendsAPointerToNothing(t *testing.T) {
 func TestOfTwoSwitchesAtOnceOneFails(t *testing.T) {
 	for _, slowPointer := range []time.Duration{0, 10 * time.Second} {
 		script(t, func(_ *testing.T, s site) {
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if r.Name == "PointReaders" {
 					time.Sleep(slowPointer)
 				}
@@ -219,7 +219,7 @@ func TestSwitchRefusesToLeaveATopicThatIsInUse(t *testing.T) {
 		s.Cargo("Ada", events.AllCenters)
 		s.project(s.home, time.Minute)
 		time.Sleep(time.Second)
-		s.Config.Topic = memory.NewTopic("another", 1).Open()
+		s.Config.Topic = twin.NewTopic("another", 1).Open()
 		o := into("target")
 		o.NewTopic = true
 		_, err := s.rebuild(s.home, o)
@@ -239,7 +239,7 @@ func TestSwitchRefusesToLeaveAHideWaitingInTheOldTopic(t *testing.T) {
 		id := s.Cargo("Ada", events.AllCenters)
 		s.Replay()
 		s.Send(id, 0, hide)
-		s.Config.Topic = memory.NewTopic("another", 1).Open()
+		s.Config.Topic = twin.NewTopic("another", 1).Open()
 		o := into("target")
 		o.NewTopic = true
 		_, err := s.rebuild(s.home, o)

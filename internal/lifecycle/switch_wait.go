@@ -31,7 +31,7 @@ func (s *switcher) catchUp(ctx context.Context) error {
 // awaitProjector waits until a live projector has taken the target to the end that the topic has now.
 func (s *switcher) awaitProjector(ctx context.Context) error {
 	began, target := time.Now(), s.target
-	goals, err := store.Partitions(ctx, target, s.log)
+	goals, err := store.Partitions(ctx, target.Readable(), s.log)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -8,12 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 )
 
 func TestAScrapeNamesTheKeyspaceAndFollowsASwitch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cluster := memory.NewCluster()
+		cluster := twin.NewCluster()
 		cluster.Create("vessel", 0)
 		cluster.Create("vessel_2", 0)
 		client := cluster.Connect()

@@ -12,8 +12,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/changelog"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -64,7 +64,7 @@ func TestAReplayThatStopsHalfWayStillReachesReaders(t *testing.T) {
 		s.Replay()
 		changes := changesFromNow(t, s)
 		s.Send(id, 0, hide)
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if r.Name == "Journal.Settle" {
 				return store.ErrNoKeyspace
 			}
@@ -86,7 +86,7 @@ func TestAFailedRoundDropsNoVesselFromTheNameTable(t *testing.T) {
 		id := s.Cargo("Ada", events.AllCenters)
 		s.Replay()
 		s.Send(id, 0, events.Created{Name: "Zoe", Category: "cargo", CreationCenter: "oslo", Visibility: events.AllCenters})
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if r.Name == "Rows.Write" {
 				return store.ErrRejected
 			}
@@ -103,7 +103,7 @@ func TestAFailedRoundDropsNoVesselFromTheNameTable(t *testing.T) {
 func TestASlowRoundHoldsUpTheNextCheckpointButNotTheNextRows(t *testing.T) {
 	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
 		var slowed atomic.Bool
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if r.Name == "Journal.Settle" && !slowed.Swap(true) {
 				time.Sleep(5 * time.Second)
 			}

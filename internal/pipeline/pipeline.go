@@ -115,7 +115,7 @@ func (p *pipeline) open(ctx context.Context, name string) (*store.Keyspace, erro
 	if err != nil {
 		return nil, err
 	}
-	return k, k.Catalog.CheckWriteFormat(ctx)
+	return k, k.CheckWriteFormat()
 }
 
 // permanentIf keeps an error of one of those kinds from being waited out.

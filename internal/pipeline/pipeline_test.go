@@ -11,7 +11,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -33,7 +33,7 @@ func TestWhatNeedsAnOperatorEndsRunAndReplay(t *testing.T) {
 		"date their own":  func(s *simulation.Site) { s.Topic.Configure(topic.Settings{MaxClockLead: time.Hour}) },
 		"is not migrated": func(s *simulation.Site) { s.Config.Keyspace = "typo" },
 		"does not exist":  func(s *simulation.Site) { s.Topic.Delete() },
-		"projects topic":  func(s *simulation.Site) { s.Config.Topic = memory.NewTopic("other", 1).Open() },
+		"projects topic":  func(s *simulation.Site) { s.Config.Topic = twin.NewTopic("other", 1).Open() },
 		"re-created": func(s *simulation.Site) {
 			s.Topic.Recreate(1)
 			s.Config.Topic = s.Topic.Open()
@@ -43,7 +43,7 @@ func TestWhatNeedsAnOperatorEndsRunAndReplay(t *testing.T) {
 			s.Config.AcceptGaps = map[int]int64{0: 1}
 		},
 		"rejected": func(s *simulation.Site) {
-			s.Intercept(func(r memory.Request) error {
+			s.Intercept(func(r twin.Request) error {
 				if r.Name == "Rows.Write" {
 					return store.ErrRejected
 				}

@@ -29,7 +29,7 @@ type follower struct {
 
 // opened is what one look at the pointer found.
 type opened struct {
-	keyspace     *store.Keyspace
+	keyspace     *store.Readable
 	at           time.Time // when the look began
 	switchedAt   time.Time // by the cluster's clock; zero if readers were never switched
 	switchedFrom string    // the keyspace that readers left then, if that is known
@@ -41,7 +41,7 @@ func (o *opened) isTrusted() bool {
 }
 
 // current returns the keyspace that a read should use now.
-func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
+func (f *follower) current(ctx context.Context) (*store.Readable, error) {
 	if f.closed.Load() {
 		return nil, fault.Permanent("the DB is closed")
 	}
@@ -64,7 +64,7 @@ func (f *follower) current(ctx context.Context) (*store.Keyspace, error) {
 
 // verified is like current, for a reader that must know that its keyspace has not been
 // emptied. "projector retire" waits for the readers that follow a switch, and for no others.
-func (f *follower) verified(ctx context.Context) (*store.Keyspace, error) {
+func (f *follower) verified(ctx context.Context) (*store.Readable, error) {
 	if f.follow {
 		return f.current(ctx)
 	}
@@ -78,19 +78,19 @@ func (f *follower) verified(ctx context.Context) (*store.Keyspace, error) {
 // look reads the pointer, and moves to where it leads.
 func (f *follower) look(ctx context.Context) (*opened, error) {
 	last, now := f.last.Load(), &opened{at: time.Now()}
-	named, err := f.cluster.Open(ctx, f.name)
+	named, err := f.cluster.OpenReadable(ctx, f.name)
 	if err != nil {
 		return nil, err
 	}
 	now.keyspace = named
 	if f.follow {
 		now.switchedAt, now.switchedFrom = named.SwitchedAt, named.SwitchedFrom
-		now.keyspace, err = named.Follow(ctx, f.cluster)
+		now.keyspace, err = store.Follow(ctx, named, f.cluster.OpenReadable)
 	} else {
 		err = named.CheckNotRetired()
 	}
 	if err == nil && !now.isSameSwitch(last) {
-		err = now.awaitCaughtUp(ctx, f.cluster, named)
+		err = now.awaitCaughtUp(ctx, f.cluster, f.name)
 	}
 	if err != nil {
 		return nil, err

@@ -73,7 +73,7 @@ func currentAt(checkpoints map[int]store.Checkpoint, now time.Time) time.Time {
 	return at
 }
 
-func loadCheckpoints(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, error) {
+func loadCheckpoints(ctx context.Context, k *store.Readable) (map[int]store.Checkpoint, error) {
 	if k.Topic == "" {
 		return map[int]store.Checkpoint{}, nil
 	}

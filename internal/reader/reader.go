@@ -12,7 +12,7 @@ import (
 
 // Cluster is the part of a cluster that a reader uses.
 type Cluster interface {
-	store.Opener
+	OpenReadable(ctx context.Context, name string) (*store.Readable, error)
 	Close()
 }
 
@@ -40,12 +40,12 @@ func (db *DB) Cached(maxAge time.Duration) *DB {
 func (db *DB) SetMaxVessels(n int) { db.replica.SetMaxVessels(n) }
 
 // Keyspace returns the keyspace that a read should use now.
-func (db *DB) Keyspace(ctx context.Context) (*store.Keyspace, error) { return db.follower.current(ctx) }
+func (db *DB) Keyspace(ctx context.Context) (*store.Readable, error) { return db.follower.current(ctx) }
 
 // Confirmed must be called by whoever has waited for k's checkpoints, before it
 // says so. It reports whether every later read will show what k shows now. If
 // not, readers have been switched: wait again, on what Keyspace then returns.
-func (db *DB) Confirmed(ctx context.Context, k *store.Keyspace) (bool, error) {
+func (db *DB) Confirmed(ctx context.Context, k *store.Readable) (bool, error) {
 	now, err := db.follower.look(ctx)
 	if err != nil || now.keyspace.ID != k.ID {
 		return false, err

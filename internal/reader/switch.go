@@ -29,7 +29,7 @@ func (o *opened) isSameSwitch(last *opened) bool {
 
 // awaitCaughtUp waits until the keyspace has all that was confirmed before the
 // switch. It fails rather than hold a read up for long.
-func (o *opened) awaitCaughtUp(ctx context.Context, cluster store.Opener, named *store.Keyspace) error {
+func (o *opened) awaitCaughtUp(ctx context.Context, cluster Cluster, named string) error {
 	if o.switchedAt.IsZero() {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (o *opened) awaitCaughtUp(ctx context.Context, cluster store.Opener, named 
 		}
 		// A switch stores where it came from a moment after it has moved the pointer.
 		if o.switchedFrom == "" {
-			if now, err := named.Catalog.Reload(ctx); err == nil && now.SwitchedAt.Equal(o.switchedAt) {
+			if now, err := cluster.OpenReadable(ctx, named); err == nil && now.SwitchedAt.Equal(o.switchedAt) {
 				o.switchedFrom = now.SwitchedFrom
 			}
 		}
@@ -76,11 +76,11 @@ func (o *opened) isCurrentSinceSwitch(checkpoints map[int]store.Checkpoint) bool
 // oldCheckpoints returns those of the keyspace that readers left, or nil if that
 // is unknown or gone. Offsets of another topic cannot be compared, so for one of
 // those it returns none to reach: the switch has compared the vessels.
-func (o *opened) oldCheckpoints(ctx context.Context, cluster store.Opener) (map[int]store.Checkpoint, error) {
+func (o *opened) oldCheckpoints(ctx context.Context, cluster Cluster) (map[int]store.Checkpoint, error) {
 	if o.switchedFrom == "" {
 		return nil, nil
 	}
-	old, err := cluster.Open(ctx, o.switchedFrom)
+	old, err := cluster.OpenReadable(ctx, o.switchedFrom)
 	switch {
 	case errors.Is(err, store.ErrNoKeyspace):
 		return nil, nil
@@ -94,7 +94,7 @@ func (o *opened) oldCheckpoints(ctx context.Context, cluster store.Opener) (map[
 
 // awaitOtherReaders waits until no other process can read an old keyspace that
 // lacks what this one has now.
-func (o *opened) awaitOtherReaders(ctx context.Context, cluster store.Opener) error {
+func (o *opened) awaitOtherReaders(ctx context.Context, cluster Cluster) error {
 	allHaveMoved := func() bool { return o.keyspace.Now().Sub(o.switchedAt).Abs() >= store.FollowWithin }
 	if allHaveMoved() {
 		return nil

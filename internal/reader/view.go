@@ -26,7 +26,7 @@ const KeepRowsFor = time.Second
 // It shows every vessel, whoever asks.
 type View struct {
 	db       *DB
-	keyspace *store.Keyspace
+	keyspace *store.Readable
 	fleet    *replica.Fleet // nil for the tables
 }
 
@@ -132,7 +132,7 @@ func (v View) Check(ctx context.Context) error {
 // checkFetched is called after each request, since an emptied keyspace returns too few rows and no error.
 func (v View) checkFetched(ctx context.Context) error { return v.compare(v.db.follower.verified(ctx)) }
 
-func (v View) compare(now *store.Keyspace, err error) error {
+func (v View) compare(now *store.Readable, err error) error {
 	if err != nil || now.ID == v.keyspace.ID {
 		return err
 	}

@@ -27,7 +27,7 @@ var errClosed = errors.New("the DB is closed")
 // Replica loads the fleet and keeps it current. It is safe for concurrent use. One refresh runs at a time, on a
 // goroutine of its own, so that no caller's context can fail another caller's read.
 type Replica struct {
-	keyspace   func(context.Context) (*store.Keyspace, error)
+	keyspace   func(context.Context) (*store.Readable, error)
 	maxVessels atomic.Int64
 
 	// Refreshes are numbered as they begin. A clock could not tell which of two
@@ -50,7 +50,7 @@ type Replica struct {
 
 // State is the result of one refresh. Later refreshes may change its fleet.
 type State struct {
-	Keyspace *store.Keyspace
+	Keyspace *store.Readable
 	Fleet    *Fleet
 
 	position changelog.Position
@@ -71,7 +71,7 @@ type refresh struct {
 }
 
 // New loads nothing yet. Each refresh reads whichever keyspace that function returns.
-func New(keyspace func(context.Context) (*store.Keyspace, error)) *Replica {
+func New(keyspace func(context.Context) (*store.Readable, error)) *Replica {
 	r := &Replica{keyspace: keyspace}
 	r.SetMaxVessels(DefaultMaxVessels)
 	return r

@@ -13,8 +13,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/replica"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -37,18 +37,18 @@ func inScene(t *testing.T, test func(*testing.T, *scene)) {
 		s := &scene{Site: site, t: t, name: site.Config.Keyspace, requests: map[string]int{}, delays: map[string]time.Duration{}}
 		client := site.Cluster.Connect()
 		client.Network = s.serve
-		s.Replica = replica.New(func(ctx context.Context) (*store.Keyspace, error) {
+		s.Replica = replica.New(func(ctx context.Context) (*store.Readable, error) {
 			s.mu.Lock()
 			name := s.name
 			s.mu.Unlock()
-			return client.Open(ctx, name)
+			return client.OpenReadable(ctx, name)
 		})
 		defer s.Close()
 		test(t, s)
 	})
 }
 
-func (s *scene) serve(ctx context.Context, r memory.Request) error {
+func (s *scene) serve(ctx context.Context, r twin.Request) error {
 	s.mu.Lock()
 	s.requests[r.Name]++
 	delay, failure := s.delays[r.Name], s.failure

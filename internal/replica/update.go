@@ -63,7 +63,7 @@ func (r *Replica) updateOnce(ctx context.Context, old *State) (*State, error) {
 	return s, err
 }
 
-func (r *Replica) updateFrom(ctx context.Context, k *store.Keyspace, old *State) (*State, error) {
+func (r *Replica) updateFrom(ctx context.Context, k *store.Readable, old *State) (*State, error) {
 	head, err := k.Changes.Head(ctx, k.Topic)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (r *Replica) updateFrom(ctx context.Context, k *store.Keyspace, old *State)
 }
 
 // catchUp reads again the vessels that have changed, and applies them to old's fleet.
-func (r *Replica) catchUp(ctx context.Context, k *store.Keyspace, old *State, head store.Head) (changelog.Position, error) {
+func (r *Replica) catchUp(ctx context.Context, k *store.Readable, old *State, head store.Head) (changelog.Position, error) {
 	changed := map[uuid.UUID]struct{}{}
 	visits, most := 0, max(smallCatchUp, old.Fleet.Len()/catchUpCost)
 	position, err := changelog.Since(ctx, k.Changes, old.position, head, func(c store.Change) error {
@@ -115,7 +115,7 @@ func (r *Replica) catchUp(ctx context.Context, k *store.Keyspace, old *State, he
 }
 
 // load fills a new fleet, so that cached reads can go on with the old one.
-func (r *Replica) load(ctx context.Context, k *store.Keyspace, head store.Head) (*Fleet, error) {
+func (r *Replica) load(ctx context.Context, k *store.Readable, head store.Head) (*Fleet, error) {
 	fleet := NewFleet(k.Layout)
 	var vessels []projection.Vessel
 	for page, err := range k.Rows.Scan(ctx, projection.ByUUID) {
@@ -133,7 +133,7 @@ func (r *Replica) load(ctx context.Context, k *store.Keyspace, head store.Head) 
 
 // checkRead must follow a read of rows, which may be older than the head. That
 // is so if readers have left the keyspace, or if it has lost writes.
-func (r *Replica) checkRead(ctx context.Context, k *store.Keyspace, head store.Head) error {
+func (r *Replica) checkRead(ctx context.Context, k *store.Readable, head store.Head) error {
 	now, err := r.keyspace(ctx)
 	if err != nil {
 		return err
@@ -148,14 +148,14 @@ func (r *Replica) checkRead(ctx context.Context, k *store.Keyspace, head store.H
 	return err
 }
 
-func (r *Replica) checkSize(k *store.Keyspace, vessels int) error {
+func (r *Replica) checkSize(k *store.Readable, vessels int) error {
 	if limit := int(r.maxVessels.Load()); vessels > limit {
 		return tooLarge(k, limit)
 	}
 	return nil
 }
 
-func tooLarge(k *store.Keyspace, limit int) error {
+func tooLarge(k *store.Readable, limit int) error {
 	return fault.Mark(ErrTooLarge, "keyspace %q has more than %d vessels, the most that this reader may hold in memory; raise that limit, "+
 		`or read the tables alone: no Search, nothing cached, and names from a keyspace made by "projector rebuild --indexing tables"`, k.Name, limit)
 }

@@ -14,10 +14,15 @@ const (
 	DeadAfter = 15 * time.Second
 )
 
-// Checkpoints holds them by topic and partition.
-type Checkpoints interface {
+// CheckpointReader reads the checkpoints of a topic, by partition.
+type CheckpointReader interface {
 	// Load leaves out a partition with none, which a lookup reads as offset 0.
 	Load(ctx context.Context, topic string) (map[int]Checkpoint, error)
+}
+
+// Checkpoints also writes them.
+type Checkpoints interface {
+	CheckpointReader
 	// Store writes each at its stamp: the greater stamp stands.
 	Store(ctx context.Context, topic string, checkpoints map[int]Checkpoint) error
 	// Reserve gives each partition that has no checkpoint one at offset 0, whose

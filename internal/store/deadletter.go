@@ -10,15 +10,20 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// DeadLetters holds the refused records. It returns them in no order.
-type DeadLetters interface {
-	// Store never undoes a dismissal.
-	Store(context.Context, []DeadLetter) error
+// DeadLetterReader reads the refused records. It returns them in no order.
+type DeadLetterReader interface {
 	// Get leaves out the records that were not refused.
 	Get(context.Context, []RecordID) ([]DeadLetter, error)
 	// Of returns those whose subject is that vessel.
 	Of(context.Context, uuid.UUID) ([]DeadLetter, error)
 	Scan(context.Context) iter.Seq2[DeadLetter, error]
+}
+
+// DeadLetters also keeps them.
+type DeadLetters interface {
+	DeadLetterReader
+	// Store never undoes a dismissal.
+	Store(context.Context, []DeadLetter) error
 	// CountOpen counts those that are not dismissed, without reading them.
 	CountOpen(context.Context) (int, error)
 	// Dismiss marks stored dead letters as dealt with.

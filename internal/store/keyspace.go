@@ -21,19 +21,40 @@ const (
 // FollowWithin is the longest that a reader goes on with a keyspace after a switch.
 const FollowWithin = 5 * time.Second
 
-// Keyspace is a migrated keyspace, with its metadata as it was when opened.
-type Keyspace struct {
+// Info is a migrated keyspace's name, and its metadata as it was when opened.
+type Info struct {
 	Name string
 	Metadata
 	// Now is the cluster's time, by which rows expire, whatever this machine's clock says.
 	Now func() time.Time
+}
 
+func (k *Info) info() *Info { return k }
+
+// Keyspace is all of a keyspace, for the projector and the operators' commands.
+type Keyspace struct {
+	Info
 	Catalog     Catalog
 	Journal     Journal
 	Rows        Rows
 	Checkpoints Checkpoints
 	DeadLetters DeadLetters
 	Changes     ChangeLog
+}
+
+// Readable is the part of a keyspace that readers and editors use. It cannot be written through.
+type Readable struct {
+	Info
+	Journal     JournalReader
+	Rows        RowReader
+	Checkpoints CheckpointReader
+	DeadLetters DeadLetterReader
+	Changes     ChangeReader
+}
+
+// Readable returns the part that only reads.
+func (k *Keyspace) Readable() *Readable {
+	return &Readable{k.Info, k.Journal, k.Rows, k.Checkpoints, k.DeadLetters, k.Changes}
 }
 
 // Metadata is what a keyspace says of itself.
@@ -76,8 +97,6 @@ type Catalog interface {
 	// SetDepartureTTL applies to the rows that are written from now on.
 	SetDepartureTTL(context.Context, time.Duration) error
 	SetRaisedTTL(context.Context, RaisedTTL) error
-	// CheckWriteFormat is [CheckWriteFormat] for the keyspace as it was opened.
-	CheckWriteFormat(context.Context) error
 	// CheckSchema fails with [ErrRejected] if a table, column or index has been dropped.
 	CheckSchema(context.Context) error
 	// Truncate empties all but the metadata. The keyspace gets a new id before and
@@ -89,12 +108,14 @@ type Catalog interface {
 
 // CheckWriteFormat refuses a keyspace of which this release can use only what
 // readers do. For one that needs an upgrade, the error matches [ErrNoKeyspace].
-func CheckWriteFormat(keyspace string, format int) error {
+func (k *Info) CheckWriteFormat() error {
 	switch {
-	case format < WriteFormat:
-		return fault.Mark(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`, keyspace, format, WriteFormat)
-	case format > WriteFormat:
-		return fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector", keyspace, format, WriteFormat)
+	case k.WriteFormat < WriteFormat:
+		return fault.Mark(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`,
+			k.Name, k.WriteFormat, WriteFormat)
+	case k.WriteFormat > WriteFormat:
+		return fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector",
+			k.Name, k.WriteFormat, WriteFormat)
 	}
 	return nil
 }
@@ -106,18 +127,20 @@ type Opener interface {
 
 // Follow returns the keyspace that k's readers use: k, or the one it points to.
 // It goes one hop, as the readers of every release do.
-func (k *Keyspace) Follow(ctx context.Context, c Opener) (*Keyspace, error) {
-	if k.Readers == "" {
+func Follow[K interface{ info() *Info }](ctx context.Context, k K, open func(context.Context, string) (K, error)) (K, error) {
+	named := k.info()
+	if named.Readers == "" {
 		return k, nil
 	}
-	target, err := c.Open(ctx, k.Readers)
-	if errors.Is(err, ErrNoKeyspace) {
-		return nil, fault.Mark(ErrNoKeyspace, `the readers of keyspace %q were switched to %q, which is gone; "projector switch" them to another`, k.Name, k.Readers)
+	target, err := open(ctx, named.Readers)
+	switch {
+	case errors.Is(err, ErrNoKeyspace):
+		return target, fault.Mark(ErrNoKeyspace, `the readers of keyspace %q were switched to %q, which is gone; `+
+			`"projector switch" them to another`, named.Name, named.Readers)
+	case err != nil:
+		return target, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", named.Name, named.Readers, err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", k.Name, k.Readers, err)
-	}
-	return target, target.CheckNotRetired()
+	return target, target.info().CheckNotRetired()
 }
 
 // CheckUnchanged fails if the keyspace was created anew or given other settings
@@ -162,7 +185,7 @@ func (e *TopicError) Error() string {
 }
 
 // CheckTopic fails with a [*TopicError] if the keyspace projects another topic.
-func (k *Keyspace) CheckTopic(topic string) error {
+func (k *Info) CheckTopic(topic string) error {
 	if k.Topic != "" && k.Topic != topic {
 		return fault.Permanent("%w", &TopicError{k.Name, k.Topic, topic})
 	}
@@ -177,7 +200,7 @@ func (e *IncompleteError) Error() string {
 }
 
 // CheckComplete fails with an [*IncompleteError], or a [*RetiredError].
-func (k *Keyspace) CheckComplete() error {
+func (k *Info) CheckComplete() error {
 	if k.CopyingFrom != "" && k.CopyingFrom != Retired {
 		return fault.Permanent("%w", &IncompleteError{k.Name, k.CopyingFrom})
 	}
@@ -192,7 +215,7 @@ func (e *RetiredError) Error() string {
 }
 
 // CheckNotRetired fails with a [*RetiredError].
-func (k *Keyspace) CheckNotRetired() error {
+func (k *Info) CheckNotRetired() error {
 	if k.CopyingFrom == Retired {
 		return fault.Permanent("%w", &RetiredError{k.Name, k.Readers})
 	}

@@ -48,7 +48,7 @@ func (p Partition) Neglected(now time.Time) bool { return p.Lag() > 0 && !p.Aliv
 
 // Partitions returns the state of each of the topic's partitions in k. It fails
 // if the topic is not the one that k's checkpoints are of.
-func Partitions(ctx context.Context, k *Keyspace, log topic.Log) ([]Partition, error) {
+func Partitions(ctx context.Context, k *Readable, log topic.Source) ([]Partition, error) {
 	if err := k.CheckTopic(log.Name()); err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Package store is what the projector and its readers need of a keyspace.
-// Package cassandra implements it on a cluster, and package memory for tests.
+// Package cassandra implements it on a cluster, and package twin for tests.
 //
 // Reads and writes use quorums: what one call has written, the next one reads.
 // A write that returns an error may still land, in part or later. A scan yields
@@ -43,6 +43,8 @@ const (
 type Cluster interface {
 	// Open reads a keyspace's metadata, and refuses a read format that is not this release's.
 	Open(ctx context.Context, name string) (*Keyspace, error)
+	// OpenReadable is Open for a reader.
+	OpenReadable(ctx context.Context, name string) (*Readable, error)
 	// OpenWriter is Open for one attempt at writing. Its requests are sent again while
 	// they time out, each time with a call to resent. Once any connection is lost they
 	// all fail: a killed node drops its last writes, so work must restart from what is stored.
@@ -63,16 +65,20 @@ func Bucket(id uuid.UUID) int {
 	return int(bucket)
 }
 
-// Journal holds a row for each vessel; [projection.Write] says how it is used.
+// JournalReader reads the journal, which holds a row for each vessel.
+type JournalReader interface {
+	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
+	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
+	Scan(context.Context) iter.Seq2[JournalRow, error]
+}
+
+// Journal is also written, as [projection.Write] says.
 type Journal interface {
+	JournalReader
 	// Announce adds each write's entry to its vessel's pending ones, at its stamp.
 	Announce(context.Context, []*projection.Write) error
-	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
-	// A writer gets [ErrUnfilled] instead, if the row may be on other replicas.
-	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
 	// Settle stores each plan's state and clears the entries up to its stamp, at once.
 	Settle(context.Context, []projection.Plan) error
-	Scan(context.Context) iter.Seq2[JournalRow, error]
 }
 
 // JournalRow is one vessel's row of the journal.
@@ -81,20 +87,25 @@ type JournalRow struct {
 	projection.Journal
 }
 
-// Rows is the five tables. Reads and scans get past any number of tombstones.
-type Rows interface {
-	// Write applies each plan in a logged batch, which it may share, at its stamp.
-	Write(context.Context, []projection.Plan) ([]Batch, error)
-	// WriteIndex applies plans of name rows only, with no batch log: some may land and others never.
-	WriteIndex(context.Context, []projection.Plan) error
+// RowReader reads the five tables. It gets past any number of tombstones.
+type RowReader interface {
 	// Vessels is Q2 for any number of vessels, whoever asks. It leaves out those that have no row.
 	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
 	// Select reads up to limit rows from after a position, or from the start if that is nil.
 	Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error)
-	// Row reads one row by its key, with its write time. An absent row has only its key and UUID.
-	Row(context.Context, uuid.UUID, projection.Key) (row Row, found bool, err error)
 	// Scan yields a whole table, a page at a time.
 	Scan(context.Context, projection.Table) iter.Seq2[[]Row, error]
+}
+
+// Rows is the five tables, for those who write or verify them.
+type Rows interface {
+	RowReader
+	// Write applies each plan in a logged batch, which it may share, at its stamp.
+	Write(context.Context, []projection.Plan) ([]Batch, error)
+	// WriteIndex applies plans of name rows only, with no batch log: some may land and others never.
+	WriteIndex(context.Context, []projection.Plan) error
+	// Row reads one row by its key, with its write time. An absent row has only its key and UUID.
+	Row(context.Context, uuid.UUID, projection.Key) (row Row, found bool, err error)
 }
 
 // Batch is a logged batch that was acknowledged.

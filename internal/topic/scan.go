@@ -24,7 +24,7 @@ const (
 
 // Scan reads each range to its end, with that many readers at once. It calls visit concurrently
 // with each fetch, and what was left of its range before it. A range's last fetch may go beyond it.
-func Scan(ctx context.Context, log Log, ranges []Range, atOnce int, visit func(Range, Fetch) error) error {
+func Scan(ctx context.Context, log Source, ranges []Range, atOnce int, visit func(Range, Fetch) error) error {
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(atOnce)
 	for _, shared := range share(ranges, atOnce) {
@@ -49,7 +49,7 @@ func share(ranges []Range, atOnce int) (all []map[int]Range) {
 }
 
 // scan reads ranges, by partition, with one reader.
-func scan(ctx context.Context, log Log, ranges map[int]Range, visit func(Range, Fetch) error) error {
+func scan(ctx context.Context, log Source, ranges map[int]Range, visit func(Range, Fetch) error) error {
 	positions := map[int]Position{}
 	for partition, r := range ranges {
 		positions[partition] = r.From

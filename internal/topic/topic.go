@@ -1,5 +1,5 @@
 // Package topic is what the projector needs of a log of records. Package kafka
-// implements it on a broker, and package memory for the simulation.
+// implements it on a broker, and package twin for the simulation.
 package topic
 
 import (
@@ -16,22 +16,27 @@ import (
 // A call waits through the loss of one broker. If it fails all the same, the caller
 // may try again, unless the error matches [fault.ErrPermanent].
 type Log interface {
-	Name() string
+	Source
 	// Partitions returns how many there are, with a leader or not.
 	Partitions(context.Context) (int, error)
-	// Bounds returns the bounds of every partition, by partition.
-	Bounds(context.Context) ([]Bounds, error)
 	// AvailableBounds leaves out the partitions that cannot be read for now.
 	AvailableBounds(context.Context) (map[int]Bounds, error)
 	Settings(context.Context) (Settings, error)
+	// Join makes the caller a member of a consumer group.
+	Join(ctx context.Context, group string) (Member, error)
+}
+
+// Source is the part of a [Log] that a scan of its records uses.
+type Source interface {
+	Name() string
+	// Bounds returns the bounds of every partition, by partition.
+	Bounds(context.Context) ([]Bounds, error)
 	// Check fails with [ErrReplaced] if the positions, by partition, are not of
 	// this topic. A position whose record has expired cannot be checked, and passes.
 	Check(context.Context, map[int]Position) error
 	// Read checks the positions as Check does, and reads those partitions on from them.
 	// One that cannot be read for now is checked later, and holds up no other.
 	Read(context.Context, map[int]Position) (Reader, error)
-	// Join makes the caller a member of a consumer group.
-	Join(ctx context.Context, group string) (Member, error)
 }
 
 // These errors are matched with [errors.Is]. Their messages give the evidence,

@@ -25,7 +25,7 @@ import (
 // Options says what to verify, and how hard to press the cluster.
 type Options struct {
 	Keyspace *store.Keyspace
-	Topic    topic.Log
+	Topic    topic.Source
 	Registry *registry.Client // for Avro; may be nil
 	// Repair, if set, carries out the writes that mend what has drifted.
 	Repair func(context.Context, []projection.Write) error
@@ -101,7 +101,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	if v.partitions, err = store.Partitions(ctx, v.Keyspace, v.Topic); err != nil {
+	if v.partitions, err = store.Partitions(ctx, v.Keyspace.Readable(), v.Topic); err != nil {
 		return Summary{}, err
 	}
 	for _, p := range v.partitions {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/simulation"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/verify"
@@ -108,7 +108,7 @@ func TestAVesselThatNeverStandsStillIsNotChecked(t *testing.T) {
 		p := secret(t, s)
 		p.Deletes = byUUID
 		tamper(t, s, p)
-		s.Intercept(func(r memory.Request) error {
+		s.Intercept(func(r twin.Request) error {
 			if r.Name != "Rows.Row" {
 				return nil
 			}

@@ -7,21 +7,14 @@ package querytest
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/memory"
 	"github.com/vesselprojector/vessel-projector/internal/reader"
-	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -41,46 +34,27 @@ func New(t testing.TB, history ...events.Event) *query.DB {
 type Projector struct {
 	DB *query.DB
 
-	t        testing.TB
-	keyspace *store.Keyspace
-	topic    *memory.Topic // which package register reads
+	t    testing.TB
+	site *memory.Site
 
 	mu       sync.Mutex
-	recorded int64     // the latest timestamp that is projected
-	waiting  []record  // published, and not yet projected
-	pausedAt time.Time // zero while it runs
-	refusals []string  // for the next events
-	failure  error
+	refusals []string // for the next events
 }
 
-// record is a published event.
-type record struct {
-	topic.Record
-	event   events.Event
-	refusal string
+// servers is what a DB takes for its cluster. Package register finds the topic there too.
+type servers struct {
+	*memory.Site
+	Publisher
 }
-
-const topicName, keyspaceName = "vessel-events", "vessel"
 
 // NewProjector returns empty tables that keep departures for departureTTL, or
 // for ever if that is 0.
 func NewProjector(t testing.TB, departureTTL time.Duration) *Projector {
 	t.Helper()
-	cluster := memory.NewCluster()
 	layout := projection.DefaultLayout()
 	layout.DepartureTTL = departureTTL
-	cluster.CreateWith(keyspaceName, layout)
-	k, err := cluster.Connect().Open(context.Background(), keyspaceName)
-	if err == nil {
-		err = k.Claim(context.Background(), topicName)
-	}
-	if err != nil {
-		t.Fatal("querytest:", err)
-	}
-	p := &Projector{t: t, keyspace: k, topic: memory.NewTopic(topicName, 1)}
-	client := cluster.Connect()
-	client.Network = p.serve
-	p.DB = reader.Wrap[query.DB](reader.New(live{client, p.Publisher()}, keyspaceName, true))
+	p := &Projector{t: t, site: memory.New(layout)}
+	p.DB = reader.Wrap[query.DB](reader.New(servers{p.site, p.Publisher()}, "vessel", true))
 	t.Cleanup(p.DB.Close)
 	return p
 }
@@ -105,7 +79,7 @@ func (p *Projector) Publisher() Publisher { return Publisher{p} }
 // Publish returns a receipt for each event. If any is invalid, none is sent,
 // and the error holds an [*events.FieldError].
 func (pub Publisher) Publish(ctx context.Context, batch ...events.Event) ([]events.Receipt, error) {
-	records := make([]record, len(batch))
+	records := make([]memory.Record, len(batch))
 	for i, e := range batch {
 		var err error
 		records[i], err = encode(e)
@@ -121,79 +95,18 @@ func (pub Publisher) Publish(ctx context.Context, batch ...events.Event) ([]even
 	defer p.mu.Unlock()
 	receipts := make([]events.Receipt, len(records))
 	for i, r := range records {
-		r.Offset = p.topic.Append(0, r.Record)
 		if len(p.refusals) > 0 {
-			r.refusal, p.refusals = p.refusals[0], p.refusals[1:]
+			r.Refusal, p.refusals = p.refusals[0], p.refusals[1:]
 		}
-		p.waiting = append(p.waiting, r)
-		receipts[i] = events.Receipt{Topic: topicName, Offset: r.Offset, Recorded: r.Timestamp.UnixMilli()}
+		receipts[i] = events.Receipt{Topic: memory.TopicName, Offset: p.site.Append(r), Recorded: r.Timestamp.UnixMilli()}
 	}
-	return receipts, p.catchUp()
+	return receipts, nil
 }
 
-func encode(e events.Event) (record, error) {
-	value, err := e.MarshalJSON()
-	if err != nil {
-		return record{}, err
+func encode(e events.Event) (r memory.Record, err error) {
+	r.Key, r.Timestamp = []byte(e.Subject.String()), time.Now()
+	if r.Value, err = e.MarshalJSON(); err == nil {
+		r.Event, err = events.Decode(events.Record{Value: r.Value, Timestamp: r.Timestamp})
 	}
-	r := record{Record: topic.Record{Key: []byte(e.Subject.String()), Value: value, Timestamp: time.Now()}}
-	r.event, err = events.Decode(events.Record{Value: value, Timestamp: r.Timestamp})
 	return r, err
-}
-
-// catchUp needs the lock.
-func (p *Projector) catchUp() error {
-	for len(p.waiting) > 0 && p.pausedAt.IsZero() {
-		if err := p.project(context.Background(), p.waiting[0]); err != nil {
-			return err
-		}
-		p.waiting = p.waiting[1:]
-	}
-	return nil
-}
-
-// project takes one record as far as the checkpoint.
-func (p *Projector) project(ctx context.Context, r record) error {
-	k := p.keyspace
-	changes, err := p.write(ctx, r)
-	if err != nil {
-		return err
-	}
-	p.recorded = max(p.recorded, r.Timestamp.UnixMilli())
-	entry := store.Entry{From: r.Offset, To: r.Offset + 1, Changes: changes}
-	checkpoint := store.Checkpoint{Position: topic.Position{Next: entry.To}, Recorded: p.recorded, Stamp: entry.To}
-	return errors.Join(k.Changes.Append(ctx, []store.Entry{entry}), k.Checkpoints.Store(ctx, topicName, map[int]store.Checkpoint{0: checkpoint}))
-}
-
-func (p *Projector) write(ctx context.Context, r record) ([]store.Change, error) {
-	k, id := p.keyspace, r.event.Subject
-	facts := projection.FactsOf(r.event, 0, r.Offset)
-	if r.refusal != "" {
-		if err := k.DeadLetters.Store(ctx, []store.DeadLetter{{Record: r.Record, Reason: r.refusal, Subject: id}}); err != nil {
-			return nil, err
-		}
-		// A refused hide or deletion still hides.
-		hides := salvage.Read(&r.Record).Effect(id).Hides
-		i := slices.IndexFunc(hides, func(h salvage.Hide) bool { return h.Vessel == id })
-		if i < 0 {
-			return nil, nil
-		}
-		facts = hides[i].Facts(&r.Record)
-	}
-	journals, err := k.Journal.Read(ctx, []uuid.UUID{id})
-	if err != nil {
-		return nil, err
-	}
-	// The only writer need not announce its entry, and never restamps.
-	j := journals[id]
-	w := projection.Write{Vessel: id, Facts: facts, Above: j.Stamp}
-	w.Begin(k.Now(), 0)
-	j.Pending = []projection.Entry{w.Entry()}
-	plan, _ := w.Decide(j, k.Layout, k.Now())
-	change := store.Change{UUID: id}
-	if facts.MayConceal() {
-		change.Audience = plan.Audience
-	}
-	_, err = k.Rows.Write(ctx, []projection.Plan{plan})
-	return []store.Change{change}, errors.Join(err, k.Journal.Settle(ctx, []projection.Plan{plan}))
 }

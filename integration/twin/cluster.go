@@ -1,8 +1,8 @@
-// Package memory is the in-memory twin of the Kafka and Cassandra adapters, for
-// querytest and the simulation. One contract suite holds each to the real one.
+// Package twin is the in-memory twin of the Kafka and Cassandra adapters, for the
+// simulation and the unit tests. One contract suite holds each to the real one.
 //
 // It blocks only on channels and timers, so it runs under testing/synctest.
-package memory
+package twin
 
 import (
 	"cmp"
@@ -120,11 +120,10 @@ func (*Client) Close() {}
 // keyspace sends requests to one keyspace.
 type keyspace struct {
 	*Client
-	name        string
-	id          uuid.UUID
-	writeFormat int
-	resent      func(error) // nil for a reader
-	restarts    int
+	name     string
+	id       uuid.UUID
+	resent   func(error) // nil for a reader
+	restarts int
 }
 
 var errLost = errors.New("cannot reach Cassandra: a connection was lost")
@@ -200,6 +199,15 @@ func (c *Client) Open(ctx context.Context, name string) (*store.Keyspace, error)
 	return c.OpenWriter(ctx, name, nil)
 }
 
+// OpenReadable implements [store.Cluster].
+func (c *Client) OpenReadable(ctx context.Context, name string) (*store.Readable, error) {
+	k, err := c.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return k.Readable(), nil
+}
+
 // OpenWriter implements [store.Cluster].
 func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)) (*store.Keyspace, error) {
 	c.cluster.mu.Lock()
@@ -209,9 +217,9 @@ func (c *Client) OpenWriter(ctx context.Context, name string, resent func(error)
 	if err != nil {
 		return nil, err
 	}
-	k.id, k.writeFormat = metadata.ID, metadata.WriteFormat
+	k.id = metadata.ID
 	return &store.Keyspace{
-		Name: name, Metadata: metadata, Now: func() time.Time { return time.Now().Add(c.Skew) },
+		Info:    store.Info{Name: name, Metadata: metadata, Now: func() time.Time { return time.Now().Add(c.Skew) }},
 		Catalog: k, Journal: journal{k}, Rows: rows{k}, Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}, nil
 }
@@ -268,10 +276,6 @@ func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 
 func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Metadata) { r.CopyingFrom = source })
-}
-
-func (k *keyspace) CheckWriteFormat(context.Context) error {
-	return store.CheckWriteFormat(k.name, k.writeFormat)
 }
 
 func (*keyspace) CheckSchema(context.Context) error { return nil }

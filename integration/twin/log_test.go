@@ -1,4 +1,4 @@
-package memory_test
+package twin_test
 
 import (
 	"slices"
@@ -6,23 +6,23 @@ import (
 	"testing/synctest"
 
 	"github.com/vesselprojector/vessel-projector/integration/contract"
-	"github.com/vesselprojector/vessel-projector/internal/memory"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-type subject struct{ *memory.Topic }
+type subject struct{ *twin.Topic }
 
 func (s subject) Open() topic.Log { return s.Topic.Open() }
 
 func TestLogContract(t *testing.T) {
 	contract.RunLog(t, func(t *testing.T, test func(*testing.T, contract.Topic)) {
-		synctest.Test(t, func(t *testing.T) { test(t, subject{memory.NewTopic("events", 2)}) })
+		synctest.Test(t, func(t *testing.T) { test(t, subject{twin.NewTopic("events", 2)}) })
 	})
 }
 
 func TestExpelledMemberIsToldLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		own := func(log *memory.Log) topic.Assignment {
+		own := func(log *twin.Log) topic.Assignment {
 			m, err := log.Join(t.Context(), "group")
 			if err != nil {
 				t.Fatal(err)
@@ -33,7 +33,7 @@ func TestExpelledMemberIsToldLater(t *testing.T) {
 			}
 			return assignment
 		}
-		events := memory.NewTopic("events", 2)
+		events := twin.NewTopic("events", 2)
 		zombie := events.Open()
 		stale := own(zombie)
 		tell := zombie.Expel()

@@ -92,13 +92,34 @@ func (p *importer) update(ctx context.Context, d *draft, row events.Created) err
 			row.Visibility = ""
 		}
 	}
-	const revealText = "visibility: restricted to public"
-	f, old := d.facts, d.current()
+	wasPublic := d.facts.Public()
+	reveals := row.Visibility == events.AllCenters && !wasPublic
+	p.describe(d, row, reveals)
+	switch {
+	case d.Action == Refused:
+	case reveals && !d.createdRestricts():
+		d.undoHide()
+	case row.Visibility == events.CreationCenterOnly && !d.facts.HideStands():
+		if wasPublic {
+			d.note(Changed, "visibility: public to restricted")
+		} else {
+			p.rehidden++
+		}
+		d.restrict()
+	}
+	return nil
+}
+
+// describe plans the Created of a row whose vessel exists, if it needs one, and checks the row's permissions.
+func (p *importer) describe(d *draft, row events.Created, reveals bool) {
+	const revealed = "visibility: restricted to public"
+	old := d.current()
 	want := overlay(old, d.keepZeros(row))
 	changes := differences(old, want)
-	reveals := row.Visibility == events.AllCenters && !f.Public()
-	if reveals && d.createdRestricts() {
-		changes = append(changes, revealText)
+	// If only a hide restricts the vessel, revealing it takes no Created.
+	onlyHidden := reveals && !d.createdRestricts()
+	if reveals && !onlyHidden {
+		changes = append(changes, revealed)
 	}
 	var needs []Permission
 	if reveals && !p.allows(AllowReveal) {
@@ -108,17 +129,16 @@ func (p *importer) update(ctx context.Context, d *draft, row events.Created) err
 		needs = append(needs, AllowMove)
 	}
 	dangerous, at := needs != nil, p.createdTime(d)
-	if changes != nil && !isImported(f.Created) && !p.allows(AllowOverwrite) {
+	if changes != nil && !isImported(d.facts.Created) && !p.allows(AllowOverwrite) {
 		needs = append(needs, AllowOverwrite)
 	}
-	onlyHideRestricts := reveals && !d.createdRestricts()
 	switch described := strings.Join(changes, ", "); {
 	case dangerous:
-		if onlyHideRestricts {
-			changes = append(changes, revealText)
+		if onlyHidden {
+			changes = append(changes, revealed)
 		}
 		d.note(Refused, strings.Join(changes, ", "), needs...)
-		return nil
+		return
 	case changes == nil:
 	case needs != nil:
 		d.note(Left, "a person or a producer last described it, so the file does not change its "+described, needs...)
@@ -126,22 +146,9 @@ func (p *importer) update(ctx context.Context, d *draft, row events.Created) err
 		d.note(Changed, described)
 		d.send(want, at)
 	}
-
-	switch {
-	case onlyHideRestricts:
-		d.note(Changed, revealText)
-		d.undoHide()
-	case reveals && !d.createdRestricts():
-		d.undoHide()
-	case row.Visibility == events.CreationCenterOnly && !f.HideStands():
-		if f.Public() {
-			d.note(Changed, "visibility: public to restricted")
-		} else {
-			p.rehidden++
-		}
-		d.restrict()
+	if onlyHidden {
+		d.note(Changed, revealed)
 	}
-	return nil
 }
 
 // keepZeros drops a row's identifiers that are the vessel's own without their leading zeros.

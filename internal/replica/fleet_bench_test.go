@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -29,9 +28,8 @@ func (y shipyard) realisticVessels(n int) []projection.Vessel {
 		v := y.vessel(i)
 		rare := y.pick(syllables) + y.pick(syllables) + y.pick("||"+y.pick(syllables)) + y.pick(endings)
 		number := y.pick("II|III|IV|2|7|12|NO.3|58")
-		v.Name = y.pick(strings.Join([]string{
-			y.pick(common) + " " + rare, y.pick(common) + " " + rare, rare + " " + y.pick(common), rare, rare + " " + number,
-		}, "|"))
+		word := y.pick(common)
+		v.Name = []string{word + " " + rare, word + " " + rare, rare + " " + word, rare, rare + " " + number}[y.IntN(5)]
 		v.Attributes = events.NewAttributes(map[string]string{"imo": strconv.Itoa(9_000_000 + i)})
 		if y.IntN(5) > 1 {
 			v.Visibility = events.AllCenters

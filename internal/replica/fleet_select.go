@@ -3,6 +3,7 @@ package replica
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -119,16 +120,15 @@ func (l list) departures(now time.Time) iter.Seq[row] {
 	}, nil)
 }
 
-// With more than manyCandidates, walking through the scope fills a page sooner than checking every candidate.
-const manyCandidates = 400
-
 // named is Q3. It may stop after the first n rows.
 func (l list) named(n int, scratch *search.Scratch) iter.Seq[row] {
 	candidates := scratch.Unpack(l.tags().having(tag{"scope", l.Scope}))
 	l.names().KeepContaining(candidates, l.Text, scratch)
 	contains := search.Containing(l.Text)
 	bySuffix := l.layout.Writes(projection.ByName)
-	if !bySuffix && candidates.Count() > manyCandidates {
+	// The more candidates there are, the sooner a walk through the scope fills a page, and the longer it takes to
+	// check them all. The two cost about the same at the square root of the fleet's size.
+	if !bySuffix && float64(candidates.Count()) > math.Sqrt(float64(len(l.slots))) {
 		return l.read(l.byScope(), l.inScope, func(slot uint32) bool {
 			return candidates.Test(uint(slot)) && contains(&l.records[slot].Description)
 		})
@@ -136,13 +136,10 @@ func (l list) named(n int, scratch *search.Scratch) iter.Seq[row] {
 	var first []row // the first n rows so far, in order
 	for slot := range candidates.EachSet() {
 		r := l.rowOf(&l.records[slot])
-		if !contains(&r.Description) {
-			continue
-		}
 		if bySuffix {
 			r.Suffix, _ = projection.Match(r.Name, l.Text)
 		}
-		if l.isAhead(r) && (len(first) < n || r.Compare(first[n-1].Position) < 0) {
+		if l.isAhead(r) && (len(first) < n || r.Compare(first[n-1].Position) < 0) && contains(&r.Description) {
 			i, _ := slices.BinarySearchFunc(first, r.Position, row.Compare)
 			first = slices.Insert(first[:min(len(first), n-1)], i, r)
 		}

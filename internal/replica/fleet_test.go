@@ -194,6 +194,22 @@ func TestFleetSearchesOnlyWhatPassesTheFilters(t *testing.T) {
 	}
 }
 
+func TestFleetTellsApartAttributesThatShareTheirTags(t *testing.T) {
+	other := 0
+	for !slices.Equal(attributeTags("flag", strconv.Itoa(other)), attributeTags("flag", "MT")) {
+		other++
+	}
+	v, f := newShipyard(10).vessel(1), NewFleet(projection.Layout{})
+	v.Attributes = events.NewAttributes(map[string]string{"flag": "MT"})
+	f.Apply([]projection.Vessel{v}, nil)
+	for flag, want := range map[string]int{"MT": 1, strconv.Itoa(other): 0} {
+		q := Query{Unrestricted: true, Attributes: map[string]string{"flag": flag}, Limit: 1}
+		if _, total := f.Search(q); total != want {
+			t.Errorf("flag=%s finds %d vessels, want %d", flag, total, want)
+		}
+	}
+}
+
 // The fleet is large enough for its B-trees to have several levels, and for a rank to be walked and not sorted.
 func TestFleetPagesASearchAtAnyOffset(t *testing.T) {
 	const size = 3000

@@ -10,7 +10,7 @@ import (
 // Scratch lends one read the sets of slots that it works with.
 //
 // Indexes keep compressed sets, which are small. A read unpacks them into plain bitsets, which are quicker to combine.
-// The bitsets are reused, because allocating them would nearly double the time of a search.
+// The bitsets are reused, because a search needs dozens of them, and allocating so much would slow it down.
 type Scratch struct {
 	slots uint
 	sets  []*bitset.BitSet

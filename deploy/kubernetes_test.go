@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 // apiServer is a Kubernetes API with no nodes or controllers behind it.

@@ -20,8 +20,8 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/reader"
-	"github.com/vesselprojector/vessel-projector/internal/replica"
+	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
+	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 )
 
 // Match these with [errors.Is].
@@ -38,7 +38,7 @@ var (
 	// ErrNeverProjected means that the tables have no known age yet.
 	ErrNeverProjected = reader.ErrNeverProjected
 	// ErrTooLarge is a fleet with more vessels than [Config.MaxVessels], in a read from memory.
-	ErrTooLarge = replica.ErrTooLarge
+	ErrTooLarge = fleet.ErrTooLarge
 )
 
 func invalid(format string, args ...any) error { return fault.Mark(ErrInvalid, format, args...) }
@@ -60,7 +60,7 @@ type Config struct {
 }
 
 // DefaultMaxVessels is the default of [Config.MaxVessels].
-const DefaultMaxVessels = replica.DefaultMaxVessels
+const DefaultMaxVessels = fleet.DefaultMaxVessels
 
 // Format keeps the password out of logs.
 func (c Config) Format(f fmt.State, _ rune) {

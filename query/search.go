@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/replica"
+	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
 )
 
 const defaultSearchLimit = 50
@@ -55,14 +55,14 @@ func (v viewer) Search(ctx context.Context, s Search) (Found, error) {
 }
 
 // query normalizes a search, and notes its first fault.
-func (v *viewer) query(s Search) replica.Query {
+func (v *viewer) query(s Search) fleet.Query {
 	optional := func(what string, normalize func(string) (string, error), text string) string {
 		if strings.TrimSpace(text) == "" {
 			return ""
 		}
 		return v.text(what, normalize, text)
 	}
-	q := replica.Query{
+	q := fleet.Query{
 		Center: v.center, Unrestricted: v.unrestricted,
 		Text:           optional("text", events.LookupName, s.Text),
 		Category:       optional("category", events.LookupCategory, s.Category),

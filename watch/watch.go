@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/internal/changelog"
+	"github.com/vesselprojector/vessel-projector/internal/read/changelog"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 

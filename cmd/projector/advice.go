@@ -6,12 +6,12 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/local"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/registry"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 	"github.com/vesselprojector/vessel-projector/kafka"
 	"github.com/vesselprojector/vessel-projector/watch"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 type createTopicCmd struct {

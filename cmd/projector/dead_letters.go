@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/operate/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/vesselprojector/vessel-projector/internal/deadletter"
+	"github.com/vesselprojector/vessel-projector/internal/operate/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events/publish"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 

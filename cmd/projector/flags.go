@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
-	"github.com/vesselprojector/vessel-projector/internal/metrics"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 // examples formats a command's examples for --help.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/edit/csvimport"
 )
 
 // idArg is the argument of a command about one vessel.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
-	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/internal/operate/verify"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 )
 
 type rebuildCmd struct {

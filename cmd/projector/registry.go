@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/vesselprojector/vessel-projector/internal/metrics"
-	"github.com/vesselprojector/vessel-projector/internal/registry"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
+	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
 )
 
 // registry returns nil if none was given. It waits only briefly for one that is down.

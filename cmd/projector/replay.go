@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 type replayCmd struct {

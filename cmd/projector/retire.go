@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 )
 
 type retireCmd struct {

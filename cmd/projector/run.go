@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/tracing"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/write/tracing"
 )
 
 type runCmd struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/internal/operate/verify"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 const defaultVerifyRate = 400_000

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 // Process is a run of the binary, or of another program. It is killed when its test ends.

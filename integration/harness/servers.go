@@ -20,7 +20,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/vesselprojector/vessel-projector/integration/testbed"
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 // Servers is a Kafka broker and a Cassandra cluster for tests.

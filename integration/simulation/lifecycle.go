@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/integration/twin"
-	"github.com/vesselprojector/vessel-projector/internal/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 

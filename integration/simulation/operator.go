@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/integration/twin"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
-	"github.com/vesselprojector/vessel-projector/internal/verify"
+	"github.com/vesselprojector/vessel-projector/internal/operate/verify"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 

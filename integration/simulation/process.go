@@ -9,7 +9,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 // process is one run of a command, with its own clients and clock.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/model"
-	"github.com/vesselprojector/vessel-projector/internal/changelog"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/reader"
+	"github.com/vesselprojector/vessel-projector/internal/read/changelog"
+	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/integration/twin"
-	"github.com/vesselprojector/vessel-projector/internal/metrics"
-	"github.com/vesselprojector/vessel-projector/internal/pipeline"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
 // Site is a topic of one partition and an empty keyspace, for a test that

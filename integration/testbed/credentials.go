@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 // ServerName is the one DNS name in the servers' certificate, which also

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 func (s *Servers) addBroker(ctx context.Context, opts Options, n int) error {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vesselprojector/vessel-projector/internal/local"
+	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
 const maxServers = 9

@@ -8,7 +8,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/edit/csvimport"
 )
 
 // fileCheck counts a file's good and bad lines, and reports the bad ones.

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/internal/edit/csvimport"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 

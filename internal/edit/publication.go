@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/edit/csvimport"
 )
 
 // Publication publishes a file of events, one a line.

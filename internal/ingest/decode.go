@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
 	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
-	"github.com/vesselprojector/vessel-projector/internal/registry"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
-	"github.com/vesselprojector/vessel-projector/internal/replica"
+	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -34,7 +34,7 @@ type Record struct {
 // Site is safe for concurrent use.
 type Site struct {
 	info  store.Info
-	fleet *replica.Fleet // stands for the tables
+	fleet *fleet.Fleet // stands for the tables
 
 	mu        sync.Mutex
 	records   []Record
@@ -53,7 +53,7 @@ func New(layout projection.Layout) *Site {
 	}
 	return &Site{
 		info:  store.Info{Name: "vessel", Metadata: metadata, Now: time.Now},
-		fleet: replica.NewFleet(layout), facts: map[uuid.UUID]projection.Facts{},
+		fleet: fleet.NewFleet(layout), facts: map[uuid.UUID]projection.Facts{},
 	}
 }
 

@@ -82,7 +82,7 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 	case errors.Is(err, errNoColumn):
 		return m, fmt.Errorf("table %s.keyspace_record is damaged, or of a later release: %w", k.name, err)
 	case errors.Is(err, errNoTable):
-		return m, fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+		return m, fault.Errorf(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
 	case m.Format > store.ReadFormat:
 		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, m.Format, store.ReadFormat)
 	case m.Format > 0 && !m.Indexing.Valid():
@@ -198,7 +198,7 @@ func (k *keyspace) CheckSchema(ctx context.Context) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return fault.Mark(store.ErrRejected, `keyspace %q has lost %s; "projector rebuild" it as a new keyspace, `+
+	return fault.Errorf(store.ErrRejected, `keyspace %q has lost %s; "projector rebuild" it as a new keyspace, `+
 		`or restore that from "projector schema" and replay in place`, k.name, strings.Join(missing, ", "))
 }
 

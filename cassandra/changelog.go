@@ -39,7 +39,7 @@ type storedRewrite struct {
 
 func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
 	if k.WriteFormat < changeTable.since {
-		return store.Head{}, fault.Mark(store.ErrNoKeyspace,
+		return store.Head{}, fault.Errorf(store.ErrNoKeyspace,
 			`keyspace %q has no change log yet, which search, cached reads and watch need; run "projector migrate"`, k.name)
 	}
 	head := store.Head{Keyspace: k.ID, Now: k.cluster.now(), Rewrites: map[store.Series]store.Rewrite{}}

@@ -21,8 +21,8 @@ var errTombstones = errors.New("too many tombstones")
 // These mark the kinds of [store.ErrRejected] that say what is missing. A keyspace
 // that is missing lacks its tables too, and also matches [store.ErrNoKeyspace].
 var (
-	errNoTable  = fault.Mark(store.ErrRejected, "no such table")
-	errNoColumn = fault.Mark(store.ErrRejected, "no such column")
+	errNoTable  = fault.Errorf(store.ErrRejected, "no such table")
+	errNoColumn = fault.Errorf(store.ErrRejected, "no such column")
 )
 
 // Cassandra gives one code to these and to its guardrails, so only the text tells them apart.
@@ -97,9 +97,9 @@ func (c *Cluster) translate(err error) error {
 	case errorCode(err) == gocql.ErrCodeUnauthorized && !undecided(err):
 		return fault.Permanent("Cassandra refused: %v; grant that permission", err)
 	case strings.Contains(err.Error(), "READ_TOO_MANY_TOMBSTONES"):
-		return fault.Mark(errTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
+		return fault.Errorf(errTombstones, "from Cassandra: %w; raise its tombstone_failure_threshold", err)
 	case errorCode(err) == gocql.ErrCodeInvalid || notServedYet(err):
-		return fault.Mark(rejection(err), "Cassandra refused: %w", err)
+		return fault.Errorf(rejection(err), "Cassandra refused: %w", err)
 	}
 	return fmt.Errorf("from Cassandra: %w", err)
 }

@@ -35,7 +35,7 @@ type journalChange struct {
 	token  *uint64
 }
 
-func entryChange(id uuid.UUID, e projection.Entry) journalChange {
+func entryChange(id uuid.UUID, e projection.Announcement) journalChange {
 	return journalChange{id, store.Bucket(id), e.Facts.Encode(), e.ID.Stamp, new(e.ID.Token)}
 }
 
@@ -79,7 +79,7 @@ func (k journal) write(ctx context.Context, list []journalChange) error {
 func (k journal) Announce(ctx context.Context, writes []*projection.Write) error {
 	list := make([]journalChange, len(writes))
 	for i, w := range writes {
-		list[i] = entryChange(w.Vessel, w.Entry())
+		list[i] = entryChange(w.Vessel, w.Announcement())
 	}
 	return k.write(ctx, list)
 }
@@ -112,8 +112,8 @@ func (r *journalRow) decode() (projection.Journal, error) {
 			err = errors.New("a pending entry is damaged")
 			break
 		}
-		id := projection.EntryID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
-		j.Pending = append(j.Pending, projection.Entry{ID: id, Facts: facts})
+		id := projection.AnnouncementID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
+		j.Pending = append(j.Pending, projection.Announcement{ID: id, Facts: facts})
 	}
 	if err != nil {
 		return j, fault.Permanent(`the journal row of vessel %s (with bucket_id %d, if the table has that column): %v; delete that row, then have "projector verify" repair it`,

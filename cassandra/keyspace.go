@@ -66,7 +66,7 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 		return nil, err
 	}
 	if k.Format == 0 {
-		return nil, fault.Mark(store.ErrNoKeyspace, `keyspace %q is not fully migrated; run "projector migrate"`, k.name)
+		return nil, fault.Errorf(store.ErrNoKeyspace, `keyspace %q is not fully migrated; run "projector migrate"`, k.name)
 	}
 	return k.opened(), nil
 }

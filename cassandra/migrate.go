@@ -80,10 +80,10 @@ func (k *keyspace) plan(ctx context.Context, m store.Migration) (s Schema, exist
 	for dataCenter, n := range nodes {
 		switch replicas := present.In(dataCenter); {
 		case m.Replication != 0 && m.Replication < replicas:
-			return s, exists, fault.Mark(ErrReplication, `keyspace %q already has replication %d, and "projector migrate" only raises it; `+
+			return s, exists, fault.Errorf(ErrReplication, `keyspace %q already has replication %d, and "projector migrate" only raises it; `+
 				`"projector rebuild" can make a keyspace with %d`, k.name, replicas, m.Replication)
 		case m.Replication > n && (!exists || replicas > 0):
-			return s, exists, fault.Mark(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
+			return s, exists, fault.Errorf(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
 		}
 		s.Replication[dataCenter] = cmp.Or(m.Replication, min(3, n))
 	}
@@ -104,7 +104,7 @@ func (k *keyspace) load(ctx context.Context, asked projection.Indexing) (err err
 		return k.opened().CheckWriteFormat()
 	}
 	if asked != "" && k.Indexing != "" && asked != k.Indexing {
-		return fault.Mark(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; `+
+		return fault.Errorf(ErrIndexing, `keyspace %q has indexing %s, which cannot change in place; `+
 			`"projector rebuild" replays into a new keyspace, which can have indexing %s`, k.name, k.Indexing, asked)
 	}
 	return nil
@@ -153,7 +153,7 @@ func (k *keyspace) checkNative(ctx context.Context) error {
 	off := false
 	err := k.each(ctx, k.bind(`SELECT value FROM system_views.settings WHERE name IN ?`, names), []any{&value}, func() { off = off || value == "false" })
 	if off {
-		return fault.Mark(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use another mode", sasi, views)
+		return fault.Errorf(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use another mode", sasi, views)
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) e
 		case r.fence == nil || !timedOut(err):
 			return backoff.Permanent(cause)
 		case time.Since(began) > resendFor:
-			return backoff.Permanent(fault.Mark(store.ErrTimeout, "%w", cause))
+			return backoff.Permanent(fault.Errorf(store.ErrTimeout, "%w", cause))
 		}
 		r.fence.resent(cause)
 		return cause

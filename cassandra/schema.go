@@ -49,11 +49,11 @@ func (s Schema) CQL() (string, error) {
 func (s Schema) check() error {
 	switch ttl := s.DepartureTTL; {
 	case vesselTables[s.Indexing] == nil:
-		return fault.Mark(ErrIndexing, "indexing is %s, %s or %s, not %q", projection.Memory, projection.Tables, projection.Native, s.Indexing)
+		return fault.Errorf(ErrIndexing, "indexing is %s, %s or %s, not %q", projection.Memory, projection.Tables, projection.Native, s.Indexing)
 	case ttl < 0 || ttl > MaxDepartureTTL || ttl%time.Second != 0:
-		return fault.Mark(ErrDepartureTTL, "the departure TTL must be whole seconds up to a year, or 0 for never; %s is not", ttl)
+		return fault.Errorf(ErrDepartureTTL, "the departure TTL must be whole seconds up to a year, or 0 for never; %s is not", ttl)
 	case slices.ContainsFunc(slices.Collect(maps.Values(s.Replication)), func(n int) bool { return n < 1 }):
-		return fault.Mark(ErrReplication, "replication must be at least 1")
+		return fault.Errorf(ErrReplication, "replication must be at least 1")
 	}
 	return nil
 }

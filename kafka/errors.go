@@ -56,7 +56,7 @@ func (c *Client) translate(address string, err error) error {
 			code.Title(), c.Name())
 	default: // the drivers' own texts are too long
 		title := cmp.Or(code.Title(), kerr.TypedErrorForCode(int16(code)).Message)
-		return fault.Mark(code, "from Kafka, for topic %q: %s (error %d)", c.Name(), title, int(code))
+		return fault.Errorf(code, "from Kafka, for topic %q: %s (error %d)", c.Name(), title, int(code))
 	}
 	return fmt.Errorf("cannot reach Kafka at %s: %w", address, err)
 }

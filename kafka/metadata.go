@@ -125,7 +125,7 @@ func (c *Client) find(ctx context.Context, maxAge time.Duration) (*metadata, err
 		c.seen.Store(true)
 		return meta, nil
 	}
-	err = fault.Mark(topic.ErrNotFound, "topic %q does not exist", c.Name())
+	err = fault.Errorf(topic.ErrNotFound, "topic %q does not exist", c.Name())
 	if c.seen.Load() {
 		return nil, topic.Unconfirmed(err)
 	}

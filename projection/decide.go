@@ -7,15 +7,15 @@ import (
 	"github.com/google/uuid"
 )
 
-// EntryID names one attempt to write a vessel.
-type EntryID struct {
+// AnnouncementID names one attempt to write a vessel.
+type AnnouncementID struct {
 	Stamp int64  // the write time, in microseconds, of all that the attempt writes
 	Token uint64 // random, as two writers can pick one stamp
 }
 
-// Entry is a writer's announcement of the facts that it is about to project.
-type Entry struct {
-	ID    EntryID
+// Announcement is a writer's announcement of the facts that it is about to project.
+type Announcement struct {
+	ID    AnnouncementID
 	Facts Facts
 }
 
@@ -24,7 +24,7 @@ type Entry struct {
 type Journal struct {
 	State   Facts
 	Stamp   int64
-	Pending []Entry
+	Pending []Announcement
 }
 
 // Merged returns every fact in the row.
@@ -38,12 +38,12 @@ func (j Journal) Merged() Facts {
 
 // Write is one writer's work on one vessel. The writer:
 //
-//  1. calls [Write.Begin], and announces the entry in the journal at its stamp;
+//  1. calls [Write.Begin], and announces the announcement in the journal at its stamp;
 //  2. reads the whole journal row;
 //  3. calls [Write.Decide], and goes back to 1 if that gives no plan;
 //  4. applies the plan in a logged batch, at the stamp; its name rows may instead be put before that, and deleted after;
 //  5. once that is acknowledged, stores the plan's state and clears the
-//     pending entries in one mutation, at the stamp.
+//     pending announcements in one mutation, at the stamp.
 //
 // Steps 1 and 2 must use quorums, so that of two overlapping writers at least
 // one sees the other. A writer may stop anywhere, and its requests may land
@@ -59,7 +59,7 @@ type Write struct {
 	ShownTo         Audience
 	WrongAttributes bool
 
-	entry EntryID
+	announcement AnnouncementID
 }
 
 // Plan is step 4 and step 5 of a [Write].
@@ -75,10 +75,10 @@ type Plan struct {
 	// ClearAttributes says that a row of Puts may hold attributes, so a null for none is needed.
 	ClearAttributes bool
 	Audience        Audience // who may have seen the rows
-	// Conceals says that the vessel leaves its scope, perhaps by another writer's facts.
-	Conceals bool
-	TTL      int   // seconds, for the departure's row
-	State    Facts // what to settle
+	// LeavesScope says that the vessel leaves its scope, perhaps by another writer's facts.
+	LeavesScope bool
+	TTL         int   // seconds, for the departure's row
+	State       Facts // what to settle
 }
 
 // CutNames takes the name rows out of p, and returns them as a plan of their own.
@@ -102,11 +102,11 @@ func (p *Plan) CutNames() Plan {
 // Begin starts an attempt. The clock need not be right: a slow one costs a
 // restamp. The token must be new.
 func (w *Write) Begin(now time.Time, token uint64) {
-	w.entry = EntryID{Stamp: max(now.UnixMicro(), w.Above+1, w.entry.Stamp+1), Token: token}
+	w.announcement = AnnouncementID{Stamp: max(now.UnixMicro(), w.Above+1, w.announcement.Stamp+1), Token: token}
 }
 
-// Entry returns what the present attempt announces.
-func (w *Write) Entry() Entry { return Entry{ID: w.entry, Facts: w.Facts} }
+// Announcement returns what the present attempt announces.
+func (w *Write) Announcement() Announcement { return Announcement{ID: w.announcement, Facts: w.Facts} }
 
 // Decide returns the plan for the journal row read after the last Begin. If
 // the write must begin again instead, it has adopted all that it read.
@@ -114,16 +114,16 @@ func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 	merged, all := j.State.Merge(w.Facts), j.Merged().Merge(w.Facts)
 	announced, highest := false, j.Stamp
 	for _, e := range j.Pending {
-		if e.ID == w.entry {
+		if e.ID == w.announcement {
 			announced = true
 		} else {
 			highest = max(highest, e.ID.Stamp)
 		}
 	}
-	// Rows at my stamp must follow from the state and my entry alone. Another
-	// entry's facts could leave the journal before a later writer reads it, and
+	// Rows at my stamp must follow from the state and my announcement alone. Another
+	// announcement's facts could leave the journal before a later writer reads it, and
 	// that writer would not know which rows of mine to delete.
-	if !announced || highest >= w.entry.Stamp || all != merged {
+	if !announced || highest >= w.announcement.Stamp || all != merged {
 		w.Facts, w.Above = all, max(w.Above, highest)
 		return Plan{}, false
 	}
@@ -131,14 +131,14 @@ func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 }
 
 func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
-	p := Plan{ID: w.Vessel, Stamp: w.entry.Stamp, State: merged, Audience: merged.Audience.Union(w.ShownTo)}
+	p := Plan{ID: w.Vessel, Stamp: w.announcement.Stamp, State: merged, Audience: merged.Audience.Union(w.ShownTo)}
 	// Alone in the journal, I know the rows that are there. Beside another
-	// entry, any row of its making may be there too, or may land later.
+	// announcement, any row of its making may be there too, or may land later.
 	alone := len(j.Pending) == 1
 	onlyChanges := alone && !w.Rewrite
 	old, existed := j.State.Vessel(w.Vessel)
 	vessel, exists := merged.Vessel(w.Vessel)
-	p.Vessel, p.Conceals = vessel, existed && (!exists || old.Scope() != vessel.Scope())
+	p.Vessel, p.LeavesScope = vessel, existed && (!exists || old.Scope() != vessel.Scope())
 	// A name row is all key, so it can be missing but never different.
 	keepNameRows := onlyChanges && existed && old.Scope() == vessel.Scope()
 	names := !keepNameRows || old.Name != vessel.Name || len(w.Suspects) > 0
@@ -168,7 +168,7 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 		return p
 	}
 	p.ClearAttributes = w.WrongAttributes || j.State.Created.Attributes != "" ||
-		slices.ContainsFunc(j.Pending, func(e Entry) bool { return e.Facts.Created.Attributes != "" })
+		slices.ContainsFunc(j.Pending, func(e Announcement) bool { return e.Facts.Created.Attributes != "" })
 	p.SkipNulls = onlyChanges && !old.Departed() || alone && j.Stamp == 0 && w.Above == 0
 	if len(present)+len(w.Suspects) == 0 {
 		p.Puts = wanted

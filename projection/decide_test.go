@@ -9,7 +9,7 @@ import (
 )
 
 // A writer that projects another's facts must first record them as its own,
-// because that other entry can vanish without anyone else having read it.
+// because that other announcement can vanish without anyone else having read it.
 func TestAdoptedFactsOutliveTheirEntry(t *testing.T) {
 	w := newWorld(Tables)
 	first, rename := at(1, 0, 0, created("Ada", events.AllCenters)), at(2, 0, 1, created("Zoe", events.AllCenters))
@@ -19,7 +19,7 @@ func TestAdoptedFactsOutliveTheirEntry(t *testing.T) {
 	w.record(w.begin(&Write{Vessel: testVessel, Facts: first}, 10))    // and crashes
 	w.project(w.plan(&Write{Vessel: testVessel, Facts: revealed}, 20)) // writes Ada's rows, and crashes
 	w.project(slow)
-	w.settle(slow) // clears the entry at 10, which it never saw
+	w.settle(slow) // clears the announcement at 10, which it never saw
 	if err := w.check(mergeAll(first, revealed, hidden)); err != nil {
 		t.Fatalf("the script no longer leaves Ada's rows in place: %v", err)
 	}
@@ -89,7 +89,7 @@ func TestDepartureTTL(t *testing.T) {
 	for age, want := range map[time.Duration]int{-time.Minute: 3600, 0: 3600, 10 * time.Minute: 3000, 3599 * time.Second: 1, 3599500 * time.Millisecond: 0} {
 		write := Write{Vessel: testVessel, Rewrite: true}
 		write.Begin(departed, 1)
-		p, _ := write.Decide(Journal{State: facts, Pending: []Entry{write.Entry()}}, layout, departed.Add(age))
+		p, _ := write.Decide(Journal{State: facts, Pending: []Announcement{write.Announcement()}}, layout, departed.Add(age))
 		if live := want > 0; p.TTL != want || slices.Contains(p.Puts, key) != live || slices.Contains(p.Deletes, key) == live {
 			t.Errorf("after %s: TTL %d, puts %v, deletes %v; want TTL %d", age, p.TTL, p.Puts, p.Deletes, want)
 		}

@@ -148,8 +148,8 @@ func (f Facts) SameEvents(o Facts) bool {
 	return f == o
 }
 
-// MayConceal reports whether these events could take a vessel out of someone's sight.
-func (f *Facts) MayConceal() bool { return f.Created.Set() || f.Hidden.Set() || f.Deleted.Set() }
+// MayLeaveScope reports whether these events could take a vessel out of someone's sight.
+func (f *Facts) MayLeaveScope() bool { return f.Created.Set() || f.Hidden.Set() || f.Deleted.Set() }
 
 // Normalize returns stored facts with the text that their events decode to
 // today. Text that an event may no longer hold stays as it is. Merging the

@@ -38,7 +38,7 @@ func dropAccent(r rune) rune {
 	return r
 }
 
-// Suffixes returns a folded name's index entries, sorted and distinct.
+// Suffixes returns a folded name's index announcements, sorted and distinct.
 func Suffixes(folded string) []string {
 	suffixes := make([]string, 0, len(folded))
 	for i, r := range folded {
@@ -77,7 +77,7 @@ func Initial(suffix string) string {
 	return suffix[:size]
 }
 
-// Match finds a folded fragment in a name. It returns the least index entry
+// Match finds a folded fragment in a name. It returns the least index announcement
 // that a search for the fragment meets, so that a search which meets several
 // can report the vessel at just that one.
 func Match(name, fragment string) (suffix string, ok bool) {

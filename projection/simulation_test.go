@@ -79,8 +79,8 @@ func (s *simulation) step(w *writer, history []Facts) {
 	request := func() {}
 	switch plan := w.plan; w.step {
 	case 0:
-		entry := s.begin(&w.write, s.clock+w.skew)
-		request = func() { s.record(entry) }
+		announcement := s.begin(&w.write, s.clock+w.skew)
+		request = func() { s.record(announcement) }
 	case 1:
 		var ok bool
 		if w.plan, ok = s.decide(&w.write); !ok {

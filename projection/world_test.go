@@ -24,7 +24,7 @@ type world struct {
 
 	state   Facts
 	stamp   int64
-	pending []Entry
+	pending []Announcement
 	tokens  uint64
 }
 
@@ -37,13 +37,13 @@ func newWorld(indexing Indexing) *world {
 	return &world{layout: Layout{Indexing: indexing}, rows: map[Key]stamped{}, departures: map[Key]stamped{}, deleted: map[Key]int64{}}
 }
 
-func (w *world) begin(write *Write, clock int64) Entry {
+func (w *world) begin(write *Write, clock int64) Announcement {
 	w.tokens++
 	write.Begin(time.UnixMicro(clock), w.tokens)
-	return write.Entry()
+	return write.Announcement()
 }
 
-func (w *world) record(e Entry) {
+func (w *world) record(e Announcement) {
 	if e.ID.Stamp > w.stamp && !slices.Contains(w.pending, e) {
 		w.pending = append(w.pending, e)
 	}
@@ -85,7 +85,7 @@ func (w *world) settle(p Plan) {
 	if p.Stamp > w.stamp {
 		w.state, w.stamp = p.State, p.Stamp
 	}
-	w.pending = slices.DeleteFunc(w.pending, func(e Entry) bool { return e.ID.Stamp <= p.Stamp })
+	w.pending = slices.DeleteFunc(w.pending, func(e Announcement) bool { return e.ID.Stamp <= p.Stamp })
 }
 
 func (w *world) write(facts Facts, clock int64) Plan {

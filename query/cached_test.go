@@ -33,7 +33,7 @@ func TestAKeyspaceWithNoChangeLogHasTheFiveReads(t *testing.T) {
 		s.project("blue")
 		s.Intercept(func(r twin.Request) error {
 			if strings.HasPrefix(r.Name, "Changes.") {
-				return fault.Mark(store.ErrNoKeyspace, "run migrate") // as Cassandra's adapter does
+				return fault.Errorf(store.ErrNoKeyspace, "run migrate") // as Cassandra's adapter does
 			}
 			return nil
 		})

@@ -41,7 +41,7 @@ var (
 	ErrTooLarge = fleet.ErrTooLarge
 )
 
-func invalid(format string, args ...any) error { return fault.Mark(ErrInvalid, format, args...) }
+func invalid(format string, args ...any) error { return fault.Errorf(ErrInvalid, format, args...) }
 
 // Config says how to reach the tables.
 type Config struct {

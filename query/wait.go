@@ -46,7 +46,7 @@ func (db *DB) wait(ctx context.Context, receipts ...events.Receipt) (*store.Read
 	case otherTopic || errors.Is(err, topic.ErrReplaced):
 		return nil, invalid("receipt: %w", err)
 	case errors.Is(err, await.ErrDeadLetter):
-		return nil, fault.Mark(ErrDeadLetter, "%w", err)
+		return nil, fault.Errorf(ErrDeadLetter, "%w", err)
 	}
 	return k, err
 }

@@ -80,7 +80,7 @@ type testTopic interface {
 func Open(ctx context.Context, db *query.DB, config Config) (*Register, error) {
 	r := &Register{db: reader.Of(db), source: strings.TrimSpace(config.Source), close: func() {}}
 	if r.source == "" {
-		return nil, fault.Mark(query.ErrInvalid, "Config.Source is empty; say who makes the changes")
+		return nil, fault.Errorf(query.ErrInvalid, "Config.Source is empty; say who makes the changes")
 	}
 	r.editor.Readers = r.db
 	if t, ok := r.db.Cluster().(testTopic); ok {
@@ -109,10 +109,10 @@ func (r *Register) connect(ctx context.Context, config Config) error {
 	c := config.Kafka
 	c.Topic, c.Now = cmp.Or(c.Topic, k.Topic), k.Now
 	if c.Topic == "" {
-		return fault.Mark(query.ErrInvalid, "give Config.Kafka.Topic, as keyspace %q has not projected one yet", k.Name)
+		return fault.Errorf(query.ErrInvalid, "give Config.Kafka.Topic, as keyspace %q has not projected one yet", k.Name)
 	}
 	if err := k.CheckTopic(c.Topic); err != nil {
-		return fault.Mark(query.ErrInvalid, "%w", err)
+		return fault.Errorf(query.ErrInvalid, "%w", err)
 	}
 	publisher, err := publish.Open(ctx, c)
 	if err != nil {
@@ -156,7 +156,7 @@ func (r *Register) Delete(ctx context.Context, id uuid.UUID) (query.Vessel, erro
 func (r *Register) Rename(ctx context.Context, id uuid.UUID, name string) (query.Vessel, error) {
 	name, err := events.Name(name)
 	if err != nil {
-		return query.Vessel{}, fault.Mark(query.ErrInvalid, "%w", err)
+		return query.Vessel{}, fault.Errorf(query.ErrInvalid, "%w", err)
 	}
 	return r.change(ctx, id, events.Created{Name: name})
 }
@@ -181,7 +181,7 @@ func (r *Register) Set(ctx context.Context, id uuid.UUID, f Fields) (query.Vesse
 		err = errors.New("nothing to set")
 	}
 	if err != nil {
-		return query.Vessel{}, fault.Mark(query.ErrInvalid, "%w", err)
+		return query.Vessel{}, fault.Errorf(query.ErrInvalid, "%w", err)
 	}
 	return r.change(ctx, id, change)
 }
@@ -201,14 +201,14 @@ func (r *Register) change(ctx context.Context, id uuid.UUID, change events.Data)
 	})
 	switch {
 	case errors.Is(err, await.ErrDeadLetter):
-		err = fault.Mark(query.ErrDeadLetter, "%w", err)
+		err = fault.Errorf(query.ErrDeadLetter, "%w", err)
 	case !errors.Is(err, edit.ErrNotAsAsked):
 	case note.Invalid:
-		err = fault.Mark(query.ErrInvalid, "%w", err)
+		err = fault.Errorf(query.ErrInvalid, "%w", err)
 	case note.Action == edit.Refused && note.Vessel.Name == "", result.Outcome == projection.NoVessel:
-		return query.Vessel{}, fault.Mark(query.ErrNotFound, "%w", err)
+		return query.Vessel{}, fault.Errorf(query.ErrNotFound, "%w", err)
 	default:
-		err = fault.Mark(query.ErrOverruled, "%w", err)
+		err = fault.Errorf(query.ErrOverruled, "%w", err)
 	}
 	return query.Vessel(result.Vessel), err
 }

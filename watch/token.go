@@ -36,7 +36,7 @@ func (p *place) enter(k *store.Readable, head store.Head) error {
 		p.Position = changelog.At(head)
 	case p.Keyspace == k.Name && p.ID != k.ID:
 		// Unlike the target of a switch, it may lack vessels that the caller has.
-		return fault.Mark(ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
+		return fault.Errorf(ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
 	}
 	p.Keyspace, p.ID = k.Name, k.ID
 	return nil
@@ -64,7 +64,7 @@ func (e *tokenEncoder) encode(p place) string {
 func withLast(stem string, last uuid.UUID) string { return stem + "." + last.String() }
 
 func decodeToken(token string) (p place, err error) {
-	malformed := fault.Mark(query.ErrInvalid, "token: not one that a watch gave, or not all of it")
+	malformed := fault.Errorf(query.ErrInvalid, "token: not one that a watch gave, or not all of it")
 	stem, last, _ := strings.Cut(token, ".")
 	z, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(stem)))
 	if err != nil {

@@ -22,7 +22,7 @@ const pollEvery = 100 * time.Millisecond
 const answerWithin = 3 * time.Second
 
 var (
-	errStopped  = fault.Mark(context.Canceled, "the caller has left the loop")
+	errStopped  = fault.Errorf(context.Canceled, "the caller has left the loop")
 	errSilent   = fmt.Errorf("no answer from Cassandra for %s", answerWithin)
 	errSwitched = errors.New("readers are moving to another keyspace")
 )
@@ -41,7 +41,7 @@ type watcher struct {
 func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watcher, err error) {
 	w = &watcher{Config: config, db: reader.Of(db), yield: yield}
 	if config.Unrestricted == (config.Center != "") {
-		return nil, fault.Mark(query.ErrInvalid, "a watch names the center that asks, or is unrestricted, and not both")
+		return nil, fault.Errorf(query.ErrInvalid, "a watch names the center that asks, or is unrestricted, and not both")
 	}
 	if !config.Unrestricted {
 		w.Center, err = db.Center(config.Center).Name()

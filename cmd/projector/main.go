@@ -81,7 +81,7 @@ func (a *app) say(format string, args ...any) {
 // errNo marks a negative answer, as opposed to a failure.
 var errNo = errors.New("no")
 
-func no(format string, args ...any) error { return fault.Mark(errNo, format, args...) }
+func no(format string, args ...any) error { return fault.Errorf(errNo, format, args...) }
 
 // version is set by the linker in builds that have no module version.
 var version string

@@ -55,7 +55,7 @@ func (s storeSuite) must(err error) {
 func (s storeSuite) equal(what string, got, want any) {
 	s.t.Helper()
 	diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(store.DeadLetter.Compare),
-		cmpopts.SortSlices(func(a, b projection.Entry) bool { return a.ID.Token < b.ID.Token }),
+		cmpopts.SortSlices(func(a, b projection.Announcement) bool { return a.ID.Token < b.ID.Token }),
 		cmpopts.SortSlices(func(a, b projection.Key) bool { return a.Table.String()+a.String() < b.Table.String()+b.String() }))
 	if diff != "" {
 		s.t.Errorf("%s (-want +got):\n%s", what, diff)
@@ -113,16 +113,16 @@ func (s storeSuite) pointers() {
 func (s storeSuite) pendingEntries() {
 	id := uuid.New()
 	hidden := func(at int64) projection.Facts { return projection.Facts{Hidden: projection.Mark{Time: at}} }
-	record := func(stamp int64, token uint64) projection.Entry {
+	record := func(stamp int64, token uint64) projection.Announcement {
 		w := &projection.Write{Vessel: id, Facts: hidden(stamp)}
 		w.Begin(time.UnixMicro(stamp), token)
 		s.must(s.Journal.Announce(s.ctx, []*projection.Write{w}))
-		return w.Entry()
+		return w.Announcement()
 	}
 	settle := func(stamp int64) {
 		s.must(s.Journal.Settle(s.ctx, []projection.Plan{{ID: id, Stamp: stamp, State: hidden(stamp)}}))
 	}
-	expect := func(what string, stamp int64, pending ...projection.Entry) {
+	expect := func(what string, stamp int64, pending ...projection.Announcement) {
 		s.t.Helper()
 		want := map[uuid.UUID]projection.Journal{id: {State: hidden(stamp), Stamp: stamp, Pending: pending}}
 		read, err := s.Journal.Read(s.ctx, []uuid.UUID{id, uuid.New()})

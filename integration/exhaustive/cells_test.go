@@ -88,7 +88,7 @@ func newCodec() codec {
 	return codec{layout, newPool[projection.Facts](), newPool[projection.Key](), newPool[string]()}
 }
 
-func (c codec) announcement(e projection.Entry) (j journal) {
+func (c codec) announcement(e projection.Announcement) (j journal) {
 	j.pending[e.ID.Token] = cell{int16(e.ID.Stamp), int16(c.facts.id(e.Facts))}
 	return j
 }
@@ -101,8 +101,8 @@ func (c codec) decode(j journal) projection.Journal {
 	decoded := projection.Journal{State: c.facts.values[j.state.value], Stamp: int64(j.state.stamp)}
 	for token, e := range j.pending {
 		if e.stamp != 0 {
-			entry := projection.EntryID{Stamp: int64(e.stamp), Token: uint64(token)}
-			decoded.Pending = append(decoded.Pending, projection.Entry{ID: entry, Facts: c.facts.values[e.value]})
+			entry := projection.AnnouncementID{Stamp: int64(e.stamp), Token: uint64(token)}
+			decoded.Pending = append(decoded.Pending, projection.Announcement{ID: entry, Facts: c.facts.values[e.value]})
 		}
 	}
 	return decoded

@@ -74,13 +74,13 @@ var rules = []struct {
 }
 
 func showOwnEntry(w *projection.Write, j *projection.Journal) {
-	if !slices.Contains(j.Pending, w.Entry()) {
-		j.Pending = append(j.Pending, w.Entry())
+	if !slices.Contains(j.Pending, w.Announcement()) {
+		j.Pending = append(j.Pending, w.Announcement())
 	}
 }
 
 func hideOtherEntries(w *projection.Write, j *projection.Journal) {
-	j.Pending = slices.DeleteFunc(j.Pending, func(e projection.Entry) bool { return e.ID != w.Entry().ID })
+	j.Pending = slices.DeleteFunc(j.Pending, func(e projection.Announcement) bool { return e.ID != w.Announcement().ID })
 }
 
 func hideState(_ *projection.Write, j *projection.Journal) { j.State = projection.Facts{} }
@@ -92,7 +92,7 @@ func lowerStamps(order int) func(*projection.Write, *projection.Journal) {
 		if j.Merged().Merge(w.Facts) != j.State.Merge(w.Facts) {
 			return
 		}
-		mine := w.Entry().ID
+		mine := w.Announcement().ID
 		for i := range j.Pending {
 			if other := &j.Pending[i].ID; *other != mine && cmp.Compare(other.Stamp, mine.Stamp) == order {
 				other.Stamp = mine.Stamp - 1

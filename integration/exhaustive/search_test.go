@@ -93,7 +93,7 @@ func (w *world) tell(m move, before, after writer) string {
 	}
 	switch after.step {
 	case announcing:
-		e := w.writes[after.write].Entry()
+		e := w.writes[after.write].Announcement()
 		did = fmt.Sprintf("announces %s at %d", w.describeFacts(e.Facts), e.ID.Stamp)
 	case reading:
 		did = "begins to read"

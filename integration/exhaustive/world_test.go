@@ -198,7 +198,7 @@ func (w *world) announce(s state, m move, write id, visit func(move, state)) {
 		begun := remember(w.begun, [3]id{write, clock, token}, func() [2]id {
 			next := w.writes[write]
 			next.Begin(time.UnixMicro(pastStamp+1+int64(clock)), uint64(token))
-			return [2]id{w.writeID(next), w.journals.id(w.announcement(next.Entry()))}
+			return [2]id{w.writeID(next), w.journals.id(w.announcement(next.Announcement()))}
 		})
 		next := s
 		next.writers[m.writer] = writer{step: announcing, attempts: attempts + 1, write: begun[0], request: begun[1]}
@@ -225,7 +225,7 @@ func (w *world) announced(s state, m move, visit func(move, state)) {
 	// Killed nodes may drop it before the read. If they drop it later, the writer's
 	// lost connection abandons the round, which the simulation covers.
 	if s.faults < w.faults {
-		token := w.writes[me.write].Entry().ID.Token
+		token := w.writes[me.write].Announcement().ID.Token
 		without := slices.DeleteFunc(slices.Clone(w.journals.sets[s.journal]), func(j id) bool {
 			return w.journals.values[j].pending[token] != cell{}
 		})
@@ -266,8 +266,8 @@ func (w *world) decision(write projection.Write, row journal) (d decision) {
 	if !d.planned {
 		j := w.decode(row)
 		write.Begin(time.UnixMicro(0), writers*maxAttempts)
-		if write.Entry().ID.Stamp > j.Stamp {
-			j.Pending = append(j.Pending, write.Entry())
+		if write.Announcement().ID.Stamp > j.Stamp {
+			j.Pending = append(j.Pending, write.Announcement())
 		}
 		_, planned := w.callDecide(&write, j, w.layout)
 		d.stuck = !planned

@@ -82,7 +82,7 @@ func (p *process) request(ctx context.Context, r twin.Request) error {
 			return errInjected
 		}
 		if f == timedOut {
-			return fault.Mark(store.ErrTimeout, "%w", errInjected)
+			return fault.Errorf(store.ErrTimeout, "%w", errInjected)
 		}
 		r.Resent(errInjected)
 	}

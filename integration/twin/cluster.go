@@ -138,7 +138,7 @@ func (k *keyspace) send(ctx context.Context, r Request, parts ...func(*tables)) 
 			case k.resent != nil && k.restarts != k.cluster.restarts:
 				refused = errLost
 			case t == nil:
-				refused = fault.Mark(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+				refused = fault.Errorf(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
 			default:
 				part(t)
 			}

@@ -21,7 +21,7 @@ func (k journal) Announce(ctx context.Context, writes []*projection.Write) error
 		sent[i] = *w
 	}
 	return write(ctx, k.keyspace, "Journal.Announce", sent, func(t *tables, w projection.Write) {
-		j, e := t.journal[w.Vessel], w.Entry()
+		j, e := t.journal[w.Vessel], w.Announcement()
 		if e.ID.Stamp > j.Stamp && !slices.Contains(j.Pending, e) {
 			j.Pending = append(slices.Clip(j.Pending), e)
 			t.journal[w.Vessel] = j
@@ -35,7 +35,7 @@ func (k journal) Settle(ctx context.Context, plans []projection.Plan) error {
 		if p.Stamp > j.Stamp {
 			j.State, j.Stamp = p.State, p.Stamp
 		}
-		j.Pending = slices.DeleteFunc(slices.Clone(j.Pending), func(e projection.Entry) bool { return e.ID.Stamp <= p.Stamp })
+		j.Pending = slices.DeleteFunc(slices.Clone(j.Pending), func(e projection.Announcement) bool { return e.ID.Stamp <= p.Stamp })
 		t.journal[p.ID] = j
 	})
 }

@@ -140,7 +140,7 @@ func (l *Log) locate(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case len(l.topic.partitions) == 0:
-		return fault.Mark(topic.ErrNotFound, "topic %q does not exist", l.Name())
+		return fault.Errorf(topic.ErrNotFound, "topic %q does not exist", l.Name())
 	case l.id != 0 && l.id != l.topic.id:
 		return topic.Replaced(l.Name(), "its id has changed since this process began")
 	}

@@ -44,8 +44,8 @@ func (f *faults) answer(o Options, verdict string) error {
 	case 0:
 		return nil
 	case 1:
-		return fault.Mark(ErrNotAsAsked, "%s", f.first[0])
+		return fault.Errorf(ErrNotAsAsked, "%s", f.first[0])
 	}
 	f.say(o)
-	return fault.Mark(ErrNotAsAsked, "%d %s", f.count, verdict)
+	return fault.Errorf(ErrNotAsAsked, "%d %s", f.count, verdict)
 }

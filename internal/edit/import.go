@@ -70,7 +70,7 @@ func (im Import) Run(ctx context.Context, text io.Reader) (Imported, error) {
 	err = ed.sendFile(ctx, im.Options, plan.outgoing(), &done.Shown, im.CSV.Kind == csvimport.Departures)
 	tried := plan.Len() > 0 || done.Shown[projection.NoVessel] > 0
 	if err == nil && ed.Readers != nil && tried && done.Shown[projection.InEffect] == 0 {
-		err = fault.Mark(ErrNotAsAsked, "the import changed nothing that the tables show")
+		err = fault.Errorf(ErrNotAsAsked, "the import changed nothing that the tables show")
 	}
 	return done, err
 }

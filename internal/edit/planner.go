@@ -79,7 +79,7 @@ func (p *planner) refusal() error {
 	if len(p.needed) > 0 {
 		advice += ", or if that is meant, give " + allowFlags(slices.Sorted(maps.Keys(p.needed)))
 	}
-	return fault.Mark(ErrNotAsAsked, "%d refused vessels stop the import; %s", p.plan.Counts[Refused], advice)
+	return fault.Errorf(ErrNotAsAsked, "%d refused vessels stop the import; %s", p.plan.Counts[Refused], advice)
 }
 
 func (p *planner) allows(permission Permission) bool { return slices.Contains(p.Allow, permission) }

@@ -133,7 +133,7 @@ func (ed Editor) sendFile(ctx context.Context, o Options, out *outgoing, counts 
 	others.say(o)
 	lost.say(o)
 	if lost.count > 0 {
-		return fault.Mark(ErrNotAsAsked, `%d hides or deletions did not take; "projector history ID" says why`, lost.count)
+		return fault.Errorf(ErrNotAsAsked, `%d hides or deletions did not take; "projector history ID" says why`, lost.count)
 	}
 	return nil
 }

@@ -20,10 +20,10 @@ import (
 var ErrPermanent = errors.New("waiting will not mend this")
 
 // Permanent returns an error that matches [ErrPermanent].
-func Permanent(format string, args ...any) error { return Mark(ErrPermanent, format, args...) }
+func Permanent(format string, args ...any) error { return Errorf(ErrPermanent, format, args...) }
 
-// Mark returns an error that matches kind, without kind's text in its message.
-func Mark(kind error, format string, args ...any) error {
+// Errorf returns an error that matches kind, without kind's text in its message.
+func Errorf(kind error, format string, args ...any) error {
 	return marked{fmt.Errorf(format, args...), kind}
 }
 

@@ -158,7 +158,7 @@ func (s Scan) checkRefused(ctx context.Context, ids []store.RecordID) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return fault.Mark(ErrNeedsSchema, "not finished: record %s needs a schema that this command does not have, and the projector has not refused it",
+	return fault.Errorf(ErrNeedsSchema, "not finished: record %s needs a schema that this command does not have, and the projector has not refused it",
 		events.Receipt{Topic: s.Log.Name(), Partition: missing[0].Partition, Offset: missing[0].Offset})
 }
 

@@ -104,7 +104,7 @@ func (s *Site) catchUp() {
 func (s *Site) apply(r *Record, id uuid.UUID, facts projection.Facts) {
 	s.facts[id] = s.facts[id].Merge(facts)
 	change := store.Change{UUID: id}
-	if facts.MayConceal() {
+	if facts.MayLeaveScope() {
 		change.Audience = s.facts[id].Audience
 	}
 	r.changes = append(r.changes, change)

@@ -111,7 +111,7 @@ type Catalog interface {
 func (k *Info) CheckWriteFormat() error {
 	switch {
 	case k.WriteFormat < WriteFormat:
-		return fault.Mark(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`,
+		return fault.Errorf(ErrNoKeyspace, `keyspace %q has write format %d, and this release needs %d; run "projector migrate"`,
 			k.Name, k.WriteFormat, WriteFormat)
 	case k.WriteFormat > WriteFormat:
 		return fault.Permanent("keyspace %q has write format %d, newer than this release's %d; upgrade vessel-projector",
@@ -135,7 +135,7 @@ func Follow[K interface{ info() *Info }](ctx context.Context, k K, open func(con
 	target, err := open(ctx, named.Readers)
 	switch {
 	case errors.Is(err, ErrNoKeyspace):
-		return target, fault.Mark(ErrNoKeyspace, `the readers of keyspace %q were switched to %q, which is gone; `+
+		return target, fault.Errorf(ErrNoKeyspace, `the readers of keyspace %q were switched to %q, which is gone; `+
 			`"projector switch" them to another`, named.Name, named.Readers)
 	case err != nil:
 		return target, fmt.Errorf("the readers of keyspace %q were switched to %q: %w", named.Name, named.Readers, err)

@@ -49,7 +49,7 @@ func (r Replication) Check(keyspace, dataCenter string) error {
 	if counts := slices.Collect(maps.Values(r.Now)); slices.Min(counts) == slices.Max(counts) {
 		cure = fmt.Sprintf("projector migrate --replication %d --keyspace %s", now, keyspace)
 	}
-	return fault.Mark(ErrUnfilled, "the replication of keyspace %q was changed from %d to %d, so a quorum may lack its data, "+
+	return fault.Errorf(ErrUnfilled, "the replication of keyspace %q was changed from %d to %d, so a quorum may lack its data, "+
 		"and nothing reads or writes it until %q has filled the replicas", keyspace, whole, now, cure)
 }
 

@@ -52,12 +52,12 @@ var (
 // Replaced returns an [ErrReplaced] with its evidence.
 func Replaced(name, format string, args ...any) error {
 	const text = "topic %q was re-created or truncated, or is on another cluster: %s"
-	return fault.Permanent("%w", fault.Mark(ErrReplaced, text, name, fmt.Sprintf(format, args...)))
+	return fault.Permanent("%w", fault.Errorf(ErrReplaced, text, name, fmt.Sprintf(format, args...)))
 }
 
 // Gap returns the [ErrGap] of a partition that starts after the next offset to read.
 func Gap(name string, partition int, next, start int64) error {
-	return fault.Mark(ErrGap,
+	return fault.Errorf(ErrGap,
 		"retention gap: partition %d of topic %q starts at offset %d, and offsets %d to %d are gone unprojected",
 		partition, name, start, next, start-1)
 }

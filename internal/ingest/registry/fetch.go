@@ -32,7 +32,7 @@ func (c *Client) await(ctx context.Context, id uint32) (answer, error) {
 		}
 		patience := c.config.Patience
 		if patience > 0 && ctx.Err() == nil && (errors.Is(err, fault.ErrPermanent) || time.Since(began) > patience) {
-			err = fault.Mark(ErrUnavailable, "cannot get schema %d from the registry: %w", id, err)
+			err = fault.Errorf(ErrUnavailable, "cannot get schema %d from the registry: %w", id, err)
 			return a, backoff.Permanent(fault.Permanent("%w", err))
 		}
 		return a, err

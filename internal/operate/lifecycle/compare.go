@@ -33,7 +33,7 @@ const comparedAtOnce = 2000
 // Before it reports any, it calls catchUp and looks again.
 func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func() error) error {
 	notCompared := func(err error) error {
-		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, successor.Name, err)
+		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, successor.Name, err)
 	}
 	if err := cmp.Or(old.CheckWriteFormat(), successor.CheckWriteFormat()); err != nil {
 		return notCompared(err)

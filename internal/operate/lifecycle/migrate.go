@@ -134,7 +134,7 @@ func checkNoRegistryNeeded(ctx context.Context, k *store.Keyspace, config pipeli
 			return err
 		}
 		if shown[d.Subject].Visibility == events.AllCenters {
-			return fault.Mark(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
+			return fault.Errorf(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
 				"(with no registry, hide that or dismiss the dead letter by the earlier release)", d.Offset, d.Partition, d.Subject)
 		}
 	}

@@ -78,7 +78,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	case found.Busy > 0:
 		return done, fmt.Errorf("not verified: %d vessels of keyspace %q were written too often to be compared; rebuild it again", found.Busy, config.Keyspace)
 	case found.Unrepaired > 0 || found.ViewDrifted:
-		return done, fault.Mark(ErrDrifted, `keyspace %q has wrong rows that no repair mends; "projector verify" lists them, and another name starts afresh`, config.Keyspace)
+		return done, fault.Errorf(ErrDrifted, `keyspace %q has wrong rows that no repair mends; "projector verify" lists them, and another name starts afresh`, config.Keyspace)
 	}
 	return done, nil
 }

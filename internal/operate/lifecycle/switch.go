@@ -128,7 +128,7 @@ func (s *switcher) openOld(ctx context.Context) error {
 		return nil
 	}
 	if err != nil {
-		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, s.target.Name, err)
+		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, s.target.Name, err)
 	}
 	return nil
 }
@@ -169,7 +169,7 @@ func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
 	case errors.Is(err, topic.ErrNotFound), errors.Is(err, topic.ErrReplaced):
 		return nil // its records are gone, or on another cluster
 	case err != nil:
-		return fault.Mark(ErrNotCompared, "keyspace %q cannot be compared with its topic: %w", s.old.Name, err)
+		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with its topic: %w", s.old.Name, err)
 	case slices.ContainsFunc(partitions, func(p store.Partition) bool { return p.Lag() > 0 }):
 		return fmt.Errorf("topic %q has records that keyspace %q has not projected, and which %q will never see; run \"projector replay\" on %[2]q, and rebuild again",
 			s.old.Topic, s.old.Name, s.target.Name)

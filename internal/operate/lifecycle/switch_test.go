@@ -136,7 +136,7 @@ func TestSwitchFailsIfItCannotCompare(t *testing.T) {
 		"a guardrail on the target": func(s site) {
 			s.Intercept(func(r twin.Request) error {
 				if r.Name == "Journal.Read" && r.Resent == nil {
-					return fault.Mark(store.ErrRejected, "a guardrail")
+					return fault.Errorf(store.ErrRejected, "a guardrail")
 				}
 				return nil
 			})

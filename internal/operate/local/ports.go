@@ -30,7 +30,7 @@ func findPorts(first, nodes int) (Ports, error) {
 	}
 	for port := first; port <= last; port++ {
 		if err := tryPort(nodes, port); err != nil {
-			return Ports{}, fault.Mark(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
+			return Ports{}, fault.Errorf(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
 		}
 	}
 	return Ports{first, first + 1, first + 2, first + 3, last}, nil

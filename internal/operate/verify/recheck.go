@@ -114,7 +114,7 @@ func (v *verifier) compareAtRest(ctx context.Context, s *suspect) (finding, erro
 
 func sameWrites(a, b projection.Journal) bool {
 	return a.Stamp == b.Stamp && len(a.Pending) == len(b.Pending) &&
-		!slices.ContainsFunc(a.Pending, func(e projection.Entry) bool { return !slices.Contains(b.Pending, e) })
+		!slices.ContainsFunc(a.Pending, func(e projection.Announcement) bool { return !slices.Contains(b.Pending, e) })
 }
 
 // compareRows accepts a row that agrees with the settled facts, or with those of

@@ -153,7 +153,7 @@ func (rs *Receipts) checkDeadLetters(ctx context.Context, k *store.Readable) err
 	first := slices.MinFunc(refused, store.DeadLetter.Compare)
 	place := events.Receipt{Topic: rs.Topic, Partition: first.Partition, Offset: first.Offset}
 	if len(refused) > 1 {
-		return fault.Mark(ErrDeadLetter, "%d became dead letters, such as %s: %s", len(refused), place, first.Reason)
+		return fault.Errorf(ErrDeadLetter, "%d became dead letters, such as %s: %s", len(refused), place, first.Reason)
 	}
 	return fmt.Errorf("%s became a %w: %s", place, ErrDeadLetter, first.Reason)
 }

@@ -23,7 +23,7 @@ import (
 var ErrLost = errors.New("changes were lost")
 
 func lost(format string, args ...any) error {
-	return fault.Mark(ErrLost, "changes were lost: "+format, args...)
+	return fault.Errorf(ErrLost, "changes were lost: "+format, args...)
 }
 
 // Position is how far a reader has followed the log. Its maps are never changed.

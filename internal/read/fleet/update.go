@@ -156,6 +156,6 @@ func (r *Cache) checkSize(k *store.Readable, vessels int) error {
 }
 
 func tooLarge(k *store.Readable, limit int) error {
-	return fault.Mark(ErrTooLarge, "keyspace %q has more than %d vessels, the most that this reader may hold in memory; raise that limit, "+
+	return fault.Errorf(ErrTooLarge, "keyspace %q has more than %d vessels, the most that this reader may hold in memory; raise that limit, "+
 		`or read the tables alone: no Search, nothing cached, and names from a keyspace made by "projector rebuild --indexing tables"`, k.Name, limit)
 }

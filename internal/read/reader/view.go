@@ -140,5 +140,5 @@ func (v View) compare(now *store.Readable, err error) error {
 	if now.Name == v.keyspace.Name {
 		cause = fmt.Sprintf("keyspace %q was emptied or created anew", now.Name)
 	}
-	return fault.Mark(ErrMoved, "the list is not complete: %s while it was read; read it again", cause)
+	return fault.Errorf(ErrMoved, "the list is not complete: %s while it was read; read it again", cause)
 }

@@ -99,8 +99,8 @@ func (r *round) warn(w warning) {
 
 func (p *pipeline) logOnce(warnings map[warning]bool) {
 	for w := range warnings {
-		if name := w.key + "=" + w.value; !p.skippedTypes[name] && len(p.skippedTypes) < maxWarnings {
-			p.skippedTypes[name] = true
+		if name := w.key + "=" + w.value; !p.warned[name] && len(p.warned) < maxWarnings {
+			p.warned[name] = true
 			p.Log.Warn(w.message, w.key, w.value)
 		}
 	}

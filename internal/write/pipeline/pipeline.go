@@ -61,15 +61,15 @@ const (
 
 type pipeline struct {
 	Config
-	abandoned    atomic.Int64    // rounds, since one was finished
-	skippedTypes map[string]bool // that have been logged
+	abandoned atomic.Int64    // rounds, since one was finished
+	warned    map[string]bool // that have been logged
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, stallLog rate.Sometimes
 }
 
 func newPipeline(config Config) *pipeline {
 	return &pipeline{
-		Config: config, skippedTypes: map[string]bool{},
+		Config: config, warned: map[string]bool{},
 		resendLog: rate.Sometimes{Interval: maxWait}, stallLog: rate.Sometimes{Interval: maxWait},
 	}
 }

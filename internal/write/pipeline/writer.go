@@ -81,7 +81,7 @@ func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round
 		now := k.Now()
 		for i := range plans {
 			w := round.vessels[plans[i].ID]
-			if plans[i].Conceals || w.facts.MayConceal() {
+			if plans[i].LeavesScope || w.facts.MayLeaveScope() {
 				w.audience = plans[i].Audience
 			}
 			r.observeWrite(&plans[i], w, now)

@@ -16,7 +16,7 @@ const (
 // The bits of the first byte of the tail.
 const (
 	importedBit = 1 << 0
-	audienceBit = 1 << 1 // it is not the evident one, and so is stored
+	audienceBit = 1 << 1 // the audience is stored, because it differs from evidentAudience
 )
 
 var eventBits = [...]byte{1 << 0, 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6}
@@ -70,8 +70,8 @@ func (f Facts) Encode() []byte {
 	return b
 }
 
-// DecodeFacts reads what [Facts.Encode] wrote. No bytes are no facts. Their
-// text points into b.
+// DecodeFacts reads what [Facts.Encode] wrote. Empty input gives zero facts.
+// The strings in the facts point into b.
 func DecodeFacts(b string) (Facts, error) {
 	var f Facts
 	if len(b) == 0 {
@@ -84,7 +84,8 @@ func DecodeFacts(b string) (Facts, error) {
 		}
 	}
 	if f.Created.Set() {
-		f.Created = Creation{Mark: f.Created.Mark, Name: r.text(), Category: r.text(), Center: r.text(), Public: bits&publicBit != 0}
+		f.Created.Name, f.Created.Category, f.Created.Center = r.text(), r.text(), r.text()
+		f.Created.Public = bits&publicBit != 0
 	}
 	f.EverCreated = f.Created.Set() || bits&erasedBit != 0
 	for _, d := range []*Departure{&f.Departure, &f.Correction} {

@@ -13,14 +13,14 @@ type AnnouncementID struct {
 	Token uint64 // random, as two writers can pick one stamp
 }
 
-// Announcement is a writer's announcement of the facts that it is about to project.
+// Announcement is what a writer puts in the journal: the facts that it is about to project.
 type Announcement struct {
 	ID    AnnouncementID
 	Facts Facts
 }
 
 // Journal is a vessel's journal row. When nothing is pending, the vessel's
-// rows are exactly those of State.
+// rows are exactly the rows that State gives.
 type Journal struct {
 	State   Facts
 	Stamp   int64
@@ -38,7 +38,7 @@ func (j Journal) Merged() Facts {
 
 // Write is one writer's work on one vessel. The writer:
 //
-//  1. calls [Write.Begin], and announces the announcement in the journal at its stamp;
+//  1. calls [Write.Begin], and puts its announcement in the journal at its stamp;
 //  2. reads the whole journal row;
 //  3. calls [Write.Decide], and goes back to 1 if that gives no plan;
 //  4. applies the plan in a logged batch, at the stamp; its name rows may instead be put before that, and deleted after;
@@ -99,8 +99,8 @@ func (p *Plan) CutNames() Plan {
 	return names
 }
 
-// Begin starts an attempt. The clock need not be right: a slow one costs a
-// restamp. The token must be new.
+// Begin starts an attempt. The clock need not be right, because a slow clock only
+// costs a restamp. The token must be new.
 func (w *Write) Begin(now time.Time, token uint64) {
 	w.announcement = AnnouncementID{Stamp: max(now.UnixMicro(), w.Above+1, w.announcement.Stamp+1), Token: token}
 }
@@ -132,8 +132,8 @@ func (w *Write) Decide(j Journal, l Layout, now time.Time) (Plan, bool) {
 
 func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	p := Plan{ID: w.Vessel, Stamp: w.announcement.Stamp, State: merged, Audience: merged.Audience.Union(w.ShownTo)}
-	// Alone in the journal, I know the rows that are there. Beside another
-	// announcement, any row of its making may be there too, or may land later.
+	// If my announcement is the only one, the state says which rows exist. Otherwise any
+	// row that another announcement could give may exist too, or may land later.
 	alone := len(j.Pending) == 1
 	onlyChanges := alone && !w.Rewrite
 	old, existed := j.State.Vessel(w.Vessel)

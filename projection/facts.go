@@ -14,8 +14,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 )
 
-// Mark places an event in time and in the topic. The zero Mark stands for
-// no event: none has the time 0.
+// Mark is an event's time, partition and offset. The zero Mark stands for
+// no event, because no event has the time 0.
 type Mark struct {
 	Time      int64 // microseconds since 1970
 	Offset    int64
@@ -46,16 +46,17 @@ type Creation struct {
 	Attributes             events.Attributes
 }
 
-// beats picks the later Created. If both are one event and an earlier release stored one
-// copy, today's copy wins: its narrowed text sorts first, it has more attributes,
-// and it has digits where that release kept a whole number's point or exponent.
+// beats picks the later Created. Two copies of one event can differ if an earlier release stored the
+// first. Then the copy decoded today wins, because its narrowed text sorts first, it has more attributes,
+// and it has plain digits where the earlier release kept a whole number's point or exponent.
 func (c *Creation) beats(o *Creation) bool {
 	if c.Mark != o.Mark || *c == *o {
 		return c.Mark.beats(o.Mark)
 	}
 	count, floatSigns := measure(c.Attributes)
 	otherCount, otherFloatSigns := measure(o.Attributes)
-	return c.Set() && cmp.Or(cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center),
+	return c.Set() && cmp.Or(
+		cmp.Compare(c.Name, o.Name), cmp.Compare(c.Category, o.Category), cmp.Compare(c.Center, o.Center),
 		cmp.Compare(otherCount, count), cmp.Compare(floatSigns, otherFloatSigns), cmp.Compare(o.Attributes, c.Attributes)) < 0
 }
 
@@ -94,13 +95,13 @@ type Facts struct {
 	Revealed   Mark
 	Departure  Departure
 	Correction Departure
-	// EverCreated outlasts a Created that a deletion has erased.
+	// EverCreated stays true after a deletion has erased the Created.
 	EverCreated bool
 	// Audience is all who may ever have seen the vessel. It only grows.
 	Audience Audience
 }
 
-// FactsOf returns what one normalized event, at that place in the topic, says.
+// FactsOf returns what one normalized event, at that partition and offset, says.
 func FactsOf(e events.Event, partition int, offset int64) Facts {
 	mark := Mark{Time: e.Time.UnixMicro(), Partition: int32(partition), Offset: offset}
 	var f Facts
@@ -141,8 +142,8 @@ func (f *Facts) evidentAudience() Audience {
 	return Audience(f.Created.Center)
 }
 
-// SameEvents is ==, less the audience: earlier releases kept none, so an
-// upgraded journal may know a smaller one than its topic gives.
+// SameEvents is == without the audience. Earlier releases kept no audience, so an
+// upgraded journal may know a smaller audience than its topic gives.
 func (f Facts) SameEvents(o Facts) bool {
 	f.Audience = o.Audience
 	return f == o
@@ -200,7 +201,7 @@ func (f *Facts) Add(o *Facts) {
 	}
 	f.EverCreated = f.EverCreated || o.EverCreated
 	f.Audience = f.Audience.Union(o.Audience)
-	// At an equal time the Created stays: it may yet outrank another Created
+	// At an equal time the Created stays, because it may yet outrank another Created
 	// that does follow the deletion, and forgetting it would make order matter.
 	if f.Deleted.Set() && f.Deleted.Time > f.Created.Time {
 		f.Created = Creation{}
@@ -216,9 +217,18 @@ func (f Facts) Public() bool {
 }
 
 // HideStands reports whether there is a hide, and no reveal with a later time.
-// Offsets do not settle a tie, as the reveal may have been sent twice.
+// Offsets do not settle a tie, because the reveal may have been sent twice.
 func (f Facts) HideStands() bool {
 	return f.Hidden.Set() && (!f.Revealed.Set() || f.Revealed.Time <= f.Hidden.Time)
+}
+
+// Restriction takes the facts of one event. It returns the event's mark if the event is a hide,
+// or a Created that does not say all_centers.
+func (f Facts) Restriction() Mark {
+	if f.Created.Set() && !f.Created.Public {
+		return f.Created.Mark
+	}
+	return f.Hidden
 }
 
 // LastDeparture returns the departure that stands, which has no port if there

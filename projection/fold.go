@@ -30,7 +30,7 @@ func Fold(name string) string {
 }
 
 // dropAccent drops the diacritics of Latin, Greek and Cyrillic only. In other
-// scripts, such as Japanese and Thai, a mark makes a different letter.
+// scripts, such as Japanese and Thai, a diacritic makes a different letter.
 func dropAccent(r rune) rune {
 	if r >= 0x300 && r <= 0x36f {
 		return -1
@@ -38,7 +38,7 @@ func dropAccent(r rune) rune {
 	return r
 }
 
-// Suffixes returns a folded name's index announcements, sorted and distinct.
+// Suffixes returns the suffixes of a folded name that the name index keeps, sorted and distinct.
 func Suffixes(folded string) []string {
 	suffixes := make([]string, 0, len(folded))
 	for i, r := range folded {
@@ -77,9 +77,9 @@ func Initial(suffix string) string {
 	return suffix[:size]
 }
 
-// Match finds a folded fragment in a name. It returns the least index announcement
-// that a search for the fragment meets, so that a search which meets several
-// can report the vessel at just that one.
+// Match finds a folded fragment in a name. It returns the least of the name's suffixes
+// that a search for the fragment meets. A search that meets several suffixes
+// reports the vessel only at that suffix, and so only once.
 func Match(name, fragment string) (suffix string, ok bool) {
 	folded := Fold(name)
 	if !strings.Contains(folded, fragment) {

@@ -10,7 +10,7 @@ const (
 	Native Indexing = "native"
 )
 
-// Keeper is who keeps up to date what answers one of the five reads.
+// Keeper is who maintains the table or index that answers a read.
 type Keeper uint8
 
 // The keepers.
@@ -23,7 +23,7 @@ const (
 // modes is the one description of each indexing mode.
 var modes = map[Indexing]struct {
 	names, categories Keeper
-	readFormat        int // readers of an earlier one refuse the keyspace
+	readFormat        int // readers of an earlier format refuse the keyspace
 }{
 	Memory: {names: Reader, categories: Projector, readFormat: 2},
 	Tables: {names: Projector, categories: Projector, readFormat: 1},

@@ -30,7 +30,7 @@ type Key struct {
 	Scope string
 	Text  string // the suffix, category or port
 	At    int64  // the departure, in milliseconds since 1970
-	// Misfiled is the initial of a stray name row, if that is not its suffix's.
+	// Misfiled is set for a stray name row that is stored under the wrong initial. It is that initial.
 	Misfiled string
 }
 

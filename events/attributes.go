@@ -17,7 +17,7 @@ type Attributes string
 // attributeEnd follows each key and each value. No valid UTF-8 has this byte.
 const attributeEnd = "\xff"
 
-// NewAttributes returns those keys and values. Publishing normalizes and checks them.
+// NewAttributes returns the map as attributes. Publishing normalizes and checks them.
 func NewAttributes(values map[string]string) Attributes {
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -93,8 +93,8 @@ func AttributeKey(s string) (string, error) { return attributeKeyRule.normalize(
 // AttributeValue normalizes an attribute's value, which keeps its case.
 func AttributeValue(s string) (string, error) { return attributeValueRule.normalize(s) }
 
-// normalize returns the attributes that are within the rules, and a fault of
-// the others. An empty value is no attribute, and no fault.
+// normalize returns the attributes that keep the rules, and an error if any other
+// does not. An attribute with an empty value is dropped without an error.
 func (a Attributes) normalize() (_ Attributes, fault error) {
 	if a == "" {
 		return a, nil
@@ -131,15 +131,15 @@ func (a Attributes) normalize() (_ Attributes, fault error) {
 	return NewAttributes(valid), fault
 }
 
-// writtenAttributes returns those in m, not yet normalized or in order. It
+// writtenAttributes returns the attributes in m, not yet normalized or in order. It
 // reports false if m has a shape that is not read.
 func writtenAttributes(m *member) (Attributes, bool) {
 	if m.repeated {
 		return "", true
 	}
 	var text []byte
-	entries, ok := attributeEntries(m.raw)
-	for _, attribute := range entries {
+	pairs, ok := attributePairs(m.raw)
+	for _, attribute := range pairs {
 		if value, ok := attribute.attributeText(); ok {
 			text = append(append(text, attribute.name...), attributeEnd...)
 			text = append(append(text, value...), attributeEnd...)
@@ -148,9 +148,9 @@ func writtenAttributes(m *member) (Attributes, bool) {
 	return Attributes(text), ok
 }
 
-// attributeEntries reads a map in the shapes that serializers give one: an object,
-// a list of entries, or the JSON text of either.
-func attributeEntries(raw []byte) (entries object, ok bool) {
+// attributePairs reads a map in any of the shapes that serializers write: an object,
+// a list of pairs, or a string that holds the JSON of either.
+func attributePairs(raw []byte) (pairs []member, ok bool) {
 	if byteAt(raw, 0) == '"' {
 		text, err := unquote(raw)
 		if raw = bytes.TrimSpace(text); err != nil || len(raw) > 0 && !json.Valid(raw) {
@@ -165,19 +165,19 @@ func attributeEntries(raw []byte) (entries object, ok bool) {
 		return nil, false
 	}
 	for _, item := range list {
-		// An entry is {"key": k, "value": v} or [k, v].
-		var entry struct{ Key, Value json.RawMessage }
-		var pair []json.RawMessage
-		if json.Unmarshal(item, &entry) != nil && json.Unmarshal(item, &pair) == nil && len(pair) == 2 {
-			entry.Key, entry.Value = pair[0], pair[1]
+		// A pair is {"key": k, "value": v} or [k, v].
+		var pair struct{ Key, Value json.RawMessage }
+		var array []json.RawMessage
+		if json.Unmarshal(item, &pair) != nil && json.Unmarshal(item, &array) == nil && len(array) == 2 {
+			pair.Key, pair.Value = array[0], array[1]
 		}
-		key, err := unquote(entry.Key)
-		if err != nil || entry.Value == nil {
+		key, err := unquote(pair.Key)
+		if err != nil || pair.Value == nil {
 			return nil, false
 		}
-		entries = append(entries, member{name: string(key), raw: entry.Value})
+		pairs = append(pairs, member{name: string(key), raw: pair.Value})
 	}
-	return entries, true
+	return pairs, true
 }
 
 // attributeText reads a string, a boolean or a number. Only a whole number is rewritten.

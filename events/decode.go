@@ -12,8 +12,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
-// ErrForeign marks a record whose type does not have "vessel" in it. It is someone
-// else's event on a shared topic, not a faulty one.
+// ErrForeign matches the error of a record whose type does not have "vessel" in it.
+// Such a record is not faulty. It is someone else's event on a shared topic.
 var ErrForeign = errors.New("not a vessel event")
 
 // ForeignError is an [ErrForeign] that knows the record's type.
@@ -41,9 +41,9 @@ type Header = struct {
 	Value []byte `json:"value"`
 }
 
-// Decode returns the normalized event in r, and keeps no reference to r. It takes
-// the envelope at its word; the projector also refuses a foreign event, or a
-// binary deletion, that has another vessel event inside it.
+// Decode returns the normalized event in r, and keeps no reference to r. Decode trusts
+// the envelope. The projector goes further, and refuses a foreign event or a
+// binary deletion that has another vessel event inside it.
 //
 // The error is a [*ForeignError] or a [*FieldError]. Beside an error, only the
 // event's Subject is of use: it is set if it could be read.
@@ -54,7 +54,7 @@ func Decode(r Record) (Event, error) {
 	}
 	var f fields
 	kind := typeOf(bytes.TrimSpace(f.view(&env[attrType])))
-	if f.err == nil && kind != "" && !namesVessel(string(kind)) {
+	if f.err == nil && kind != "" && !wire.NamesVessel(string(kind)) {
 		return Event{}, &ForeignError{Type: string(kind)}
 	}
 	subject, subjectErr := parseID(f.view(&env[attrSubject]))
@@ -90,10 +90,6 @@ func Decode(r Record) (Event, error) {
 	return e, e.CheckClock(r.Timestamp)
 }
 
-func namesVessel(kind string) bool {
-	return strings.HasPrefix(kind, "vessel") || strings.Contains(strings.ToLower(Narrow(kind)), "vessel")
-}
-
 // typeOf allocates only for a type that is none of the four.
 func typeOf(name []byte) Type {
 	for _, known := range [...]Type{TypeDepartureRecorded, TypeCreated, TypeVisibilityChanged, TypeDeleted} {
@@ -106,7 +102,9 @@ func typeOf(name []byte) Type {
 
 // The members of data that are read.
 var (
-	createdMembers   = [...]member{{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}, {name: attributesField}}
+	createdMembers = [...]member{
+		{name: "name"}, {name: "category"}, {name: "creation_center"}, {name: "visibility"}, {name: attributesField},
+	}
 	departureMembers = [...]member{{name: "port"}, {name: "departed_at"}, {name: "correction"}}
 )
 
@@ -117,13 +115,15 @@ func decodeData(kind Type, env *envelope, unknown *UnknownFields) (Data, error) 
 	case TypeCreated:
 		m := createdMembers
 		f.data(env, m[:])
-		created := Created{Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3]))}
+		created := Created{
+			Name: f.text(&m[0]), Category: f.text(&m[1]), CreationCenter: f.code(&m[2]), Visibility: Visibility(f.text(&m[3])),
+		}
 		if f.err == nil {
 			// A bad attribute is left out. Refusing the event could leave its vessel showing.
 			written, ok := writtenAttributes(&m[4])
 			created.Attributes, _ = written.normalize()
 			if !ok {
-				*unknown = unknownFields(kind, object{m[4]})
+				*unknown = unknownFields(kind, []member{m[4]})
 			}
 		}
 		return normalized(created, &f)

@@ -2,14 +2,13 @@ package events
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
-// This file improves the reason for a refusal, as a field may be missing only because it is misspelled.
+// This file improves the reason for a refusal, because a field may be missing only because it is misspelled.
 
 // diagnose explains an envelope that could not be read, or returns err.
 func (env *envelope) diagnose(r Record, err error) error {
@@ -72,7 +71,7 @@ func misspelled(err error, prefix string, names []string) error {
 }
 
 func errSpelling(field, want, found string) error {
-	return &FieldError{Field: field, Cause: fmt.Sprintf("missing, but there is %s; spell it %q", quote(found), want)}
+	return refuse(field, "missing, but there is %s; spell it %q", quote(found), want)
 }
 
 // otherSpelling returns the name that differs from want only in case and
@@ -86,4 +85,9 @@ func otherSpelling(want string, names []string) string {
 	return names[i]
 }
 
-func memberNames(doc []byte) []string { return readObject(doc).names() }
+func memberNames(doc []byte) (names []string) {
+	for _, m := range readObject(doc) {
+		names = append(names, m.name)
+	}
+	return names
+}

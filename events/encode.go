@@ -2,6 +2,9 @@ package events
 
 import (
 	"encoding/json"
+	"net/url"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -42,7 +45,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads a structured CloudEvent as [Decode] does, but keeps what
-// that leaves out: extensions, unknown fields, and attributes that break a rule.
+// Decode leaves out: extensions, unknown fields, and attributes that break a rule.
 // So publishing the event either sends all of it, or refuses it.
 func (e *Event) UnmarshalJSON(value []byte) error {
 	decoded, err := Decode(Record{Value: value})
@@ -69,7 +72,7 @@ func (e *Event) UnmarshalJSON(value []byte) error {
 }
 
 // readData returns the members of a valid event's data. A deletion may have none.
-func readData(value []byte) object {
+func readData(value []byte) []member {
 	var env envelope
 	var f fields
 	f.err = env.readValue(value)
@@ -78,4 +81,28 @@ func readData(value []byte) object {
 		return nil
 	}
 	return readObject(doc)
+}
+
+var (
+	// notInURI also matches a valid escape, so that its % is passed over.
+	notInURI = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^\w\-.~:/?#@!$&'()*+,;=]`)
+	ipv6Host = regexp.MustCompile(`^\w+://\[[0-9A-Fa-f:.]+\]`)
+	// Go's parser accepts these forms, but Java's does not.
+	malformedURI = regexp.MustCompile(`#.*#|^[^/?#]*:(#|$)|^([^/?#]*:)?//$`)
+)
+
+// uriReference percent-encodes s as far as needed to make it a URI reference,
+// because CloudEvents SDKs refuse an event with any other source.
+func uriReference(s string) string {
+	host := ipv6Host.FindString(s)
+	escaped := host + notInURI.ReplaceAllStringFunc(s[len(host):], func(match string) string {
+		if len(match) > 1 && match[0] == '%' {
+			return match
+		}
+		return url.PathEscape(match)
+	})
+	if _, err := url.Parse(escaped); err != nil || malformedURI.MatchString(escaped) {
+		return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
+	}
+	return escaped
 }

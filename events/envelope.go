@@ -11,7 +11,7 @@ import (
 // ContentType is the content-type header of a structured record.
 const ContentType = "application/cloudevents+json"
 
-// The envelope's members. Those before attrData also come as ce_ headers.
+// The envelope's members. The members before attrData also come as ce_ headers.
 const (
 	attrSpecVersion = iota
 	attrType
@@ -84,7 +84,7 @@ func (env *envelope) readValue(value []byte) error {
 
 var errBehindRegistry = errors.New("what follows its schema registry prefix is no JSON object")
 
-// scanFramed is [scanObject] for what may have a prefix.
+// scanFramed is [scanObject] for JSON that may follow a schema registry's prefix.
 func scanFramed(doc []byte, members []member) error {
 	doc, registry := wire.Unframe(doc)
 	err := scanObject(doc, members)

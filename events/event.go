@@ -6,6 +6,7 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -48,7 +49,7 @@ type Event struct {
 	// [Event.UnmarshalJSON] sets them, and [Decode] does not.
 	Extensions Extensions
 	// Unknown is published as part of the data, and means nothing to the tables.
-	// [Event.UnmarshalJSON] sets it. [Decode] does only for attributes in a shape that it cannot read.
+	// [Event.UnmarshalJSON] sets it. [Decode] sets it only for attributes in a shape that it cannot read.
 	Unknown UnknownFields
 }
 
@@ -70,8 +71,8 @@ type Created struct {
 	Attributes Attributes `json:"attributes,omitempty"`
 }
 
-// ImportIDPrefix starts the ID of each Created that "projector import" publishes.
-// A later file may change what such an event said, but not what others said.
+// ImportIDPrefix starts the ID of each event that "projector import" publishes.
+// A later import may change what such an event said, but not what other events said.
 const ImportIDPrefix = "projector-import-"
 
 // DepartureRecorded reports that a vessel left a port.
@@ -143,10 +144,7 @@ func (e Event) Normalize() (Event, error) {
 }
 
 func (e *Event) normalizeEnvelope() (err error) {
-	if err := required("id", e.ID); err != nil {
-		return err
-	}
-	if err := required("source", e.Source); err != nil {
+	if err := cmp.Or(required("id", e.ID), required("source", e.Source)); err != nil {
 		return err
 	}
 	if e.Subject == uuid.Nil {
@@ -164,7 +162,8 @@ func (e Event) CheckClock(recorded time.Time) error {
 		if !t.After(limit) {
 			return nil
 		}
-		return refuse(field, "%s is more than five minutes after %s, when it was published; check the clock and the time zone",
+		return refuse(field,
+			"%s is more than five minutes after %s, when it was published; check the clock and the time zone",
 			t.Format(time.RFC3339), recorded.UTC().Format(time.RFC3339))
 	}
 	if d, ok := e.Data.(departing); ok {

@@ -37,7 +37,7 @@ func (x Extensions) Get(name string) string {
 	return extensionText(all[name])
 }
 
-// readExtensions returns those of the structured event in value. It lower-cases
+// readExtensions returns the extensions of the structured event in value. It lower-cases
 // their names, and leaves out the members that still cannot be extensions.
 func readExtensions(value []byte) Extensions {
 	doc, _ := wire.Unframe(value)
@@ -94,7 +94,8 @@ func (x Extensions) normalize() (Extensions, error) {
 	}
 	for name := range all {
 		if !isExtension(name) {
-			return x, refuse("extensions", "%s cannot name one; use lower-case letters and digits, and no attribute of the event itself", quote(name))
+			return x, refuse("extensions",
+				"%s cannot name one; use lower-case letters and digits, and no attribute of the event itself", quote(name))
 		}
 	}
 	return all.extensions(), nil

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,8 +49,17 @@ var (
 	withExponent = regexp.MustCompile(`^(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`) // but 3E2345 is a call sign
 )
 
-// NewID is [VesselID] for a value that may have passed for a number: it reads
-// "9074729.0" and "9.074729E+06" as 9074729, and refuses one that has lost digits.
+// WholeNumber undoes what a spreadsheet or a data frame makes of a whole number: it turns "12.0" and "12,0" back
+// into "12". It returns any other text as it is.
+func WholeNumber(text string) string {
+	if m := withPoint.FindStringSubmatch(text); m != nil {
+		return m[1]
+	}
+	return text
+}
+
+// NewID is [VesselID] for a value that a spreadsheet may have treated as a number. It reads
+// "9074729.0" and "9.074729E+06" as 9074729, and refuses a number that has lost digits.
 func NewID(kind, value string) (ID, error) {
 	value = strings.TrimSpace(value)
 	if !strings.ContainsAny(value, ".,'’+") {
@@ -67,18 +77,15 @@ func NewID(kind, value string) (ID, error) {
 		}
 		value = first + fraction[:exponent]
 	}
-	return normalizeID(kind, withPoint.ReplaceAllString(value, "$1"))
+	return normalizeID(kind, WholeNumber(value))
 }
 
 func normalizeID(kind, value string) (ID, error) {
-	if err := required("kind", kind); err != nil {
+	if err := cmp.Or(required("kind", kind), required("id", value)); err != nil {
 		return ID{}, err
 	}
 	kind = strings.ToLower(norm.NFC.String(Narrow(strings.TrimSpace(kind))))
-	if err := required("id", value); err != nil {
-		return ID{}, err
-	}
-	id := strings.TrimPrefix(compact(value), "'") // which keeps digits text in a spreadsheet
+	id := strings.TrimPrefix(compact(value), "'") // a leading ' tells a spreadsheet that digits are text
 	if rest, ok := strings.CutPrefix(id, compact(kind)); ok {
 		id = afterKind.ReplaceAllString(rest, "$1")
 	}
@@ -91,7 +98,7 @@ func normalizeID(kind, value string) (ID, error) {
 	return ID{uuid.NewSHA1(uuid.NameSpaceURL, []byte(kind+":"+id)), kind, id}, nil
 }
 
-// compact returns s in upper case, without spaces and invisible marks.
+// compact returns s in upper case, without spaces and invisible characters.
 func compact(s string) string {
 	return norm.NFC.String(strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
@@ -103,5 +110,6 @@ func compact(s string) string {
 
 func isPlaceholder(id string) bool {
 	word := strings.ToUpper(wire.FoldName(id))
-	return strings.Trim(word, "0") == "" || len(word) > 2 && strings.Trim(word, "X") == "" || id == "-1" || slices.Contains(placeholders, word) || id == `\N`
+	isFiller := strings.Trim(word, "0") == "" || len(word) > 2 && strings.Trim(word, "X") == ""
+	return isFiller || id == "-1" || id == `\N` || slices.Contains(placeholders, word)
 }

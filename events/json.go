@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // member is a field of a JSON object, or a ce_ header, not yet read.
@@ -35,7 +37,29 @@ func (m *member) isNumber() bool {
 	if m.header {
 		return boundedNumber.Match(m.raw)
 	}
-	return m.raw[0] == '-' || '0' <= m.raw[0] && m.raw[0] <= '9'
+	return m.raw[0] == '-' || isDigit(m.raw[0])
+}
+
+// readObject splits a JSON object into its members, in the order written. Anything else has none.
+func readObject(doc []byte) (all []member) {
+	doc, _ = wire.Unframe(doc)
+	i := skipSpace(doc, 0)
+	if byteAt(doc, i) != '{' || skipValue(doc, i, 0) == invalid {
+		return nil
+	}
+	for doc[i] != '}' {
+		if i = skipSpace(doc, i+1); doc[i] != '"' {
+			break
+		}
+		nameEnd, _ := skipString(doc, i)
+		start := skipSpace(doc, skipSpace(doc, nameEnd)+1)
+		end := skipValue(doc, start, 0)
+		if name, err := unquote(doc[i:nameEnd]); err == nil {
+			all = append(all, member{name: string(name), raw: doc[start:end]})
+		}
+		i = skipSpace(doc, end)
+	}
+	return all
 }
 
 // fields reads members and keeps the first fault, so callers check once.
@@ -85,7 +109,7 @@ func (f *fields) viewAny(m *member) []byte {
 	return s
 }
 
-// unquote copies only a string that needs it, which few do.
+// unquote makes a copy only if the string has escapes or is not ASCII, which is rare.
 func unquote(quoted []byte) ([]byte, error) {
 	end := len(quoted) - 1
 	for i := 1; i <= end && quoted[i] != '\\' && ' ' <= quoted[i] && quoted[i] < utf8.RuneSelf; i++ {
@@ -109,8 +133,8 @@ func (f *fields) code(m *member) string {
 	return f.text(m)
 }
 
-// wholeDigits returns the digits of a whole number that is written as a float, as
-// many serializers write them all. It returns anything else as it is.
+// wholeDigits returns the digits of a whole number that is written as a float, because
+// many serializers write every number so. It returns anything else as it is.
 func wholeDigits(raw []byte) []byte {
 	if !bytes.ContainsAny(raw, ".eE") || !boundedNumber.Match(bytes.TrimPrefix(raw, []byte("-"))) {
 		return raw
@@ -161,21 +185,17 @@ func notAnObject(doc []byte) error {
 		return errors.New("starts with the byte-order mark of UTF-16; JSON must be UTF-8")
 	case bytes.HasPrefix(doc, []byte("\x1f\x8b")):
 		return errors.New("gzip, not a JSON object; leave compression to the Kafka client")
-	case startsLikeBase64(doc):
+	case bytes.HasPrefix(doc, []byte("ey")), bytes.HasPrefix(doc, []byte("ew")): // how base64 encodes "{"
 		return errors.New("base64, not a JSON object")
 	}
 	return errors.New("not a JSON object")
 }
 
-// startsLikeBase64 reports whether doc could be a JSON object in base64.
-func startsLikeBase64(doc []byte) bool {
-	return bytes.HasPrefix(doc, []byte("ey")) || bytes.HasPrefix(doc, []byte("ew"))
-}
-
 // syntaxError says where and why doc is not JSON. It leaves out the library's
 // path to the fault, which can be as long as the record.
 func syntaxError(doc []byte) error {
-	_, err := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	dec := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, err := dec.ReadValue()
 	var syntax *jsontext.SyntacticError
 	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(err, &syntax) {
 		return errors.New("the JSON is cut off")

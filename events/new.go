@@ -7,10 +7,10 @@ import (
 )
 
 // Source is who publishes, such as "/centers/le-havre". Its methods make events that have a new ID and are dated
-// now. They check nothing, as publishing does that.
+// now. They check nothing, because publishing does that.
 //
-// To change a vessel that others may be changing too, use package register: a Created that is dated now also
-// brings back a vessel that has just been deleted.
+// To change a vessel that others may be changing too, use package register, because a Created that is dated now
+// also brings back a vessel that has just been deleted.
 type Source string
 
 // Event returns an event with any data.

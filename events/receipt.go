@@ -12,27 +12,27 @@ type Receipt struct {
 	Topic     string
 	Partition int
 	Offset    int64
-	// Recorded is the record's timestamp in Unix milliseconds, or 0 if unknown. It
-	// tells the record from an earlier one at that offset of a truncated or re-created topic.
+	// Recorded is the record's timestamp in Unix milliseconds, or 0 if unknown. It tells
+	// two records apart if a truncated or re-created topic gave both the same offset.
 	Recorded int64
 }
 
 // String returns "topic/partition/offset", and then "@recorded" if that is known.
 func (r Receipt) String() string {
-	place := fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)
+	position := fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)
 	if r.Recorded == 0 {
-		return place
+		return position
 	}
-	return fmt.Sprintf("%s@%d", place, r.Recorded)
+	return fmt.Sprintf("%s@%d", position, r.Recorded)
 }
 
 // ParseReceipt reads what [Receipt.String] wrote.
 func ParseReceipt(s string) (Receipt, error) {
-	place, millis, dated := strings.Cut(s, "@")
+	position, millis, dated := strings.Cut(s, "@")
 	if !dated {
 		millis = "0"
 	}
-	if parts := strings.Split(place, "/"); len(parts) == 3 && parts[0] != "" {
+	if parts := strings.Split(position, "/"); len(parts) == 3 && parts[0] != "" {
 		partition, err1 := strconv.ParseUint(parts[1], 10, 31)
 		offset, err2 := strconv.ParseUint(parts[2], 10, 63)
 		recorded, err3 := strconv.ParseUint(millis, 10, 63)

@@ -20,7 +20,7 @@ import (
 func ParseID(s string) (ID, error) { return parseID([]byte(s)) }
 
 // ParseSubject reads only a UUID, in either case, with or without dashes.
-// The zero UUID, which no event may have, is read too: a keyspace may hold it.
+// No event may have the zero UUID, but it is read too, because a keyspace may hold it.
 func ParseSubject(s string) (uuid.UUID, error) {
 	id, ok := parseUUID([]byte(strings.TrimSpace(s)))
 	if !ok {
@@ -41,23 +41,22 @@ func parseID(s []byte) (ID, error) {
 }
 
 func parseUUID(s []byte) (uuid.UUID, bool) {
-	// The library also takes any two bytes around a UUID for braces.
+	// Check the length, because the library accepts any two bytes around a UUID as braces.
 	if len(s) != 32 && len(s) != 36 {
 		return uuid.Nil, false
 	}
 	id, err := uuid.ParseBytes(s)
-	if err != nil {
-		return uuid.Nil, false
-	}
-	return id, true
+	return id, err == nil
 }
 
 var (
 	uuidPrefix = regexp.MustCompile(`^(?i:urn:)?(?i:uuid):`)
 	// A kind starts with a letter, so that 12:30 is no id.
 	kindAndValue = regexp.MustCompile(`(?s)^(\pL[^:/\\?#=]*):(.*)$`)
-	// These only label an id, as in "vessel:0b5e7c1e-…".
-	labels = []string{"id", "guid", "key", "subject", "ship", "ships", "shipid", "vessel", "vessels", "vesselid", "vesseluuid"}
+	// These words are not kinds of id. They only label an id, as in "vessel:0b5e7c1e-…".
+	labels = []string{
+		"id", "guid", "key", "subject", "ship", "ships", "shipid", "vessel", "vessels", "vesselid", "vesseluuid",
+	}
 )
 
 func parseKindAndValue(s string) (ID, error) {
@@ -75,7 +74,8 @@ func parseKindAndValue(s string) (ID, error) {
 	case strings.HasPrefix(value, "/") || wire.FoldName(kind) == "urn":
 		return ID{}, refuse("subject", "%s is a URL or a URN; give the vessel's UUID, or KIND:VALUE like imo:9074729", quote(s))
 	case slices.Contains(labels, wire.FoldName(kind)) && (isUUID || strings.Contains(value, ":")):
-		return ID{}, refuse("subject", "%s would be another vessel than %s; leave out %s", quote(s), quote(value), quote(kind+":"))
+		return ID{}, refuse("subject",
+			"%s would be another vessel than %s; leave out %s", quote(s), quote(value), quote(kind+":"))
 	}
 	id, err := NewID(kind, value)
 	if err != nil {

@@ -1,12 +1,12 @@
 package events
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-	"golang.org/x/text/width"
 
 	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
@@ -117,17 +117,7 @@ func (r *textRule) tidy(s string) (string, error) {
 
 // Narrow turns full-width letters, digits, punctuation and spaces into ASCII.
 // It leaves the scripts that are wide by nature.
-func Narrow(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r < utf8.RuneSelf {
-			return r
-		}
-		if narrow := width.LookupRune(r).Folded(); narrow != 0 && narrow < utf8.RuneSelf {
-			return narrow
-		}
-		return r
-	}, s)
-}
+func Narrow(s string) string { return wire.Narrow(s) }
 
 func isPrintableASCII(s string) bool {
 	for i := range len(s) {
@@ -153,16 +143,11 @@ func visibility(v, fallback Visibility) (Visibility, error) {
 	if v == AllCenters || v == CreationCenterOnly {
 		return v, nil
 	}
-	switch Visibility(strings.ToLower(strings.TrimSpace(Narrow(string(v))))) {
-	case AllCenters:
-		return AllCenters, nil
-	case CreationCenterOnly:
-		return CreationCenterOnly, nil
+	switch normal := cmp.Or(Visibility(strings.ToLower(strings.TrimSpace(Narrow(string(v))))), fallback); normal {
+	case AllCenters, CreationCenterOnly:
+		return normal, nil
 	case "":
-		if fallback == "" {
-			return "", refuse("visibility", "missing; use %s or %s", AllCenters, CreationCenterOnly)
-		}
-		return fallback, nil
+		return "", refuse("visibility", "missing; use %s or %s", AllCenters, CreationCenterOnly)
 	}
 	return "", refuse("visibility", "%s is neither %s nor %s", quote(string(v)), AllCenters, CreationCenterOnly)
 }

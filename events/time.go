@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A smaller number is more likely a count of days, or a date such as 20260301.
+	// A number that gives an earlier year is more likely a count of days, or a date such as 20260301.
 	firstEpochYear = 2001
 	// lastYear bounds the time of a record that has no timestamp to compare it with.
 	lastYear = 2100
@@ -63,7 +63,7 @@ func ParseTime(s string) (time.Time, error) {
 }
 
 // parseEpoch reads seconds below 1e11 and milliseconds from there on. It
-// avoids floats, which would misplace the microseconds.
+// avoids floats, which would round the microseconds.
 func parseEpoch(s string) (time.Time, error) {
 	if boundedNumber.MatchString(s) {
 		n, _ := new(big.Rat).SetString(s)
@@ -78,7 +78,8 @@ func parseEpoch(s string) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, fmt.Errorf("%s is no time from %d to %d in seconds or milliseconds since 1970", quote(s), firstEpochYear, lastYear)
+	return time.Time{}, fmt.Errorf("%s is no time from %d to %d in seconds or milliseconds since 1970",
+		quote(s), firstEpochYear, lastYear)
 }
 
 // instant cuts t to unit, which divides a second. It refuses what an unset

@@ -18,15 +18,15 @@ func (u UnknownFields) Keys() (keys []string) {
 			keys = append(keys, m.name)
 			continue
 		}
-		for _, name := range inner.names() {
-			keys = append(keys, attributesField+"."+name)
+		for _, attribute := range inner {
+			keys = append(keys, attributesField+"."+attribute.name)
 		}
 	}
 	return keys
 }
 
-// isKnown reports whether the projector reads that member of the data. It reads
-// only some of the attributes, so those are not counted.
+// isKnown reports whether the projector reads that member of the data. The member
+// "attributes" does not count as known, because the projector may read only a part of it.
 func isKnown(kind Type, name string) bool {
 	switch kind {
 	case TypeCreated:
@@ -40,16 +40,16 @@ func isKnown(kind Type, name string) bool {
 }
 
 // unknownFields returns the members of data that the projector ignores. The data must be valid JSON.
-func unknownFields(kind Type, data object) UnknownFields {
+func unknownFields(kind Type, data []member) UnknownFields {
 	unknown := jsonObject{}
 	for _, m := range data {
 		if !isKnown(kind, m.name) {
 			unknown[m.name] = m.raw
 		}
 	}
-	if entries, ok := attributeEntries(unknown[attributesField]); ok && kind == TypeCreated {
+	if pairs, ok := attributePairs(unknown[attributesField]); ok && kind == TypeCreated {
 		others := jsonObject{}
-		for _, m := range entries {
+		for _, m := range pairs {
 			if _, ok := m.attributeText(); !ok {
 				others[m.name] = m.raw
 			}
@@ -66,7 +66,7 @@ func unknownFields(kind Type, data object) UnknownFields {
 	return UnknownFields(text)
 }
 
-// addTo returns the members of data together with u. What data says wins.
+// addTo returns the members of data together with u. If both have a member, data wins.
 func (u UnknownFields) addTo(data Data) (jsonObject, error) {
 	var members, own jsonObject
 	if json.Unmarshal([]byte(u), &members) != nil || members == nil {
@@ -81,7 +81,8 @@ func (u UnknownFields) addTo(data Data) (jsonObject, error) {
 		return nil, err
 	}
 	var attributes jsonObject
-	if json.Unmarshal(members[attributesField], &attributes) == nil && json.Unmarshal(own[attributesField], &attributes) == nil {
+	if json.Unmarshal(members[attributesField], &attributes) == nil &&
+		json.Unmarshal(own[attributesField], &attributes) == nil {
 		own[attributesField], err = json.Marshal(attributes)
 	}
 	maps.Copy(members, own)

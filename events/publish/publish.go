@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -30,8 +31,8 @@ type Config struct {
 	Topic   string      // default "vessel-events"
 	TLS     *tls.Config // nil for none
 	SASL    SASL
-	// Login takes the place of SASL for a mechanism with no password. Packages
-	// kafka/oauth and kafka/mskiam make one, and any of franz-go's will do.
+	// Login is used instead of SASL for a mechanism with no password. Packages
+	// kafka/oauth and kafka/mskiam make such a login, and any franz-go mechanism will do.
 	Login sasl.Mechanism `json:"-"`
 	// RetryFor is how long Publish waits for a broker that is down, if its
 	// context allows. The default is 30 s. Slow replicas always get 30 s.
@@ -73,7 +74,9 @@ func Open(ctx context.Context, config Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := kafka.New(kafka.Config{Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS, Login: login})
+	client, err := kafka.New(kafka.Config{
+		Brokers: config.Brokers, Topic: cmp.Or(config.Topic, "vessel-events"), TLS: config.TLS, Login: login,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -122,13 +125,29 @@ func (p *Publisher) Publish(ctx context.Context, batch ...events.Event) ([]event
 		}
 		messages[i] = kafka.Message{Key: []byte(e.Subject.String()), Value: value, Headers: headers}
 	}
-	places, err := p.client.Produce(ctx, messages, p.retryFor)
+	stored, err := p.client.Produce(ctx, messages, p.retryFor)
 	if err != nil {
 		return nil, err
 	}
-	receipts := make([]events.Receipt, len(places))
-	for i, at := range places {
-		receipts[i] = events.Receipt{Topic: p.client.Name(), Partition: at.Partition, Offset: at.Offset, Recorded: at.Recorded}
+	receipts := make([]events.Receipt, len(stored))
+	for i, at := range stored {
+		receipts[i] = events.Receipt{
+			Topic: p.client.Name(), Partition: at.Partition, Offset: at.Offset, Recorded: at.Recorded,
+		}
 	}
 	return receipts, nil
+}
+
+// tracer returns a function that gives an event the trace of ctx, unless the event has its own.
+func tracer(ctx context.Context) func(events.Event) events.Event {
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return func(e events.Event) events.Event {
+		if len(carrier) > 0 && e.Extensions.Get("traceparent") == "" {
+			for name, value := range carrier {
+				e.Extensions = e.Extensions.With(name, value)
+			}
+		}
+		return e
+	}
 }

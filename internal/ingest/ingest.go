@@ -2,7 +2,7 @@
 // dead letter, or someone else's event.
 //
 // The verdict rests on the record and its schema alone, so a replay or a
-// verification reaches the same one as the projector did.
+// verification reaches the same verdict as the projector did.
 package ingest
 
 import (
@@ -20,14 +20,14 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Verdict keeps no reference to its record. It has facts, a DeadLetter or a
-// ForeignType. A refused hide or deletion has both a DeadLetter and the facts of a hide.
+// Verdict is what a record amounts to: facts, a DeadLetter or a ForeignType. A refused hide or deletion
+// has both a DeadLetter and the facts of a hide. A verdict keeps no reference to its record.
 type Verdict struct {
 	Vessel      uuid.UUID
 	Facts       projection.Facts
 	Recorded    int64  // the record's timestamp in milliseconds, or 0
 	Unkeyed     bool   // the key of an accepted event is not its vessel's UUID
-	TraceParent string // if asked for
+	TraceParent string // set only with Options.Traces
 	// OddAttributes is the source of a Created whose attributes have a shape that is not read.
 	OddAttributes string
 
@@ -35,7 +35,7 @@ type Verdict struct {
 	OtherHides []Verdict
 
 	DeadLetter *store.DeadLetter
-	// NeedsSchema marks a dead letter whose verdict could differ with another registry.
+	// NeedsSchema says that the verdict on a dead letter could differ with another registry.
 	NeedsSchema bool
 	ForeignType string
 }
@@ -58,7 +58,7 @@ func Judge(ctx context.Context, r *topic.Record, o Options) (v Verdict, err erro
 	return v, err
 }
 
-// judge fills in an empty verdict. What it returns has a reading if the record is refused.
+// judge fills in an empty verdict. If the record is refused, the result has a reading.
 func (v *Verdict) judge(ctx context.Context, r *topic.Record, o Options) (decoded, error) {
 	d, err := decode(ctx, r, o.Registry)
 	if e := &d.event; err == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// prefilter tells, without decoding it, that a record is not about one vessel. The
-// zero prefilter rules nothing out.
+// prefilter rules out records that cannot be about a given vessel, without decoding them.
+// The zero prefilter rules nothing out.
 type prefilter struct {
 	// The UUID's first and last groups, which are whole with or without dashes.
 	first, last []byte

@@ -21,7 +21,8 @@ const effectHeader = "projector-effect"
 // maxNoted bounds each list in that header. The journal has all of the hides.
 const maxNoted = 1000
 
-const severalEvents = "value: several events in one record; a batch is not applied, so publish each event as a record of its own"
+const severalEvents = "value: several events in one record; a batch is not applied, " +
+	"so publish each event as a record of its own"
 
 // refuse gives v a dead letter, and the facts of each hide that the record counts as.
 func (v *Verdict) refuse(r *topic.Record, reading *salvage.Reading, reason error) {
@@ -95,7 +96,7 @@ func clip(r topic.Record) topic.Record {
 	r.Truncated = r.Truncated || len(headers) > topic.MaxHeaders
 	for _, h := range headers[:min(len(headers), topic.MaxHeaders)] {
 		size := headerOverhead + len(h.Key) + len(h.Value)
-		if h.Key == effectHeader { // only the projector's own may be believed
+		if h.Key == effectHeader { // a producer must not be able to supply this header
 			continue
 		}
 		if size > room {

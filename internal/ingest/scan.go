@@ -30,9 +30,9 @@ type Scan struct {
 	DeadLetters store.DeadLetterReader // the projector's
 
 	// Wanted, if set, limits the scan to some vessels. It is called concurrently.
-	// A dead letter counts as its Subject's, which may be the zero UUID, and as that of each event in it.
+	// A dead letter belongs to its Subject, which may be the zero UUID, and to the vessel of each event in it.
 	Wanted func(uuid.UUID) bool
-	// Only, if set, limits it to one vessel, and spares decoding most other records.
+	// Only, if set, limits the scan to one vessel, and spares decoding most other records.
 	Only     uuid.UUID
 	Progress progress.Func
 }
@@ -64,8 +64,8 @@ func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged
 	for _, r := range ranges {
 		total += r.Until - r.From.Next
 	}
-	// A visit may wait for a database. A simulated clock would stop while others
-	// waited for a mutex, but not for a channel.
+	// This lock is a channel because a visit may wait for a database, and the
+	// simulation's clock cannot advance while another goroutine waits for a mutex.
 	turn := make(chan struct{}, 1)
 	visitAlone := func(judged []Judged) error {
 		turn <- struct{}{}
@@ -129,7 +129,7 @@ func (s Scan) appendRefused(judged []Judged, refused Judged, held []salvage.Even
 		hidden[hide.Vessel] = hidden[hide.Vessel].Merge(hide.Facts)
 	}
 	refused.OtherHides = nil
-	places := map[uuid.UUID]int{}
+	indexOf := map[uuid.UUID]int{}
 	for _, e := range held {
 		vessel := cmp.Or(e.Subject, refused.DeadLetter.Subject)
 		if !s.wants(vessel) {
@@ -138,11 +138,11 @@ func (s Scan) appendRefused(judged []Judged, refused Judged, held []salvage.Even
 		j := refused
 		j.Vessel, j.Facts = vessel, hidden[vessel]
 		j.Event, j.Type = events.Event{ID: e.ID, Source: e.Source, Subject: e.Subject}, e.Type
-		if place, seen := places[vessel]; !seen {
-			places[vessel] = len(judged)
+		if i, seen := indexOf[vessel]; !seen {
+			indexOf[vessel] = len(judged)
 			judged = append(judged, j)
 		} else if e.Hides() {
-			judged[place] = j
+			judged[i] = j
 		}
 	}
 	return judged
@@ -158,12 +158,15 @@ func (s Scan) checkRefused(ctx context.Context, ids []store.RecordID) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return fault.Errorf(ErrNeedsSchema, "not finished: record %s needs a schema that this command does not have, and the projector has not refused it",
+	return fault.Errorf(ErrNeedsSchema,
+		"not finished: record %s needs a schema that this command does not have, and the projector has not refused it",
 		events.Receipt{Topic: s.Log.Name(), Partition: missing[0].Partition, Offset: missing[0].Offset})
 }
 
 // WithoutDeadLetter returns the records that have no dead letter, in the order given.
-func WithoutDeadLetter(ctx context.Context, letters store.DeadLetterReader, ids []store.RecordID) (missing []store.RecordID, err error) {
+func WithoutDeadLetter(
+	ctx context.Context, letters store.DeadLetterReader, ids []store.RecordID,
+) (missing []store.RecordID, err error) {
 	for some := range slices.Chunk(ids, store.MaxKeys) {
 		stored, err := letters.Get(ctx, some)
 		if err != nil {

@@ -1,5 +1,5 @@
 // Package wire has the few rules about a record's bytes that the strict decoder
-// and the lenient one share.
+// (package events) and the lenient parser (package salvage) share.
 package wire
 
 import (
@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // Header is a Kafka record header.
@@ -68,4 +70,22 @@ func Quote(s string) string {
 		return fmt.Sprintf("%.*q…", most, s)
 	}
 	return strconv.Quote(s)
+}
+
+// Narrow turns full-width letters, digits, punctuation and spaces into ASCII.
+func Narrow(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return r
+		}
+		if narrow := width.LookupRune(r).Folded(); narrow != 0 && narrow < utf8.RuneSelf {
+			return narrow
+		}
+		return r
+	}, s)
+}
+
+// NamesVessel reports whether an event's type has "vessel" in it. Any other type is someone else's.
+func NamesVessel(kind string) bool {
+	return strings.HasPrefix(kind, "vessel") || strings.Contains(strings.ToLower(Narrow(kind)), "vessel")
 }

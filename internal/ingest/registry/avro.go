@@ -98,8 +98,9 @@ func (c *converter) value(s *schema, depth int) {
 }
 
 func (c *converter) record(s *schema, depth int) {
-	// That format wraps each object inside the data in a record with one field.
-	if c.inEnvelope && len(s.fields) == 1 && s.fields[0].name == "value" && s.fields[0].schema.kind == "map" && !s.fields[0].encrypted {
+	// CloudEvents' Avro format wraps each object inside the data in a record with one field.
+	if c.inEnvelope && len(s.fields) == 1 && s.fields[0].name == "value" && s.fields[0].schema.kind == "map" &&
+		!s.fields[0].encrypted {
 		c.value(s.fields[0].schema, depth+1)
 		return
 	}
@@ -116,7 +117,7 @@ func (c *converter) record(s *schema, depth int) {
 		switch value := c.out[valueAt:]; {
 		case c.err != nil:
 		case f.encrypted && string(value) != "null":
-			c.hideEncrypted(valueAt)
+			c.maskEncrypted(valueAt)
 		case depth == 0 && f.name == "attribute" && holdsEnvelope(s, value):
 			c.out = append(c.out[:nameAt], value[1:len(value)-1]...)
 			c.inEnvelope = true
@@ -125,9 +126,9 @@ func (c *converter) record(s *schema, depth int) {
 	c.out = append(c.out, '}')
 }
 
-// hideEncrypted puts an array in place of a value. No field of an event takes
-// one, so it is refused if it is read, with these words.
-func (c *converter) hideEncrypted(valueAt int) {
+// maskEncrypted replaces a value with an array. No field of an event accepts an array,
+// so an event that uses the field is refused, and the reason quotes the array's text.
+func (c *converter) maskEncrypted(valueAt int) {
 	c.values += (len(c.out) - valueAt) / (maxJSONBytes / maxValues) // what is dropped still counts
 	c.out = append(c.out[:valueAt], `["encrypted by a rule of its schema"]`...)
 }

@@ -52,11 +52,11 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 		}
 		return answer{schema: s, bytes: 32 * size}, nil
 	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = errTooLarge
+	}
 	if _, ok := errors.AsType[*UnreadableError](err); ok {
 		return answer{err: unreadable("schema %d %v", id, err)}, nil
-	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return answer{err: unreadable("schema %d %v", id, errTooLarge)}, nil
 	}
 	reply, ok := errors.AsType[*sr.ResponseError](err)
 	// The client has no error type for a kind of schema or rule that it does not know.
@@ -69,21 +69,23 @@ func (c *Client) ask(ctx context.Context, id uint32) (answer, error) {
 	// Only the registry's own codes count: a bare 404 may be a proxy's, or a wrong path.
 	switch reply.ErrorCode {
 	case sr.ErrSchemaNotFound.Code, sr.ErrSubjectNotFound.Code, sr.ErrVersionNotFound.Code:
-		return answer{missed: asked, err: unreadable(
-			"the registry does not have schema %d, or one that it refers to; if it is the wrong registry, replay with the right one", id)}, nil
+		return answer{missed: asked, err: unreadable("the registry does not have schema %d, or one that it refers to; "+
+			"if it is the wrong registry, replay with the right one", id)}, nil
 	}
 	if reply.ErrorCode/100 == http.StatusUnprocessableEntity {
-		return answer{err: unreadable("the registry calls schema %d, or one that it refers to, invalid (code %d)", id, reply.ErrorCode)}, nil
+		return answer{err: unreadable("the registry calls schema %d, or one that it refers to, invalid (code %d)",
+			id, reply.ErrorCode)}, nil
 	}
-	// A registry with ACLs also forbids an id that does not exist, which no waiting mends.
+	// A registry with ACLs also forbids an id that does not exist, and waiting would not help.
 	if reply.StatusCode == http.StatusForbidden && c.loginWorks(ctx) {
-		return answer{missed: asked, err: unreadable(
-			"the registry answers 403 for schema %d, though the login works; either there is no such schema, or grant access to it and replay", id)}, nil
+		return answer{missed: asked, err: unreadable("the registry answers 403 for schema %d, though the login works; "+
+			"either there is no such schema, or grant access to it and replay", id)}, nil
 	}
 	// The reply's text is left out, as it could repeat the credentials.
 	status := fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	if reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden {
-		return answer{}, fault.Permanent("%s; check the user, the password, and that the user may read the topic's subjects", status)
+		return answer{}, fault.Permanent(
+			"%s; check the user, the password, and that the user may read the topic's subjects", status)
 	}
 	return answer{}, errors.New(status)
 }
@@ -103,8 +105,8 @@ func (c *Client) loginWorks(ctx context.Context) bool {
 
 var errTooLarge = unreadable("is beyond the limit of %d MiB and %d references", maxSchemaBytes>>20, maxReferences)
 
-// fetch returns a schema's text last, after those that it refers to, and the size
-// of them all. It adds their encrypted fields to secret.
+// fetch returns the texts of the schemas that a schema refers to, then its own text,
+// and their total size. It adds their encrypted fields to secret.
 func (c *Client) fetch(ctx context.Context, id uint32, secret secrets) (texts []string, size int, err error) {
 	seen := map[sr.SchemaReference]bool{}
 	var add func(sr.Schema) error
@@ -160,7 +162,7 @@ type boundedTransport struct{ http.RoundTripper }
 func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply, err := t.RoundTripper.RoundTrip(request)
 	if err == nil && reply.StatusCode == http.StatusOK {
-		reply.Body = http.MaxBytesReader(nil, reply.Body, 3*maxSchemaBytes) // its quotes are escaped
+		reply.Body = http.MaxBytesReader(nil, reply.Body, 3*maxSchemaBytes) // the reply escapes the quotes in a schema
 	}
 	return reply, err
 }

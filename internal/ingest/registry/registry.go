@@ -52,7 +52,7 @@ type Client struct {
 
 	mu      sync.RWMutex
 	answers map[uint32]answer
-	bytes   int // of the answers, roughly
+	bytes   int // roughly the memory that the answers take
 
 	served int // an id that the registry has served; guarded by asking
 }
@@ -60,16 +60,16 @@ type Client struct {
 // answer is what the registry said of an id.
 type answer struct {
 	schema *schema
-	bytes  int       // that the schema takes in memory, at most
-	err    error     // why there is none
-	missed time.Time // when it was asked, if it did not know the id or forbade it
+	bytes  int       // the most memory that the schema takes
+	err    error     // why there is no schema
+	missed time.Time // when the registry was asked, if it did not know the id or forbade it
 }
 
 const (
 	prefixBytes = 5
 	cacheBytes  = 32 << 20
-	// replicaLag is how long a registry's node may lack a schema that a record already uses.
-	replicaLag = 5 * time.Second
+	// registryLag is how long a registry's node may lack a schema that a record already uses.
+	registryLag = 5 * time.Second
 )
 
 // New checks the configuration. Its errors never hold the URL, which may have a secret in it.
@@ -134,10 +134,10 @@ func (c *Client) JSON(ctx context.Context, value []byte, recorded time.Time) ([]
 }
 
 // schema believes that an id is unknown only if the registry said so at least
-// replicaLag after the record. So made-up ids delay the topic by no more than that.
+// registryLag after the record. So made-up ids delay the topic by no more than that.
 func (c *Client) schema(ctx context.Context, id uint32, recorded time.Time) (*schema, error) {
-	due := recorded.Add(replicaLag)
-	if time.Until(recorded) > replicaLag {
+	due := recorded.Add(registryLag)
+	if time.Until(recorded) > registryLag {
 		due = time.Now() // the producer's clock is wrong
 	}
 	for {

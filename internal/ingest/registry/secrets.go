@@ -10,8 +10,8 @@ import (
 // secrets is the fields that Confluent's field encryption has turned into base64,
 // which would otherwise pass for a vessel's name.
 type secrets struct {
-	tags   map[string]bool // that the schema's rules encrypt
-	fields map[string]bool // that its metadata gives such a tag
+	tags   map[string]bool // the tags that the schema's rules encrypt
+	fields map[string]bool // the fields to which the schema's metadata gives such a tag
 }
 
 var errEncrypted = unreadable("has a rule that may encrypt any field, and the projector decrypts nothing")
@@ -48,7 +48,8 @@ func (s secrets) add(schema sr.Schema) error {
 	return nil
 }
 
-// covers takes a field as its schema defines it.
+// covers reports whether a field is encrypted, given the field's definition in its schema.
 func (s secrets) covers(field map[string]any) bool {
-	return s.fields[text(field["name"])] || slices.ContainsFunc(list(field["confluent:tags"]), func(tag any) bool { return s.tags[text(tag)] })
+	isSecret := func(tag any) bool { return s.tags[text(tag)] }
+	return s.fields[text(field["name"])] || slices.ContainsFunc(list(field["confluent:tags"]), isSecret)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
-// object is what matters of a JSON object, or of a record's headers.
+// object is the members of a JSON object, or the headers of a record, that could belong to an event.
 type object struct {
 	members    []member
 	size       int               // how many members it has, known or not
@@ -20,12 +20,12 @@ type object struct {
 
 type member struct {
 	name  string // without case, punctuation or the prefix of a binding
-	exact bool   // it was written just so
+	exact bool   // the name was written in exactly that form
 	text  []byte
 }
 
-// add takes a member, whose value says that visibility if it is data. It may be
-// named like a header, as some bridges copy a record's headers into JSON.
+// add records a member. says is the visibility found inside its value, which counts if the member holds the
+// event's data. A member may be named like a header, because some bridges copy a record's headers into JSON.
 func (o *object) add(written string, text []byte, says events.Visibility) {
 	name, _ := cutBindingPrefix(written)
 	switch name = wire.FoldName(name); name {
@@ -51,7 +51,7 @@ func stricter(a, b events.Visibility) events.Visibility {
 	return a
 }
 
-// cutBindingPrefix also puts the name in lower case.
+// cutBindingPrefix returns the name in lower case and without a prefix such as "ce_", and whether it had a prefix.
 func cutBindingPrefix(name string) (string, bool) {
 	name = strings.ToLower(name)
 	for _, prefix := range [...]string{"ce_", "ce-", "cloudevents_", "cloudevents:"} {
@@ -66,7 +66,7 @@ func (o object) has(name string) bool {
 	return slices.ContainsFunc(o.members, func(m member) bool { return m.name == name })
 }
 
-// texts returns the values of that name or, failing those, of other spellings of it.
+// texts returns the values of the members with exactly that name or, if there are none, with other spellings.
 func (o object) texts(name string) (all []string) {
 	exact := slices.ContainsFunc(o.members, func(m member) bool { return m.name == name && m.exact })
 	for _, m := range o.members {
@@ -79,14 +79,10 @@ func (o object) texts(name string) (all []string) {
 
 func (o object) text(name string) string { return cmp.Or(o.texts(name)...) }
 
-func namesVessel(kind string) bool {
-	return strings.Contains(strings.ToLower(events.Narrow(kind)), "vessel")
-}
-
-// vesselType returns a type that has "vessel" in it, or "". Of several, one that hides counts.
+// vesselType returns a type that has "vessel" in it, or "". If there are several, a type that hides wins.
 func (o object) vesselType() (kind events.Type) {
 	for _, m := range o.members {
-		if m.name == "type" && !hides(kind, o.visibility) && namesVessel(string(m.text)) {
+		if m.name == "type" && !hides(kind, o.visibility) && wire.NamesVessel(string(m.text)) {
 			kind = events.Type(strings.TrimSpace(string(m.text)))
 		}
 	}
@@ -140,9 +136,10 @@ func Attributes(headers []wire.Header) (all []wire.Header) {
 			all = append(all, wire.Header{Key: name, Value: h.Value})
 		}
 	}
+	isVesselType := func(h wire.Header) bool { return h.Key == "type" && wire.NamesVessel(string(h.Value)) }
 	decoded := slices.Clone(all)
 	for range maxEncodings {
-		if slices.ContainsFunc(decoded, func(h wire.Header) bool { return h.Key == "type" && namesVessel(string(h.Value)) }) {
+		if slices.ContainsFunc(decoded, isVesselType) {
 			return decoded
 		}
 		for i := range decoded {

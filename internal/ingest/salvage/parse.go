@@ -31,11 +31,11 @@ type parser struct {
 	encodings int
 
 	found  []Event // vessel events
-	quoted []Event // vessel events inside another's data
+	quoted []Event // vessel events inside another event's data
 	others []Event // objects with a subject, which may have been meant as vessel events
 
-	first     object // of the outermost objects
-	outermost int    // how many of those have a type or a subject
+	first     object // the first of the outermost objects
+	outermost int    // how many outermost objects have a type or a subject
 	wrapper   string // describes a well-known envelope, if there is one
 	unread    bool
 }
@@ -51,11 +51,11 @@ func (p *parser) document(doc []byte) (says events.Visibility) {
 	outer := p.rest
 	p.encodings++
 	isJSON := bytes.ContainsAny(doc[:1], `{["`)
-	if !isJSON && base64.RawStdEncoding.DecodedLen(len(doc)) >= minEncodedBytes { // which spares every UUID
-		decoded, _ := unbase64(doc) // as far as it goes
+	if !isJSON && base64.RawStdEncoding.DecodedLen(len(doc)) >= minEncodedBytes { // a UUID is too short
+		decoded, _ := unbase64(doc) // the part before a fault is still of use
 		says = p.document(decoded)
 	}
-	// A value may have other text before its JSON. In a string, that is only prose.
+	// A record's value may have other text before its JSON. A string that starts with other text is only prose.
 	if isJSON || p.encodings == 1 {
 		for p.rest = doc; len(p.rest) > 0; {
 			o, _ := p.members("data")
@@ -67,7 +67,7 @@ func (p *parser) document(doc []byte) (says events.Visibility) {
 	return says
 }
 
-// members reads up to a closing brace. A value with no name counts as unnamed.
+// members reads up to a closing brace. A value that has no name is given the name in unnamed.
 func (p *parser) members(unnamed string) (o object, closed bool) {
 	name, tooDeep := unnamed, 0
 	for len(p.rest) > 0 {

@@ -11,10 +11,10 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
-// Review takes what [events.Decode] made of the record, unless that was an event
-// with data. It refuses a record that only seems to be someone else's event or a
-// deletion, because skipping the vessel event in it could leave a hidden vessel
-// showing. It gives a refusal a better reason if it has one, and never lifts it.
+// Review checks the result of [events.Decode], for any record but a valid event with data.
+// It refuses a record that only seems to be someone else's event or a deletion, because
+// skipping the vessel event inside could leave a hidden vessel showing. It may improve
+// the reason for a refusal, but never accepts a refused record.
 func (r *Reading) Review(e events.Event, err error) (events.Event, error) {
 	if fault, ok := errors.AsType[*events.FieldError](err); ok {
 		return e, r.explain(fault)
@@ -41,6 +41,7 @@ func (r *Reading) Review(e events.Event, err error) (events.Event, error) {
 // plainVersion matches a specversion that nothing has encoded.
 var plainVersion = regexp.MustCompile(`^\W*[vV]?\d(?:\.\d+)*\W*$`)
 
+// unmask refuses a foreign event that is a vessel event in disguise. Otherwise it returns foreign.
 func (r *Reading) unmask(foreign *events.ForeignError) error {
 	if plain := decodedType([]byte(foreign.Type)); plain != "" {
 		return refuse("type", "%s is %s in base64; whatever copies the record must leave its attributes as plain text",
@@ -65,7 +66,7 @@ func (r *Reading) unmask(foreign *events.ForeignError) error {
 // decodedType returns the vessel type that text is, in base64 or not, or "".
 func decodedType(text []byte) string {
 	for ok := true; ok; text, ok = unbase64(text) {
-		if namesVessel(string(text)) {
+		if wire.NamesVessel(string(text)) {
 			return string(text)
 		}
 	}
@@ -89,7 +90,7 @@ func (r *Reading) explain(fault *events.FieldError) error {
 	return fault
 }
 
-// binaryVersion returns the header that makes the record a binary one, if it is that.
+// binaryVersion returns the ce_specversion header, and whether the record is in binary mode.
 func (r *Reading) binaryVersion() (version []byte, binary bool) {
 	i := slices.IndexFunc(r.record.Headers, func(h wire.Header) bool { return h.Key == "ce_specversion" })
 	if i < 0 || wire.SaysStructured(r.record.Headers) {
@@ -109,10 +110,11 @@ func (r *Reading) ignoredHeader() (kind []byte, why error) {
 		case name != "cetype" && name != "cloudeventstype":
 		case h.Key != "ce_type":
 			return h.Value, refuse("specversion",
-				"missing; the record has the header %s, but on Kafka the names are ce_type, ce_specversion and so on", wire.Quote(h.Key))
+				"missing; the record has the header %s, but on Kafka the names are ce_type, ce_specversion and so on",
+				wire.Quote(h.Key))
 		case wire.SaysStructured(r.record.Headers):
-			return h.Value, refuse("value",
-				"no single CloudEvent, though the content-type says so, and overrules the ce_ headers; beside those, use application/json")
+			return h.Value, refuse("value", "no single CloudEvent, though the content-type says so, "+
+				"and overrules the ce_ headers; beside those, use application/json")
 		default:
 			return h.Value, refuse("specversion", "missing; the record has a ce_type header, but no ce_specversion")
 		}

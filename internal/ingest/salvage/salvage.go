@@ -27,7 +27,7 @@ type Event struct {
 
 	visibility events.Visibility
 	time       string
-	uncertain  bool // it is only quoted in an event's data, or has its subject from elsewhere
+	uncertain  bool // the event is only quoted in another event's data, or its subject is from the headers
 }
 
 // Hides reports whether the sender plainly wanted a vessel out of sight. Such an
@@ -64,7 +64,7 @@ type Reading struct {
 	Unread bool
 
 	record  topic.Record
-	inValue []Event // the vessel events there
+	inValue []Event // the vessel events in the record's value
 	first   object
 	wrapper string
 }
@@ -79,7 +79,7 @@ func Read(record *topic.Record) *Reading {
 	}
 	r := &Reading{
 		Several: len(p.found) > 1 || p.outermost > 1,
-		// A dead letter keeps just so much of a longer value.
+		// A dead letter keeps only MaxValueBytes of a longer value.
 		Unread: p.unread || len(record.Value) > maxBytes || record.Truncated && len(record.Value) == events.MaxValueBytes,
 		record: *record, inValue: append(p.found, p.quoted...), first: p.first, wrapper: p.wrapper,
 	}
@@ -95,7 +95,8 @@ func Read(record *topic.Record) *Reading {
 	switch {
 	case len(p.found) == 0:
 		r.Events = slices.Insert(r.Events, 0, own.event())
-		r.Unread = r.Unread || len(record.Headers) > topic.MaxHeaders || record.Truncated && len(record.Headers) == topic.MaxHeaders
+		headers := len(record.Headers)
+		r.Unread = r.Unread || headers > topic.MaxHeaders || record.Truncated && headers == topic.MaxHeaders
 	case p.found[0].Subject == uuid.Nil: // then only the headers may tell which vessel is in doubt
 		r.Events[0].Subject, r.Events[0].uncertain = own.event().Subject, true
 	}
@@ -105,7 +106,7 @@ func Read(record *topic.Record) *Reading {
 // Effect is what a refused record means for vessels. A dead letter may keep it as JSON.
 type Effect struct {
 	Hides []Hide `json:"hides,omitempty"`
-	// Doubts is the vessels that it does not hide, but may have been meant to.
+	// Doubts is the vessels that the record does not hide, but may have been meant to.
 	Doubts []uuid.UUID `json:"doubts,omitempty"`
 	// Unread says that any other vessel may be in doubt too.
 	Unread bool `json:"unread,omitempty"`
@@ -117,15 +118,15 @@ type Hide struct {
 	Time   int64     `json:"time"` // in microseconds
 }
 
-// Facts returns those of the hide, in that record.
+// Facts returns the facts of the hide, with the partition and offset of its record.
 func (h Hide) Facts(r *topic.Record) projection.Facts {
 	return projection.Facts{Hidden: projection.Mark{Time: h.Time, Partition: int32(r.Partition), Offset: r.Offset}}
 }
 
-// Effect takes the vessel to doubt for an event that names none.
+// Effect returns what the record means for vessels. An event with no subject puts the vessel unnamed in doubt.
 //
-// A hide is dated by its record. If that has no timestamp it takes the event's own
-// time, and failing that the earliest, so that a reveal can still undo it.
+// A hide is dated by its record's timestamp, or else by the event's own time. With
+// neither it gets the earliest possible time, so that a reveal can still undo it.
 func (r *Reading) Effect(unnamed uuid.UUID) Effect {
 	effect, doubted := Effect{Unread: r.Unread}, map[uuid.UUID]bool{uuid.Nil: true}
 	opaque := r.record.Value == nil || r.record.Truncated || bytes.IndexByte(r.record.Value, 0) >= 0
@@ -135,7 +136,7 @@ func (r *Reading) Effect(unnamed uuid.UUID) Effect {
 		case e.Hides() && recorded > 0:
 			effect.Hides = append(effect.Hides, Hide{e.Subject, time.UnixMilli(recorded).UnixMicro()})
 			continue
-		case e.Hides(): // it is in doubt too, as it may be dated too early to count
+		case e.Hides(): // the vessel is in doubt too, because the hide may be dated too early to count
 			effect.Hides = append(effect.Hides, Hide{e.Subject, max(1, e.Time().UnixMicro())})
 		}
 		if vessel := cmp.Or(e.Subject, unnamed); !doubted[vessel] && e.mayRestrict(opaque) {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// EndOfTime, in milliseconds, is after every departure, and -EndOfTime is before every departure.
+// EndOfTime is a time in milliseconds after every departure. Its negative is before every departure.
 const EndOfTime = 1 << 48
 
 // Selection is the part of one partition that a list reads.

@@ -7,8 +7,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
-	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
-	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
@@ -30,12 +28,6 @@ var advice = []struct {
 	{pipeline.ErrAbandonedSource, `%v; give that one as --from-keyspace, or pass --no-follow`},
 	{registry.ErrUnavailable, `--schema-registry: %v`},
 	{ingest.ErrNeedsSchema, `%v; pass the --schema-registry that the projector has`},
-	{lifecycle.ErrExposes, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
-	{lifecycle.ErrLacks, `%v; "projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`},
-	{lifecycle.ErrNotCompared, `%v; to go on unchecked, pass --force`},
-	{lifecycle.ErrOldTopicInUse, `%v; move its producers and "projector rebuild --new-topic" again, or pass --force`},
-	{local.ErrPort, `%v; choose another --port`},
-	{local.ErrDirInUse, `%v; stop the other "projector dev", or choose another --dir and --port`},
 	{cassandra.ErrIndexing, `--indexing: %v`},
 	{cassandra.ErrDepartureTTL, `--departure-ttl: %v`},
 	{cassandra.ErrReplication, `--replication: %v`},

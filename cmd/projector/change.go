@@ -129,14 +129,12 @@ func userName() string {
 }
 
 func (f changeFlags) change(ctx context.Context, a *app, ids []edit.ID, change events.Data) error {
-	e := a.editing()
-	o := e.options(cmp.Or(strings.TrimSpace(f.Source), userName()))
+	o := a.editOptions(cmp.Or(strings.TrimSpace(f.Source), userName()))
 	if o.Source == "" {
 		return edit.NothingPublished(errors.New("this user has no name; say who makes the change with --source"))
 	}
 	a.out.begin("uuid", "name", "visibility", "creation_center", "outcome", "receipt")
 	row := func(id uuid.UUID, v projection.Vessel, outcome string, r events.Receipt) {
-		e.bar.clear()
 		a.out.row(id, orNull(v.Name), orNull(v.Visibility), orNull(v.CreationCenter), outcome, orNull(r))
 	}
 	o.Confirmed = func(r edit.Result) { row(r.Vessel.UUID, r.Vessel, outcomeNames[r.Outcome], r.Receipt) }
@@ -145,18 +143,18 @@ func (f changeFlags) change(ctx context.Context, a *app, ids []edit.ID, change e
 			row(n.ID.UUID, n.Vessel, "planned", events.Receipt{})
 		}
 	}
-	ed, err := a.editor(ctx, e.bar)
+	ed, err := a.editor(ctx)
 	if err == nil && !f.DryRun {
-		ed, err = e.sender(ctx, ed, true, f.Timeout)
+		ed, err = a.sender(ctx, ed, true, f.Timeout)
 	}
 	if err != nil {
 		return edit.NothingPublished(err)
 	}
 	plan, err := ed.Change(ctx, ids, change, o)
 	if err == nil && f.DryRun {
-		e.say("This would change %d vessels; nothing was published.", plan.Len())
+		a.sayInOrder("This would change %d vessels; nothing was published.", plan.Len())
 	}
-	return e.end(err)
+	return err
 }
 
 var outcomeNames = [...]string{

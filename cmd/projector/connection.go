@@ -38,10 +38,14 @@ type connection struct {
 	// Each is made when first asked for.
 	clusterClient              *cassandra.Cluster
 	kafkaClient                *kafka.Client
+	publisher                  *publish.Publisher
 	maxBatchBytes, concurrency int
 }
 
 func (c *connection) close() {
+	if c.publisher != nil {
+		c.publisher.Close()
+	}
 	if c.clusterClient != nil {
 		c.clusterClient.Close()
 	}
@@ -87,15 +91,6 @@ func (c *connection) kafka() (*kafka.Client, error) {
 		c.kafkaClient, err = kafka.New(config)
 	}
 	return c.kafkaClient, err
-}
-
-// publisher opens a publisher, which the caller must close.
-func (c *connection) publisher(ctx context.Context, now func() time.Time) (*publish.Publisher, error) {
-	config, err := c.kafkaConfig()
-	if err != nil {
-		return nil, err
-	}
-	return publish.Open(ctx, publish.Config{Brokers: config.Brokers, Topic: config.Topic, TLS: config.TLS, Login: config.Login, Now: now})
 }
 
 // resolve opens the keyspace that --keyspace means to a command that reads or
@@ -191,7 +186,7 @@ func (a *app) db(ctx context.Context) (*query.DB, error) {
 }
 
 // editor opens the keyspace together with its topic.
-func (a *app) editor(ctx context.Context, bar *progressBar) (edit.Editor, error) {
+func (a *app) editor(ctx context.Context) (edit.Editor, error) {
 	k, err := a.keyspace(ctx)
 	if err == nil {
 		err = a.findTopic(ctx)
@@ -204,8 +199,5 @@ func (a *app) editor(ctx context.Context, bar *progressBar) (edit.Editor, error)
 		return edit.Editor{}, err
 	}
 	client, err := a.kafka()
-	return edit.Editor{
-		Keyspace: k.Readable(), Log: client, Schemas: schemas,
-		Progress: bar.update,
-	}, err
+	return edit.Editor{Keyspace: k.Readable(), Log: client, Schemas: schemas, Progress: a.bar.update}, err
 }

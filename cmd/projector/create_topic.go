@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 )
 
 type createTopicCmd struct {
@@ -26,35 +26,20 @@ func (c createTopicCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	created, err := client.Create(ctx, c.Partitions, c.Replication)
+	done, err := lifecycle.CreateTopic(ctx, client, c.Partitions, c.Replication, c.Adopt)
+	if done.Adopted && done.Compacted {
+		a.say("warning: the topic was compacted; have the centers publish again what that has removed.")
+	}
 	if err != nil {
 		return err
 	}
-	outcome := "created"
-	if !created {
-		outcome = "already there, and left as it is"
-		bounds, err := client.Bounds(ctx)
-		if err != nil {
-			return err
-		}
-		c.Partitions = len(bounds)
-	}
-	settings, err := client.Settings(ctx)
-	if err != nil {
-		return err
-	}
-	if !created && c.Adopt {
+	outcome := "already there, and left as it is"
+	if done.Created {
+		outcome = "created"
+	} else if done.Adopted {
 		outcome = "adopted"
-		if settings.Compacted {
-			a.say("warning: the topic was compacted; have the centers publish again what that has removed.")
-		}
-		err = client.Adopt(ctx)
-	} else {
-		err = pipeline.CheckSettings(a.Topic, settings, false)
 	}
-	if err != nil {
-		return err
-	}
-	a.out.result(field{"topic", a.Topic}, field{"partitions", c.Partitions}, field{"replication", settings.Replicas}, field{"outcome", outcome})
+	a.out.result(field{"topic", a.Topic}, field{"partitions", done.Partitions}, field{"replication", done.Replicas},
+		field{"outcome", outcome})
 	return nil
 }

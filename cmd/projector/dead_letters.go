@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/operate/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -50,9 +51,7 @@ func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store
 		return nil, nil, err
 	}
 	if f.Republished {
-		bar := a.progress()
-		defer bar.clear()
-		scan := ingest.Scan{DeadLetters: k.DeadLetters, Progress: bar.update}
+		scan := ingest.Scan{DeadLetters: k.DeadLetters, Progress: a.bar.update}
 		if scan.Registry, err = a.registry(); err != nil {
 			return nil, nil, err
 		}
@@ -104,7 +103,7 @@ func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	for _, r := range left[:min(len(left), maxFaults)] {
+	for _, r := range left[:min(len(left), edit.MaxFaults)] {
 		a.say("Partition %d, offset %d%s holds no whole JSON event: %s", r.Partition, r.Offset, ofEra(r.Era), r.Reason)
 	}
 	if len(left) > 0 {

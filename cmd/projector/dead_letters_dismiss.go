@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/operate/deadletter"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -46,27 +47,18 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 	return c.dismiss(ctx, a, k, chosen, field{"dismissed", len(chosen)})
 }
 
-// dismiss prints result once all are dismissed.
+// dismiss prints result once every chosen dead letter is dismissed.
 func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field) error {
-	showing, err := deadletter.StillShowing(ctx, k.Rows, chosen)
-	if err != nil {
-		return err
-	}
-	if len(showing) > 0 && !c.Force {
-		for _, r := range showing[:min(len(showing), maxFaults)] {
-			record := fmt.Sprintf("Partition %d, offset %d%s", r.Partition, r.Offset, ofEra(r.Era))
-			for _, vessel := range r.Showing {
-				a.say("%s may have been meant to hide or delete %s, which still shows.", record, vessel)
-			}
-			if r.Unread {
-				a.say("%s was not read to its end, and the rest may hide or delete any vessel; ask its producer.", record)
-			}
+	doubts, err := deadletter.Dismiss(ctx, k, chosen, c.Force, a.bar.update)
+	for _, r := range doubts[:min(len(doubts), edit.MaxFaults)] {
+		record := fmt.Sprintf("Partition %d, offset %d%s", r.Partition, r.Offset, ofEra(r.Era))
+		for _, vessel := range r.Showing {
+			a.say("%s may have been meant to hide or delete %s, which still shows.", record, vessel)
 		}
-		return fmt.Errorf(`nothing was dismissed, as %d of them may leave a vessel showing; "projector hide" or "projector delete" it, or pass --force`, len(showing))
+		if r.Unread {
+			a.say("%s was not read to its end, and the rest may hide or delete any vessel; ask its producer.", record)
+		}
 	}
-	bar := a.progress()
-	defer bar.clear()
-	err = deadletter.Dismiss(ctx, k.DeadLetters, chosen, bar.update)
 	if err != nil {
 		return err
 	}

@@ -80,10 +80,7 @@ func (t *tour) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		found, err := verify.Run(ctx, verify.Options{
-			Keyspace: k, Topic: t.topic,
-			Report: func(verify.Drift) error { return nil }, Progress: func(string, int64, int64) {},
-		})
+		found, err := verify.Run(ctx, verify.Options{Keyspace: k, Topic: t.topic})
 		if err == nil {
 			fmt.Fprintf(t.out, "%d vessels, %d rows, %d wrong\n", found.Vessels, found.Rows, found.Drifted)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 )
 
 // printHelp shows a command's own flags. Those that all commands share are
@@ -21,4 +22,13 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	}
 	_, err := fmt.Fprintf(ctx.Stdout, "\n%s\n", footer)
 	return err
+}
+
+type completionCmd struct {
+	kongcompletion.Completion
+}
+
+func (completionCmd) Help() string {
+	return "It knows bash, zsh and fish. Put the example in your shell's start-up file.\n\n" +
+		examples("source <(projector completion --code bash)")
 }

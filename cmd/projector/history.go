@@ -27,13 +27,11 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	bar := a.progress()
-	editor, err := a.editor(ctx, bar)
+	editor, err := a.editor(ctx)
 	if err != nil {
 		return err
 	}
 	history, err := editor.History(ctx, id.UUID)
-	bar.clear()
 	if err != nil {
 		return err
 	}
@@ -43,7 +41,7 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 	}
 	switch {
 	case len(history.Entries) == 0:
-		return no("topic %q has no event of vessel %s", a.Topic, describe(id))
+		return no("topic %q has no event of vessel %s", a.Topic, id.Describe())
 	case a.out.format == "table":
 		printStory(a, history.Entries)
 		return nil

@@ -30,8 +30,6 @@ func parseID(text, kind string) (edit.ID, error) {
 	return edit.IDOf(id), err
 }
 
-func describe(id edit.ID) string { return id.Describe() }
-
 // idsArg is the arguments of a command about any number of vessels.
 type idsArg struct {
 	IDs    []string `arg:"" name:"id" sep:"none" help:"The vessels: UUIDs, or KIND:VALUE such as imo:9074729. - reads them from standard input: one a line, or as CSV."`

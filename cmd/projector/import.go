@@ -49,8 +49,7 @@ func (importCmd) Help() string {
 
 func (c importCmd) Run(ctx context.Context, a *app) error {
 	limitMemory()
-	e := a.editing()
-	im, err := c.options(e)
+	im, err := c.options(a)
 	if err != nil {
 		return edit.NothingPublished(err)
 	}
@@ -67,8 +66,7 @@ func (c importCmd) Run(ctx context.Context, a *app) error {
 	a.out.begin(columns...)
 
 	done, err := im.Run(ctx, in)
-	err = e.end(err)
-	switch failed := done.Plan == nil || err != nil && !errors.Is(err, errNo); {
+	switch failed := done.Plan == nil || err != nil && !isNo(err); {
 	case failed, c.DryRun:
 	case c.Diff:
 		a.out.end()
@@ -92,46 +90,45 @@ func (c importCmd) printResult(a *app, done edit.Imported) {
 }
 
 // printNote names a vessel that the import changes or leaves: as the result of --diff, or on standard error.
-func (c importCmd) printNote(e *editing, n edit.Note) {
+func (c importCmd) printNote(a *app, n edit.Note) {
 	switch {
 	case n.Detail == "", c.DryRun && n.Action == edit.NoVessel:
 	case c.Diff:
-		e.bar.clear()
 		cells := []any{n.Action, n.ID.String(), orNull(n.Vessel.Name), n.Detail, n.ID.UUID}
-		e.out.row(cells[:len(e.out.columns)]...)
+		a.out.row(cells[:len(a.out.columns)]...)
 	case n.Vessel.Name == "":
-		e.say("%s: %s: %s", n.Action, n.ID, n.Detail)
+		a.sayInOrder("%s: %s: %s", n.Action, n.ID, n.Detail)
 	default:
-		e.say("%s: %s %q: %s", n.Action, n.ID, n.Vessel.Name, n.Detail)
+		a.sayInOrder("%s: %s %q: %s", n.Action, n.ID, n.Vessel.Name, n.Detail)
 	}
 }
 
-func (c importCmd) connect(ctx context.Context, e *editing) (edit.Editor, error) {
+func (c importCmd) connect(ctx context.Context, a *app) (edit.Editor, error) {
 	if c.DryRun {
-		return edit.Editor{Publisher: dryRun{e.out}}, nil
+		return edit.Editor{Publisher: dryRun{a.out}}, nil
 	}
-	if _, err := e.resolve(ctx); err != nil {
+	if _, err := a.resolve(ctx); err != nil {
 		return edit.Editor{}, fmt.Errorf("an import reads the tables first "+
 			`(with Kafka alone, pipe --dry-run to "projector publish -"): %w`, err)
 	}
-	ed, err := e.editor(ctx, e.bar)
+	ed, err := a.editor(ctx)
 	if err != nil || c.Diff {
 		return ed, err
 	}
-	return e.sender(ctx, ed, c.Wait, c.Timeout)
+	return a.sender(ctx, ed, c.Wait, c.Timeout)
 }
 
-func (c importCmd) options(e *editing) (im edit.Import, err error) {
+func (c importCmd) options(a *app) (im edit.Import, err error) {
 	name := filepath.Base(c.File)
 	if c.File == "-" {
 		name = "stdin"
 	}
 	source := cmp.Or(strings.TrimSpace(c.Source), path.Join(userName(), strings.ToValidUTF8(name, "_")))
 	im = edit.Import{
-		Options: e.options(source), AllowSharedIDs: c.AllowSharedIDs, SkipBadRows: c.SkipBadRows, Diff: c.Diff,
-		Connect: func(ctx context.Context) (edit.Editor, error) { return c.connect(ctx, e) },
+		Options: a.editOptions(source), AllowSharedIDs: c.AllowSharedIDs, SkipBadRows: c.SkipBadRows, Diff: c.Diff,
+		Connect: func(ctx context.Context) (edit.Editor, error) { return c.connect(ctx, a) },
 	}
-	im.Allow, im.Planned = c.Allow, func(n edit.Note) { c.printNote(e, n) }
+	im.Allow, im.Planned = c.Allow, func(n edit.Note) { c.printNote(a, n) }
 	if im.AsOf, err = c.asOf(); err != nil {
 		return im, fmt.Errorf("--as-of: %w", err)
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/operate/verify"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -36,7 +35,11 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	}
 	facts := found.Journal.Merged()
 	state, why, _ := strings.Cut(facts.Explain(), ": ")
-	coming, err := a.comingFacts(ctx, id)
+	var coming projection.Facts // as they will be once the topic is projected
+	editor, err := a.editor(ctx)
+	if err == nil {
+		coming, err = editor.Facts(ctx, id)
+	}
 	if err != nil {
 		a.say("warning: the topic cannot be read, so events may be waiting that change this: %s", explain(err))
 	}
@@ -49,7 +52,7 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 		a.out.row("waiting", state, nil, nil, nil, why)
 	}
 
-	register := func(name string, m projection.Mark, detail string) {
+	fact := func(name string, m projection.Mark, detail string) {
 		if era, offset := m.Origin(); m.Set() {
 			a.out.row("register", name+ofEra(era), m.When(), m.Partition, offset, orNull(detail))
 		}
@@ -58,19 +61,19 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	if facts.Created.Public {
 		visibility = events.AllCenters
 	}
-	register("created", facts.Created.Mark, fmt.Sprintf("name=%q category=%q creation_center=%q visibility=%s",
+	fact("created", facts.Created.Mark, fmt.Sprintf("name=%q category=%q creation_center=%q visibility=%s",
 		facts.Created.Name, facts.Created.Category, facts.Created.Center, visibility))
-	register("deleted", facts.Deleted, "")
-	register("hidden", facts.Hidden, "")
-	register("revealed", facts.Revealed, "")
+	fact("deleted", facts.Deleted, "")
+	fact("hidden", facts.Hidden, "")
+	fact("revealed", facts.Revealed, "")
 	departure := func(d projection.Departure) string {
 		if d.Port == "" {
 			return "none"
 		}
 		return fmt.Sprintf("port=%q departed_at=%s", d.Port, cell(time.UnixMilli(d.At).UTC()))
 	}
-	register("departure", facts.Departure.Mark, departure(facts.Departure))
-	register("correction", facts.Correction.Mark, departure(facts.Correction))
+	fact("departure", facts.Departure.Mark, departure(facts.Departure))
+	fact("correction", facts.Correction.Mark, departure(facts.Correction))
 	for _, e := range found.Journal.Pending {
 		a.out.row("pending", "write", time.UnixMicro(e.ID.Stamp).UTC(), nil, nil, "not settled yet, so the rows may lag")
 	}
@@ -89,20 +92,9 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 		a.out.row("dead_letter", status+ofEra(d.Era), nil, d.Partition, d.Offset, d.Reason)
 	}
 	if facts == (projection.Facts{}) && len(found.Rows)+len(found.DeadLetters) == 0 {
-		return no("keyspace %q knows nothing of vessel %s", k.Name, describe(id))
+		return no("keyspace %q knows nothing of vessel %s", k.Name, id.Describe())
 	}
 	return nil
-}
-
-// comingFacts returns the vessel's facts as they will be once the topic is projected.
-func (a *app) comingFacts(ctx context.Context, id edit.ID) (projection.Facts, error) {
-	bar := a.progress()
-	defer bar.clear()
-	editor, err := a.editor(ctx, bar)
-	if err != nil {
-		return projection.Facts{}, err
-	}
-	return editor.Facts(ctx, id)
 }
 
 // ofEra marks what came from a topic that has since been replaced.

@@ -19,7 +19,9 @@ import (
 	"github.com/alecthomas/kong"
 	kongcompletion "github.com/jotaen/kong-completion"
 
+	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 )
 
 type cli struct {
@@ -67,6 +69,7 @@ type app struct {
 	out    *printer
 	errOut io.Writer
 	log    *slog.Logger
+	bar    *progressBar
 
 	followed string // the keyspace last said to be in use
 	// useKeyspacesTopic holds while --keyspace was given and its topic is not known yet.
@@ -82,6 +85,11 @@ func (a *app) say(format string, args ...any) {
 var errNo = errors.New("no")
 
 func no(format string, args ...any) error { return fault.Errorf(errNo, format, args...) }
+
+// isNo reports whether err is a negative answer, which has exit status 1.
+func isNo(err error) bool {
+	return errors.Is(err, errNo) || errors.Is(err, edit.ErrNotAsAsked) || errors.Is(err, lifecycle.ErrDamaged)
+}
 
 // version is set by the linker in builds that have no module version.
 var version string
@@ -130,12 +138,14 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		a.say("projector: %v; see projector --help", err)
 		return 2
 	}
-	a.connection, a.out = c.connection, newPrinter(stdout, c.Output)
-	a.log = c.logger(stderr)
+	a.connection, a.log = c.connection, c.logger(stderr)
+	a.bar = newProgressBar(stderr, a.log)
+	a.out, a.errOut = newPrinter(clearingWriter{a.bar, stdout}, c.Output), clearingWriter{a.bar, stderr}
 	a.useKeyspacesTopic = given(command, "keyspace") && !given(command, "topic")
 	command.BindTo(ctx, (*context.Context)(nil))
 	err = command.Run(a)
-	if flushed := a.out.flush(); flushed != nil && (err == nil || errors.Is(err, errNo)) {
+	a.bar.clear()
+	if flushed := a.out.flush(); flushed != nil && (err == nil || isNo(err)) {
 		err = flushed
 	}
 	a.close()
@@ -147,7 +157,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		err = fmt.Errorf("not finished (%w): %w", cause, err)
 	}
 	a.say("projector: %s", explain(err))
-	if errors.Is(err, errNo) {
+	if isNo(err) {
 		return 1
 	}
 	return 2

@@ -34,15 +34,10 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	bar := a.progress()
 	done, err := lifecycle.Migrate(ctx, a.clusterClient, config, lifecycle.MigrateOptions{
-		Migration: c.migration(a.Keyspace), Progress: bar.update,
-		Hid: func(v projection.Vessel) {
-			bar.clear()
-			a.noteHidden(v)
-		},
+		Migration: c.migration(a.Keyspace), Progress: a.bar.update,
+		Hid: a.noteHidden,
 	})
-	bar.clear()
 	if err != nil {
 		return err
 	}

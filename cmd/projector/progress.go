@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -15,7 +17,8 @@ const logProgressEvery = 10 * time.Second
 // progressBar shows long work: as a bar on a terminal, else as a log line now and
 // then. It is safe for concurrent use.
 type progressBar struct {
-	app      *app
+	stderr   io.Writer
+	log      *slog.Logger
 	terminal bool
 
 	mu           sync.Mutex
@@ -24,9 +27,9 @@ type progressBar struct {
 	bar          *progressbar.ProgressBar
 }
 
-func (a *app) progress() *progressBar {
-	file, ok := a.errOut.(*os.File)
-	return &progressBar{app: a, terminal: ok && term.IsTerminal(int(file.Fd())), shown: time.Now()}
+func newProgressBar(stderr io.Writer, log *slog.Logger) *progressBar {
+	file, ok := stderr.(*os.File)
+	return &progressBar{stderr: stderr, log: log, terminal: ok && term.IsTerminal(int(file.Fd())), shown: time.Now()}
 }
 
 // update says how far a stage is. A total of 0 is unknown.
@@ -43,7 +46,7 @@ func (p *progressBar) update(stage string, done, total int64) {
 			total = -1
 		}
 		if p.bar == nil {
-			p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.app.errOut), progressbar.OptionSetDescription(stage),
+			p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.stderr), progressbar.OptionSetDescription(stage),
 				progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(true), progressbar.OptionSetSpinnerChangeInterval(0))
 		} else if total != p.bar.GetMax64() && total > 0 {
 			p.bar.ChangeMax64(total)
@@ -55,14 +58,14 @@ func (p *progressBar) update(stage string, done, total int64) {
 			left := time.Duration(float64(time.Since(p.began)) * float64(total-done) / float64(done))
 			figures = append(figures, "of", total, "left", left.Round(time.Second).String())
 		}
-		p.app.log.Info(stage, figures...)
+		p.log.Info(stage, figures...)
 	default:
 		return
 	}
 	p.shown = time.Now()
 }
 
-// clear takes the bar off the screen, before other output or at the end.
+// clear takes the bar off the screen.
 func (p *progressBar) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -74,4 +77,15 @@ func (p *progressBar) erase() {
 		_ = p.bar.Clear()
 		p.bar = nil
 	}
+}
+
+// clearingWriter takes the bar off the screen before each write, so that the bar never mixes with other output.
+type clearingWriter struct {
+	bar *progressBar
+	w   io.Writer
+}
+
+func (c clearingWriter) Write(text []byte) (int, error) {
+	c.bar.clear()
+	return c.w.Write(text)
 }

@@ -23,8 +23,7 @@ func (c publishCmd) Run(ctx context.Context, a *app) error {
 		return edit.NothingPublished(err)
 	}
 	defer in.Close()
-	e := a.editing()
-	p := edit.Publication{Options: e.options(""), File: in.name}
+	p := edit.Publication{Options: a.editOptions(""), File: in.name}
 	p.Connect = func(ctx context.Context) (ed edit.Editor, err error) {
 		if c.DryRun {
 			return edit.Editor{Publisher: dryRun{a.out}}, nil
@@ -39,9 +38,9 @@ func (c publishCmd) Run(ctx context.Context, a *app) error {
 			}
 			ed.Keyspace = k.Readable()
 		}
-		return e.sender(ctx, ed, c.Wait, c.Timeout)
+		return a.sender(ctx, ed, c.Wait, c.Timeout)
 	}
 	a.out.begin("uuid", "type", "receipt")
 	p.Published = func(e events.Event, r events.Receipt) { a.out.row(e.Subject, e.Data.Type(), r) }
-	return e.end(p.Run(ctx, in))
+	return p.Run(ctx, in)
 }

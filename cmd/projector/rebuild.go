@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -37,15 +36,10 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	tuneGCForReplay()
-	bar := a.progress()
 	done, err := lifecycle.Rebuild(ctx, a.clusterClient, config, present, lifecycle.RebuildOptions{
-		Migration: c.migration(c.Target), NewTopic: c.NewTopic, VerifyRate: defaultVerifyRate, Progress: bar.update,
+		Migration: c.migration(c.Target), NewTopic: c.NewTopic, VerifyRate: defaultVerifyRate, Progress: a.bar.update,
 		Replayed: func() { tuneGC(50, math.MaxInt64) }, // a verification holds every vessel
 	})
-	bar.clear()
-	if errors.Is(err, lifecycle.ErrDrifted) {
-		return no("%w", err)
-	}
 	if err != nil {
 		return err
 	}

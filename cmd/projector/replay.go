@@ -32,12 +32,10 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	}
 	began := time.Now()
 	tuneGCForReplay()
-	bar := a.progress()
 	done, err := pipeline.Replay(ctx, config, pipeline.ReplayOptions{
 		From: c.FromKeyspace, NewTopic: c.NewTopic, NoFollow: a.NoFollow,
-		Progress: bar.update,
+		Progress: a.bar.update,
 	})
-	bar.clear()
 	if err != nil {
 		return err
 	}

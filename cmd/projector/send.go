@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,61 +22,43 @@ type sendFlags struct {
 // limitMemory has the collector work harder near the memory that a million vessels take.
 func limitMemory() { tuneGC(100, 400<<20) }
 
-// maxFaults is how many faults of one kind are spelled out.
-const maxFaults = edit.MaxFaults
-
-// editing is one command's use of package edit.
-type editing struct {
-	*app
-	bar       *progressBar
-	publisher *publish.Publisher
-}
-
-func (a *app) editing() *editing { return &editing{app: a, bar: a.progress()} }
-
-// options sends what an edit has to say to the terminal.
-func (e *editing) options(source string) edit.Options {
+// editOptions sends what an edit has to say to the terminal.
+func (a *app) editOptions(source string) edit.Options {
 	progress := func(stage string, done, total int64) {
 		if stage == "projecting" {
-			_ = e.out.flush() // shows the receipts during the wait; the last flush reports any error
+			_ = a.out.flush() // shows the receipts during the wait; the last flush reports any error
 		}
-		e.bar.update(printable(stage), done, total)
+		a.bar.update(printable(stage), done, total)
 	}
-	return edit.Options{Source: source, Say: e.say, Progress: progress}
+	return edit.Options{Source: source, Say: a.sayInOrder, Progress: progress}
 }
 
-func (e *editing) say(format string, args ...any) {
-	e.bar.clear()
-	_ = e.out.flush() // likewise
-	e.app.say(format, args...)
+// sayInOrder is like say, but first prints the results that are held back.
+func (a *app) sayInOrder(format string, args ...any) {
+	_ = a.out.flush() // the last flush reports any error
+	a.say(format, args...)
 }
 
-// sender gives an editor its publisher and, if it should wait, its readers. The editor of publish has no topic yet.
-func (e *editing) sender(ctx context.Context, ed edit.Editor, wait bool, timeout time.Duration) (_ edit.Editor, err error) {
+// sender gives an editor its publisher and, if it should wait, its readers. It opens the topic if the editor has none.
+func (a *app) sender(ctx context.Context, ed edit.Editor, wait bool, timeout time.Duration) (_ edit.Editor, err error) {
 	now := time.Now
 	if ed.Log != nil {
-		now = ed.Keyspace.Now // it has planned by that clock
-	} else if ed.Log, err = e.kafka(); err != nil {
+		now = ed.Keyspace.Now // the editor plans by the keyspace's clock
+	} else if ed.Log, err = a.kafka(); err != nil {
 		return ed, err
 	}
 	if wait {
-		ed.Readers, ed.Timeout = reader.New(e.clusterClient, e.Keyspace, !e.NoFollow), max(timeout, 1)
+		ed.Readers, ed.Timeout = reader.New(a.clusterClient, a.Keyspace, !a.NoFollow), max(timeout, 1)
 	}
-	e.publisher, err = e.app.publisher(ctx, now)
-	ed.Publisher = e.publisher
+	config, err := a.kafkaConfig()
+	if err != nil {
+		return ed, err
+	}
+	a.publisher, err = publish.Open(ctx, publish.Config{
+		Brokers: config.Brokers, Topic: config.Topic, TLS: config.TLS, Login: config.Login, Now: now,
+	})
+	ed.Publisher = a.publisher
 	return ed, err
-}
-
-// end closes what the edit used, and gives its error the right exit status.
-func (e *editing) end(err error) error {
-	e.bar.clear()
-	if e.publisher != nil {
-		e.publisher.Close()
-	}
-	if errors.Is(err, edit.ErrNotAsAsked) {
-		return no("%w", err)
-	}
-	return err
 }
 
 // dryRun is a publisher that prints the events as JSON Lines.

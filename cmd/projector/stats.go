@@ -26,8 +26,6 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	total, centers, categories, ports := 0, tally{}, tally{}, tally{}
 	// A zero for either visibility is worth seeing.
 	visibilities := tally{string(events.AllCenters): 0, string(events.CreationCenterOnly): 0}
-	bar := a.progress()
-	defer bar.clear()
 	for v, err := range db.Unrestricted().List().All(ctx) {
 		if err != nil {
 			return err
@@ -39,9 +37,8 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 		if v.Departed() {
 			ports[v.LastDeparturePort]++
 		}
-		bar.update("counting", int64(total), 0)
+		a.bar.update("counting", int64(total), 0)
 	}
-	bar.clear()
 	a.out.begin("by", "value", "vessels")
 	a.out.row("total", nil, total)
 	centers.print(a.out, "center")

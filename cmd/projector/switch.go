@@ -46,18 +46,16 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("gave up after --timeout %s", c.Timeout))
 	defer cancel()
-	bar := a.progress()
 	other := a.connection
 	other.clusterClient, other.kafkaClient = nil, nil
 	defer other.close()
 	moved, err := lifecycle.Switch(ctx, cluster, home, target, client, lifecycle.SwitchOptions{
-		Force: c.Force, Progress: bar.update,
+		Force: c.Force, Progress: a.bar.update,
 		OtherTopic: func(name string) (topic.Log, error) {
 			other.Topic = name
 			return other.kafka()
 		},
 	})
-	bar.clear()
 	if err != nil {
 		return err
 	}

@@ -29,8 +29,7 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		return errors.New("--rate and --max-vessels cannot be negative")
 	}
 	tuneGC(50, math.MaxInt64)
-	bar := a.progress()
-	options := verify.Options{Rate: c.Rate, MaxVessels: c.MaxVessels, Progress: bar.update}
+	options := verify.Options{Rate: c.Rate, MaxVessels: c.MaxVessels, Progress: a.bar.update}
 	config, err := c.writer(a)
 	if err != nil {
 		return err
@@ -49,12 +48,10 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")
 	options.Report = func(d verify.Drift) error {
-		bar.clear()
 		a.out.row(d.Kind, d.Table, d.UUID, d.Key, d.Exposes, d.Repaired, d.Detail)
 		return nil
 	}
 	found, err := verify.Run(ctx, options)
-	bar.clear()
 	if err != nil {
 		return err
 	}

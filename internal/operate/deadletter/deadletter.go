@@ -45,8 +45,7 @@ func (r Refusal) names(vessel uuid.UUID) bool {
 		slices.ContainsFunc(r.effect.Hides, func(h salvage.Hide) bool { return h.Vessel == vessel })
 }
 
-// RecordIDs returns the places of the records.
-func RecordIDs(all []Refusal) (ids []store.RecordID) {
+func recordIDs(all []Refusal) (ids []store.RecordID) {
 	for _, r := range all {
 		ids = append(ids, r.ID())
 	}

@@ -109,6 +109,13 @@ func TestOnlyWhatDidNotCountAsAHideCanLeaveAVesselShowing(t *testing.T) {
 		if err != nil || len(showing) > 0 != c.showing {
 			t.Errorf("%s: %d still showing (%v)", name, len(showing), err)
 		}
+		for _, force := range []bool{false, true} {
+			chosen := []deadletter.Refusal{deadletter.Describe(store.DeadLetter{Record: c.record})}
+			doubts, err := deadletter.Dismiss(t.Context(), k, chosen, force, nil)
+			if refuse := c.showing && !force; (err != nil) != refuse || len(doubts) > 0 != refuse {
+				t.Errorf("%s: with force %t, Dismiss has %d doubts (%v)", name, force, len(doubts), err)
+			}
+		}
 	}
 }
 
@@ -184,7 +191,7 @@ func TestRepublishedChoosesOnlyThoseThatWereMended(t *testing.T) {
 		t.Fatalf("it chose %s, want %v", offsets(chosen), mended)
 	}
 	done := 0
-	err := deadletter.Dismiss(t.Context(), k.DeadLetters, chosen, func(_ string, n, _ int64) { done = int(n) })
+	_, err := deadletter.Dismiss(t.Context(), k, chosen, false, func(_ string, n, _ int64) { done = int(n) })
 	if open := choose(t, k, deadletter.Filter{}); err != nil || done != 4 || offsets(open) != "[5 6 7 8 9 10 11]" {
 		t.Errorf("it dismissed %d (%v), and left %s", done, err, offsets(open))
 	}

@@ -44,15 +44,24 @@ func StillShowing(ctx context.Context, rows store.RowReader, all []Refusal) (dou
 
 const dismissedAtOnce = 2000
 
-// Dismiss marks dead letters as dealt with. Callers ask [StillShowing] first.
-func Dismiss(ctx context.Context, letters store.DeadLetters, chosen []Refusal, report progress.Func) error {
+// Dismiss sets the status of the chosen dead letters to dismissed. Unless forced, it dismisses
+// nothing if [StillShowing] has doubts, and returns the doubts with its error.
+func Dismiss(ctx context.Context, k *store.Keyspace, chosen []Refusal, force bool, report progress.Func) ([]Doubt, error) {
+	doubts, err := StillShowing(ctx, k.Rows, chosen)
+	if err != nil {
+		return nil, err
+	}
+	if len(doubts) > 0 && !force {
+		return doubts, fmt.Errorf("nothing was dismissed, as %d of them may leave a vessel showing; "+
+			`"projector hide" or "projector delete" it, or pass --force`, len(doubts))
+	}
 	done := 0
-	for ids := range slices.Chunk(RecordIDs(chosen), dismissedAtOnce) {
-		if err := letters.Dismiss(ctx, ids); err != nil {
-			return fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
+	for ids := range slices.Chunk(recordIDs(chosen), dismissedAtOnce) {
+		if err := k.DeadLetters.Dismiss(ctx, ids); err != nil {
+			return nil, fmt.Errorf("stopped after %d of %d; run it again: %w", done, len(chosen), err)
 		}
 		done += len(ids)
 		report.Report("dismissing", int64(done), int64(len(chosen)))
 	}
-	return nil
+	return nil, nil
 }

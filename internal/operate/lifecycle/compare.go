@@ -3,27 +3,23 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// A keyspace that is to replace another is refused with one of these.
-var (
-	// ErrExposes means that it would undo a hide or a deletion.
-	ErrExposes = errors.New("would show again")
-	// ErrLacks means that it lacks a vessel, or a vessel's latest events.
-	ErrLacks = errors.New("are missing or out of date")
-	// ErrNotCompared means that the two could not be compared.
-	ErrNotCompared = errors.New("not compared")
-)
+// rebuildAgain is the way out when a keyspace lacks events of the keyspace that it would replace.
+const rebuildAgain = `"projector rebuild" it again, with any --new-topic or --schema-registry that it needs, or pass --force`
+
+func notCompared(old *store.Keyspace, with string, err error) error {
+	return fmt.Errorf("keyspace %q cannot be compared with %s: %w; to go on unchecked, pass --force", old.Name, with, err)
+}
 
 // comparedAtOnce is how many vessels are looked up together.
 const comparedAtOnce = 2000
@@ -32,15 +28,12 @@ const comparedAtOnce = 2000
 // another topic, or past a gap, or that successor's projector could not read.
 // Before it reports any, it calls catchUp and looks again.
 func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func() error) error {
-	notCompared := func(err error) error {
-		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, successor.Name, err)
-	}
 	if err := cmp.Or(old.CheckWriteFormat(), successor.CheckWriteFormat()); err != nil {
-		return notCompared(err)
+		return notCompared(old, strconv.Quote(successor.Name), err)
 	}
 	suspects, err := findSuspects(ctx, old.Journal, successor.Journal)
 	if err != nil {
-		return notCompared(err)
+		return notCompared(old, strconv.Quote(successor.Name), err)
 	}
 	if len(suspects) == 0 {
 		return nil
@@ -52,13 +45,13 @@ func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func()
 	exposed, err := keepDiffering(ctx, successor.Journal, suspects)
 	switch {
 	case err != nil:
-		return notCompared(err)
+		return notCompared(old, strconv.Quote(successor.Name), err)
 	case len(exposed) > 0:
-		return fmt.Errorf("%d vessels that are hidden or deleted in keyspace %q %w in %q, such as %s",
-			len(exposed), old.Name, ErrExposes, successor.Name, slices.MinFunc(exposed, projection.CompareUUIDs))
+		return fmt.Errorf("%d vessels that are hidden or deleted in keyspace %q would show again in %q, such as %s; "+rebuildAgain,
+			len(exposed), old.Name, successor.Name, slices.MinFunc(exposed, projection.CompareUUIDs))
 	case len(suspects) > 0:
-		return fmt.Errorf("%d vessels of keyspace %q %w in %q, such as %s",
-			len(suspects), old.Name, ErrLacks, successor.Name, slices.MinFunc(slices.Collect(maps.Keys(suspects)), projection.CompareUUIDs))
+		return fmt.Errorf("%d vessels of keyspace %q are missing or out of date in %q, such as %s; "+rebuildAgain,
+			len(suspects), old.Name, successor.Name, slices.MinFunc(slices.Collect(maps.Keys(suspects)), projection.CompareUUIDs))
 	}
 	return nil
 }

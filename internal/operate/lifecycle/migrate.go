@@ -95,7 +95,7 @@ func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 		u.ShutOut,
 		func(ctx context.Context) error {
 			// Until they stop, they can store dead letters that the next steps must see.
-			return awaitSilence(ctx, k, stopWithin)
+			return awaitStopped(ctx, k, stopWithin, func(store.Checkpoint) bool { return false })
 		},
 		u.Convert,
 		func(ctx context.Context) error { return pipeline.Rejudge(ctx, config, hid) },

@@ -14,18 +14,14 @@ import (
 // silence is longer than two heartbeats, and than readers take to follow a switch.
 const silence = max(2*store.Heartbeat, store.FollowWithin)
 
-// awaitSilence waits until nobody has stored a checkpoint of k for a while. It
-// fails if somebody still does after patience.
-func awaitSilence(ctx context.Context, k *store.Keyspace, patience time.Duration) error {
-	return awaitStopped(ctx, k, patience, func(store.Checkpoint) bool { return false })
-}
-
 // awaitNoProjector fails at the first heartbeat. A projector may skip some during
 // a rebalance, so it also waits until the last one is too old to be alive.
 func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
 	return awaitStopped(ctx, k, 0, func(c store.Checkpoint) bool { return c.Alive(k.Now()) })
 }
 
+// awaitStopped waits until nobody has stored a checkpoint of k for a while, and no checkpoint is alive.
+// It fails if somebody still stores checkpoints after patience.
 func awaitStopped(ctx context.Context, k *store.Keyspace, patience time.Duration, alive func(store.Checkpoint) bool) error {
 	last, err := loadCheckpoints(ctx, k)
 	if err != nil {

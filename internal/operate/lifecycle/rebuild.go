@@ -14,8 +14,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 )
 
-// ErrDrifted means that a rebuilt keyspace has wrong rows which no repair mended.
-var ErrDrifted = errors.New("drifted")
+// ErrDamaged matches the error for a keyspace that lacks a table or column, or has wrong rows that no repair mends.
+var ErrDamaged = errors.New("damaged")
 
 // RebuildOptions says what to build. The settings that its migration leaves
 // empty are the present keyspace's.
@@ -70,7 +70,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	// Repair mends what the present journal lacked of the topic. No reader is there yet to see it.
 	done.Verified, err = verify.Run(ctx, verify.Options{
 		Keyspace: done.Keyspace, Topic: config.Topic, Registry: config.Registry, Repair: pipeline.Repairer(config),
-		Rate: o.VerifyRate, Report: func(verify.Drift) error { return nil }, Progress: o.Progress,
+		Rate: o.VerifyRate, Progress: o.Progress,
 	})
 	switch found := done.Verified; {
 	case err != nil:
@@ -78,7 +78,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	case found.Busy > 0:
 		return done, fmt.Errorf("not verified: %d vessels of keyspace %q were written too often to be compared; rebuild it again", found.Busy, config.Keyspace)
 	case found.Unrepaired > 0 || found.ViewDrifted:
-		return done, fault.Errorf(ErrDrifted, `keyspace %q has wrong rows that no repair mends; "projector verify" lists them, and another name starts afresh`, config.Keyspace)
+		return done, fault.Errorf(ErrDamaged, `keyspace %q has wrong rows that no repair mends; "projector verify" lists them, and another name starts afresh`, config.Keyspace)
 	}
 	return done, nil
 }

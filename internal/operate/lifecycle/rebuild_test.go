@@ -84,7 +84,7 @@ func TestRebuildMendsWrongRowsOrFails(t *testing.T) {
 			}
 			done, err := s.rebuild(s.home, o)
 			if !mended {
-				s.wantError(err, lifecycle.ErrDrifted)
+				s.wantError(err, lifecycle.ErrDamaged)
 			} else if err != nil || done.Verified.Drifted == 0 || s.vessel("next", stray.UUID).Name != "" {
 				t.Errorf("%+v, %v", done.Verified, err)
 			}

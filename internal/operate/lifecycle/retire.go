@@ -21,7 +21,11 @@ func Retire(ctx context.Context, cluster Keyspaces, k *store.Keyspace, force boo
 		return err
 	}
 	if !force && k.CopyingFrom != store.Retired {
-		if err := checkNothingLost(ctx, cluster, k); err != nil {
+		successor, err := store.Follow(ctx, k, cluster.Open)
+		if err == nil {
+			err = compare(ctx, k, successor, func() error { return nil })
+		}
+		if err != nil {
 			return fmt.Errorf("not retired: %w", err)
 		}
 	}
@@ -36,14 +40,6 @@ func Retire(ctx context.Context, cluster Keyspaces, k *store.Keyspace, force boo
 		return fmt.Errorf("keyspace %q is not empty yet; retire it again: %w", k.Name, err)
 	}
 	return nil
-}
-
-func checkNothingLost(ctx context.Context, cluster store.Opener, k *store.Keyspace) error {
-	successor, err := store.Follow(ctx, k, cluster.Open)
-	if err != nil {
-		return err
-	}
-	return compare(ctx, k, successor, func() error { return nil })
 }
 
 func checkNoReaders(ctx context.Context, cluster Keyspaces, k *store.Keyspace) error {

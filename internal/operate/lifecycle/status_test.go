@@ -36,3 +36,20 @@ func TestALiveProjectorThatGetsNowhereIsStuck(t *testing.T) {
 		s.Must(wait())
 	})
 }
+
+func TestStatusFindsRecordsThatNoProjectorIsAliveFor(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		s.Cargo("Ada", events.AllCenters)
+		status, err := lifecycle.CheckStatus(t.Context(), s.Keyspace(), s.Config.Topic, 1)
+		if err != nil || status.Lag != 1 || len(status.Faults) != 1 {
+			t.Fatalf("with no projector: got %+v (%v)", status, err)
+		}
+		s.Refused(status.Faults[0], "1 records are waiting and no projector is alive")
+
+		s.Must(s.Project(time.Minute)())
+		status, err = lifecycle.CheckStatus(t.Context(), s.Keyspace(), s.Config.Topic, 1)
+		if err != nil || status.Lag != 0 || len(status.Faults) != 0 {
+			t.Errorf("once it is projected: got %+v (%v)", status, err)
+		}
+	})
+}

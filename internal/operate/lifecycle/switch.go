@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -20,9 +21,6 @@ type Keyspaces interface {
 	store.Opener
 	Pointers(context.Context) (map[string]string, error)
 }
-
-// ErrOldTopicInUse means that a switch would leave behind a topic that still gets events.
-var ErrOldTopicInUse = errors.New("still gets events")
 
 // SwitchOptions may be left empty.
 type SwitchOptions struct {
@@ -128,7 +126,7 @@ func (s *switcher) openOld(ctx context.Context) error {
 		return nil
 	}
 	if err != nil {
-		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with %q: %w", old.Name, s.target.Name, err)
+		return notCompared(old, strconv.Quote(s.target.Name), err)
 	}
 	return nil
 }
@@ -147,7 +145,8 @@ func (s *switcher) compareWithOld(ctx context.Context) error {
 	}
 	after, err := loadCheckpoints(ctx, s.old)
 	if err == nil && !maps.EqualFunc(before, after, func(a, b store.Checkpoint) bool { return a.Next == b.Next }) {
-		return fmt.Errorf("the topic of keyspace %q %w, which %q will never see", s.old.Name, ErrOldTopicInUse, s.target.Name)
+		return fmt.Errorf("the topic of keyspace %q still gets events, which %q will never see; "+
+			`move its producers and "projector rebuild --new-topic" again, or pass --force`, s.old.Name, s.target.Name)
 	}
 	if err != nil {
 		return err
@@ -169,7 +168,7 @@ func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
 	case errors.Is(err, topic.ErrNotFound), errors.Is(err, topic.ErrReplaced):
 		return nil // its records are gone, or on another cluster
 	case err != nil:
-		return fault.Errorf(ErrNotCompared, "keyspace %q cannot be compared with its topic: %w", s.old.Name, err)
+		return notCompared(s.old, "its topic", err)
 	case slices.ContainsFunc(partitions, func(p store.Partition) bool { return p.Lag() > 0 }):
 		return fmt.Errorf("topic %q has records that keyspace %q has not projected, and which %q will never see; run \"projector replay\" on %[2]q, and rebuild again",
 			s.old.Topic, s.old.Name, s.target.Name)

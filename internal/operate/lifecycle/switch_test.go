@@ -11,7 +11,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -100,13 +99,13 @@ func TestSwitchRefusesATargetThatLacksEvents(t *testing.T) {
 	for name, c := range map[string]struct {
 		lost    events.Data
 		another bool // the event is of a vessel that the topic never had
-		want    error
+		want    string
 	}{
-		"a hide":                              {hide, false, lifecycle.ErrExposes},
-		"a deletion":                          {events.Deleted{}, false, lifecycle.ErrExposes},
-		"a deletion of a vessel that is gone": {events.Deleted{}, true, lifecycle.ErrLacks},
-		"a rename":                            {renamed, false, lifecycle.ErrLacks},
-		"a vessel":                            {renamed, true, lifecycle.ErrLacks},
+		"a hide":                              {hide, false, "would show again"},
+		"a deletion":                          {events.Deleted{}, false, "would show again"},
+		"a deletion of a vessel that is gone": {events.Deleted{}, true, "are missing or out of date"},
+		"a rename":                            {renamed, false, "are missing or out of date"},
+		"a vessel":                            {renamed, true, "are missing or out of date"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script(t, func(_ *testing.T, s site) {
@@ -119,7 +118,7 @@ func TestSwitchRefusesATargetThatLacksEvents(t *testing.T) {
 				s.use("target")
 				s.project("target", time.Minute)
 				_, err := s.switchTo("target", false)
-				s.wantError(err, c.want)
+				s.Refused(err, c.want)
 				s.Refused(err, id.String())
 				s.wantReadersOn(s.home)
 				_, err = s.switchTo("target", true)
@@ -150,7 +149,7 @@ func TestSwitchFailsIfItCannotCompare(t *testing.T) {
 				s.use("target")
 				s.project("target", time.Minute)
 				_, err := s.switchTo("target", false)
-				s.wantError(err, lifecycle.ErrNotCompared)
+				s.Refused(err, "cannot be compared with")
 				s.wantReadersOn(s.home)
 			})
 		})
@@ -228,7 +227,7 @@ func TestSwitchRefusesToLeaveATopicThatIsInUse(t *testing.T) {
 
 		time.AfterFunc(4*time.Second, func() { s.SendRaw(`{"specversion":"1.0","type":"other"}`) })
 		_, err = s.switchTo("target", false)
-		s.wantError(err, lifecycle.ErrOldTopicInUse)
+		s.Refused(err, "still gets events")
 		_, err = s.switchTo("target", false)
 		s.Must(err)
 	})

@@ -147,3 +147,19 @@ func (s *Servers) Stop() {
 		}
 	})
 }
+
+func lockDir(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "servers.lock"))
+	locked, err := lock.TryLock()
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	case !locked:
+		return nil, fmt.Errorf("directory %s: other servers are running on it; "+
+			`stop the other "projector dev", or choose another --dir and --port`, dir)
+	}
+	return lock, nil
+}

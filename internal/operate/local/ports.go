@@ -1,15 +1,12 @@
 package local
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
 // Ports come from below the range that systems give to outgoing connections,
@@ -19,9 +16,6 @@ const firstPort, portCount = 20000, 12000
 // Ports are the same on each loopback address.
 type Ports struct{ Broker, CQL, Controller, Gossip, Spare int }
 
-// ErrPort matches the error of an [Options.Port] that cannot be used.
-var ErrPort = errors.New("unusable port")
-
 // findPorts takes five from first on or, if that is 0, any that are free.
 func findPorts(first, nodes int) (Ports, error) {
 	last := first + 4
@@ -30,7 +24,7 @@ func findPorts(first, nodes int) (Ports, error) {
 	}
 	for port := first; port <= last; port++ {
 		if err := tryPort(nodes, port); err != nil {
-			return Ports{}, fault.Errorf(ErrPort, "the servers need ports %d to %d, and %d is not free: %w", first, last, port, err)
+			return Ports{}, fmt.Errorf("the servers need ports %d to %d, and %d is not free: %w; choose another --port", first, last, port, err)
 		}
 	}
 	return Ports{first, first + 1, first + 2, first + 3, last}, nil

@@ -3,9 +3,11 @@ package local
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -109,4 +111,26 @@ func lastLines(log string) string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-15):], "\n")
+}
+
+// watchdog is a shell that kills a process once its lifeline closes, which the
+// system does when this process ends, however it ends.
+type watchdog struct {
+	shell    *exec.Cmd
+	lifeline io.Closer
+}
+
+func startWatchdog(pid int) (*watchdog, error) {
+	shell := exec.Command("/bin/sh", "-c", `trap '' INT HUP; read -r line; kill -9 "$0"`, strconv.Itoa(pid))
+	lifeline, err := shell.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &watchdog{shell, lifeline}, shell.Start()
+}
+
+// dismiss must follow the process's end, as its id may be given to another.
+func (w *watchdog) dismiss() {
+	_ = w.shell.Process.Kill()
+	_ = w.shell.Wait()
 }

@@ -67,6 +67,9 @@ func (v *verifier) report(d Drift) error {
 		v.Unrepaired++
 		v.ViewDrifted = v.ViewDrifted || v.Repair != nil && !v.Keyspace.Writes(d.key.Table)
 	}
+	if v.Report == nil {
+		return nil
+	}
 	return v.Report(d)
 }
 

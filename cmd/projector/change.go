@@ -98,7 +98,7 @@ func (c setCmd) Run(ctx context.Context, a *app) error {
 	return c.changeAll(ctx, a, change)
 }
 
-// changeArgs are those of a change to any number of vessels.
+// changeArgs are the arguments of a change to any number of vessels.
 type changeArgs struct {
 	idsArg
 	changeFlags
@@ -113,14 +113,14 @@ func (c changeArgs) changeAll(ctx context.Context, a *app, change events.Data) e
 	return c.change(ctx, a, ids, change)
 }
 
-// changeFlags are those of hide, reveal, delete, rename and set.
+// changeFlags are the flags of hide, reveal, delete, rename and set.
 type changeFlags struct {
 	DryRun  bool          `help:"Print the vessels as they are now, and publish nothing."`
 	Source  string        `help:"Who makes the change, as history will show it. By default, your user name." placeholder:"NAME"`
 	Timeout time.Duration `help:"How long to wait for the tables." default:"5m"`
 }
 
-// userName is empty if the user has none, as in some containers.
+// userName is empty if the user has no name, as in some containers.
 func userName() string {
 	if me, err := user.Current(); err == nil && me.Username != "" {
 		return me.Username

@@ -35,7 +35,7 @@ type connection struct {
 	SchemaRegistry   string   `help:"A Confluent schema registry, for events in Avro." placeholder:"URL" group:"Schema registry"`
 	RegistrySecurity security `embed:"" prefix:"schema-registry-" group:"Schema registry" set:"secret=PROJECTOR_SCHEMA_REGISTRY_PASSWORD"`
 
-	// Each is made when first asked for.
+	// Each client is made when first asked for.
 	clusterClient              *cassandra.Cluster
 	kafkaClient                *kafka.Client
 	publisher                  *publish.Publisher
@@ -63,7 +63,8 @@ func (c *connection) cluster() (*cassandra.Cluster, error) {
 	config, password, err := c.CassandraSecurity.load("cassandra")
 	if err == nil {
 		c.clusterClient, err = cassandra.New(cassandra.Config{
-			Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout, MaxBatchBytes: c.maxBatchBytes, Concurrency: c.concurrency,
+			Hosts: trimmed(c.Cassandra), DataCenter: c.CassandraDC, Timeout: c.CassandraTimeout,
+			MaxBatchBytes: c.maxBatchBytes, Concurrency: c.concurrency,
 			Username: c.CassandraSecurity.User, Password: password, TLS: config,
 		})
 	}
@@ -79,7 +80,9 @@ func (c *connection) kafkaConfig() (kafka.Config, error) {
 		return kafka.Config{}, err
 	}
 	login, err := c.KafkaLogin.mechanism(c.KafkaSecurity.User, password)
-	return kafka.Config{Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: secure, Login: login, MaxInflatedBytes: c.KafkaMaxBatchMiB << 20}, err
+	return kafka.Config{
+		Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: secure, Login: login, MaxInflatedBytes: c.KafkaMaxBatchMiB << 20,
+	}, err
 }
 
 func (c *connection) kafka() (*kafka.Client, error) {
@@ -94,7 +97,7 @@ func (c *connection) kafka() (*kafka.Client, error) {
 }
 
 // resolve opens the keyspace that --keyspace means to a command that reads or
-// checks: the one that its readers use.
+// checks. That is the keyspace that its readers use.
 func (a *app) resolve(ctx context.Context) (*store.Keyspace, error) {
 	cluster, err := a.cluster()
 	if err != nil {
@@ -121,8 +124,8 @@ func (a *app) adoptTopic(k *store.Keyspace) {
 	}
 }
 
-// namedTopic returns the topic for a command that acts on --keyspace itself. If
-// that cannot be opened yet, the command says why, and later refuses any other topic.
+// namedTopic returns the topic for a command that acts on --keyspace itself. A failure to open the
+// keyspace is ignored here, because the command reports it later, and refuses a topic that is not the keyspace's.
 func (a *app) namedTopic(ctx context.Context) (*kafka.Client, error) {
 	if a.useKeyspacesTopic {
 		cluster, err := a.cluster()
@@ -162,10 +165,11 @@ func (a *app) findTopic(ctx context.Context) error {
 
 const defaultKeyspace = "vessel"
 
-// noteSwitched is for a command that has acted on the named keyspace itself.
+// noteSwitched warns that a command has acted on a keyspace that its readers have left.
 func (a *app) noteSwitched(k *store.Keyspace) {
 	if k.Readers != "" {
-		a.say("warning: the readers of keyspace %q were switched to %q; give --keyspace %[2]s to act on what they read.", k.Name, k.Readers)
+		a.say("warning: the readers of keyspace %q were switched to %q; give --keyspace %[2]s to act on what they read.",
+			k.Name, k.Readers)
 	}
 }
 

@@ -14,7 +14,8 @@ type createTopicCmd struct {
 }
 
 func (createTopicCmd) Help() string {
-	return "The topic keeps all its history, and the broker dates its records. One that exists is only checked, unless you adopt it.\n\n" +
+	return "The topic keeps all its history, and the broker dates its records. " +
+		"One that exists is only checked, unless you adopt it.\n\n" +
 		examples("projector create-topic --partitions 24", "projector create-topic --adopt")
 }
 

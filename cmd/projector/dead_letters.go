@@ -24,8 +24,8 @@ type deadLettersCmd struct {
 
 func (deadLettersCmd) Help() string { return examples("projector dead-letters list") }
 
-// filterFlags choose many dead letters. They have no environment variables, as a
-// forgotten one would narrow the choice unseen.
+// filterFlags choose many dead letters. They have no environment variables, because a
+// forgotten variable would narrow the choice unseen.
 type filterFlags struct {
 	Source      string `env:"-" help:"Only those whose event has this source."`
 	Reason      string `env:"-" help:"Only those whose reason holds this text, in any case." placeholder:"TEXT"`
@@ -90,7 +90,8 @@ func (c listDeadLettersCmd) Run(ctx context.Context, a *app) error {
 type exportDeadLettersCmd listDeadLettersCmd
 
 func (exportDeadLettersCmd) Help() string {
-	return "A binary record's headers go into its envelope. It exits 1 if a record holds no JSON event, having printed the others.\n\n" +
+	return "A binary record's headers go into its envelope. " +
+		"It exits 1 if a record holds no JSON event, having printed the others.\n\n" +
 		examples("projector dead-letters export --source /centers/brest > refused.jsonl")
 }
 
@@ -99,7 +100,9 @@ func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	left, err := deadletter.Export(ctx, k.DeadLetters, chosen, func(line []byte) { fmt.Fprintln(a.out, printable(string(line))) })
+	left, err := deadletter.Export(ctx, k.DeadLetters, chosen, func(line []byte) {
+		fmt.Fprintln(a.out, printable(string(line)))
+	})
 	if err != nil {
 		return err
 	}
@@ -125,7 +128,8 @@ func (c recordArgs) find(ctx context.Context, a *app) (*store.Keyspace, store.De
 	}
 	found, err := k.DeadLetters.Get(ctx, []store.RecordID{{Era: c.Era, Partition: c.Partition, Offset: c.Offset}})
 	if len(found) == 0 {
-		return nil, store.DeadLetter{}, cmp.Or(err, no("no dead letter at partition %d, offset %d%s", c.Partition, c.Offset, ofEra(c.Era)))
+		missing := no("no dead letter at partition %d, offset %d%s", c.Partition, c.Offset, ofEra(c.Era))
+		return nil, store.DeadLetter{}, cmp.Or(err, missing)
 	}
 	return k, found[0], err
 }

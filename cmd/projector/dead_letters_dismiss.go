@@ -20,7 +20,8 @@ type dismissDeadLettersCmd struct {
 }
 
 func (dismissDeadLettersCmd) Help() string {
-	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that is public, and exits 1 if none is chosen.\n\n" +
+	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that is public, " +
+		"and exits 1 if none is chosen.\n\n" +
 		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --republished")
 }
 
@@ -48,7 +49,9 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 }
 
 // dismiss prints result once every chosen dead letter is dismissed.
-func (c dismissDeadLettersCmd) dismiss(ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field) error {
+func (c dismissDeadLettersCmd) dismiss(
+	ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field,
+) error {
 	doubts, err := deadletter.Dismiss(ctx, k, chosen, c.Force, a.bar.update)
 	for _, r := range doubts[:min(len(doubts), edit.MaxFaults)] {
 		record := fmt.Sprintf("Partition %d, offset %d%s", r.Partition, r.Offset, ofEra(r.Era))

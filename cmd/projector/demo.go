@@ -45,7 +45,7 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 }
 
 func printInvitation(out *printer, s *stack) {
-	// Under "go run" too, this binary is there for as long as the demo is.
+	// This binary exists for as long as the demo runs, even under "go run".
 	self, err := os.Executable()
 	if err != nil {
 		self = "projector"

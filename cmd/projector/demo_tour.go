@@ -32,7 +32,8 @@ func (t *tour) run(ctx context.Context) error {
 		return events.Event{ID: uuid.NewString(), Source: "/demo", Subject: demoID(name), Time: now.Add(-ago), Data: data}
 	}
 	created := func(name, category, center string, visibility events.Visibility) events.Event {
-		return event(name, 24*time.Hour, events.Created{Name: name, Category: category, CreationCenter: center, Visibility: visibility})
+		data := events.Created{Name: name, Category: category, CreationCenter: center, Visibility: visibility}
+		return event(name, 24*time.Hour, data)
 	}
 	departed := func(name, port string, ago time.Duration) events.Event {
 		return event(name, ago, events.DepartureRecorded{Port: port, DepartedAt: now.Add(-ago)})
@@ -66,7 +67,8 @@ func (t *tour) run(ctx context.Context) error {
 	t.search(ctx, "bergen searches for it", bergen, "belle etoile")
 	t.get(ctx, "le-havre asks for it", leHavre, star)
 
-	t.publish(ctx, "Its public Created is delivered again, and a reveal from an hour ago arrives late. Neither changes anything.",
+	t.publish(ctx, "Its public Created is delivered again, and a reveal from an hour ago arrives late. "+
+		"Neither changes anything.",
 		fleet[0], event(star, time.Hour, events.VisibilityChanged{Visibility: events.AllCenters}))
 	t.scopes(ctx, star)
 	t.get(ctx, "bergen asks for it", bergen, star)

@@ -16,7 +16,8 @@ type devCmd struct {
 }
 
 func (devCmd) Help() string {
-	return "It needs what demo does, and likewise ignores every connection setting. It prints the settings to export, and stays up until Ctrl-C. " +
+	return "It needs what demo does, and likewise ignores every connection setting. " +
+		"It prints the settings to export, and stays up until Ctrl-C. " +
 		"The data is there at the next start; remove the directory to begin afresh.\n\n" + examples("projector dev")
 }
 

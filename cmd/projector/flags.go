@@ -49,14 +49,16 @@ type batchFlag struct {
 	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. By default the size above which Cassandra logs a warning for each: 5 on a stock server." placeholder:"N"`
 }
 
-// writer returns what it takes to write vessels, with no topic yet. It must
-// precede any other use of Cassandra.
+// writer returns the settings for writing vessels, without the topic. It must precede any other
+// use of Cassandra, because it sets the size of the client's batches.
 func (f batchFlag) writer(a *app) (config pipeline.Config, err error) {
 	if f.MaxBatchKiB < 0 || f.MaxBatchKiB > cassandra.MaxBatchBytes>>10 {
 		return config, fmt.Errorf("--max-batch-kib must be from 1 to %d", cassandra.MaxBatchBytes>>10)
 	}
 	a.maxBatchBytes = f.MaxBatchKiB << 10
-	config = pipeline.Config{Keyspace: a.Keyspace, Concurrency: (cmp.Or(a.concurrency, 64) + 15) / 16, Log: a.log, Metrics: metrics.New()}
+	config = pipeline.Config{
+		Keyspace: a.Keyspace, Concurrency: (cmp.Or(a.concurrency, 64) + 15) / 16, Log: a.log, Metrics: metrics.New(),
+	}
 	config.Registry, err = a.registry()
 	if err != nil {
 		return config, err
@@ -65,7 +67,7 @@ func (f batchFlag) writer(a *app) (config pipeline.Config, err error) {
 	return config, err
 }
 
-// pipelineFlags are those that run and replay share.
+// pipelineFlags are the flags that run and replay share.
 type pipelineFlags struct {
 	batchFlag
 	TrustProducerClocks bool     `help:"Accept a topic whose timestamps the broker does not bound. A reveal from a clock that runs ahead then beats every hide until that time."`
@@ -73,7 +75,7 @@ type pipelineFlags struct {
 	AcceptGap           []string `help:"Go on at this log start, although records before it are gone unprojected." placeholder:"PARTITION:OFFSET"`
 }
 
-// config is like writer, and has no topic yet either.
+// config is like writer, and adds the flags of run and replay.
 func (f pipelineFlags) config(a *app) (pipeline.Config, error) {
 	a.concurrency = max(0, f.Concurrency)
 	config, err := f.writer(a)

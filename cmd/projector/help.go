@@ -7,7 +7,7 @@ import (
 	kongcompletion "github.com/jotaen/kong-completion"
 )
 
-// printHelp shows a command's own flags. Those that all commands share are
+// printHelp shows a command's own flags. The flags that all commands share are
 // listed once, by "projector --help".
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	footer := "Every flag is also a variable: --keyspace is PROJECTOR_KEYSPACE."

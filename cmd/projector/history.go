@@ -102,8 +102,8 @@ const (
 	terminalWidth = 80
 )
 
-// printStory tells people what was done, in the order that it was done. An
-// event has a row, and its details below that.
+// printStory prints the events for people, in the order that the broker recorded them.
+// Each event has a row, with its details below.
 func printStory(a *app, entries []edit.Entry) {
 	slices.SortStableFunc(entries, func(x, y edit.Entry) int { return x.Recorded.Compare(y.Recorded) })
 	fmt.Fprintf(a.out, storyRow+"BY\n", "RECORDED (UTC)", "EVENT", "IN EFFECT")

@@ -17,7 +17,7 @@ type idArg struct {
 
 func (f idArg) vessel() (edit.ID, error) { return parseID(f.ID, "") }
 
-// parseID reads text that is neither a UUID nor KIND:VALUE as an id of that kind, if one is given.
+// parseID reads a UUID or KIND:VALUE. If a kind is given, any other text is an id of that kind.
 func parseID(text, kind string) (edit.ID, error) {
 	text = strings.Trim(text, "{} ") // Windows writes a UUID in braces
 	id, err := events.ParseID(text)

@@ -31,7 +31,7 @@ func openFile(ctx context.Context, a *app, path string) (io.ReadCloser, string, 
 	return r, "stdin", nil
 }
 
-// textFile reads as UTF-8, if its encoding is the one given or marked.
+// textFile yields UTF-8, decoded as --encoding or a byte-order mark says.
 type textFile struct {
 	io.Reader
 	io.Closer
@@ -39,7 +39,7 @@ type textFile struct {
 }
 
 func openText(ctx context.Context, a *app, path, encodingName string) (textFile, error) {
-	var decoder transform.Transformer = transform.Nop // keeps bad bytes, to be refused
+	var decoder transform.Transformer = transform.Nop // keeps bad bytes, so that the parser refuses them
 	if encodingName != "" {
 		named, err := htmlindex.Get(encodingName)
 		if err != nil {

@@ -97,7 +97,7 @@ func (c inspectCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-// ofEra marks what came from a topic that has since been replaced.
+// ofEra is a suffix for what came from a topic that has since been replaced.
 func ofEra(era int) string {
 	if era == 0 {
 		return ""

@@ -71,8 +71,8 @@ type app struct {
 	log    *slog.Logger
 	bar    *progressBar
 
-	followed string // the keyspace last said to be in use
-	// useKeyspacesTopic holds while --keyspace was given and its topic is not known yet.
+	followed string // the keyspace that follow last told the user of
+	// useKeyspacesTopic is true if only --keyspace was given, until its topic is known.
 	useKeyspacesTopic bool
 }
 
@@ -81,7 +81,7 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.errOut, printable(fmt.Sprintf(format, args...)))
 }
 
-// errNo marks a negative answer, as opposed to a failure.
+// errNo matches a negative answer, as opposed to a failure.
 var errNo = errors.New("no")
 
 func no(format string, args ...any) error { return fault.Errorf(errNo, format, args...) }

@@ -16,7 +16,8 @@ type migrateCmd struct {
 }
 
 func (migrateCmd) Help() string {
-	return "It is safe to run twice, or again after a crash. An upgrade stops the projectors of earlier releases, and names the vessels that it hides. " +
+	return "It is safe to run twice, or again after a crash. " +
+		"An upgrade stops the projectors of earlier releases, and names the vessels that it hides. " +
 		"Replication rises one replica at a time, beside live projectors and readers, and needs every node up.\n\n" +
 		examples("projector migrate --departure-ttl 48h", "projector migrate --replication 3")
 }
@@ -25,7 +26,9 @@ func (migrateCmd) Help() string {
 const schemaTimeout = 30 * time.Second
 
 func (c migrateCmd) migration(keyspace string) store.Migration {
-	return store.Migration{Keyspace: keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication}
+	return store.Migration{
+		Keyspace: keyspace, Indexing: c.Indexing, DepartureTTL: (*time.Duration)(c.DepartureTTL), Replication: c.Replication,
+	}
 }
 
 func (c migrateCmd) Run(ctx context.Context, a *app) error {
@@ -56,7 +59,8 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 	}
 	a.noteSwitched(done.Keyspace)
 	if done.TTLChanged {
-		a.say(`The departure TTL has changed. Departures already projected keep their old expiry, and reads beyond it fail, until you run "projector replay".`)
+		a.say(`The departure TTL has changed. ` +
+			`Departures already projected keep their old expiry, and reads beyond it fail, until you run "projector replay".`)
 	}
 	a.out.result(append(settings(done.Keyspace), field{"replication", replicas}, field{"outcome", outcome})...)
 	return nil

@@ -83,7 +83,7 @@ func (p *printer) line(values []any) {
 	case "table":
 		fmt.Fprintln(p.table, strings.Join(cells, "\t"))
 	case "csv":
-		p.keep(csv.NewWriter(p.Writer).Write(cells)) // it takes over the buffer that it is given
+		p.keep(csv.NewWriter(p.Writer).Write(cells)) // the CSV writer writes straight into our buffer
 	default:
 		fmt.Fprintln(p, "{"+strings.Join(cells, ",")+"}")
 	}
@@ -142,8 +142,8 @@ func orNull[T comparable](value T) any {
 }
 
 // formula finds what a spreadsheet would compute: at the start of a cell, or
-// after a semicolon, which is where cells start in many locales. One that has an
-// apostrophe already gets another, so that an import can take exactly one off.
+// after a semicolon, which is where cells start in many locales. A formula that already has an
+// apostrophe gets another, so that an import can always remove exactly one.
 var formula = regexp.MustCompile(`(^|;)('*[\s"]*[=+\-@])`)
 
 // defuse puts an apostrophe before each formula, so that a spreadsheet shows it as text.

@@ -9,19 +9,21 @@ import (
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
-var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+var vesselColumns = []string{
+	"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time",
+}
 
 // showFlag is for every command that prints vessels.
 type showFlag struct {
 	Show []string `help:"An attribute to give a column of its own, in a table or CSV. It repeats." default:"imo" placeholder:"KEY"`
 }
 
-// printer returns one that puts those extra columns after a vessel's own.
+// printer returns a vesselPrinter that puts the extra columns after a vessel's own.
 func (f showFlag) printer(out *printer, extra ...string) (vesselPrinter, error) {
 	p := vesselPrinter{printer: out, extra: extra}
 	for _, key := range f.Show {
 		if key == "" {
-			continue // which asks for no column
+			continue // an empty key asks for no column
 		}
 		key, err := events.AttributeKey(key)
 		switch {
@@ -52,7 +54,7 @@ func (p vesselPrinter) begin() {
 	p.printer.begin(append(columns, p.show...)...)
 }
 
-// vessel prints one, with a value for each extra column. One that is gone has only its UUID.
+// vessel prints a vessel, with a value for each extra column. A vessel that is gone has only its UUID.
 func (p vesselPrinter) vessel(v query.Vessel, extra ...any) {
 	cells := append([]any{
 		v.UUID, orNull(v.Name), orNull(v.Category), orNull(v.Visibility), orNull(v.CreationCenter),

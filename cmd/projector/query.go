@@ -85,8 +85,10 @@ type vesselList interface {
 	All(context.Context) iter.Seq2[query.Vessel, error]
 }
 
-// readList prints one of the two lists, by who asks.
-func (q *queryCmd) readList(ctx context.Context, a *app, ofCenter func(query.Center) query.List, ofAll func(query.Unrestricted) vesselList) error {
+// readList prints a center's list or, with --unrestricted, the list of all centers.
+func (q *queryCmd) readList(
+	ctx context.Context, a *app, ofCenter func(query.Center) query.List, ofAll func(query.Unrestricted) vesselList,
+) error {
 	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
 		if q.Unrestricted {
 			return out.list(ctx, ofAll(db.Unrestricted()), q.Limit)
@@ -134,7 +136,8 @@ func (c categoryCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 type getCmd struct{ idArg }
 
 func (getCmd) Help() string {
-	return examples("projector query get 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11 --center oslo", "projector query get imo:9074729 --unrestricted")
+	return examples("projector query get 0b5e7c1e-8f4a-4f0e-9d57-3c1f6f0a2b11 --center oslo",
+		"projector query get imo:9074729 --unrestricted")
 }
 
 func (c getCmd) Run(ctx context.Context, a *app, q *queryCmd) error {

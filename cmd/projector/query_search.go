@@ -21,7 +21,8 @@ type searchCmd struct {
 }
 
 func (searchCmd) Help() string {
-	return examples(`projector query search "essen mearsk" --center oslo`, "projector query search --unrestricted --attribute flag=MT --count")
+	return examples(`projector query search "essen mearsk" --center oslo`,
+		"projector query search --unrestricted --attribute flag=MT --count")
 }
 
 func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
@@ -34,7 +35,7 @@ func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 		Attributes: attributes, Offset: c.Offset,
 	}
 	return q.read(ctx, a, func(db *query.DB, out vesselPrinter) error {
-		// Every page comes from the one load, so that none repeats or skips a vessel.
+		// Every page comes from the same fleet in memory, so that no page repeats or skips a vessel.
 		db = db.Cached(math.MaxInt64)
 		search := db.Center(q.Center).Search
 		if q.Unrestricted {

@@ -16,8 +16,9 @@ type rebuildCmd struct {
 }
 
 func (rebuildCmd) Help() string {
-	return "It migrates the keyspace with the present one's settings, unless flags change them; replays into it the present one's past and " +
-		"dismissals, and then the topic; and verifies and repairs it. No reader moves. It is safe to stop and run again.\n\n" +
+	return "It migrates the keyspace with the present one's settings, unless flags change them; " +
+		"replays into it the present one's past and dismissals, and then the topic; and verifies and repairs it. " +
+		"No reader moves. It is safe to stop and run again.\n\n" +
 		examples("projector rebuild vessel_2", "projector rebuild vessel_2 --indexing memory")
 }
 
@@ -47,7 +48,8 @@ func (c rebuildCmd) Run(ctx context.Context, a *app) error {
 	a.say("Compared %d rows with %d vessels, and mended %d.", done.Verified.Rows, done.Verified.Vessels, done.Verified.Drifted)
 	a.noteNeedSchema(done.Verified.NeedSchema)
 	a.out.result(append(settings(built), field{"from_keyspace", present.Name},
-		field{"vessels_written", done.Replayed.Vessels}, field{"dead_letters", done.Replayed.DeadLetters}, field{"seconds", seconds(time.Since(began))})...)
+		field{"vessels_written", done.Replayed.Vessels}, field{"dead_letters", done.Replayed.DeadLetters},
+		field{"seconds", seconds(time.Since(began))})...)
 	if err := a.out.flush(); err != nil {
 		return err
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
 )
 
-// registry returns nil if none was given. It waits only briefly for one that is down.
+// registry returns nil if no schema registry was given. The client waits only briefly for a registry that is down.
 func (a *app) registry() (*registry.Client, error) {
 	return a.newRegistry(registry.Config{Patience: 15 * time.Second})
 }
 
-// patientRegistry is for run, which waits for as long as it takes, and says so.
+// patientRegistry is for run. The client waits out an outage, and reports it in the log and the probes.
 func (a *app) patientRegistry(health *metrics.Health) (*registry.Client, error) {
 	const activity = "asking the schema registry"
 	warnings := &rate.Sometimes{Interval: 5 * time.Second}

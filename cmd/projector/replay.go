@@ -50,7 +50,7 @@ func (c replayCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-// tuneGCForReplay spends memory on speed, as a round's size is bounded.
+// tuneGCForReplay spends memory on speed, which is safe because a round's size is bounded.
 func tuneGCForReplay() { tuneGC(300, 352<<20) }
 
 func seconds(d time.Duration) float64 {

@@ -13,7 +13,8 @@ type retireCmd struct {
 }
 
 func (retireCmd) Help() string {
-	return "It refuses a keyspace that has readers, a live projector, or events that its successor lacks. It waits up to 20 s to be sure. " +
+	return "It refuses a keyspace that has readers, a live projector, or events that its successor lacks. " +
+		"It waits up to 20 s to be sure. " +
 		"The keyspace's metadata stays, as readers follow its pointer.\n\n" + examples("projector retire vessel")
 }
 

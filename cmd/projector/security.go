@@ -19,7 +19,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/kafka/oauth"
 )
 
-// security has no password flag, as any user of the machine can read a command line.
+// security has no password flag, because any user of the machine can read a command line.
 type security struct {
 	TLS          bool   `name:"tls" help:"Use TLS, trusting the system's authorities. The next four flags imply it."`
 	CA           string `name:"ca" help:"Trust the authorities in this PEM file instead." placeholder:"FILE"`
@@ -30,7 +30,7 @@ type security struct {
 	PasswordFile string `help:"A file that holds the password. Or set ${secret}." placeholder:"FILE"`
 }
 
-// load reads the files and the environment. The server is the prefix of its flags.
+// load reads the files and the environment. The argument is the prefix of the flags, such as "kafka".
 func (s security) load(server string) (config *tls.Config, password string, err error) {
 	variable := "PROJECTOR_" + strings.ToUpper(strings.ReplaceAll(server, "-", "_")) + "_PASSWORD"
 	password = os.Getenv(variable)
@@ -40,7 +40,7 @@ func (s security) load(server string) (config *tls.Config, password string, err 
 		}
 		content, err := os.ReadFile(s.PasswordFile)
 		if err != nil {
-			// The path is left out: it may be the password, in the wrong place.
+			// The path is left out, because the user may have given the password by mistake.
 			return nil, "", fmt.Errorf("--%s-password-file: %w", server, withoutPath(err))
 		}
 		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
@@ -101,7 +101,8 @@ func (l kafkaLogin) mechanism(user, password string) (sasl.Mechanism, error) {
 	case name == "aws-msk-iam":
 		return mskiam.Default(context.Background())
 	case name != "" && name != "plain" && !strings.HasPrefix(name, "scram-"):
-		return nil, fmt.Errorf("--kafka-sasl: %q is none of plain, scram-sha-256, scram-sha-512, oauthbearer and aws-msk-iam", l.SASL)
+		return nil, fmt.Errorf("--kafka-sasl: %q is none of plain, scram-sha-256, scram-sha-512, oauthbearer and aws-msk-iam",
+			l.SASL)
 	}
 	return kafka.PasswordLogin(name, user, password)
 }

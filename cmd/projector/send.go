@@ -11,7 +11,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 )
 
-// sendFlags are those that publish and import share.
+// sendFlags are the flags that publish and import share.
 type sendFlags struct {
 	Encoding string        `help:"The file's encoding, if it is not UTF-8 and has no byte-order mark." placeholder:"NAME"`
 	DryRun   bool          `help:"Check the file and print its events as JSON Lines. It connects to nothing." xor:"send"`
@@ -19,7 +19,7 @@ type sendFlags struct {
 	Timeout  time.Duration `help:"How long --wait waits." default:"5m"`
 }
 
-// limitMemory has the collector work harder near the memory that a million vessels take.
+// limitMemory has the collector work harder once the heap nears the size of a million vessels.
 func limitMemory() { tuneGC(100, 400<<20) }
 
 // editOptions sends what an edit has to say to the terminal.

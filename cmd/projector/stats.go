@@ -12,7 +12,8 @@ import (
 type statsCmd struct{}
 
 func (statsCmd) Help() string {
-	return "It reads every vessel, hidden ones too. A port counts the cargo vessels whose last departure was from it, however long ago.\n\n" +
+	return "It reads every vessel, hidden ones too. " +
+		"A port counts the cargo vessels whose last departure was from it, however long ago.\n\n" +
 		examples("projector stats")
 }
 

@@ -16,7 +16,8 @@ type statusCmd struct {
 }
 
 func (statusCmd) Help() string {
-	return "It exits 1 if records are waiting on a partition that no live projector owns or moves, or are gone unprojected; if a table or column is missing; " +
+	return "It exits 1 if records are waiting on a partition that no live projector owns or moves, " +
+		"or are gone unprojected; if a table or column is missing; " +
 		"if the cluster has outgrown the replication; or if that was changed unsafely. As CSV it prints only the partitions.\n\n" +
 		examples("projector status", "projector status --output json")
 }
@@ -27,12 +28,12 @@ type partitionStatus struct {
 	End        int64 `json:"end"`
 	Lag        int64 `json:"lag"`
 	HeldBack   int64 `json:"held_back"`
-	Age        any   `json:"age_seconds"` // null if no projector has owned it
+	Age        any   `json:"age_seconds"` // null if no projector has owned the partition
 	Alive      bool  `json:"alive"`
 }
 
 func (c statusCmd) Run(ctx context.Context, a *app) error {
-	k, err := a.keyspace(ctx) // first, as it may name the topic
+	k, err := a.keyspace(ctx) // first, because the keyspace may name the topic
 	if errors.Is(err, store.ErrUnfilled) {
 		return no("%w", err)
 	} else if err != nil {

@@ -18,7 +18,8 @@ type switchCmd struct {
 }
 
 func (switchCmd) Help() string {
-	return "The target needs a live run. It ends once every reader of the old tables has followed, whichever keyspace it names.\n\n" +
+	return "The target needs a live run. " +
+		"It ends once every reader of the old tables has followed, whichever keyspace it names.\n\n" +
 		examples("projector switch vessel_2 --keyspace vessel", "projector switch vessel --keyspace vessel")
 }
 
@@ -69,6 +70,7 @@ func (c switchCmd) Run(ctx context.Context, a *app) error {
 // warnReaders says what the readers of old would lose in next.
 func (a *app) warnReaders(old, next *store.Keyspace) {
 	if ttl := next.DepartureTTL; ttl != 0 && (old.DepartureTTL == 0 || ttl < old.DepartureTTL) {
-		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.", next.Name, old.Name, ttl)
+		a.say("warning: keyspace %q keeps departures for less time than %q, so reads further back than %s will fail.",
+			next.Name, old.Name, ttl)
 	}
 }

@@ -20,7 +20,8 @@ type verifyCmd struct {
 }
 
 func (verifyCmd) Help() string {
-	return "It prints each missing, stray and different row, and exits 1 if there is one, or 2 if it could not check them all. It is safe beside live projectors.\n\n" +
+	return "It prints each missing, stray and different row, and exits 1 if there is one, " +
+		"or 2 if it could not check them all. It is safe beside live projectors.\n\n" +
 		examples("projector verify", "projector verify --repair")
 }
 
@@ -71,8 +72,9 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		return no(`rewriting its base rows did not mend the view vessels_by_category; rebuild it: drop the view, ` +
 			`and create it again with the statement from "projector schema --indexing native"`)
 	case found.Unrepaired > 0 && c.Repair:
-		return no(`%d rows are not mended: they, or their tombstones, were written over %.0f hours in the future, which no repair outranks; `+
-			`"projector rebuild" into a new keyspace, and switch to it`, found.Unrepaired, verify.MaxRepairLead.Hours())
+		return no(`%d rows are not mended: they, or their tombstones, were written over %.0f hours in the future, `+
+			`which no repair outranks; "projector rebuild" into a new keyspace, and switch to it`,
+			found.Unrepaired, verify.MaxRepairLead.Hours())
 	case found.Unrepaired > 0:
 		return no(`the tables have drifted; "projector verify --repair" mends them`)
 	case found.Drifted > 0:

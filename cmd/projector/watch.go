@@ -18,7 +18,8 @@ type watchCmd struct {
 }
 
 func (watchCmd) Help() string {
-	return "It prints a vessel's present row, or that it is gone, once the tables reflect its event. It may repeat a vessel, but misses none. " +
+	return "It prints a vessel's present row, or that it is gone, once the tables reflect its event. " +
+		"It may repeat a vessel, but misses none. " +
 		"In JSON and CSV each row has a token to resume from, and the last token goes to standard error at the end.\n\n" +
 		examples("projector watch --center oslo --output json")
 }
@@ -38,7 +39,7 @@ func (c watchCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	// This fails if Cassandra is away: at the start, that is a mistake and not an outage.
+	// This fails if Cassandra is away, because at the start a wrong address is likelier than an outage.
 	db, err := a.db(ctx)
 	if err != nil {
 		return err
@@ -51,7 +52,8 @@ func (c watchCmd) Run(ctx context.Context, a *app) error {
 		case s.Live:
 			token = s.Token
 			a.say("Watching.")
-		case ctx.Err() != nil, errors.Is(s.Cause, context.Canceled), errors.Is(s.Cause, fault.ErrPermanent): // the command is ending
+		case ctx.Err() != nil, errors.Is(s.Cause, context.Canceled), errors.Is(s.Cause, fault.ErrPermanent):
+			// The command is ending.
 		default:
 			a.say("Not up to date: %v.", s.Cause)
 		}

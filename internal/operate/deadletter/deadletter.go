@@ -14,7 +14,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// Refusal is a dead letter without its record's bytes, and what can be read of its event.
+// Refusal is a dead letter without its record's bytes, but with what can be read of its event.
 type Refusal struct {
 	store.DeadLetter
 	Source, Type string
@@ -28,20 +28,24 @@ type Refusal struct {
 func Describe(d store.DeadLetter) Refusal {
 	reading, effect := ingest.Reread(&d)
 	first := reading.Events[0]
-	r := Refusal{DeadLetter: d, Source: first.Source, Type: string(first.Type), events: reading.Events, several: reading.Several, effect: effect}
+	r := Refusal{
+		DeadLetter: d, Source: first.Source, Type: string(first.Type),
+		events: reading.Events, several: reading.Several, effect: effect,
+	}
 	key, _ := uuid.ParseBytes(d.Key)
 	r.Subject = cmp.Or(d.Subject, first.Subject, key)
 	r.Key, r.Value, r.Headers = nil, nil, nil
 	return r
 }
 
-// Event returns what can be read of the record's event for that vessel, or else of its first.
+// Event returns what can be read of the record's event for that vessel, or else of its first event.
 func (r Refusal) Event(vessel uuid.UUID) salvage.Event {
 	return r.events[max(0, slices.IndexFunc(r.events, func(e salvage.Event) bool { return e.Subject == vessel }))]
 }
 
 func (r Refusal) names(vessel uuid.UUID) bool {
-	return r.Subject == vessel || vessel != uuid.Nil && r.Event(vessel).Subject == vessel || slices.Contains(r.effect.Doubts, vessel) ||
+	return r.Subject == vessel || vessel != uuid.Nil && r.Event(vessel).Subject == vessel ||
+		slices.Contains(r.effect.Doubts, vessel) ||
 		slices.ContainsFunc(r.effect.Hides, func(h salvage.Hide) bool { return h.Vessel == vessel })
 }
 
@@ -57,8 +61,8 @@ type Filter struct {
 	Source    string     // must equal the event's
 	Reason    string     // must occur in the reason, in any case
 	Subject   *uuid.UUID // nil for any
-	Dismissed bool       // include the dismissed ones
-	// Republished, if set, reads the topic, and chooses only those whose event
+	Dismissed bool       // include dismissed dead letters
+	// Republished, if set, reads the topic, and chooses only the dead letters whose event
 	// has since been published without a fault.
 	Republished *ingest.Scan
 	Limit       int // the first so many; 0 for all

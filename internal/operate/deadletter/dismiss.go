@@ -16,12 +16,12 @@ import (
 type Doubt struct {
 	Refusal
 	Showing []uuid.UUID
-	// Unread says that a part of its record could not be read, so others may be showing too.
+	// Unread says that a part of its record could not be read, so other vessels may be showing too.
 	Unread bool
 }
 
-// StillShowing returns the doubts about all. A plain hide or deletion raises none,
-// as it hid its vessel although it was refused.
+// StillShowing returns the dead letters that may have left a vessel showing. A plain hide or
+// deletion raises no doubt, because it hid its vessel although it was refused.
 func StillShowing(ctx context.Context, rows store.RowReader, all []Refusal) (doubts []Doubt, err error) {
 	open := slices.DeleteFunc(slices.Clone(all), func(r Refusal) bool { return r.Dismissed })
 	var doubted []uuid.UUID

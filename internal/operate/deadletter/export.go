@@ -12,8 +12,10 @@ import (
 )
 
 // Export gives write each chosen event in turn, as a line that "publish" reads.
-// It returns those whose records are not one whole JSON event.
-func Export(ctx context.Context, letters store.DeadLetterReader, chosen []Refusal, write func(line []byte)) (left []Refusal, err error) {
+// It returns the dead letters whose records are not one whole JSON event.
+func Export(
+	ctx context.Context, letters store.DeadLetterReader, chosen []Refusal, write func(line []byte),
+) (left []Refusal, err error) {
 	for ids := range slices.Chunk(recordIDs(chosen), store.MaxKeys) {
 		records, err := letters.Get(ctx, ids)
 		if err != nil {

@@ -12,17 +12,17 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// identity tells an event from others. Its fields are those that could be read of
-// a refused event; the rest are zero, since the correction may have changed them.
+// identity tells an event from others. It has only the fields that could be read of a refused
+// event. The rest are zero, because the correction may have changed them.
 type identity struct {
 	id, source string
 	subject    uuid.UUID
 	kind       events.Type
-	time       int64 // only if there is no id, as a wrong time is often the fault
+	time       int64 // only if there is no id, because a wrong time is often the fault
 }
 
 // identityOf reports false if too little could be read to know the event again.
-// It does for a batch too, which one republished event does not mend.
+// It also reports false for a batch, because one republished event does not mend a batch.
 func identityOf(r Refusal) (identity, bool) {
 	if r.several {
 		return identity{}, false
@@ -48,7 +48,7 @@ func unescape(source string) string {
 	return source
 }
 
-// shape says which fields of an identity are set. There are few of them, so each
+// shape says which fields of an identity are set. There are few shapes, so each
 // event on the topic costs few look-ups, however many dead letters there are.
 type shape struct{ id, source, subject, kind bool }
 
@@ -74,7 +74,7 @@ func (s shape) of(e events.Event) (i identity) {
 	return i
 }
 
-// republished returns those of all whose event the topic has accepted since.
+// republished returns the dead letters whose event the topic has accepted since.
 func republished(ctx context.Context, scan ingest.Scan, all []Refusal) (found []Refusal, err error) {
 	latest, shapes := map[identity]topic.Record{}, map[shape]bool{}
 	for _, r := range all {

@@ -24,9 +24,9 @@ func notCompared(old *store.Keyspace, with string, err error) error {
 // comparedAtOnce is how many vessels are looked up together.
 const comparedAtOnce = 2000
 
-// compare looks for events that old has projected and successor has not: those of
-// another topic, or past a gap, or that successor's projector could not read.
-// Before it reports any, it calls catchUp and looks again.
+// compare looks for events that old has projected and successor has not. They may be from another
+// topic, or lost in a retention gap, or unreadable to successor's projector.
+// Before compare reports any, it calls catchUp and looks again.
 func compare(ctx context.Context, old, successor *store.Keyspace, catchUp func() error) error {
 	if err := cmp.Or(old.CheckWriteFormat(), successor.CheckWriteFormat()); err != nil {
 		return notCompared(old, strconv.Quote(successor.Name), err)
@@ -66,7 +66,7 @@ func findSuspects(ctx context.Context, old, successor store.Journal) (map[uuid.U
 		return err
 	}
 	for j, err := range old.Scan(ctx) {
-		page[j.ID] = j.State.OfEarlierTopic() // so that successor's own copy of an event stands
+		page[j.ID] = j.State.OfEarlierTopic() // so that successor's own copy of an event wins the merge
 		if err == nil && len(page) == comparedAtOnce {
 			err = flush()
 		}
@@ -78,8 +78,10 @@ func findSuspects(ctx context.Context, old, successor store.Journal) (map[uuid.U
 }
 
 // keepDiffering leaves in known the facts that would change a vessel of the
-// journal. Of those, it returns the vessels that they would hide or remove.
-func keepDiffering(ctx context.Context, journal store.Journal, known map[uuid.UUID]projection.Facts) (exposed []uuid.UUID, err error) {
+// journal. It returns the vessels that those facts would hide or remove.
+func keepDiffering(
+	ctx context.Context, journal store.Journal, known map[uuid.UUID]projection.Facts,
+) (exposed []uuid.UUID, err error) {
 	journals, err := journal.Read(ctx, slices.Collect(maps.Keys(known)))
 	for id, facts := range known {
 		own := journals[id].State

@@ -18,11 +18,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// MigrateOptions is a migration, and who is told of it. The functions may be nil.
+// MigrateOptions is a migration and its callbacks, which may be nil.
 type MigrateOptions struct {
 	store.Migration
 	Progress progress.Func
-	// Hid is called with each vessel that an upgrade takes out of sight, as it was.
+	// Hid is called with each vessel that an upgrade takes out of sight, as the vessel was before.
 	Hid func(projection.Vessel)
 }
 
@@ -94,7 +94,7 @@ func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	for _, step := range []func(context.Context) error{
 		u.ShutOut,
 		func(ctx context.Context) error {
-			// Until they stop, they can store dead letters that the next steps must see.
+			// Until the old projectors stop, they can store dead letters that the next steps must see.
 			return awaitStopped(ctx, k, stopWithin, func(store.Checkpoint) bool { return false })
 		},
 		u.Convert,
@@ -134,7 +134,8 @@ func checkNoRegistryNeeded(ctx context.Context, k *store.Keyspace, config pipeli
 			return err
 		}
 		if shown[d.Subject].Visibility == events.AllCenters {
-			return fault.Errorf(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, and may be a hide of vessel %s "+
+			return fault.Errorf(ingest.ErrNeedsSchema, "the dead letter at offset %d of partition %d is in Avro, "+
+				"and may be a hide of vessel %s "+
 				"(with no registry, hide that or dismiss the dead letter by the earlier release)", d.Offset, d.Partition, d.Subject)
 		}
 	}
@@ -159,6 +160,6 @@ func setDepartureTTL(ctx context.Context, k *store.Keyspace, ttl time.Duration) 
 		return err
 	}
 	k.DepartureTTL = ttl
-	// A replay that follows must begin after the last write with the old one.
+	// A replay that follows must begin after the last write with the old TTL.
 	return fault.Sleep(ctx, ttlNoticed)
 }

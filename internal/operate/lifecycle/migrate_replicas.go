@@ -12,14 +12,16 @@ import (
 // replicate fills a keyspace's replicas if they have changed, and raises them to
 // the target in each of its data centers. It reports whether there was anything to do.
 //
-// It adds one replica at a time, because new ones start empty and two of them
+// It adds one replica at a time, because new replicas start empty and two of them
 // could be a quorum. Each step goes by what is stored, so a second run resumes the first.
-func replicate(ctx context.Context, migrator store.Migrator, keyspace string, target int, report progress.Func) (changed bool, err error) {
+func replicate(
+	ctx context.Context, migrator store.Migrator, keyspace string, target int, report progress.Func,
+) (changed bool, err error) {
 	replicator, err := migrator.OpenReplicator(ctx, keyspace, report)
 	if err != nil {
 		return false, err
 	}
-	// Even whole replicas are filled first. That finds a node that is down before anything has changed.
+	// The replicas are filled first even if they are whole, so that a node that is down is found before any change.
 	for filled := false; ; changed = true {
 		r, err := replicator.Load(ctx)
 		if err != nil {
@@ -41,7 +43,8 @@ func replicate(ctx context.Context, migrator store.Migrator, keyspace string, ta
 			filled = true
 		}
 		if err != nil {
-			return changed, fmt.Errorf("the replicas of keyspace %q are not all filled; run this again to resume, with every node up: %w", keyspace, err)
+			return changed, fmt.Errorf("the replicas of keyspace %q are not all filled; "+
+				"run this again to resume, with every node up: %w", keyspace, err)
 		}
 	}
 }

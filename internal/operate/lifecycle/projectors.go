@@ -14,8 +14,8 @@ import (
 // silence is longer than two heartbeats, and than readers take to follow a switch.
 const silence = max(2*store.Heartbeat, store.FollowWithin)
 
-// awaitNoProjector fails at the first heartbeat. A projector may skip some during
-// a rebalance, so it also waits until the last one is too old to be alive.
+// awaitNoProjector fails at the first heartbeat. A projector may skip heartbeats during
+// a rebalance, so this also waits until the last heartbeat is too old to be alive.
 func awaitNoProjector(ctx context.Context, k *store.Keyspace) error {
 	return awaitStopped(ctx, k, 0, func(c store.Checkpoint) bool { return c.Alive(k.Now()) })
 }
@@ -43,7 +43,7 @@ func awaitStopped(ctx context.Context, k *store.Keyspace, patience time.Duration
 	})
 }
 
-// loadCheckpoints reads the topic's name anew, as a first projector may just have stored it.
+// loadCheckpoints reads the topic's name anew, because a first projector may just have stored it.
 func loadCheckpoints(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, error) {
 	now, err := k.Catalog.Reload(ctx)
 	if err != nil || now.Topic == "" {

@@ -36,10 +36,12 @@ type Rebuilt struct {
 	Verified verify.Summary
 }
 
-// Rebuild migrates a keyspace, replays into it the present one's past and then
+// Rebuild migrates a keyspace, replays into it the present keyspace's past and then
 // the topic, and verifies it. It moves no reader, and is safe to stop and run again.
-func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Config, present *store.Keyspace, o RebuildOptions) (done Rebuilt, err error) {
-	// What the replay would refuse must not leave an empty keyspace behind.
+func Rebuild(
+	ctx context.Context, migrator store.Migrator, config pipeline.Config, present *store.Keyspace, o RebuildOptions,
+) (done Rebuilt, err error) {
+	// These checks come first, so that a refused replay leaves no empty keyspace behind.
 	if err := checkSource(ctx, config, present, o.NewTopic); err != nil {
 		return done, err
 	}
@@ -67,7 +69,7 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	if done.Keyspace, err = config.Cluster.Open(ctx, config.Keyspace); err != nil {
 		return done, err
 	}
-	// Repair mends what the present journal lacked of the topic. No reader is there yet to see it.
+	// The repair applies events that the present journal lacked. No reader uses the new keyspace yet.
 	done.Verified, err = verify.Run(ctx, verify.Options{
 		Keyspace: done.Keyspace, Topic: config.Topic, Registry: config.Registry, Repair: pipeline.Repairer(config),
 		Rate: o.VerifyRate, Progress: o.Progress,
@@ -76,9 +78,11 @@ func Rebuild(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 	case err != nil:
 		return done, err
 	case found.Busy > 0:
-		return done, fmt.Errorf("not verified: %d vessels of keyspace %q were written too often to be compared; rebuild it again", found.Busy, config.Keyspace)
+		return done, fmt.Errorf("not verified: %d vessels of keyspace %q were written too often to be compared; "+
+			"rebuild it again", found.Busy, config.Keyspace)
 	case found.Unrepaired > 0 || found.ViewDrifted:
-		return done, fault.Errorf(ErrDamaged, `keyspace %q has wrong rows that no repair mends; "projector verify" lists them, and another name starts afresh`, config.Keyspace)
+		return done, fault.Errorf(ErrDamaged, `keyspace %q has wrong rows that no repair mends; `+
+			`"projector verify" lists them, and another name starts afresh`, config.Keyspace)
 	}
 	return done, nil
 }
@@ -99,10 +103,11 @@ func checkSource(ctx context.Context, config pipeline.Config, present *store.Key
 	return pipeline.CheckSettings(config.Topic.Name(), settings, config.TrustProducerClocks)
 }
 
-// checkUnused refuses a keyspace that has readers, or that a projector keeps from another topic.
+// checkUnused refuses a keyspace that has readers, or that a live projector fills from another topic.
 func checkUnused(ctx context.Context, cluster Keyspaces, name string, present *store.Keyspace) error {
 	if strings.EqualFold(name, present.Name) {
-		return fmt.Errorf(`readers use keyspace %q; name another to build, or rewrite this one in place with "projector replay"`, present.Name)
+		return fmt.Errorf(`readers use keyspace %q; name another to build, `+
+			`or rewrite this one in place with "projector replay"`, present.Name)
 	}
 	k, err := cluster.Open(ctx, name)
 	if errors.Is(err, store.ErrNoKeyspace) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Retire empties a keyspace that no reader or projector uses. It keeps the
-// metadata, whose pointer the readers follow. Unless forced, it refuses one that
+// metadata, whose pointer the readers follow. Unless forced, it refuses a keyspace that
 // holds events which its readers' keyspace lacks.
 func Retire(ctx context.Context, cluster Keyspaces, k *store.Keyspace, force bool) error {
 	if err := checkNoReaders(ctx, cluster, k); err != nil {

@@ -39,7 +39,7 @@ type switcher struct {
 	home, target *store.Keyspace
 	old          *store.Keyspace // what home's readers use; nil if that is the target, or is gone
 	sameTopic    bool            // old's checkpoints are of the target's topic
-	caughtUp     time.Time       // the target has all that the topic held then
+	caughtUp     time.Time       // the target has all that the topic held at this time
 }
 
 // Switch moves to target every reader of the tables that home's readers use, and
@@ -48,7 +48,9 @@ type switcher struct {
 //
 // It returns once every reader has followed, and the target has all that the
 // topic held by then.
-func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace, log topic.Log, o SwitchOptions) ([]string, error) {
+func Switch(
+	ctx context.Context, cluster Keyspaces, home, target *store.Keyspace, log topic.Log, o SwitchOptions,
+) ([]string, error) {
 	s := &switcher{SwitchOptions: o, cluster: cluster, log: log, home: home, target: target}
 	moves, err := s.prepare(ctx)
 	if err != nil {
@@ -61,7 +63,8 @@ func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace
 			err = movedMeanwhile(k.Name, uses)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the readers of keyspace %q may not be switched, though others may be; run this again: %w", k.Name, err)
+			return nil, fmt.Errorf("the readers of keyspace %q may not be switched, though others may be; run this again: %w",
+				k.Name, err)
 		}
 		moved = append(moved, k.Name)
 	}
@@ -71,7 +74,8 @@ func Switch(ctx context.Context, cluster Keyspaces, home, target *store.Keyspace
 		err = s.awaitProjector(ctx)
 	}
 	if err != nil {
-		return moved, fmt.Errorf("the readers are switched, but keyspace %q may still be behind the old tables: %w", target.Name, err)
+		return moved, fmt.Errorf("the readers are switched, but keyspace %q may still be behind the old tables: %w",
+			target.Name, err)
 	}
 	return moved, nil
 }
@@ -96,11 +100,12 @@ func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
 			return nil, err
 		}
 	}
-	// Readers go by the last switch alone, so they must all have followed it.
-	if err := fault.Sleep(ctx, min(store.FollowWithin, s.home.SwitchedAt.Add(store.FollowWithin).Sub(s.home.Now()))); err != nil {
+	// A router knows only the latest switch, so every reader must follow the previous switch before this one is made.
+	followedIn := s.home.SwitchedAt.Add(store.FollowWithin).Sub(s.home.Now())
+	if err := fault.Sleep(ctx, min(store.FollowWithin, followedIn)); err != nil {
 		return nil, err
 	}
-	// The comparison may have taken long.
+	// The target may have fallen behind during the comparison.
 	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
@@ -139,7 +144,7 @@ func (s *switcher) compareWithOld(ctx context.Context) error {
 	if err := compare(ctx, s.old, s.target, func() error { return s.awaitProjector(ctx) }); err != nil || s.sameTopic {
 		return err
 	}
-	// Nothing that another topic gets from now on will reach the target.
+	// The old topic must be quiet, because nothing that it gets from now on will reach the target.
 	if err := fault.Sleep(ctx, silence); err != nil {
 		return err
 	}
@@ -154,7 +159,7 @@ func (s *switcher) compareWithOld(ctx context.Context) error {
 	return s.checkOldTopicDrained(ctx)
 }
 
-// checkOldTopicDrained looks for records that the old projectors were stopped before.
+// checkOldTopicDrained looks for records that reached the old topic after its projectors were stopped.
 func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
 	if s.OtherTopic == nil || s.old.Topic == "" || s.old.Topic == s.log.Name() {
 		return nil
@@ -170,13 +175,14 @@ func (s *switcher) checkOldTopicDrained(ctx context.Context) error {
 	case err != nil:
 		return notCompared(s.old, "its topic", err)
 	case slices.ContainsFunc(partitions, func(p store.Partition) bool { return p.Lag() > 0 }):
-		return fmt.Errorf("topic %q has records that keyspace %q has not projected, and which %q will never see; run \"projector replay\" on %[2]q, and rebuild again",
+		return fmt.Errorf("topic %q has records that keyspace %q has not projected, and which %q will never see; "+
+			"run \"projector replay\" on %[2]q, and rebuild again",
 			s.old.Topic, s.old.Name, s.target.Name)
 	}
 	return nil
 }
 
-// findMoves returns each keyspace that leads to the old tables, as readers follow
+// findMoves returns each keyspace that leads to the old tables, because readers follow
 // only one hop. Home is last, so that after a failure the same command finds the others.
 func (s *switcher) findMoves(ctx context.Context) (moves []*store.Keyspace, err error) {
 	pointers, err := s.cluster.Pointers(ctx)
@@ -206,7 +212,7 @@ func (s *switcher) findMoves(ctx context.Context) (moves []*store.Keyspace, err 
 	return moves, nil
 }
 
-// leadsTo follows every hop, as a switch that was stopped can leave a chain.
+// leadsTo follows every hop, because a switch that was stopped can leave a chain.
 func leadsTo(pointers map[string]string, name, end string) bool {
 	for range pointers {
 		name = pointers[name]

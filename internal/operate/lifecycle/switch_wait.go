@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// startingFor is how long a projector that was just started may take to show.
+	// startingFor is how long a projector that was just started may take to send its first heartbeat.
 	startingFor = 8 * time.Second
 	// maxBehind is how far behind the topic a switch can leave its readers.
 	maxBehind = 5 * time.Second
@@ -42,7 +42,7 @@ func (s *switcher) awaitProjector(ctx context.Context) error {
 			return false, err
 		}
 		var left, total int64
-		// A heartbeat must be seen to arrive, because a fresh one may be a dead projector's last.
+		// A heartbeat must be seen to arrive, because a recent heartbeat may be a dead projector's last.
 		beating, alive := true, true
 		for _, goal := range goals {
 			cp := checkpoints[goal.Partition]

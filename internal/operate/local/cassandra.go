@@ -35,11 +35,11 @@ var (
 	}
 )
 
-// Node is a Cassandra node. The first is the seed of any others.
+// Node is a Cassandra node. The first node is the seed of any others.
 type Node struct {
 	Jars Jars
 	Heap string   // such as "2g"
-	Java string   // a Java 11, for a release that runs on no later one
+	Java string   // a Java 11, for a release that runs on no later Java
 	YAML []string // further lines of cassandra.yaml, which win over the package's own
 	// JavaOptions go before the class's name.
 	JavaOptions []string
@@ -53,7 +53,8 @@ func (s *Servers) AddNode(ctx context.Context, c Node) (*Server, error) {
 	}
 	n := len(s.Cassandra)
 	node := &Server{
-		name: "Cassandra on " + Loopback(n), addr: Address(n, s.Ports.CQL), home: filepath.Join(s.Dir, fmt.Sprint("cassandra", n+1)),
+		name: "Cassandra on " + Loopback(n), addr: Address(n, s.Ports.CQL),
+		home: filepath.Join(s.Dir, fmt.Sprint("cassandra", n+1)),
 		java: cmp.Or(c.Java, s.java), ready: "Startup complete",
 	}
 	yaml, err := node.write("cassandra.yaml", c.yaml(n, s.Ports))
@@ -115,7 +116,7 @@ func (c Node) args(lib, home, yaml, logging string) ([]string, error) {
 		"-Dcassandra.shutdown_announce_in_ms=0",
 	}
 	if c.Java == "" {
-		// Java 21 refuses Cassandra's without this, and Java 11 takes it for a class.
+		// Java 21 refuses Cassandra's security manager without this option. Java 11 takes "allow" for a class name.
 		args = append(args, "-Djava.security.manager=allow")
 	}
 	for _, pkg := range javaExports {

@@ -18,22 +18,23 @@ type Jars struct {
 // Artifact is a jar's Maven coordinates.
 type Artifact struct{ Group, ID, Version string }
 
-// CassandraJars returns those of a release of Cassandra.
+// CassandraJars returns the jars of a release of Cassandra.
 func CassandraJars(version string) Jars {
 	return Jars{"Cassandra", version, []Artifact{{"org.apache.cassandra", "cassandra-all", version}}}
 }
 
-// KafkaJars returns those of Kafka 4 or later.
+// KafkaJars returns the jars of Kafka 4 or later.
 func KafkaJars(version string) Jars {
 	return Jars{"Kafka", version, []Artifact{
-		{"org.apache.kafka", "kafka_2.13", version}, {"org.slf4j", "slf4j-simple", "1.7.36"}, {"org.apache.kafka", "kafka-tools", version},
+		{"org.apache.kafka", "kafka_2.13", version}, {"org.slf4j", "slf4j-simple", "1.7.36"},
+		{"org.apache.kafka", "kafka-tools", version},
 	}}
 }
 
 const copyDependencies = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 
 // fetch returns the cached directory of the jars. The directory appears by a
-// rename, so one that exists is complete.
+// rename, so a directory that exists is complete.
 func (j Jars) fetch(ctx context.Context, say func(string)) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {

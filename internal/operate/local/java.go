@@ -13,10 +13,11 @@ import (
 
 var javaVersion = regexp.MustCompile(`version "(?:1\.)?(\d+)`)
 
-// findJava returns the java program, if it is one that Cassandra runs on.
+// findJava returns the java program, if Cassandra runs on its version.
 func findJava(ctx context.Context) (string, error) {
 	if runtime.GOOS == "windows" {
-		return "", fmt.Errorf("the servers cannot run on Windows, which Cassandra %s does not support; use WSL 2, or deploy/compose.yaml", CassandraVersion)
+		return "", fmt.Errorf("the servers cannot run on Windows, which Cassandra %s does not support; "+
+			"use WSL 2, or deploy/compose.yaml", CassandraVersion)
 	}
 	advice := "install Java 17 or 21, and put it first on PATH or name it in JAVA_HOME"
 	java, err := exec.LookPath("java")

@@ -16,7 +16,7 @@ const clusterID = "dmVzc2VsLXByb2plY3Rvcg"
 type Broker struct {
 	Jars Jars
 	Port int // that clients use
-	// Quorum is the line of properties that names the controllers. With none the
+	// Quorum is the line of properties that names the controllers. If it is empty, the
 	// broker is alone, and can change its ports between runs.
 	Quorum     string
 	Properties []string // further lines, which win over the package's own
@@ -30,7 +30,10 @@ func (s *Servers) AddBroker(ctx context.Context, b Broker) (*Server, error) {
 		return nil, err
 	}
 	n := len(s.Kafka)
-	broker := &Server{name: "Kafka on " + Loopback(n), addr: Address(n, b.Port), home: filepath.Join(s.Dir, "kafka"), java: s.java, ready: "Kafka Server started"}
+	broker := &Server{
+		name: "Kafka on " + Loopback(n), addr: Address(n, b.Port), home: filepath.Join(s.Dir, "kafka"), java: s.java,
+		ready: "Kafka Server started",
+	}
 	if n > 0 {
 		broker.home += fmt.Sprint(n + 1)
 	}
@@ -39,10 +42,11 @@ func (s *Servers) AddBroker(ctx context.Context, b Broker) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The quick compiler alone starts sooner and leaves the cores to Cassandra.
+	// With only the quick compiler, Kafka starts sooner and leaves the cores to Cassandra.
 	jvm := []string{"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(lib, "*")}
 	broker.args = slices.Concat(jvm, []string{"kafka.Kafka", properties})
-	format := slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", properties}, b.FormatArgs)
+	storageTool := []string{"kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", properties}
+	format := slices.Concat(jvm, storageTool, b.FormatArgs)
 	if b.Quorum == "" {
 		format = append(format, "--standalone")
 	}

@@ -29,7 +29,7 @@ type Options struct {
 	// The default is a temporary directory, which Stop removes.
 	Dir string
 	// Lasting locks Dir against a second Start, and has Stop shut the servers
-	// down cleanly: a killed node loses its last writes.
+	// down cleanly, because a killed node loses its last writes.
 	Lasting bool
 	// Port is Kafka's, and the next is Cassandra's. The three after that are
 	// for their own use. The default is free ports, at random.
@@ -77,14 +77,15 @@ func (s *Servers) startPair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.say(fmt.Sprintf("waiting for Kafka %s to start on %s, and Cassandra %s on %s", KafkaVersion, broker.addr, CassandraVersion, node.addr))
+	s.say(fmt.Sprintf("waiting for Kafka %s to start on %s, and Cassandra %s on %s",
+		KafkaVersion, broker.addr, CassandraVersion, node.addr))
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return node.Restart(ctx) })
 	g.Go(func() error { return broker.Restart(ctx) })
 	return g.Wait()
 }
 
-// Open returns a place with no server yet, whose ports are free on that many
+// Open returns Servers with no server yet. Its ports are free on that many
 // loopback addresses. The caller must call Stop.
 func Open(ctx context.Context, opts Options, addresses int) (_ *Servers, err error) {
 	s := &Servers{say: opts.Say}

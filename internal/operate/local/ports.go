@@ -16,7 +16,7 @@ const firstPort, portCount = 20000, 12000
 // Ports are the same on each loopback address.
 type Ports struct{ Broker, CQL, Controller, Gossip, Spare int }
 
-// findPorts takes five from first on or, if that is 0, any that are free.
+// findPorts takes five ports in a row from first or, if first is 0, any five that are free.
 func findPorts(first, nodes int) (Ports, error) {
 	last := first + 4
 	if first == 0 {
@@ -24,7 +24,8 @@ func findPorts(first, nodes int) (Ports, error) {
 	}
 	for port := first; port <= last; port++ {
 		if err := tryPort(nodes, port); err != nil {
-			return Ports{}, fmt.Errorf("the servers need ports %d to %d, and %d is not free: %w; choose another --port", first, last, port, err)
+			return Ports{}, fmt.Errorf("the servers need ports %d to %d, and %d is not free: %w; choose another --port",
+				first, last, port, err)
 		}
 	}
 	return Ports{first, first + 1, first + 2, first + 3, last}, nil

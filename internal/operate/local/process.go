@@ -129,7 +129,7 @@ func startWatchdog(pid int) (*watchdog, error) {
 	return &watchdog{shell, lifeline}, shell.Start()
 }
 
-// dismiss must follow the process's end, as its id may be given to another.
+// dismiss must be called once the process has ended, because its id may be given to another process.
 func (w *watchdog) dismiss() {
 	_ = w.shell.Process.Kill()
 	_ = w.shell.Wait()

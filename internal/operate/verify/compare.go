@@ -11,11 +11,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// expirySlack is how far from its due time a departure's row may rightly
-// expire: early if it was dated ahead of its record, late if it was sent again.
+// expirySlack is how far from its due time a departure's row may rightly expire.
+// The row expires early if the departure was dated ahead of its record, and late if the write was sent again.
 const expirySlack = events.MaxClockLead + time.Minute
 
-// lifetime reports whether a row that the facts give must be there, and may be.
+// lifetime reports whether a row that the facts give must be there, and whether it may be.
 func lifetime(layout projection.Layout, key projection.Key, now time.Time) (must, may bool) {
 	if key.Table != projection.ByDeparturePort || layout.DepartureTTL == 0 {
 		return true, true
@@ -26,7 +26,9 @@ func lifetime(layout projection.Layout, key projection.Key, now time.Time) (must
 
 // compareRow compares a row, or its absence, with what facts give. An absent row
 // has only its key and UUID.
-func compareRow(layout projection.Layout, facts projection.Facts, row store.Row, found bool, now time.Time) (d Drift, wrong bool) {
+func compareRow(
+	layout projection.Layout, facts projection.Facts, row store.Row, found bool, now time.Time,
+) (d Drift, wrong bool) {
 	want, exists := facts.Vessel(row.Vessel.UUID)
 	var must, may bool
 	if exists && want.Has(row.Key) {

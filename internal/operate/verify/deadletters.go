@@ -12,7 +12,7 @@ import (
 )
 
 // checkRefused reports a record that may be a hide or a deletion, whose vessel
-// still shows, and that has no dead letter to tell anyone. It takes the refused
+// still shows, and that has no dead letter to warn anyone. It takes the refused
 // records of one fetch, in order.
 func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) error {
 	described := make([]deadletter.Refusal, len(refused))
@@ -38,14 +38,17 @@ func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) err
 			continue
 		}
 		p.reported[id] = true
-		i, _ := slices.BinarySearchFunc(refused, id.Offset, func(d store.DeadLetter, offset int64) int { return cmp.Compare(d.Offset, offset) })
+		i, _ := slices.BinarySearchFunc(refused, id.Offset, func(d store.DeadLetter, offset int64) int {
+			return cmp.Compare(d.Offset, offset)
+		})
 		if p.Repair != nil {
 			if err := p.Keyspace.DeadLetters.Store(ctx, refused[i:i+1]); err != nil {
 				return err
 			}
 		}
 		err := p.report(Drift{
-			Kind: Missing, Table: "dead_letters", UUID: described[i].Subject, Key: fmt.Sprintf("partition=%d offset=%d", id.Partition, id.Offset),
+			Kind: Missing, Table: "dead_letters", UUID: described[i].Subject,
+			Key:    fmt.Sprintf("partition=%d offset=%d", id.Partition, id.Offset),
 			Detail: "it may be a hide or a deletion, and the vessel still shows: " + refused[i].Reason, Repaired: p.Repair != nil,
 		})
 		if err != nil {

@@ -36,7 +36,7 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 	in := Inspection{Journal: journals[id]}
 	facts := in.Journal.Merged()
 	everyTable := projection.Layout{Indexing: projection.Tables}
-	// A deletion erases the Created, so these keys do not depend on one.
+	// A deletion erases the Created, so these keys are read whether or not there is a Created.
 	keys := []projection.Key{{Table: projection.ByUUID}, {Table: projection.Vessels, Scope: events.PublicScope}}
 	for _, scope := range facts.Audience.Scopes() {
 		keys = append(keys, projection.Key{Table: projection.Vessels, Scope: scope})
@@ -57,7 +57,7 @@ func Inspect(ctx context.Context, k *store.Keyspace, id uuid.UUID) (Inspection, 
 		} else if found {
 			in.Rows = append(in.Rows, InspectedRow{Key: key})
 		}
-		// A stray row has the text that the keys of its siblings are made of.
+		// The columns of a stray row give the keys of its siblings in the other tables.
 		if v := row.Vessel; v.Category != "" && v.CreationCenter != "" {
 			for _, v.Visibility = range []events.Visibility{events.AllCenters, events.CreationCenterOnly} {
 				keys = append(keys, everyTable.Keys(v)...)

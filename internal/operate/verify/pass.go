@@ -44,10 +44,10 @@ type pass struct {
 	existing, rows int64
 }
 
-// maxWrongRows bounds memory: that many are checked before the scan goes on.
+// maxWrongRows bounds memory. Once that many rows are wrong, they are checked before the scan goes on.
 const maxWrongRows = 200_000
 
-// expectation is what a vessel should have, and what was found of it. It is small,
+// expectation is what a vessel should have, and what was found. It is small,
 // so that millions fit in one pass.
 type expectation struct {
 	facts  string             // encoded
@@ -56,7 +56,7 @@ type expectation struct {
 }
 
 func (e expectation) decode() projection.Facts {
-	facts, _ := projection.DecodeFacts(e.facts) // merge encoded them
+	facts, _ := projection.DecodeFacts(e.facts) // cannot fail, because merge encoded them
 	return facts
 }
 

@@ -120,8 +120,8 @@ func sameWrites(a, b projection.Journal) bool {
 		!slices.ContainsFunc(a.Pending, func(e projection.Announcement) bool { return !slices.Contains(b.Pending, e) })
 }
 
-// compareRows accepts a row that agrees with the settled facts, or with those of
-// any write that has not settled: that is lag, not drift.
+// compareRows accepts a row that agrees with the settled facts, or with the facts of
+// any announcement, because such a row only lags.
 func (v *verifier) compareRows(ctx context.Context, s *suspect, j projection.Journal) ([]Drift, error) {
 	settled := j.State.Merge(s.facts)
 	var drifts []Drift
@@ -135,7 +135,8 @@ func (v *verifier) compareRows(ctx context.Context, s *suspect, j projection.Jou
 
 	layout, doubted := v.Keyspace.Layout, slices.Clone(s.wrong)
 	if vessel, exists := settled.Vessel(s.id); exists {
-		doubted = append(doubted, slices.DeleteFunc(keys(layout, vessel), func(k projection.Key) bool { return !s.short[k.Table] })...)
+		notShort := func(k projection.Key) bool { return !s.short[k.Table] }
+		doubted = append(doubted, slices.DeleteFunc(keys(layout, vessel), notShort)...)
 	}
 	read := map[projection.Key]bool{}
 	for _, key := range doubted {

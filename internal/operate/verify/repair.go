@@ -8,8 +8,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// leads are how far ahead of the clock a repair is stamped, in turn, until it
-// takes. A tombstone and a name row have no write time that can be read.
+// leads are how far ahead of the clock a repair is stamped. Each is tried in turn until the repair takes,
+// because the write time of a tombstone or a name row cannot be read.
 var leads = []time.Duration{0, time.Minute, time.Hour, MaxRepairLead}
 
 // MaxRepairLead is how far ahead of the clock a repair may be stamped. Every
@@ -17,7 +17,7 @@ var leads = []time.Duration{0, time.Minute, time.Hour, MaxRepairLead}
 const MaxRepairLead = 24 * time.Hour
 
 // repair rewrites the vessels that have drifted, through the ordinary write,
-// and marks each drift that a further look finds gone.
+// and sets Repaired on each drift that a further look finds gone.
 func (v *verifier) repair(ctx context.Context, findings []finding) error {
 	open := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return len(f.drifts) == 0 })
 	for _, lead := range leads {
@@ -52,13 +52,13 @@ func (v *verifier) repair(ctx context.Context, findings []finding) error {
 		for i, f := range open {
 			if after[i].busy {
 				v.Busy++
-				continue // it is not known to be mended, nor to need a higher stamp
+				continue // the vessel is not known to be mended, nor to need a higher stamp
 			}
 			remaining := after[i].drifts
 			for j, d := range f.drifts {
 				f.drifts[j].Repaired = !slices.ContainsFunc(remaining, func(r Drift) bool { return r.Table == d.Table && r.key == d.key })
 			}
-			// A higher stamp cannot repair a view, as only Cassandra writes it.
+			// A higher stamp cannot repair a view, because only Cassandra writes it.
 			if slices.ContainsFunc(remaining, func(r Drift) bool { return v.Keyspace.Writes(r.key.Table) }) {
 				still = append(still, f)
 			}

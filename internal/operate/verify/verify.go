@@ -1,7 +1,7 @@
 // Package verify proves that the tables are a function of the topic, or finds
 // the rows that are not and mends them.
 //
-// A first pass compares every row with the facts, and only collects suspects:
+// A first pass compares every row with the facts, and only collects suspects, because
 // live projectors change both while it runs. Each suspect is then read again
 // between two readings of its journal row, and is reported only if that row
 // stood still.
@@ -54,7 +54,7 @@ type Drift struct {
 	Table string // one of the five, or "journal"
 	UUID  uuid.UUID
 	Key   string
-	// Exposes marks a row that shows a deleted vessel, or a hidden one to others.
+	// Exposes says that the row shows a deleted vessel, or shows a hidden vessel to other centers.
 	Exposes  bool
 	Detail   string
 	Repaired bool
@@ -75,7 +75,7 @@ type Summary struct {
 	Lag int64
 	// Busy counts the suspects that were written too often to be checked.
 	Busy int
-	// NeedSchema counts the dead letters that a registry, or another one, might read.
+	// NeedSchema counts the dead letters that need a schema registry, or a different registry.
 	NeedSchema int
 	// ViewDrifted says that the view stayed wrong after its base rows were rewritten.
 	ViewDrifted bool
@@ -86,8 +86,8 @@ type verifier struct {
 	Summary
 	partitions []store.Partition
 	limiter    *rate.Limiter
-	minBits    int // of a part that may fit in one pass
-	// reported is the missing dead letters, which a pass may find before it proves too large.
+	minBits    int // a part with fewer bits is known to be too large for one pass
+	// reported holds the missing dead letters that were reported, because a pass that proves too large is run again.
 	reported map[store.RecordID]bool
 }
 
@@ -128,7 +128,7 @@ func (v *verifier) verify(ctx context.Context, p part) error {
 // tableCount sizes the arrays that a [projection.Table] indexes.
 const tableCount = 5
 
-// tables returns those that the keyspace has.
+// tables returns the tables that the keyspace has.
 func tables(layout projection.Layout) []projection.Table {
 	all := []projection.Table{projection.Vessels, projection.ByUUID, projection.ByCategory, projection.ByDeparturePort}
 	if layout.Writes(projection.ByName) {

@@ -39,6 +39,7 @@ type connection struct {
 	clusterClient              *cassandra.Cluster
 	kafkaClient                *kafka.Client
 	publisher                  *publish.Publisher
+	kafkaSettings              *kafka.Config
 	maxBatchBytes, concurrency int
 }
 
@@ -71,7 +72,12 @@ func (c *connection) cluster() (*cassandra.Cluster, error) {
 	return c.clusterClient, err
 }
 
+// kafkaConfig reads the files of Kafka's flags only once, because a file may be a pipe. It connects to nothing.
 func (c *connection) kafkaConfig() (kafka.Config, error) {
+	if c.kafkaSettings != nil {
+		c.kafkaSettings.Topic = c.Topic // the keyspace may have named another since
+		return *c.kafkaSettings, nil
+	}
 	if c.KafkaMaxBatchMiB < 0 || c.KafkaMaxBatchMiB > 2047 {
 		return kafka.Config{}, errors.New("--kafka-max-batch-mib must be from 1 to 2047")
 	}
@@ -80,9 +86,13 @@ func (c *connection) kafkaConfig() (kafka.Config, error) {
 		return kafka.Config{}, err
 	}
 	login, err := c.KafkaLogin.mechanism(c.KafkaSecurity.User, password)
-	return kafka.Config{
+	if err != nil {
+		return kafka.Config{}, err
+	}
+	c.kafkaSettings = &kafka.Config{
 		Brokers: trimmed(c.Brokers), Topic: c.Topic, TLS: secure, Login: login, MaxInflatedBytes: c.KafkaMaxBatchMiB << 20,
-	}, err
+	}
+	return *c.kafkaSettings, nil
 }
 
 func (c *connection) kafka() (*kafka.Client, error) {

@@ -33,7 +33,10 @@ type partitionStatus struct {
 }
 
 func (c statusCmd) Run(ctx context.Context, a *app) error {
-	k, err := a.keyspace(ctx) // first, because the keyspace may name the topic
+	if _, err := a.kafkaConfig(); err != nil { // names a mistake in the flags before anything connects
+		return err
+	}
+	k, err := a.keyspace(ctx) // before Kafka, because the keyspace may name the topic
 	if errors.Is(err, store.ErrUnfilled) {
 		return no("%w", err)
 	} else if err != nil {

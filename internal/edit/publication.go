@@ -35,13 +35,15 @@ func (p Publication) Run(ctx context.Context, text io.Reader) error {
 		if err != nil {
 			return NothingPublished(err)
 		}
-		return ed.sendFile(ctx, p.Options, &outgoing{events: p.read(second), total: total}, new(Outcomes), false)
+		// The file is read again, because it may not fit in memory. Its events need no second check.
+		unchecked := func(events.Event) error { return nil }
+		return ed.sendFile(ctx, p.Options, &outgoing{events: p.read(second, unchecked), total: total}, new(Outcomes), false)
 	})
 }
 
 func (p Publication) check(ctx context.Context, text io.Reader) (total int, err error) {
 	check, warned := fileCheck{Options: p.Options, name: p.File}, map[string]bool{}
-	for e, fault := range p.read(text) {
+	for e, fault := range p.read(text, checkPublishable) {
 		if err := check.count(ctx, fault); err != nil {
 			return 0, err
 		}
@@ -57,13 +59,13 @@ func (p Publication) check(ctx context.Context, text io.Reader) (total int, err 
 }
 
 // read yields each line's event, or its fault. Only a [*csvimport.RowError] leaves the other lines usable.
-func (p Publication) read(text io.Reader) iter.Seq2[events.Event, error] {
+func (p Publication) read(text io.Reader, check func(events.Event) error) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		lines, n := bufio.NewScanner(text), 0
 		lines.Buffer(nil, 2*events.MaxValueBytes)
 		for lines.Scan() {
 			n++
-			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(p.parse(line, n)) {
+			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(p.parse(line, n, check)) {
 				return
 			}
 		}
@@ -78,7 +80,7 @@ func (p Publication) read(text io.Reader) iter.Seq2[events.Event, error] {
 	}
 }
 
-func (p Publication) parse(line []byte, n int) (e events.Event, err error) {
+func (p Publication) parse(line []byte, n int, check func(events.Event) error) (e events.Event, err error) {
 	switch {
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		return e, fmt.Errorf("%s:%d: not UTF-8; name the file's encoding, such as --encoding windows-1252", p.File, n)
@@ -87,7 +89,7 @@ func (p Publication) parse(line []byte, n int) (e events.Event, err error) {
 			"each line must be one whole event, as from jq -c", p.File, n)
 	}
 	if err = e.UnmarshalJSON(line); err == nil {
-		err = checkPublishable(e)
+		err = check(e)
 	}
 	if err == nil {
 		return e, nil

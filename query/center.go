@@ -30,14 +30,14 @@ func (v viewer) view(ctx context.Context, table projection.Table) (reader.View, 
 	return v.db.reader().View(ctx, table)
 }
 
-// refuse notes a fault in the request, unless it has one already.
+// refuse notes a fault in the request. Only the first fault is kept.
 func (v *viewer) refuse(format string, args ...any) {
 	if v.err == nil {
 		v.err = invalid(format, args...)
 	}
 }
 
-// text normalizes part of a request as the events' own text is.
+// text normalizes part of a request in the same way as the text of events.
 func (v *viewer) text(what string, normalize func(string) (string, error), s string) string {
 	s, err := normalize(s)
 	if field, ok := errors.AsType[*events.FieldError](err); ok {

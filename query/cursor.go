@@ -9,8 +9,8 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// cursor is where a list goes on. It holds no scope, so a forged one cannot
-// show a center more than its own.
+// cursor is the position at which a list goes on. It holds no scope, so a forged cursor cannot show a center the
+// hidden vessels of another center.
 type cursor struct {
 	after        projection.Position
 	since, until int64 // Q5's window, fixed by the first page
@@ -30,12 +30,13 @@ func (l List) isBySuffix(layout projection.Layout) bool {
 	return l.table == projection.ByName && layout.Writes(projection.ByName)
 }
 
-// identity tells this read from others, whoever asks.
+// identity is a checksum of the list's table and text. It is the same for every center.
 func (l List) identity() uint32 { return crc32.ChecksumIEEE(append([]byte{byte(l.table)}, l.text...)) }
 
 func (l List) encodeCursor(c cursor) string {
-	head, _ := binary.Append(nil, binary.BigEndian, cursorHead{l.identity(), c.after.UUID, c.after.At, c.since, c.until}) // fixed size
-	return base64.RawURLEncoding.EncodeToString(append(head, c.after.Suffix...))
+	head := cursorHead{l.identity(), c.after.UUID, c.after.At, c.since, c.until}
+	b, _ := binary.Append(nil, binary.BigEndian, head) // a value of fixed size cannot fail
+	return base64.RawURLEncoding.EncodeToString(append(b, c.after.Suffix...))
 }
 
 func (l List) decodeCursor(s string, layout projection.Layout) (cursor, error) {

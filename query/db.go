@@ -20,6 +20,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/read/await"
 	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
 	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 )
@@ -32,7 +33,7 @@ var (
 	// cursor or receipt. The message says which.
 	ErrInvalid = errors.New("invalid request")
 	// ErrDeadLetter is an event that the projector refused.
-	ErrDeadLetter = errors.New("dead letter")
+	ErrDeadLetter = await.ErrDeadLetter
 	// ErrOverruled is an event that was projected, and that the tables do not show.
 	ErrOverruled = errors.New("overruled")
 	// ErrNeverProjected means that the tables have no known age yet.
@@ -47,8 +48,7 @@ func invalid(format string, args ...any) error { return fault.Errorf(ErrInvalid,
 type Config struct {
 	Hosts    []string // host or host:port, in the local data center
 	Keyspace string   // default "vessel"
-	// DataCenter is the only one read from. It defaults to that of the first
-	// host that answers.
+	// DataCenter is the only data center that is read. It defaults to that of the first host that answers.
 	DataCenter string
 	Username   string
 	Password   string        `json:"-"`
@@ -111,12 +111,11 @@ func open(ctx context.Context, cluster reader.Cluster, keyspace string) (*DB, er
 // SetMaxVessels changes [Config.MaxVessels], or sets it for a DB from [New].
 func (db *DB) SetMaxVessels(n int) { db.reader().SetMaxVessels(cmp.Or(n, DefaultMaxVessels)) }
 
-// Cached returns the same DB with every read served from a copy of the fleet in
-// memory, which the first read loads. Such a read shows all that was confirmed
-// maxAge before it began, and all that this DB's WaitFor has confirmed. If the
-// copy cannot be brought that far, the read fails. Calling Cached is cheap.
+// Cached returns the same DB with every read served from the fleet in memory, which the first read loads. Such a read
+// shows all that was confirmed maxAge before it began, and all that this DB's WaitFor has confirmed. If the fleet
+// cannot be made that current, the read fails. Calling Cached is cheap.
 func (db *DB) Cached(maxAge time.Duration) *DB { return reader.Wrap[DB](db.reader().Cached(maxAge)) }
 
-// Close frees the copy of the fleet, and ends the connections that Open made. It
-// closes the DB for all that [DB.Cached] has returned.
+// Close frees the fleet in memory, and ends the connections that Open made. It also closes every DB that [DB.Cached]
+// has returned.
 func (db *DB) Close() { db.reader().Close() }

@@ -50,15 +50,17 @@ func (w window) resolve(ttl time.Duration, now time.Time) (since, until int64, e
 	case start.IsZero():
 		start = now.Add(-defaultLookBack)
 	}
-	// Allow some slack: a caller who asks for exactly the TTL read its clock a moment ago.
+	// Allow a second more, because a caller who asks for exactly the TTL read its clock a moment ago.
 	if ttl != 0 && (w.within > ttl || start.Before(now.Add(-ttl-time.Second))) {
 		return 0, 0, invalid("departures expire after their TTL of %s (%.0f s), so those since %s are not all here; "+
-			`ask for less, or have "projector migrate" raise the TTL, and replay`, ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))
+			`ask for less, or have "projector migrate" raise the TTL, and replay`,
+			ttl, ttl.Seconds(), start.UTC().Format(time.RFC3339))
 	}
 	until = projection.EndOfTime
 	if !w.until.IsZero() {
 		if w.until.Before(start) {
-			return 0, 0, invalid("the window ends at %s, before it starts at %s", w.until.UTC().Format(time.RFC3339), start.UTC().Format(time.RFC3339))
+			return 0, 0, invalid("the window ends at %s, before it starts at %s",
+				w.until.UTC().Format(time.RFC3339), start.UTC().Format(time.RFC3339))
 		}
 		until = min(until, w.until.UnixMilli())
 	}

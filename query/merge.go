@@ -63,7 +63,7 @@ func merge(ctx context.Context, view reader.View, streams []stream, visit func(*
 	}
 }
 
-// fillTogether sends the first requests at once, as most reads need no others.
+// fillTogether sends the first requests at once, because most reads need no others.
 func fillTogether(ctx context.Context, view reader.View, streams []stream) error {
 	var others errgroup.Group
 	for i := 1; i < len(streams); i++ {

@@ -33,11 +33,11 @@ type Search struct {
 // Found is the answer to a search.
 type Found struct {
 	Vessels []Vessel `json:"vessels"` // best first
-	Total   int      `json:"total"`   // of those that match, on any page
+	Total   int      `json:"total"`   // how many match, on all pages
 }
 
-// Search answers from a copy of the fleet in this process's memory, which its
-// first use loads. A vessel that is hidden from the center changes nothing in the answer.
+// Search answers from the fleet in memory, which the first search loads. A vessel that is hidden from the center
+// changes nothing in the answer.
 func (v viewer) Search(ctx context.Context, s Search) (Found, error) {
 	q := v.query(s)
 	if v.err != nil {

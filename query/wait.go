@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
-	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/read/await"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
@@ -42,11 +41,8 @@ func (db *DB) wait(ctx context.Context, receipts ...events.Receipt) (*store.Read
 	}
 	k, err := awaited.Wait(ctx, db.reader())
 	_, otherTopic := errors.AsType[*store.TopicError](err)
-	switch {
-	case otherTopic || errors.Is(err, topic.ErrReplaced):
+	if otherTopic || errors.Is(err, topic.ErrReplaced) {
 		return nil, invalid("receipt: %w", err)
-	case errors.Is(err, await.ErrDeadLetter):
-		return nil, fault.Errorf(ErrDeadLetter, "%w", err)
 	}
 	return k, err
 }
@@ -78,7 +74,8 @@ func (db *DB) Confirm(ctx context.Context, e events.Event, receipt events.Receip
 	}
 	switch outcome {
 	case projection.Overruled:
-		return fmt.Errorf("the %s at %s is %w: the tables show otherwise of vessel %s", e.Data.Type(), receipt, ErrOverruled, e.Subject)
+		return fmt.Errorf("the %s at %s is %w: the tables show otherwise of vessel %s",
+			e.Data.Type(), receipt, ErrOverruled, e.Subject)
 	case projection.NoVessel:
 		return fmt.Errorf("%w: %s", ErrNotFound, e.Subject)
 	}

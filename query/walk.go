@@ -19,7 +19,7 @@ type walk struct {
 	view reader.View
 	cursor
 	begun bool               // the cursor's position is set
-	seen  map[uuid.UUID]bool // only in an order in which a vessel can move
+	seen  map[uuid.UUID]bool // nil unless a change can move a vessel within the list
 }
 
 // errEnough ends a walk early, with no error.
@@ -34,9 +34,9 @@ func (l List) start(ctx context.Context, from string) (*walk, error) {
 	w := &walk{List: l, view: view, begun: from != ""}
 	switch {
 	case w.begun:
-		w.cursor, err = l.decodeCursor(from, view.Metadata().Layout)
+		w.cursor, err = l.decodeCursor(from, view.Keyspace().Layout)
 	case l.table == projection.ByDeparturePort:
-		w.since, w.until, err = l.window.resolve(view.Metadata().DepartureTTL, time.Now())
+		w.since, w.until, err = l.window.resolve(view.Keyspace().DepartureTTL, time.Now())
 	}
 	if err != nil {
 		return nil, err
@@ -47,45 +47,44 @@ func (l List) start(ctx context.Context, from string) (*walk, error) {
 	return w, w.checkWindow()
 }
 
-// renew takes a new view, if the walk can go on in that one from where it is.
+// renew takes a new view. It fails if the walk cannot go on from its position in that view.
 func (w *walk) renew(ctx context.Context) error {
-	old := w.view
+	was := w.view.Keyspace()
 	view, err := w.viewer.view(ctx, w.table)
 	if err != nil {
 		return err
 	}
 	w.view = view
-	was, now := old.Metadata(), view.Metadata()
+	now := view.Keyspace()
+	ttl := now.DepartureTTL
+	keepsDepartures := ttl == 0 || ttl == was.DepartureTTL || time.Since(time.UnixMilli(w.since)) <= ttl
 	var obstacle string
 	switch {
-	case now.ID != was.ID && view.Keyspace() == old.Keyspace():
+	case now.ID != was.ID && now.Name == was.Name:
 		obstacle = "was emptied or created anew"
 	case w.begun && w.isBySuffix(now.Layout) != w.isBySuffix(was.Layout):
 		obstacle = "lists names in another order"
-	case w.table == projection.ByDeparturePort && !keeps(now.DepartureTTL, was.DepartureTTL, time.UnixMilli(w.since)):
+	case w.table == projection.ByDeparturePort && !keepsDepartures:
 		obstacle = "keeps departures for less time"
 	default:
 		return w.checkWindow()
 	}
-	return fmt.Errorf("the list is not complete: it was to go on in keyspace %q, which %s; read it again", view.Keyspace(), obstacle)
-}
-
-// keeps reports whether a TTL keeps as many departures since that time as the old TTL did.
-func keeps(ttl, old time.Duration, since time.Time) bool {
-	return ttl == 0 || ttl == old || time.Since(since) <= ttl
+	return fmt.Errorf("the list is not complete: it was to go on in keyspace %q, which %s; read it again",
+		now.Name, obstacle)
 }
 
 // checkWindow refuses departures that expired under a shorter TTL, and have not been written again.
 func (w *walk) checkWindow() error {
-	from := w.view.Metadata().DeparturesFrom
+	from := w.view.Keyspace().DeparturesFrom
 	if w.table != projection.ByDeparturePort || from.IsZero() || w.since >= from.UnixMilli() {
 		return nil
 	}
-	return invalid(`departures before %s expired under an earlier, shorter TTL, so those since %s are not all here; ask for less, or run "projector replay"`,
+	return invalid("departures before %s expired under an earlier, shorter TTL, so those since %s are not all here; "+
+		`ask for less, or run "projector replay"`,
 		from.UTC().Format(time.RFC3339), time.UnixMilli(w.since).UTC().Format(time.RFC3339))
 }
 
-// run visits the vessels after the cursor, and moves it on. It fetches that many rows at first.
+// run visits the vessels after the cursor, and moves the cursor on. Its first request asks for that many rows.
 func (w *walk) run(ctx context.Context, rows int, visit func(*projection.Hit) error) error {
 	scopes := []string{events.PublicScope, w.viewer.center}
 	if w.table == projection.ByDeparturePort {
@@ -105,7 +104,8 @@ func (w *walk) run(ctx context.Context, rows int, visit func(*projection.Hit) er
 		sel := projection.Selection{Table: w.table, Scope: scope, Text: w.text, Since: w.since, Until: w.until}
 		streams[i] = stream{selection: sel, after: after, rows: rows}
 	}
-	// Few of a page's vessels are the center's hidden ones, and in memory it is cheap to ask again.
+	// Ask for only a few of the center's hidden vessels, because most pages have few, and asking again is cheap in
+	// memory.
 	if w.view.InMemory() && (w.table == projection.Vessels || w.table == projection.ByCategory) {
 		streams[1].rows = 4
 	}

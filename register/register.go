@@ -4,7 +4,7 @@
 // been published, publishes it, waits for the tables, and returns what they show. So a rename never reveals a
 // vessel, nor brings back one that is being deleted, as a plain Created would.
 //
-// A register sees every center's vessels, hidden ones too. The caller must check that its user may change them.
+// A [Register] sees every center's vessels, hidden ones too. The caller must check that its user may change them.
 package register
 
 import (
@@ -23,7 +23,6 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
-	"github.com/vesselprojector/vessel-projector/internal/read/await"
 	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/kafka"
@@ -65,7 +64,7 @@ func (s SchemaRegistry) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "{%s}", s.U
 // After any other error the change may yet take effect, and it is safe to repeat the call.
 type Register struct {
 	db     *reader.DB
-	editor edit.Editor // with no keyspace, as a switch can change that
+	editor edit.Editor // with no keyspace, because a switch can change the keyspace
 	source string
 	close  func()
 }
@@ -76,7 +75,7 @@ type testTopic interface {
 	Log() topic.Source
 }
 
-// Open connects to Kafka. The DB must stay open for as long as the register is used.
+// Open connects to Kafka. The DB must stay open for as long as the Register is used.
 func Open(ctx context.Context, db *query.DB, config Config) (*Register, error) {
 	r := &Register{db: reader.Of(db), source: strings.TrimSpace(config.Source), close: func() {}}
 	if r.source == "" {
@@ -200,8 +199,6 @@ func (r *Register) change(ctx context.Context, id uuid.UUID, change events.Data)
 		Source: r.source, Planned: func(n edit.Note) { note = n }, Confirmed: func(r edit.Result) { result = r },
 	})
 	switch {
-	case errors.Is(err, await.ErrDeadLetter):
-		err = fault.Errorf(query.ErrDeadLetter, "%w", err)
 	case !errors.Is(err, edit.ErrNotAsAsked):
 	case note.Invalid:
 		err = fault.Errorf(query.ErrInvalid, "%w", err)

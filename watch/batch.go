@@ -18,24 +18,24 @@ import (
 
 func compareIDs(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
-// reportBatch reports, once each and in order, the vessels that have changed up
-// to the head. If the place is within a batch, it finishes that one instead.
+// reportBatch reports, once each and in order, the vessels that have changed up to the head. If the position is
+// within a batch, it finishes that batch instead.
 func (w *watcher) reportBatch(ctx context.Context, k *store.Readable, head store.Head) error {
 	mayBeGone, end, err := w.changed(ctx, k, head)
 	if err != nil {
 		return err
 	}
-	if w.place.Batch != nil {
-		end = *w.place.Batch
+	if w.position.Batch != nil {
+		end = *w.position.Batch
 	}
-	within, done := w.place, w.place
+	within, done := w.position, w.position
 	within.Batch = &end
-	done.Position, done.Batch, done.last = end, nil, uuid.Nil
+	done.Log, done.Batch, done.last = end, nil, uuid.Nil
 
 	ids := slices.SortedFunc(maps.Keys(mayBeGone), compareIDs)
 	var rows map[uuid.UUID]projection.Vessel
 	var fetchedAt time.Time
-	var fetched int   // ids before this one are in rows
+	var fetched int   // how many of the ids have been fetched
 	var shared string // the start of every token of this batch
 	for i, id := range ids {
 		if i == fetched || time.Since(fetchedAt) > reader.KeepRowsFor {
@@ -58,26 +58,28 @@ func (w *watcher) reportBatch(ctx context.Context, k *store.Readable, head store
 			shared = w.tokens.encode(within)
 		}
 		within.last, change.Token = id, withLast(shared, id)
-		w.place = within
+		w.position = within
 		if i == len(ids)-1 {
-			w.place, change.Token = done, w.tokens.encode(done)
+			w.position, change.Token = done, w.tokens.encode(done)
 		}
 		if !w.yield(change) {
 			return errStopped
 		}
 	}
-	w.place = done
+	w.position = done
 	return nil
 }
 
-// changed returns the vessels yet to be reported, each with whether its events
-// could have taken it out of this watch's sight, and the head's position.
-func (w *watcher) changed(ctx context.Context, k *store.Readable, head store.Head) (map[uuid.UUID]bool, changelog.Position, error) {
+// changed returns the vessels that are yet to be reported, and the head's position. A vessel's value is true if its
+// events could have taken it out of this watch's sight.
+func (w *watcher) changed(
+	ctx context.Context, k *store.Readable, head store.Head,
+) (map[uuid.UUID]bool, changelog.Position, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	mayBeGone := map[uuid.UUID]bool{}
-	end, err := changelog.Since(ctx, k.Changes, w.place.Position, head, func(c store.Change) error {
-		if w.place.Batch == nil || compareIDs(c.UUID, w.place.last) > 0 {
+	end, err := changelog.Since(ctx, k.Changes, w.position.Log, head, func(c store.Change) error {
+		if w.position.Batch == nil || compareIDs(c.UUID, w.position.last) > 0 {
 			mayBeGone[c.UUID] = mayBeGone[c.UUID] || w.Unrestricted && c.Audience != "" || c.Audience.Includes(w.Center)
 		}
 		return nil
@@ -85,7 +87,9 @@ func (w *watcher) changed(ctx context.Context, k *store.Readable, head store.Hea
 	return mayBeGone, end, err
 }
 
-func (w *watcher) rows(ctx context.Context, k *store.Readable, head store.Head, ids []uuid.UUID) (map[uuid.UUID]projection.Vessel, error) {
+func (w *watcher) rows(
+	ctx context.Context, k *store.Readable, head store.Head, ids []uuid.UUID,
+) (map[uuid.UUID]projection.Vessel, error) {
 	ctx, cancel := w.bound(ctx)
 	defer cancel()
 	rows, err := k.Rows.Vessels(ctx, ids)

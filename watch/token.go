@@ -16,24 +16,24 @@ import (
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
-// place is how far a watch has got. Callers store it as a token, so its form may only grow.
-type place struct {
-	// The keyspace that the watch last read. Both are zero before it has a start.
+// position is how far a watch has got. Callers store it as a token, so its form may only grow.
+type position struct {
+	// The keyspace that the watch last read. Both fields are zero until the watch has started.
 	Keyspace string    `json:"keyspace"`
 	ID       uuid.UUID `json:"id"`
 
-	Position changelog.Position `json:"position"`
-	// Batch is set while the changes from Position to there are being reported. They
-	// go in the order of their UUIDs, and have reached last.
+	Log changelog.Position `json:"position"`
+	// Batch is set while the changes from Log up to Batch are being reported. They are reported in the order of their
+	// UUIDs, and last is the latest UUID so far.
 	Batch *changelog.Position `json:"batch,omitempty"`
 	last  uuid.UUID
 }
 
-// enter makes the place one of that keyspace, or fails with [ErrLost].
-func (p *place) enter(k *store.Readable, head store.Head) error {
+// enter moves the position to that keyspace, or fails with [ErrLost].
+func (p *position) enter(k *store.Readable, head store.Head) error {
 	switch {
 	case p.Keyspace == "":
-		p.Position = changelog.At(head)
+		p.Log = changelog.At(head)
 	case p.Keyspace == k.Name && p.ID != k.ID:
 		// Unlike the target of a switch, it may lack vessels that the caller has.
 		return fault.Errorf(ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
@@ -42,14 +42,14 @@ func (p *place) enter(k *store.Readable, head store.Head) error {
 	return nil
 }
 
-// maxTokenBytes, once inflated, is room for 10,000 partitions.
+// maxTokenBytes limits a token once it is inflated. It leaves room for 10,000 partitions.
 const maxTokenBytes = 1 << 20
 
 // tokenEncoder keeps its compressor, which is too large to make for each token.
 type tokenEncoder struct{ z *zlib.Writer }
 
-// encode returns a token without the place's last vessel. zlib's checksum catches a token that was cut short.
-func (e *tokenEncoder) encode(p place) string {
+// encode returns a token without the position's last vessel. zlib's checksum catches a token that was cut short.
+func (e *tokenEncoder) encode(p position) string {
 	var packed bytes.Buffer
 	if e.z == nil {
 		e.z, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // a valid level
@@ -60,10 +60,10 @@ func (e *tokenEncoder) encode(p place) string {
 	return base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 
-// withLast completes a token within a batch, whose changes differ only in this.
+// withLast completes a token within a batch. The tokens of a batch differ only in their last vessel.
 func withLast(stem string, last uuid.UUID) string { return stem + "." + last.String() }
 
-func decodeToken(token string) (p place, err error) {
+func decodeToken(token string) (p position, err error) {
 	malformed := fault.Errorf(query.ErrInvalid, "token: not one that a watch gave, or not all of it")
 	stem, last, _ := strings.Cut(token, ".")
 	z, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(stem)))

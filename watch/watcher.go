@@ -32,8 +32,8 @@ type watcher struct {
 	db    *reader.DB
 	yield func(Change) bool
 
-	place    place     // every change before it has been reported
-	keyspace uuid.UUID // that of the last step
+	position position  // every change before it has been reported
+	keyspace uuid.UUID // the keyspace that the last step read
 	state    State
 	tokens   tokenEncoder
 }
@@ -50,7 +50,7 @@ func newWatcher(db *query.DB, config Config, yield func(Change) bool) (w *watche
 		}
 	}
 	if config.From != "" {
-		w.place, err = decodeToken(config.From)
+		w.position, err = decodeToken(config.From)
 	}
 	return w, err
 }
@@ -100,14 +100,14 @@ func (w *watcher) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.place.enter(k, head); err != nil {
+	if err := w.position.enter(k, head); err != nil {
 		return err
 	}
 	behind := reader.CheckProjected(head.Checkpoints, head.Now)
 	if behind != nil {
 		w.report(State{Cause: behind})
 	}
-	if w.place.Batch != nil {
+	if w.position.Batch != nil {
 		if err := w.reportBatch(ctx, k, head); err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (w *watcher) step(ctx context.Context) error {
 	}
 	// After a long step, more changes are waiting.
 	if behind == nil && !w.state.Live && time.Since(began) < answerWithin {
-		w.report(State{Live: true, Token: w.tokens.encode(w.place)})
+		w.report(State{Live: true, Token: w.tokens.encode(w.position)})
 	}
 	return nil
 }
@@ -133,7 +133,7 @@ func (w *watcher) head(ctx context.Context) (*store.Readable, store.Head, error)
 	return k, head, err
 }
 
-// currentKeyspace returns the one that readers use. It fails once each time that they move.
+// currentKeyspace returns the keyspace that readers use. It fails once after each switch.
 func (w *watcher) currentKeyspace(ctx context.Context) (*store.Readable, error) {
 	k, err := w.db.Keyspace(ctx)
 	if err != nil {
@@ -147,7 +147,7 @@ func (w *watcher) currentKeyspace(ctx context.Context) (*store.Readable, error) 
 	return k, nil
 }
 
-// report passes on the first state, and each that differs from the last in being live.
+// report tells OnState of the first state, and then of each change between live and not live.
 func (w *watcher) report(state State) {
 	first := !w.state.Live && w.state.Cause == nil
 	changed := first || state.Live != w.state.Live

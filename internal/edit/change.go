@@ -105,7 +105,7 @@ type lastCreated struct {
 	name string
 }
 
-// planChange also returns, for each step, what its vessel was before. It passes over an id that comes again.
+// planChange also returns, for each step, the Created that its vessel had before. It skips a repeated id.
 func (ed Editor) planChange(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, []lastCreated, error) {
 	var vessels idSet
 	for _, id := range ids {
@@ -175,8 +175,8 @@ func (d *draft) sendAfter(data events.Data, asAsked bool, rivals ...projection.M
 	d.send(data, at)
 }
 
-// findRevived returns the vessels whose new Created undid a deletion that crossed it. That takes a deletion
-// that is dated before the earliest time at which the Created could win.
+// findRevived returns the vessels whose new Created undid a deletion that was published at the same time. This
+// happens only if the deletion is dated before the earliest time at which the Created could win.
 func findRevived(ctx context.Context, k *store.Readable, plan *Plan, before []lastCreated) (map[uuid.UUID]bool, error) {
 	ids := make([]ID, plan.Len())
 	for i, s := range plan.steps {
@@ -185,7 +185,7 @@ func findRevived(ctx context.Context, k *store.Readable, plan *Plan, before []la
 	revived, i := map[uuid.UUID]bool{}, -1
 	return revived, (&view{editor: Editor{Keyspace: k}}).read(ctx, ids, func(id ID, now projection.Facts) error {
 		i++
-		ours := now.Exists() && now.Created.Time == decode(plan.steps[i].facts).Created.Time
+		ours := now.Exists() && now.Created.Time == plan.steps[i].facts.Unpack().Created.Time
 		if ours && !before[i].Follows(now.Deleted) {
 			revived[id.UUID] = true
 		}
@@ -205,14 +205,14 @@ func faultOf(outcome projection.Outcome, revived bool) string {
 	return `a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`
 }
 
-// afterImports is the earliest time of a person's Created. Write formats 1 and 2 marked an import's Created only
-// by dating it before this.
+// afterImports is the earliest time of a person's Created. In write formats 1 and 2, an earlier time is the only sign
+// that a Created came from an import.
 var afterImports = time.Date(2000, time.February, 1, 0, 0, 0, 0, time.UTC)
 
 func isImported(c projection.Creation) bool { return c.Imported || c.When().Before(afterImports) }
 
 // importTime is the earliest time of an import's Created. It maps the years 2025 to 2100 onto the last days of
-// January 2000. So even an import that could not see the vessels follows the earlier imports, and no other event.
+// January 2000. So even an offline import wins over earlier imports, and loses to every other event.
 func importTime(now time.Time) time.Time {
 	const slower = 2500 // imports 2.5 ms apart differ by the microsecond that a time keeps
 	first := time.Date(2000, time.January, 21, 0, 0, 0, 0, time.UTC)

@@ -7,16 +7,16 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// ErrNotAsAsked marks a negative answer, as opposed to a failure: a vessel was refused, or a change did not take.
+// ErrNotAsAsked is a negative answer, as opposed to a failure: a vessel was refused, or a change did not take.
 var ErrNotAsAsked = errors.New("not as asked")
 
-// NothingPublished adds that to an error.
+// NothingPublished adds to an error that nothing was published.
 func NothingPublished(err error) error { return fmt.Errorf("%w; nothing was published", err) }
 
 // MaxFaults is how many faults of one kind are spelled out.
 const MaxFaults = 20
 
-// faults keeps the first few, and counts the rest.
+// faults keeps the first few messages, and counts the rest.
 type faults struct {
 	first []string
 	count int
@@ -38,7 +38,8 @@ func (f *faults) say(o Options) {
 	}
 }
 
-// answer returns an [ErrNotAsAsked] if there are any faults. The verdict follows their number.
+// answer returns an [ErrNotAsAsked] if there are any faults. If there are several, it says each, and the error is
+// their number followed by the verdict.
 func (f *faults) answer(o Options, verdict string) error {
 	switch f.count {
 	case 0:

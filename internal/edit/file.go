@@ -36,8 +36,9 @@ func (r packedRow) unpack() events.Created {
 
 // addRow takes a normalized Created or DepartureRecorded, in the order of the file.
 //
-// A Created's visibility is empty if the row says nothing of it. It has only a visibility if it stands for a bad
-// row that restricts. Of a vessel's several rows, the last that gives a field decides it, but any can restrict it.
+// A Created's visibility is empty if the row says nothing of it. A Created with nothing but a visibility stands for a
+// bad row that restricts. If a vessel has several rows, the last row that gives a field decides that field, but any
+// row can restrict the vessel.
 func (f *file) addRow(id ID, data events.Data) {
 	i, again := f.add(id)
 	switch row := data.(type) {

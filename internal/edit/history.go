@@ -38,7 +38,7 @@ type Entry struct {
 	Gone     bool // the topic no longer has it, and the keyspace keeps only this
 }
 
-// History reads the whole topic, as a producer may have used any partition.
+// History reads the whole topic, because a producer may have used any partition.
 func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
 	partitions, err := ed.partitions(ctx)
 	if err != nil {

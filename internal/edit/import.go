@@ -22,7 +22,7 @@ type Import struct {
 	CSV            csvimport.Options
 	AllowSharedIDs bool
 	SkipBadRows    bool
-	// AsOf, if set, is the time of the Created events, in place of the earliest that wins.
+	// AsOf, if set, is the time of the Created events, instead of the earliest time that wins.
 	AsOf time.Time
 	// Diff publishes nothing. It also reports the vessels of the file's centers and kind of id that the file lacks.
 	Diff bool
@@ -35,14 +35,15 @@ type Import struct {
 type Imported struct {
 	*Plan
 	Skipped int // bad rows
-	// Shown is set if the editor has readers.
+	// Shown counts the vessels by what the tables show. It is complete only if the editor has readers.
 	Shown Outcomes
 }
 
 // offlineIDPrefix starts the ID of each event of an import that could not see the vessels.
 const offlineIDPrefix = events.ImportIDPrefix + "offline-"
 
-// Run reads the file, plans, publishes and confirms. It has a plan to return if it has tried to publish one.
+// Run reads the file, plans, publishes and confirms. Once it has begun to publish, it returns the plan even with an
+// error.
 func (im Import) Run(ctx context.Context, text io.Reader) (Imported, error) {
 	im.Options = im.withDefaults()
 	rows := &file{leftOut: map[uuid.UUID]bool{}}
@@ -128,7 +129,7 @@ type importer struct {
 	file   *file
 	asOf   time.Time
 	idKind string
-	// known finds a vessel that a new one may repeat. It is read when it is first needed.
+	// known has the vessels that a new vessel may repeat under another id. It is read when it is first needed.
 	known map[nameKey]uuid.UUID
 	// rehidden counts the vessels that only a Created restricted, and that now get a hide too.
 	rehidden int

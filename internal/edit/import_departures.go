@@ -26,7 +26,7 @@ func (r departure) is(d projection.Departure) bool {
 	return r.port.Value() == d.Port && (d.Port == "" || r.at == d.At)
 }
 
-// depart plans a vessel's departures. The one that left last decides what is said of it.
+// depart plans a vessel's departures. The vessel's note is about the latest departure.
 func (d *draft) depart(rows []departure) {
 	slices.SortStableFunc(rows, func(a, b departure) int { return cmp.Compare(a.at, b.at) })
 	rows = slices.Compact(rows)

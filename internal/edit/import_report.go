@@ -11,7 +11,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// sayFleet gives the counts of a file of vessels that show a forgotten flag.
+// sayFleet counts a file's vessels by visibility and by category, so that a person notices a forgotten flag.
 func (im Import) sayFleet(f *file) {
 	visibility, category := map[string]int{}, map[string]int{}
 	for _, row := range f.rows {
@@ -35,7 +35,7 @@ func (im Import) sayFleet(f *file) {
 	}
 }
 
-// maxCategories is how many an import names, beside cargo.
+// maxCategories is how many categories an import names, besides cargo.
 const maxCategories = 8
 
 func summary(counts map[string]int) string {
@@ -75,7 +75,7 @@ func (p *importer) sayCounts() {
 	}
 	expired := 0
 	for _, s := range p.plan.steps {
-		if d := decode(s.facts).LastDeparture(); d.Port != "" {
+		if d := s.facts.Unpack().LastDeparture(); d.Port != "" {
 			if _, live := layout.TTL(departureOf(d, false).DepartedAt, p.now); !live {
 				expired++
 			}

@@ -168,7 +168,7 @@ func (p *importer) createdTime(d *draft) time.Time {
 }
 
 // wins reports whether a Created of that time would stand, and notes why not.
-// Only a time that was asked for can lose.
+// A Created can lose only if its time was given by --as-of.
 func (d *draft) wins(c events.Created, at time.Time) bool {
 	if after := d.with(c, at); after.Exists() && after.Created != d.facts.Created {
 		return true
@@ -178,8 +178,8 @@ func (d *draft) wins(c events.Created, at time.Time) bool {
 	return false
 }
 
-// restrict hides the vessel, unless a hide stands. A Created that restricts would not do, because any later
-// Created could undo it, even a rename that was planned while the vessel was public.
+// restrict hides the vessel, unless a hide stands. A Created that restricts is not enough, because any later Created
+// could undo it, even a rename that was planned while the vessel was public.
 func (d *draft) restrict() {
 	if !d.facts.HideStands() {
 		d.send(events.VisibilityChanged{Visibility: events.CreationCenterOnly}, d.after(d.facts.Revealed))
@@ -200,7 +200,7 @@ func (d *draft) createdRestricts() bool {
 	return !f.Public()
 }
 
-// differences describes them, all but the visibility.
+// differences describes each field that differs, except the visibility.
 func differences(old, want events.Created) (all []string) {
 	compare := func(field, from, to string) {
 		switch from {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -21,10 +22,10 @@ const (
 	New      Action = "new"
 	Same     Action = "same"
 	Changed  Action = "changed"
-	Left     Action = "left"      // it will not show what the file says
-	NoVessel Action = "no_vessel" // its departures wait for it
+	Left     Action = "left"      // the vessel will not show what the file says
+	NoVessel Action = "no_vessel" // the departures will show once the vessel exists
 	Refused  Action = "refused"   // so nothing of the plan may be published
-	Missing  Action = "missing"   // the file lacks it, and nothing is done
+	Missing  Action = "missing"   // the file lacks the vessel, and nothing is done
 )
 
 // Permission lets a plan do something that is dangerous.
@@ -70,21 +71,21 @@ type Plan struct {
 	steps            []step
 }
 
-// step is one event. Its facts are encoded, as a plan may have millions.
+// step is one event.
 type step struct {
 	vessel uuid.UUID
-	facts  string
+	facts  projection.PackedFacts
 }
 
 // Len returns the number of events.
 func (p *Plan) Len() int { return len(p.steps) }
 
-// Events yields them in the order to publish. They are normalized, and an event's ID depends only on what it says.
+// Events yields the events in the order to publish. They are normalized, and an event's ID depends only on what it says.
 func (p *Plan) Events() iter.Seq[events.Event] {
 	return func(yield func(events.Event) bool) {
 		for _, s := range p.steps {
 			sum := sha256.Sum256(append(s.vessel[:], s.facts...))
-			fact := factsIn(decode(s.facts))[0]
+			fact := factsIn(s.facts.Unpack())[0]
 			e := events.Event{
 				ID: p.idPrefix + hex.EncodeToString(sum[:16]), Source: p.source,
 				Subject: s.vessel, Time: fact.When(), Data: fact.data,
@@ -103,4 +104,52 @@ func (p *Plan) outgoing() *outgoing {
 			p.Events()(func(e events.Event) bool { return yield(e, nil) })
 		},
 	}
+}
+
+// fact is the part of an event that a vessel's facts keep.
+type fact struct {
+	projection.Mark
+	data events.Data
+}
+
+// factsIn returns the events that f holds.
+func factsIn(f projection.Facts) (all []fact) {
+	if f.Created.Set() {
+		all = append(all, fact{f.Created.Mark, createdOf(f.Created)})
+	}
+	if f.Deleted.Set() {
+		all = append(all, fact{f.Deleted, events.Deleted{}})
+	}
+	if f.Hidden.Set() {
+		all = append(all, fact{f.Hidden, events.VisibilityChanged{Visibility: events.CreationCenterOnly}})
+	}
+	if f.Revealed.Set() {
+		all = append(all, fact{f.Revealed, events.VisibilityChanged{Visibility: events.AllCenters}})
+	}
+	if f.Departure.Set() {
+		all = append(all, fact{f.Departure.Mark, departureOf(f.Departure, false)})
+	}
+	if f.Correction.Set() {
+		all = append(all, fact{f.Correction.Mark, departureOf(f.Correction, true)})
+	}
+	return all
+}
+
+func createdOf(c projection.Creation) events.Created {
+	created := events.Created{
+		Name: c.Name, Category: c.Category, CreationCenter: c.Center,
+		Visibility: events.CreationCenterOnly, Attributes: c.Attributes,
+	}
+	if c.Public {
+		created.Visibility = events.AllCenters
+	}
+	return created
+}
+
+func departureOf(d projection.Departure, correction bool) events.DepartureRecorded {
+	data := events.DepartureRecorded{Port: d.Port, Correction: correction}
+	if d.Port != "" {
+		data.DepartedAt = time.UnixMilli(d.At).UTC()
+	}
+	return data
 }

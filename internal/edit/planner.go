@@ -21,7 +21,7 @@ type planner struct {
 	now  time.Time
 	// centers has each center that the plan gives a vessel. Its value is true once an existing vessel is seen there.
 	centers map[string]bool
-	needed  map[Permission]bool // to get past the refusals
+	needed  map[Permission]bool // the permissions that would lift the refusals
 }
 
 func newPlanner(o Options, v *view, now time.Time) *planner {
@@ -87,7 +87,7 @@ func (p *planner) allows(permission Permission) bool { return slices.Contains(p.
 // actionRank decides which action a vessel is counted under, if it has several.
 var actionRank = []Action{Same, Left, NoVessel, Changed, New, Refused}
 
-// note adds a reason for an action, unless that is empty, and says which permissions it would take.
+// note records an action and its reason, which may be empty. The reason names the permissions that are missing.
 func (d *draft) note(action Action, reason string, needs ...Permission) {
 	if slices.Index(actionRank, action) > slices.Index(actionRank, d.Action) {
 		d.Action = action
@@ -96,7 +96,7 @@ func (d *draft) note(action Action, reason string, needs ...Permission) {
 		reason += " (needs " + allowFlags(needs) + ")"
 	}
 	for _, permission := range needs {
-		if action == Refused && permission != AllowOverwrite { // without that one, a vessel is only left
+		if action == Refused && permission != AllowOverwrite { // without overwrite, a vessel is only left
 			d.needed[permission] = true
 		}
 	}
@@ -132,7 +132,7 @@ func (d *draft) send(data events.Data, at time.Time) {
 			timeText(at), timeText(at.Add(time.Second-events.MaxClockLead))))
 	default:
 		d.facts, d.sends = d.with(e.Data, e.Time), true
-		d.plan.steps = append(d.plan.steps, step{vessel: e.Subject, facts: string(projection.FactsOf(e, 0, 0).Encode())})
+		d.plan.steps = append(d.plan.steps, step{vessel: e.Subject, facts: projection.FactsOf(e, 0, 0).Pack()})
 	}
 }
 
@@ -157,8 +157,8 @@ func latest(at time.Time, step time.Duration, rivals ...projection.Mark) time.Ti
 
 // earliestCreated returns the first time from floor on at which a Created wins.
 //
-// A Created also states the visibility, and undoes an earlier deletion. Dated
-// this early, it gives way to whatever else happens, however late that arrives.
+// A Created also states the visibility, and undoes an earlier deletion. Because it is dated this early, it loses to
+// any other event that crosses it, however late that event arrives.
 func (d *draft) earliestCreated(floor time.Time) time.Time {
 	return latest(floor, time.Microsecond, d.facts.Created.Mark, d.facts.Deleted)
 }

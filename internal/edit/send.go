@@ -21,7 +21,7 @@ type Publisher interface {
 type outgoing struct {
 	events iter.Seq2[events.Event, error]
 	total  int
-	// These collect what is published. They start with what else the wait and the confirmation should know.
+	// These two collect the published events. The caller may set their options first.
 	receipts await.Receipts
 	intents  await.Intents
 }
@@ -106,8 +106,9 @@ func (ed Editor) wait(ctx context.Context, o Options, receipts *await.Receipts) 
 // Outcomes counts vessels by the outcome of their last event.
 type Outcomes [projection.NoVessel + 1]int
 
-// sendFile is send for the events of a file. It adds to counts, and names the vessels that are not as asked,
-// unless they are named already. The error is an [ErrNotAsAsked] if a hide or deletion did not take.
+// sendFile sends the events of a file, and adds their outcomes to counts. It names each vessel whose hide or deletion
+// did not take, and then returns an [ErrNotAsAsked]. It also names the other vessels that are not as asked, unless
+// named says that the plan has done so.
 func (ed Editor) sendFile(ctx context.Context, o Options, out *outgoing, counts *Outcomes, named bool) error {
 	var lost, others faults
 	count := func(r await.Result) {

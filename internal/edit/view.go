@@ -13,7 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// idSet numbers vessels in the order that they first come. The zero value has none.
+// idSet numbers vessels in the order that they first come. The zero value is empty.
 type idSet struct {
 	ids   []ID
 	index map[uuid.UUID]int32 // into ids
@@ -41,9 +41,9 @@ type view struct {
 	editor     Editor
 	partitions []store.Partition
 	wanted     *idSet
-	// ahead has the facts of the events that are not projected yet. They are encoded, as there may be millions.
-	ahead map[uuid.UUID]string
-	// reach is, by partition, the offset after the wanted vessels' last such event.
+	// ahead has the facts of the events that are not projected yet.
+	ahead map[uuid.UUID]projection.PackedFacts
+	// reach is, for each partition, the offset after the last waiting event of a wanted vessel.
 	reach map[int]int64
 
 	// These are read from the topic when they are first needed.
@@ -62,11 +62,12 @@ func (ed Editor) view(ctx context.Context, wanted *idSet, everyVessel bool) (*vi
 		return nil, err
 	}
 	v := &view{
-		editor: ed, partitions: partitions, wanted: wanted, ahead: map[uuid.UUID]string{}, reach: map[int]int64{},
+		editor: ed, partitions: partitions, wanted: wanted,
+		ahead: map[uuid.UUID]projection.PackedFacts{}, reach: map[int]int64{},
 		hides: map[uuid.UUID]hides{}, hidesRead: map[topic.Range]bool{},
 	}
 	return v, v.scan(ctx, store.Ranges(partitions, store.Partition.Waiting), everyVessel, func(r ingest.Judged) {
-		v.ahead[r.Vessel] = string(decode(v.ahead[r.Vessel]).Merge(r.Facts).Encode())
+		v.ahead[r.Vessel] = v.ahead[r.Vessel].Unpack().Merge(r.Facts).Pack()
 		if wanted.has(r.Vessel) {
 			v.reach[r.Record.Partition] = r.Record.Offset + 1
 		}
@@ -92,12 +93,6 @@ func (v *view) scan(ctx context.Context, ranges []topic.Range, everyVessel bool,
 	})
 }
 
-// decode reads facts that this package encoded.
-func decode(encoded string) projection.Facts {
-	facts, _ := projection.DecodeFacts(encoded)
-	return facts
-}
-
 const journalsAtOnce = store.Buckets * store.MaxKeys
 
 // read visits the vessels in order, with their facts.
@@ -114,7 +109,7 @@ func (v *view) read(ctx context.Context, ids []ID, visit func(ID, projection.Fac
 			}
 		}
 		for _, id := range some {
-			if err := visit(id, journals[id.UUID].Merged().Merge(decode(v.ahead[id.UUID]))); err != nil {
+			if err := visit(id, journals[id.UUID].Merged().Merge(v.ahead[id.UUID].Unpack())); err != nil {
 				return err
 			}
 		}
@@ -130,7 +125,8 @@ func (v *view) each(ctx context.Context, visit func(projection.Vessel) bool) err
 		return nil
 	}
 	for j, err := range v.editor.Keyspace.Journal.Scan(ctx) {
-		if vessel, exists := j.Merged().Vessel(j.ID); err != nil || exists && v.ahead[j.ID] == "" && !visit(vessel) {
+		vessel, exists := j.Merged().Vessel(j.ID)
+		if err != nil || exists && v.ahead[j.ID] == "" && !visit(vessel) {
 			return err
 		}
 	}
@@ -149,4 +145,19 @@ func (v *view) each(ctx context.Context, visit func(projection.Vessel) bool) err
 		return nil
 	}
 	return err
+}
+
+// Facts returns a vessel's facts as they will be once the projector has caught up.
+func (ed Editor) Facts(ctx context.Context, id ID) (facts projection.Facts, err error) {
+	var wanted idSet
+	wanted.add(id)
+	view, err := ed.view(ctx, &wanted, false)
+	if err != nil {
+		return facts, err
+	}
+	err = view.read(ctx, wanted.ids, func(_ ID, f projection.Facts) error {
+		facts = f
+		return nil
+	})
+	return facts, err
 }

@@ -17,7 +17,8 @@ import (
 func (s *Site) OpenReadable(ctx context.Context, _ string) (*store.Readable, error) {
 	return read(ctx, s, func() *store.Readable {
 		return &store.Readable{
-			Info: s.info, Journal: journal{s}, Rows: rows{s}, Checkpoints: changes{s}, DeadLetters: deadLetters{s}, Changes: changes{s},
+			Info: s.info, Journal: journal{s}, Rows: rows{s}, Checkpoints: changes{s},
+			DeadLetters: deadLetters{s}, Changes: changes{s},
 		}
 	})
 }
@@ -75,11 +76,13 @@ func (s rows) Vessels(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
-func (s rows) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
+func (s rows) Select(
+	ctx context.Context, sel projection.Selection, after *projection.Position, limit int,
+) (projection.Chunk, error) {
 	return read(ctx, s.Site, func() projection.Chunk { return s.fleet.Select(sel, after, limit, time.Now()) })
 }
 
-// Scan yields each vessel once, as readers scan only the table of Q2.
+// Scan yields each vessel once, because readers scan only the table of Q2.
 func (s rows) Scan(ctx context.Context, _ projection.Table) iter.Seq2[[]store.Row, error] {
 	return scan(ctx, s.Site, func() (pages [][]store.Row) {
 		for v := range s.fleet.All() {
@@ -97,7 +100,7 @@ func (s changes) Load(ctx context.Context, topic string) (map[int]store.Checkpoi
 	return head.Checkpoints, err
 }
 
-// Head shows a heartbeat unless the site is paused, although no goroutine writes any.
+// Head makes up a heartbeat unless the site is paused, so that no goroutine has to write heartbeats.
 func (s changes) Head(ctx context.Context, _ string) (store.Head, error) {
 	return read(ctx, s.Site, func() store.Head {
 		at := cmp.Or(s.pausedAt, time.Now())
@@ -119,26 +122,26 @@ func (s changes) Entries(ctx context.Context, _ store.Series, after, upTo int64)
 
 type deadLetters struct{ *Site }
 
-// where needs the lock.
-func (s deadLetters) where(keep func(store.DeadLetter) bool) (found []store.DeadLetter) {
+// all returns every dead letter. The caller must hold the lock.
+func (s deadLetters) all() (found []store.DeadLetter) {
 	for _, r := range s.records[:s.projected] {
-		if d := (store.DeadLetter{Record: r.Record, Reason: r.Refusal, Subject: r.Event.Subject}); d.Reason != "" && keep(d) {
-			found = append(found, d)
+		if r.Refusal != "" {
+			found = append(found, store.DeadLetter{Record: r.Record, Reason: r.Refusal, Subject: r.Event.Subject})
 		}
 	}
 	return found
 }
 
 func (s deadLetters) Get(ctx context.Context, ids []store.RecordID) ([]store.DeadLetter, error) {
-	chosen := func(d store.DeadLetter) bool { return slices.Contains(ids, d.ID()) }
-	return read(ctx, s.Site, func() []store.DeadLetter { return s.where(chosen) })
+	all, err := read(ctx, s.Site, s.all)
+	return slices.DeleteFunc(all, func(d store.DeadLetter) bool { return !slices.Contains(ids, d.ID()) }), err
 }
 
 func (s deadLetters) Of(ctx context.Context, vessel uuid.UUID) ([]store.DeadLetter, error) {
-	chosen := func(d store.DeadLetter) bool { return d.Subject == vessel }
-	return read(ctx, s.Site, func() []store.DeadLetter { return s.where(chosen) })
+	all, err := read(ctx, s.Site, s.all)
+	return slices.DeleteFunc(all, func(d store.DeadLetter) bool { return d.Subject != vessel }), err
 }
 
 func (s deadLetters) Scan(ctx context.Context) iter.Seq2[store.DeadLetter, error] {
-	return scan(ctx, s.Site, func() []store.DeadLetter { return s.where(func(store.DeadLetter) bool { return true }) })
+	return scan(ctx, s.Site, s.all)
 }

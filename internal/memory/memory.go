@@ -31,7 +31,7 @@ type Record struct {
 	changes []store.Change // set once it is projected
 }
 
-// Site is safe for concurrent use.
+// Site is the topic and its keyspace. It is safe for concurrent use.
 type Site struct {
 	info  store.Info
 	fleet *fleet.Fleet // stands for the tables
@@ -85,7 +85,7 @@ func (s *Site) Fail(err error) {
 	s.failure = err
 }
 
-// catchUp needs the lock.
+// catchUp projects the waiting records, unless the site is paused. The caller must hold the lock.
 func (s *Site) catchUp() {
 	for ; s.projected < len(s.records) && s.pausedAt.IsZero(); s.projected++ {
 		r := &s.records[s.projected]

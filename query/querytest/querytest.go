@@ -6,6 +6,7 @@
 package querytest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -41,7 +42,7 @@ type Projector struct {
 	refusals []string // for the next events
 }
 
-// servers is what a DB takes for its cluster. Package register finds the topic there too.
+// servers is the cluster of a test's DB. It is also the topic, so that package register can find that through the DB.
 type servers struct {
 	*memory.Site
 	Publisher
@@ -73,7 +74,7 @@ func (p *Projector) Publish(batch ...events.Event) []events.Receipt {
 // Publisher stands in for a publish.Publisher, behind an interface of the service's own.
 type Publisher struct{ projector *Projector }
 
-// Publisher returns one that publishes to this projector.
+// Publisher returns a publisher that publishes to this projector.
 func (p *Projector) Publisher() Publisher { return Publisher{p} }
 
 // Publish returns a receipt for each event. If any is invalid, none is sent,
@@ -109,4 +110,24 @@ func encode(e events.Event) (r memory.Record, err error) {
 		r.Event, err = events.Decode(events.Record{Value: r.Value, Timestamp: r.Timestamp})
 	}
 	return r, err
+}
+
+// Fail makes every read of the DB return err, as when Cassandra is away, until
+// it is called with nil. A cached read succeeds while it is young enough. Events
+// are still published and projected.
+func (p *Projector) Fail(err error) { p.site.Fail(err) }
+
+// Pause stops the projector until [Projector.Resume]. Events are still
+// published, so WaitFor and Confirm wait, and Staleness grows.
+func (p *Projector) Pause() { p.site.SetPaused(true) }
+
+// Resume projects what was published during the pause, before it returns.
+func (p *Projector) Resume() { p.site.SetPaused(false) }
+
+// Refuse makes a dead letter, with that reason, of the next event that is
+// published. Each call refuses one more. A refused hide or deletion still hides.
+func (p *Projector) Refuse(reason string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refusals = append(p.refusals, cmp.Or(reason, "refused by the test"))
 }

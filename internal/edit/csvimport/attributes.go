@@ -18,9 +18,9 @@ import (
 // typeAttribute keeps the category that [Options.Cargo] replaces.
 const typeAttribute = "type"
 
-// An export is the CSV that the product's own reads print. It has the first two
-// of these columns. After them come all the attributes as a JSON object, and
-// then a column for each attribute that was asked for.
+// An export is the CSV that the product's own reads print. It is known by its columns exportID and exportLastField.
+// After the last field comes a JSON object of all the attributes, and then a column for each attribute that was asked
+// for.
 const (
 	exportID         = "uuid"
 	exportLastField  = "last_departure_time"
@@ -37,7 +37,7 @@ type attributeColumn struct {
 	column int
 }
 
-// attributeColumns finds them among a header's names. A later one overrules an earlier.
+// attributeColumns finds the columns of attributes in a header. A later column overrules an earlier column.
 func (o Options) attributeColumns(h header) (all []attributeColumn, err error) {
 	if h.export && o.Kind == Vessels {
 		for i := findColumn(h.names, exportLastField)[0] + 1; i < h.named(); i++ {
@@ -62,7 +62,7 @@ func (o Options) attributeColumns(h header) (all []attributeColumn, err error) {
 	return all, nil
 }
 
-// readAttributes adds a row's to attributes. An empty cell gives none.
+// readAttributes adds a row's attributes to the map. An empty cell adds nothing.
 func (h header) readAttributes(cells []string, attributes map[string]string) error {
 	for _, a := range h.attributes {
 		cell := cells[a.column]
@@ -134,17 +134,17 @@ func isRewritten(value, cell string) bool {
 	return gap.Sign() == 0 && (len(events.WholeNumber(cell)) <= len(value) || strings.ContainsAny(value, "eE"))
 }
 
-// An export keeps a spreadsheet from computing a cell by an apostrophe, and a
-// terminal from obeying a mark of direction by spelling it out.
+// An export puts an apostrophe before a formula, so that no spreadsheet computes it. It also spells out Unicode's
+// controls of text direction, so that no terminal obeys them.
 var (
 	escapedFormula = regexp.MustCompile(`(^|;)'('*[\s"]*[=+\-@])`)
-	escapedMark    = regexp.MustCompile(`\\u(?:061c|200[ef]|202[89a-e]|206[6-9])`)
+	escapedBidi    = regexp.MustCompile(`\\u(?:061c|200[ef]|202[89a-e]|206[6-9])`)
 )
 
 // unescapeExport returns the text that an export's cell was made from.
 func unescapeExport(cell string) string {
-	return escapedMark.ReplaceAllStringFunc(escapedFormula.ReplaceAllString(cell, "$1$2"), func(escape string) string {
-		mark, _ := strconv.Unquote(`"` + escape + `"`) // it matched a valid one
-		return mark
+	return escapedBidi.ReplaceAllStringFunc(escapedFormula.ReplaceAllString(cell, "$1$2"), func(escape string) string {
+		control, _ := strconv.Unquote(`"` + escape + `"`) // the pattern matches only valid escapes
+		return control
 	})
 }

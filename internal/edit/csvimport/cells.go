@@ -21,9 +21,9 @@ func isNull(field, cell string) bool {
 	return cell == "" || cell == `\N` || cell == "NULL" && field != fieldName
 }
 
-// marksNoValue reports whether a cell holds a mark such as N/A. In a name or an attribute the same text may be a
+// saysNoValue reports whether a cell holds a placeholder such as N/A. In a name or an attribute the same text may be a
 // value, such as Namibia's flag.
-func marksNoValue(field, cell string) bool {
+func saysNoValue(field, cell string) bool {
 	isCode := field == fieldCategory || field == fieldCenter || field == fieldPort
 	return isCode && noValue.MatchString(events.Narrow(unwrapFormula(cell)))
 }
@@ -34,8 +34,7 @@ func isPlaceholder(kind, cell string) bool {
 	return err != nil && !strings.ContainsFunc(cell, unicode.IsControl)
 }
 
-// cleanCell undoes what spreadsheets do to text, and refuses what they leave
-// in place of it.
+// cleanCell undoes what spreadsheets do to text. It refuses a cell whose text a spreadsheet has lost.
 func cleanCell(field, cell string) (string, error) {
 	cell = unwrapFormula(cell)
 	switch {

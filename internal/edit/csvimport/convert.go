@@ -45,7 +45,7 @@ func (c *converter) cell(field string, cells []string, h header) (text, flag str
 	switch {
 	case inColumn && h.export && cells[i] != "":
 		return unescapeExport(cells[i]), ""
-	case inColumn && !isNull(field, cells[i]) && !marksNoValue(field, cells[i]):
+	case inColumn && !isNull(field, cells[i]) && !saysNoValue(field, cells[i]):
 		return cells[i], ""
 	case c.Set[field] != "":
 		return trim(c.Set[field]), "--set"

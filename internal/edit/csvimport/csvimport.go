@@ -57,12 +57,12 @@ func Read(r io.Reader, o Options) iter.Seq2[Row, error] {
 	}
 }
 
-// FindSharedIDs reads a file of vessels, and returns those to which it gives three or more names. Two names are
+// FindSharedIDs reads a file of vessels, and returns the ids to which it gives three or more names. Two names are
 // a rename. More are probably several ships whose owners typed the same dummy id, such as 1234567, whose check
 // digit is even right.
 func FindSharedIDs(r io.Reader, o Options) (map[uuid.UUID]bool, error) {
 	shared, seed := map[uuid.UUID]bool{}, maphash.MakeSeed()
-	names := map[uuid.UUID][2]uint64{} // hashes, as they are kept for every vessel
+	names := map[uuid.UUID][2]uint64{} // hashes, because they are kept for every vessel
 	for row, err := range Read(r, o) {
 		if _, inRow := errors.AsType[*RowError](err); err != nil && !inRow {
 			return nil, err

@@ -20,7 +20,7 @@ func (e *RowError) Error() string {
 	return fmt.Sprintf("%s:%d: %s: %s", e.File, e.Line, e.Field, e.Cause)
 }
 
-// badRow returns an error whose place in the file is left for locate to fill in.
+// badRow returns a [*RowError]. Its file and line are left for locate to fill in.
 func badRow(field, format string, args ...any) error {
 	return &RowError{Field: field, Cause: fmt.Sprintf(format, args...)}
 }
@@ -39,7 +39,7 @@ func badFlag(flag, format string, args ...any) error {
 	return flagError{fmt.Errorf(flag+": "+format, args...)}
 }
 
-// locate gives an error its place in the file.
+// locate adds the file and the line to an error.
 func locate(err error, file string, line int) error {
 	if e, ok := errors.AsType[*RowError](err); ok {
 		e.File, e.Line = file, line
@@ -60,7 +60,7 @@ func quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// list quotes the first of names, for a message.
+// list quotes the first few names, for a message.
 func list(names []string) string {
 	const most = 20
 	var quoted []string

@@ -3,11 +3,14 @@ package csvimport
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/vesselprojector/vessel-projector/events"
 )
 
 // headerLines is how far down the header may be.
@@ -18,11 +21,11 @@ type header struct {
 	names      []string
 	columns    map[string]int   // by field
 	missing    []string         // fields that need a column and have none
-	where      map[int][]string // the values that a row needs one of, by column
+	where      map[int][]string // by column, the values that --where accepts
 	attributes []attributeColumn
-	overruled  []int // the columns of visibility, if an option gives that instead
+	overruled  []int // the columns of visibility, if --set overrules them
 	export     bool
-	err        error // why it cannot be used, though it has every field
+	err        error // why the header cannot be used, even if it has every field
 }
 
 // columnName returns the header that field is read from.
@@ -50,7 +53,7 @@ func (o Options) matchHeader(names []string) header {
 			h.columns[field] = found[0]
 		}
 		if len(found) > 1 {
-			h.err = errTwins(field, names, found)
+			h.err = errSameName(field, names, found)
 		}
 		if len(found) == 0 && (field != fieldVisibility || o.gives(field)) {
 			h.missing = append(h.missing, field)
@@ -60,13 +63,19 @@ func (o Options) matchHeader(names []string) header {
 }
 
 // findColumn returns where want is among names. It tries the exact name first, then any case, then any spacing.
-func findColumn(names []string, want string) []int {
+func findColumn(names []string, want string) (found []int) {
 	for _, form := range []func(string) string{norm.NFC.String, strings.ToLower, fold} {
-		if found := indexes(names, want, form); len(found) > 0 {
-			return found
+		wanted := form(want)
+		for i, name := range names {
+			if name != "" && form(name) == wanted {
+				found = append(found, i)
+			}
+		}
+		if found != nil {
+			break
 		}
 	}
-	return nil
+	return found
 }
 
 // findOneColumn returns the column that a flag names.
@@ -76,24 +85,14 @@ func findOneColumn(names []string, want string, flag string) (int, error) {
 	case len(found) == 0:
 		return 0, badFlag(flag, "no column named %s among %s", quote(want), list(names))
 	case len(found) > 1:
-		return 0, errTwins("header", names, found)
+		return 0, errSameName("header", names, found)
 	}
 	return found[0], nil
 }
 
-func errTwins(field string, names []string, found []int) error {
+func errSameName(field string, names []string, found []int) error {
 	return badFile(field, "columns %d and %d are both named %s; rename one",
 		found[0]+1, found[1]+1, quote(names[found[0]]))
-}
-
-func indexes(names []string, want string, form func(string) string) (found []int) {
-	want = form(want)
-	for i, name := range names {
-		if name != "" && form(name) == want {
-			found = append(found, i)
-		}
-	}
-	return found
 }
 
 // fold makes "Creation Center", "creationCenter" and "creation_center" one name.
@@ -177,4 +176,35 @@ func (h header) named() int {
 		n--
 	}
 	return n
+}
+
+// conditions finds the columns of [Options.Where] among a header's names, and returns the values that each may have.
+func (o Options) conditions(names []string) (map[int][]string, error) {
+	all := map[int][]string{}
+	for _, name := range slices.Sorted(maps.Keys(o.Where)) {
+		column, err := findOneColumn(names, name, "--where")
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range o.Where[name] {
+			all[column] = append(all[column], matchable(value))
+		}
+	}
+	return all, nil
+}
+
+func (h header) keeps(cells []string) bool {
+	for column, values := range h.where {
+		if column >= len(cells) || !slices.Contains(values, matchable(cells[column])) {
+			return false
+		}
+	}
+	return true
+}
+
+// matchable drops the differences that typing and saving make to a cell.
+func matchable(cell string) string {
+	cell = events.WholeNumber(events.Narrow(unwrapFormula(trim(cell))))
+	cell = strings.TrimSuffix(cell, ".")
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(cell), " ")))
 }

@@ -38,8 +38,8 @@ type idList struct {
 	rows      *rows
 	kind      string
 	noSubject int
-	taken     int  // rows so far, a header among them
-	column    int  // that the header names, or -1
+	taken     int  // how many rows have been read, counting a header
+	column    int  // the column of ids, or -1 if no header names it
 	sparse    bool // it is a list of dead letters, which need not have an id
 	actions   int  // the column of actions if it is an import's plan, or -1
 }

@@ -34,7 +34,7 @@ const (
 	fieldDepartedTime = "departed_time"
 )
 
-// fieldsOf has the id first.
+// fieldsOf lists the fields of each kind of file. The id comes first.
 var fieldsOf = map[Kind][]string{
 	Vessels:    {fieldID, fieldName, fieldCategory, fieldCenter, fieldVisibility},
 	Departures: {fieldID, fieldPort, fieldDepartedAt, fieldDepartedTime},
@@ -47,7 +47,7 @@ type Options struct {
 	Columns    map[string]string   // field to header, where that is not the field's name
 	Set        map[string]string   // field to the value that it has in every row
 	Defaults   map[string]string   // field to the value of its empty cells
-	Where      map[string][]string // header to values: only rows that have one, under each header, are read
+	Where      map[string][]string // header to values; a row is read only if it has a listed value under each
 	IDKind     string              // if set, ids go through [events.NewID]
 	SharedIDs  map[uuid.UUID]bool  // vessels whose rows are bad, from [FindSharedIDs]
 	Cargo      string              // categories that this expression matches become "cargo"

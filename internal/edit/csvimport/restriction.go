@@ -19,12 +19,12 @@ type Restriction int
 
 // The restrictions. The zero value is none.
 const (
-	ItsVessel  Restriction = iota + 1 // the one in [Row.ID]
-	SomeVessel                        // its id is damaged, or may have slid into another column
+	ItsVessel  Restriction = iota + 1 // the vessel in [Row.ID]
+	SomeVessel                        // the row's id is damaged, or may have slid into another column
 )
 
-// restriction returns that of the current row, which is bad. A broken row's cells may be in the wrong columns,
-// or may not all have been read.
+// restriction says which vessel the current row restricts. That row is bad. If it is also broken, its cells may be in
+// the wrong columns, or may not all have been read.
 func (t *table) restriction(id events.ID, broken bool) Restriction {
 	cells, column := t.rows.cells, t.header.columns[fieldID]
 	switch {

@@ -15,9 +15,9 @@ import (
 // maxRowBytes bounds what a runaway line or an unclosed quote can hold in memory.
 const maxRowBytes = 256 << 10
 
-// rows splits text into cells. encoding/csv has no bound on a row, takes no
-// lone CR for a line end and no padding after a quote, and allows a quote
-// inside a cell only in a mode that lets an unclosed one swallow the file.
+// rows splits text into cells. Package encoding/csv would not do. It has no limit on a row's size, and accepts
+// neither a lone CR as a line end nor spaces after a quote. It allows a quote inside a cell only in a mode in which
+// an unclosed quote swallows the file.
 type rows struct {
 	input     *bufio.Scanner // nil in a copy made by preview
 	ahead     []string       // lines read from input but not yet split
@@ -163,7 +163,7 @@ func (r *rows) swallowed() error {
 	return badFile("row", "a quote is not closed, and takes in the rows up to line %d", r.line)
 }
 
-// trim also drops the invisible marks that come along with pasted text.
+// trim also drops the invisible characters that come along with pasted text.
 func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool {
 		return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)

@@ -20,7 +20,7 @@ type table struct {
 	width         int  // the number of cells in most of the first rows
 	unnamed       bool // most of those rows have data after the last named column
 	timed         bool // some row has a time of day in departed_at
-	kept, dropped bool // whether any row has met the conditions, and any has not
+	kept, dropped bool // whether --where has kept any row, and whether it has dropped any
 }
 
 // Files that are text, but no CSV. A title or a header may start with a bracket too.
@@ -191,7 +191,7 @@ func (t *table) isData(line string) bool {
 // newHeader recognizes the header of the next of several files joined end to
 // end, whose columns may be in another order.
 func (t *table) newHeader(cells []string) (header, bool) {
-	// A cheap test first, as this sees every row.
+	// A cheap test first, because this sees every row.
 	likely := false
 	for _, field := range fieldsOf[t.converter.Kind] {
 		if i, ok := t.header.columns[field]; ok {

@@ -12,7 +12,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// Intents is what some events ask of each of their vessels. The zero value has none.
+// Intents is what some events ask of each of their vessels. The zero value is empty.
 type Intents struct {
 	// AnyVisibility counts a Created as in effect whoever sees its vessel. It is
 	// for events that only repeat the visibility, such as a rename.
@@ -24,18 +24,13 @@ type Intents struct {
 
 type intent struct {
 	vessel uuid.UUID
-	last   string // the last event's facts, encoded, as there may be millions
-	// departures counts the departures at the end of the vessel's events. Field last
-	// holds them merged, since the latest departure wins and not the last one sent.
+	last   projection.PackedFacts // the facts of the vessel's last event
+	// departures counts the departures that end the vessel's events. They are merged in last, because the latest
+	// departure wins, whichever was sent last.
 	departures int32
-	// Asked for by a VisibilityChanged, a Created and a Deleted, and not taken back since.
+	// These are set by a hide, a Created that restricts and a Deleted, until a later event takes that back.
 	hidden, restricted, gone bool
 	created                  bool // the vessel is known to have had a Created
-}
-
-func (in *intent) facts() projection.Facts {
-	facts, _ := projection.DecodeFacts(in.last) // Add encoded them
-	return facts
 }
 
 // Add takes normalized events, in the order that they are published.
@@ -48,10 +43,10 @@ func (all *Intents) Add(e events.Event) {
 	case in.departures == 0:
 		in.departures = 1
 	default:
-		f = f.Merge(in.facts())
+		f = f.Merge(in.last.Unpack())
 		in.departures++
 	}
-	in.last = string(f.Encode())
+	in.last = f.Pack()
 	switch {
 	case f.Created.Set():
 		in.created, in.gone, in.restricted = true, false, !f.Created.Public
@@ -79,10 +74,10 @@ func (all *Intents) of(vessel uuid.UUID) *intent {
 type Result struct {
 	// Vessel has only its UUID if it has no row.
 	Vessel projection.Vessel
-	// Outcome is that of its last event.
+	// Outcome says what came of the vessel's last event.
 	Outcome projection.Outcome
-	// Lost is "hide" or "deletion" if the events asked for one that did not take:
-	// the vessel still shows, or there never was such a vessel.
+	// Lost is "hide" or "deletion" if the events asked for that, and either the vessel still shows or there never was
+	// such a vessel.
 	Lost string
 }
 
@@ -122,7 +117,7 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 }
 
 func (all *Intents) result(in intent, v projection.Vessel, exists bool) Result {
-	last, public := in.facts(), v.Visibility == events.AllCenters
+	last, public := in.last.Unpack(), v.Visibility == events.AllCenters
 	if all.AnyVisibility {
 		last.Created.Public = public
 	}

@@ -1,5 +1,5 @@
-// Package await waits until published events are in the tables, and says what
-// came of them. It serves one event as well as a file of millions.
+// Package await waits until published events are in the tables, and says what came of them. It works for a single
+// event and for a file of millions.
 package await
 
 import (
@@ -38,7 +38,7 @@ type Receipts struct {
 	noProjector bool // at the last look
 }
 
-// run is records at consecutive offsets, so that millions take little room.
+// A run is records at consecutive offsets. Only its ends are kept, so that millions of receipts take little memory.
 type run struct{ first, last events.Receipt }
 
 // Add takes a receipt of the topic.
@@ -55,8 +55,8 @@ func (rs *Receipts) Add(r events.Receipt) {
 	}
 }
 
-// The pause between two looks at the checkpoints is a share of the time waited
-// so far. So a wait ends soon after the projector is done, and a long one is cheap.
+// The pause between two looks at the checkpoints is a share of the time waited so far. So a short wait ends soon
+// after the projector is done, and a long wait makes few requests.
 const (
 	pauseShare    = 8
 	shortestPause = time.Millisecond
@@ -128,8 +128,8 @@ func (rs *Receipts) projected(ctx context.Context, k *store.Readable) (bool, err
 	return done, nil
 }
 
-// checkSameTopic fails if a checkpoint has passed a record that it cannot have
-// seen: one that is newer than all that the projector has read.
+// checkSameTopic fails if a checkpoint has passed a record that is newer than all that the projector has read. The
+// projector cannot have seen that record, so the topic must have been replaced.
 func (rs *Receipts) checkSameTopic(r run, c store.Checkpoint) error {
 	for _, end := range [...]events.Receipt{r.first, r.last} {
 		if end.Offset < c.Next && c.Recorded != 0 && c.Recorded < end.Recorded {
@@ -139,35 +139,35 @@ func (rs *Receipts) checkSameTopic(r run, c store.Checkpoint) error {
 	return nil
 }
 
-// ErrDeadLetter is an event that the projector refused.
+// ErrDeadLetter is an event that the projector refused. Package query exports it.
 var ErrDeadLetter = errors.New("dead letter")
 
 func (rs *Receipts) checkDeadLetters(ctx context.Context, k *store.Readable) error {
 	refused, err := rs.scanDeadLetters(ctx, k)
 	if errors.Is(err, errLongScan) {
-		refused, err = k.DeadLetters.Get(ctx, rs.places())
+		refused, err = k.DeadLetters.Get(ctx, rs.recordIDs())
 	}
 	if err != nil || len(refused) == 0 {
 		return err
 	}
 	first := slices.MinFunc(refused, store.DeadLetter.Compare)
-	place := events.Receipt{Topic: rs.Topic, Partition: first.Partition, Offset: first.Offset}
+	receipt := events.Receipt{Topic: rs.Topic, Partition: first.Partition, Offset: first.Offset}
 	if len(refused) > 1 {
-		return fault.Errorf(ErrDeadLetter, "%d became dead letters, such as %s: %s", len(refused), place, first.Reason)
+		return fault.Errorf(ErrDeadLetter, "%d became dead letters, such as %s: %s", len(refused), receipt, first.Reason)
 	}
-	return fmt.Errorf("%s became a %w: %s", place, ErrDeadLetter, first.Reason)
+	return fmt.Errorf("%s became a %w: %s", receipt, ErrDeadLetter, first.Reason)
 }
 
-func (rs *Receipts) places() []store.RecordID {
-	places := make([]store.RecordID, 0, rs.count)
+func (rs *Receipts) recordIDs() []store.RecordID {
+	ids := make([]store.RecordID, 0, rs.count)
 	for partition, runs := range rs.runs {
 		for _, r := range runs {
 			for offset := r.first.Offset; offset <= r.last.Offset; offset++ {
-				places = append(places, store.RecordID{Partition: partition, Offset: offset})
+				ids = append(ids, store.RecordID{Partition: partition, Offset: offset})
 			}
 		}
 	}
-	return places
+	return ids
 }
 
 var errLongScan = errors.New("a scan would cost more than looking up each receipt")

@@ -36,17 +36,16 @@ type Position struct {
 
 // Followed is how far a reader has followed a rewrite.
 type Followed struct {
-	At      int64 // the rewrite's own, in microseconds
+	At      int64 // when the rewrite last reported, in microseconds
 	Stage   int
-	Written int64 // entries whose vessels were known to be written
+	Written int64 // how many of its entries have all their vessels written
 	// SilentAt is when this reader first found the rewrite silent, in microseconds.
 	SilentAt int64 `json:",omitempty"`
 }
 
-// A rewrite that has been silent for SilentAfter may have been killed, so its
-// vessels are read then. Its last writes can still land, even after an outage, as
-// a node replays logged batches when it returns. So each reader reads them once
-// more, LandedAfter from when it first found the rewrite silent.
+// A rewrite that has been silent for SilentAfter may have been killed, so readers read its vessels then. Its last
+// writes can land later still, because a node replays logged batches when it returns from an outage. So each reader
+// reads the vessels once more, LandedAfter from when it first found the rewrite silent.
 const (
 	SilentAfter = 5 * time.Second
 	LandedAfter = 5 * time.Minute
@@ -99,7 +98,9 @@ type span struct {
 // position. It may visit a vessel many times, on any goroutine, but makes one
 // call at a time. If the head is another keyspace's, it starts from when that
 // keyspace was empty.
-func Since(ctx context.Context, log store.ChangeReader, from Position, head store.Head, visit func(store.Change) error) (Position, error) {
+func Since(
+	ctx context.Context, log store.ChangeReader, from Position, head store.Head, visit func(store.Change) error,
+) (Position, error) {
 	if from.Keyspace != head.Keyspace {
 		from = Position{At: head.Now}
 	}
@@ -156,10 +157,9 @@ func (p Position) checkNotAhead(head store.Head) error {
 	return nil
 }
 
-// CheckNotGoneBack is for after reading rows. It fails with [ErrLost] if the keyspace
-// is now behind the head that was taken before. A restarted node can lose its last
-// writes, and the projector can redo them before the next head is taken. Rows read
-// in between would then be kept for good.
+// CheckNotGoneBack fails with [ErrLost] if the keyspace is now behind an earlier head. Call it after reading rows. A
+// restarted node can lose its last writes, and the projector can redo them before the next head is taken. Without
+// this check, a reader would keep for good the old rows that it read in between.
 func CheckNotGoneBack(ctx context.Context, log store.ChangeReader, topic string, before store.Head) error {
 	now, err := log.Head(ctx, topic)
 	if err != nil {
@@ -176,7 +176,7 @@ type walker struct {
 	visit func(store.Change) error
 }
 
-// walk goes backwards, as each entry starts where an earlier one ends. Entries
+// walk visits a span's entries from last to first, because each entry starts where an earlier entry ends. Entries
 // overlap where a partition had two owners.
 func (w *walker) walk(ctx context.Context, s span) error {
 	for s.upTo > s.after {
@@ -202,7 +202,7 @@ func (w *walker) walk(ctx context.Context, s span) error {
 }
 
 func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
-	// Skip a finished replay that the head lists, as its entries are read anyway.
+	// Skip a finished replay that the head lists, because its entries are read anyway.
 	if e.ReplayEntries > 0 && !w.head.Rewrites[e.Replay].Done {
 		return w.walk(ctx, span{e.Replay, 0, e.ReplayEntries})
 	}

@@ -1,8 +1,7 @@
-// Package fleet keeps the fleet in a reader's memory, and proves
-// that it is current before each read.
+// Package fleet keeps the fleet in a reader's memory, and proves that it is current before each read.
 //
-// Reads drive it. The first one loads the tables; later ones read the
-// checkpoints, and catch up by the change log. Between reads it sends nothing.
+// Reads drive the work. The first read loads the tables. Later reads check the checkpoints, and catch up by the
+// change log. Nothing is sent between reads.
 package fleet
 
 import (
@@ -30,8 +29,7 @@ type Cache struct {
 	keyspace   func(context.Context) (*store.Readable, error)
 	maxVessels atomic.Int64
 
-	// Refreshes are numbered as they begin. A clock could not tell which of two
-	// things came first.
+	// Refreshes are numbered as they begin, because two readings of a clock can be equal.
 	begun atomic.Uint64
 	// A refresh up to this number began before the last call of Expire.
 	expired atomic.Uint64

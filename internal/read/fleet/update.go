@@ -114,7 +114,7 @@ func (r *Cache) catchUp(ctx context.Context, k *store.Readable, old *State, head
 	return position, r.checkSize(k, old.Fleet.Len())
 }
 
-// load fills a new fleet, so that cached reads can go on with the old one.
+// load fills a new fleet, so that cached reads can go on with the old fleet.
 func (r *Cache) load(ctx context.Context, k *store.Readable, head store.Head) (*Fleet, error) {
 	fleet := NewFleet(k.Layout)
 	var vessels []projection.Vessel
@@ -131,8 +131,8 @@ func (r *Cache) load(ctx context.Context, k *store.Readable, head store.Head) (*
 	return fleet, r.checkRead(ctx, k, head)
 }
 
-// checkRead must follow a read of rows, which may be older than the head. That
-// is so if readers have left the keyspace, or if it has lost writes.
+// checkRead must follow each read of rows. It fails if the rows may be older than the head, because readers have left
+// the keyspace or the keyspace has lost writes.
 func (r *Cache) checkRead(ctx context.Context, k *store.Readable, head store.Head) error {
 	now, err := r.keyspace(ctx)
 	if err != nil {
@@ -156,6 +156,7 @@ func (r *Cache) checkSize(k *store.Readable, vessels int) error {
 }
 
 func tooLarge(k *store.Readable, limit int) error {
-	return fault.Errorf(ErrTooLarge, "keyspace %q has more than %d vessels, the most that this reader may hold in memory; raise that limit, "+
-		`or read the tables alone: no Search, nothing cached, and names from a keyspace made by "projector rebuild --indexing tables"`, k.Name, limit)
+	return fault.Errorf(ErrTooLarge, "keyspace %q has more than %d vessels, the most that this reader may hold "+
+		"in memory; raise that limit, or read the tables alone: no Search, nothing cached, "+
+		`and names from a keyspace made by "projector rebuild --indexing tables"`, k.Name, limit)
 }

@@ -51,7 +51,8 @@ func CheckProjected(checkpoints map[int]store.Checkpoint, now time.Time) error {
 	age := max(0, now.Sub(at)).Round(time.Second)
 	for _, c := range checkpoints {
 		if !c.Alive(now) {
-			return fmt.Errorf(`no projector is keeping the tables current, so they lack any event of the last %s; start "projector run"`, age)
+			return fmt.Errorf("no projector is keeping the tables current, so they lack any event of the last %s; "+
+				`start "projector run"`, age)
 		}
 	}
 	if age > store.DeadAfter {
@@ -63,7 +64,7 @@ func CheckProjected(checkpoints map[int]store.Checkpoint, now time.Time) error {
 // currentAt returns the latest time at which the tables are known to have had
 // every event, or zero if there is none.
 func currentAt(checkpoints map[int]store.Checkpoint, now time.Time) time.Time {
-	// Partitions count from 0, so one with no checkpoint yet reads as never.
+	// Partitions are numbered from 0, so a partition with no checkpoint yet gives the zero time.
 	at := checkpoints[0].Current(now)
 	for partition := range len(checkpoints) {
 		if current := checkpoints[partition].Current(now); current.Before(at) {

@@ -18,48 +18,72 @@ type Cluster interface {
 
 // DB is safe for concurrent use.
 type DB struct {
-	follower *follower
-	cache    *fleet.Cache
-	cached   bool // every read is from the fleet in memory
-	maxAge   time.Duration
+	router *router
+	cache  *fleet.Cache
+	cached bool // every read is from the fleet in memory
+	maxAge time.Duration
 }
 
 // New returns a DB that has not connected yet. If follow is false, it reads the
 // named keyspace even after a switch.
 func New(cluster Cluster, keyspace string, follow bool) *DB {
-	f := &follower{cluster: cluster, name: keyspace, follow: follow}
-	return &DB{follower: f, cache: fleet.New(f.verified)}
+	r := &router{cluster: cluster, name: keyspace, follow: follow}
+	return &DB{router: r, cache: fleet.New(r.verified)}
 }
 
 // Cached returns the same DB with every read served from the fleet in memory.
 func (db *DB) Cached(maxAge time.Duration) *DB {
-	return &DB{follower: db.follower, cache: db.cache, cached: true, maxAge: maxAge}
+	return &DB{router: db.router, cache: db.cache, cached: true, maxAge: maxAge}
 }
 
 // SetMaxVessels limits the size of the fleet in memory.
 func (db *DB) SetMaxVessels(n int) { db.cache.SetMaxVessels(n) }
 
 // Keyspace returns the keyspace that a read should use now.
-func (db *DB) Keyspace(ctx context.Context) (*store.Readable, error) { return db.follower.current(ctx) }
+func (db *DB) Keyspace(ctx context.Context) (*store.Readable, error) { return db.router.current(ctx) }
 
-// Confirmed must be called by whoever has waited for k's checkpoints, before it
-// says so. It reports whether every later read will show what k shows now. If
-// not, readers have been switched: wait again, on what Keyspace then returns.
+// Confirmed reports whether every later read will show what k shows now. Call it after waiting for k's checkpoints,
+// and before telling anyone that an event is confirmed. If it returns false, readers have been switched, and the
+// caller must wait again on the keyspace that [DB.Keyspace] then returns.
 func (db *DB) Confirmed(ctx context.Context, k *store.Readable) (bool, error) {
-	now, err := db.follower.look(ctx)
+	now, err := db.router.look(ctx)
 	if err != nil || now.keyspace.ID != k.ID {
 		return false, err
 	}
-	if err := now.awaitOtherReaders(ctx, db.follower.cluster); err != nil {
+	if err := now.awaitOtherReaders(ctx, db.router.cluster); err != nil {
 		return false, err
 	}
 	db.cache.Expire()
 	return true, nil
 }
 
-// Close ends the fleet in memory's work, and closes the cluster.
+// Close drops the fleet in memory, and closes the cluster.
 func (db *DB) Close() {
-	db.follower.closed.Store(true)
+	db.router.closed.Store(true)
 	db.cache.Close()
-	db.follower.cluster.Close()
+	db.router.cluster.Close()
+}
+
+// Cluster returns what the DB reads from.
+func (db *DB) Cluster() Cluster { return db.router.cluster }
+
+// Handle is what a query.DB embeds. It has no exported field or method, so this
+// module can reach the state behind a query.DB, and services cannot.
+type Handle struct{ db *DB }
+
+func (h *Handle) self() *Handle { return h }
+
+type holder interface{ self() *Handle }
+
+// Of returns the state behind a query.DB.
+func Of(db holder) *DB { return db.self().db }
+
+// Wrap returns a new query.DB for that state.
+func Wrap[T any, P interface {
+	*T
+	holder
+}](db *DB) *T {
+	wrapped := P(new(T))
+	wrapped.self().db = db
+	return wrapped
 }

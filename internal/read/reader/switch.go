@@ -27,8 +27,8 @@ func (o *opened) isSameSwitch(last *opened) bool {
 	return last != nil && last.switchedAt.Equal(o.switchedAt) && last.keyspace.ID == o.keyspace.ID
 }
 
-// awaitCaughtUp waits until the keyspace has all that was confirmed before the
-// switch. It fails rather than hold a read up for long.
+// awaitCaughtUp waits until the keyspace has all that was confirmed before the switch. It fails rather than delay a
+// read for long.
 func (o *opened) awaitCaughtUp(ctx context.Context, cluster Cluster, named string) error {
 	if o.switchedAt.IsZero() {
 		return nil
@@ -73,9 +73,9 @@ func (o *opened) isCurrentSinceSwitch(checkpoints map[int]store.Checkpoint) bool
 	return currentAt(checkpoints, o.keyspace.Now()).After(o.switchedAt.Add(switchTakes))
 }
 
-// oldCheckpoints returns those of the keyspace that readers left, or nil if that
-// is unknown or gone. Offsets of another topic cannot be compared, so for one of
-// those it returns none to reach: the switch has compared the vessels.
+// oldCheckpoints returns the checkpoints of the keyspace that readers left, or nil if that keyspace is unknown or
+// gone. If it projected another topic, the map is empty, because offsets of two topics cannot be compared. The switch
+// has then compared the vessels instead.
 func (o *opened) oldCheckpoints(ctx context.Context, cluster Cluster) (map[int]store.Checkpoint, error) {
 	if o.switchedFrom == "" {
 		return nil, nil
@@ -92,8 +92,8 @@ func (o *opened) oldCheckpoints(ctx context.Context, cluster Cluster) (map[int]s
 	return loadCheckpoints(ctx, old)
 }
 
-// awaitOtherReaders waits until no other process can read an old keyspace that
-// lacks what this one has now.
+// awaitOtherReaders waits until the old keyspace has caught up with the new keyspace, or no process can still be
+// reading the old keyspace.
 func (o *opened) awaitOtherReaders(ctx context.Context, cluster Cluster) error {
 	allHaveMoved := func() bool { return o.keyspace.Now().Sub(o.switchedAt).Abs() >= store.FollowWithin }
 	if allHaveMoved() {

@@ -14,12 +14,12 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// ErrMoved matches the error of a view whose keyspace readers have left. Its rows
-// may be out of date or gone, so the read must take a new view, or fail.
+// ErrMoved means that readers have left a view's keyspace. The view's rows may be out of date or gone, so the read
+// must take a new view, or fail.
 var ErrMoved = errors.New("readers have moved to another keyspace")
 
-// KeepRowsFor is how long fetched rows may wait for a slow caller. Then they are
-// fetched again, as some may have been hidden.
+// KeepRowsFor is how long fetched rows may wait for a slow caller. After that they are fetched again, because some of
+// their vessels may have been hidden.
 const KeepRowsFor = time.Second
 
 // View is where one read finds its vessels: a keyspace's tables, or the fleet in memory.
@@ -55,11 +55,8 @@ func (db *DB) Search(ctx context.Context, q fleet.Query) ([]projection.Vessel, i
 	return vessels, total, nil
 }
 
-// Keyspace returns the name of the view's keyspace.
-func (v View) Keyspace() string { return v.keyspace.Name }
-
-// Metadata returns that of the view's keyspace. It must not be changed.
-func (v View) Metadata() *store.Metadata { return &v.keyspace.Metadata }
+// Keyspace describes the view's keyspace. The caller must not change the result.
+func (v View) Keyspace() *store.Info { return &v.keyspace.Info }
 
 // InMemory reports whether the view's reads make no request.
 func (v View) InMemory() bool { return v.fleet != nil }
@@ -78,8 +75,10 @@ func (v View) Get(ctx context.Context, id uuid.UUID) (vessel projection.Vessel, 
 	return vessel, found, v.checkFetched(ctx)
 }
 
-// Select is like [store.Rows.Select], on the view's tables or replica.
-func (v View) Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error) {
+// Select is like [store.Rows.Select], on the tables or on the fleet in memory.
+func (v View) Select(
+	ctx context.Context, sel projection.Selection, after *projection.Position, limit int,
+) (projection.Chunk, error) {
 	if v.InMemory() {
 		return v.fleet.Select(sel, after, limit, v.keyspace.Now()), nil
 	}
@@ -129,8 +128,8 @@ func (v View) Check(ctx context.Context) error {
 	return v.compare(s.Keyspace, nil)
 }
 
-// checkFetched is called after each request, since an emptied keyspace returns too few rows and no error.
-func (v View) checkFetched(ctx context.Context) error { return v.compare(v.db.follower.verified(ctx)) }
+// checkFetched is called after each request, because an emptied keyspace returns too few rows and no error.
+func (v View) checkFetched(ctx context.Context) error { return v.compare(v.db.router.verified(ctx)) }
 
 func (v View) compare(now *store.Readable, err error) error {
 	if err != nil || now.ID == v.keyspace.ID {

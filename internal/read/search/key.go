@@ -5,12 +5,14 @@
 package search
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -130,4 +132,26 @@ func isASCII(s string) bool {
 		}
 	}
 	return true
+}
+
+// label matches what people write before an identifier, such as "IMO No.", in the form that it has in a key.
+var label = regexp.MustCompile(`^(I ?M ?O|MMSI|CALL ?SIGN|C S)( NO| NR| NUMBER)? `)
+
+// identifier returns a key without its label and its spaces.
+func identifier(key string) string {
+	if key != "" && !isDigit(rune(key[0])) {
+		key = key[len(label.FindString(key)):]
+	}
+	return unspaced(key)
+}
+
+// identifiersOf returns the values of the attributes that find a vessel by their whole value.
+func identifiersOf(attributes events.Attributes) []string {
+	var all []string
+	for _, name := range projection.Identifiers {
+		if value := attributes.Get(name); value != "" {
+			all = append(all, identifier(keyOf(value)))
+		}
+	}
+	return all
 }

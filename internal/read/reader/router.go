@@ -9,16 +9,16 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// Past refreshAfter, one read looks at the keyspace's pointer while the others
-// go on. Past trustFor, every read looks before it goes on.
+// Once the last look at the keyspace's pointer is older than refreshAfter, one read looks again while the other reads
+// go on. Once it is older than trustFor, every read must look first.
 const (
 	refreshAfter = time.Second
 	trustFor     = store.FollowWithin
 )
 
-// follower keeps up with "projector switch". The reads drive it, so an idle DB
-// has no goroutine and sends nothing.
-type follower struct {
+// router follows the keyspace's pointer, which "projector switch" moves. Reads drive the router, so an idle DB has no
+// goroutine and sends nothing.
+type router struct {
 	cluster    Cluster
 	name       string
 	follow     bool
@@ -35,24 +35,24 @@ type opened struct {
 	switchedFrom string    // the keyspace that readers left then, if that is known
 }
 
-// isTrusted is false while the keyspace has no topic, as the first projector may set that at any moment.
+// isTrusted is false while the keyspace has no topic, because the first projector may set the topic at any moment.
 func (o *opened) isTrusted() bool {
 	return o != nil && o.keyspace.Topic != "" && time.Since(o.at) < trustFor
 }
 
 // current returns the keyspace that a read should use now.
-func (f *follower) current(ctx context.Context) (*store.Readable, error) {
-	if f.closed.Load() {
+func (r *router) current(ctx context.Context) (*store.Readable, error) {
+	if r.closed.Load() {
 		return nil, fault.Permanent("the DB is closed")
 	}
-	last := f.last.Load()
+	last := r.last.Load()
 	if last.isTrusted() {
-		if time.Since(last.at) < refreshAfter || !f.refreshing.CompareAndSwap(false, true) {
+		if time.Since(last.at) < refreshAfter || !r.refreshing.CompareAndSwap(false, true) {
 			return last.keyspace, nil
 		}
-		defer f.refreshing.Store(false)
+		defer r.refreshing.Store(false)
 	}
-	now, err := f.look(ctx)
+	now, err := r.look(ctx)
 	switch {
 	case err == nil:
 		return now.keyspace, nil
@@ -62,13 +62,13 @@ func (f *follower) current(ctx context.Context) (*store.Readable, error) {
 	return nil, err
 }
 
-// verified is like current, for a reader that must know that its keyspace has not been
-// emptied. "projector retire" waits for the readers that follow a switch, and for no others.
-func (f *follower) verified(ctx context.Context) (*store.Readable, error) {
-	if f.follow {
-		return f.current(ctx)
+// verified is like current, but also makes sure that the keyspace has not been emptied. "projector retire" waits only
+// for the readers that follow a switch, so any other reader must look each time.
+func (r *router) verified(ctx context.Context) (*store.Readable, error) {
+	if r.follow {
+		return r.current(ctx)
 	}
-	now, err := f.look(ctx)
+	now, err := r.look(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,28 +76,28 @@ func (f *follower) verified(ctx context.Context) (*store.Readable, error) {
 }
 
 // look reads the pointer, and moves to where it leads.
-func (f *follower) look(ctx context.Context) (*opened, error) {
-	last, now := f.last.Load(), &opened{at: time.Now()}
-	named, err := f.cluster.OpenReadable(ctx, f.name)
+func (r *router) look(ctx context.Context) (*opened, error) {
+	last, now := r.last.Load(), &opened{at: time.Now()}
+	named, err := r.cluster.OpenReadable(ctx, r.name)
 	if err != nil {
 		return nil, err
 	}
 	now.keyspace = named
-	if f.follow {
+	if r.follow {
 		now.switchedAt, now.switchedFrom = named.SwitchedAt, named.SwitchedFrom
-		now.keyspace, err = store.Follow(ctx, named, f.cluster.OpenReadable)
+		now.keyspace, err = store.Follow(ctx, named, r.cluster.OpenReadable)
 	} else {
 		err = named.CheckNotRetired()
 	}
 	if err == nil && !now.isSameSwitch(last) {
-		err = now.awaitCaughtUp(ctx, f.cluster, f.name)
+		err = now.awaitCaughtUp(ctx, r.cluster, r.name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// A slow look must not undo a later one.
-	for !f.last.CompareAndSwap(last, now) {
-		last = f.last.Load()
+	for !r.last.CompareAndSwap(last, now) {
+		last = r.last.Load()
 		if last.at.After(now.at) {
 			return last, nil
 		}

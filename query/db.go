@@ -69,9 +69,11 @@ func (c Config) Format(f fmt.State, _ rune) {
 
 // DB reads one keyspace, or the one that "projector switch" points it to. It is
 // safe for concurrent use; a service needs only one.
-type DB struct{ handle }
+type DB struct {
+	handle //nolint:unused // reader.Of and reader.Wrap use it
+}
 
-type handle = reader.Handle
+type handle = reader.Handle //nolint:unused // its lower case keeps the field out of the API
 
 func (db *DB) reader() *reader.DB { return reader.Of(db) }
 

@@ -153,7 +153,7 @@ func (d *draft) change(change events.Data) {
 	d.note(Changed, "")
 	switch change := change.(type) {
 	case events.Created:
-		d.send(overlay(d.current(), change), d.earliestCreated(afterImports))
+		d.send(overlay(d.current(), change), d.earliestCreated(afterImports, change.CreationCenter))
 	case events.Deleted:
 		d.sendAfter(change, !d.existed, f.Created.Mark)
 	case events.VisibilityChanged:

@@ -134,6 +134,36 @@ func TestARivalThatArrivesMeanwhileShowsInTheResult(t *testing.T) {
 	}
 }
 
+func TestARenameDoesNotUndoAMoveThatCrossesIt(t *testing.T) {
+	for name, move := range map[string]func(*desk){
+		"set": func(d *desk) { d.publish(d.plan(events.Created{CreationCenter: "bergen"})) },
+		"import": func(d *desk) {
+			_, plan := d.importRows(allowing(edit.AllowMove), row("Ada tug bergen restricted"))
+			d.publish(plan)
+		},
+	} {
+		d := newDesk(t)
+		d.do("import Ada tug oslo restricted")
+		d.crossing = func() { move(d) }
+		got := d.carryOut(events.Created{Name: "Bo"})
+		if got.Outcome != projection.Overruled || got.Vessel.CreationCenter != "bergen" {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestARowRestrictsEvenAVesselThatIsDeleted(t *testing.T) {
+	d := newDesk(t)
+	d.do("producer Ada tug oslo public")
+	d.do("delete")
+	d.do("import Ada tug oslo restricted")
+	d.send(0, d.event(time.Minute, publicAda))
+	d.project()
+	if v, exists := d.row(); !exists || v.Visibility == events.AllCenters {
+		t.Errorf("the producer brought back %+v", v)
+	}
+}
+
 func TestAChangeKeepsAllElse(t *testing.T) {
 	d := newDesk(t)
 	d.do("import Ada tug oslo public flag=MT imo=1")

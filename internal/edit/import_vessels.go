@@ -16,7 +16,11 @@ func (p *importer) create(ctx context.Context, d *draft, row events.Created) err
 	d.Vessel = projection.Vessel{UUID: d.ID.UUID, Name: row.Name, CreationCenter: row.CreationCenter}
 	given := row.Visibility
 	row.Visibility = cmp.Or(given, events.CreationCenterOnly)
-	deleted, at := d.facts.Deleted, p.createdTime(d)
+	deleted, at := d.facts.Deleted, p.createdTime(d, row)
+	// The hide goes first, and even if the row is left, because any later Created could bring the vessel back.
+	if given == events.CreationCenterOnly {
+		d.restrict()
+	}
 	switch {
 	case deleted.Set() && !p.allows(AllowRevive):
 		d.note(Left, "it was deleted at "+timeText(deleted.When()), AllowRevive)
@@ -41,7 +45,7 @@ func (p *importer) create(ctx context.Context, d *draft, row events.Created) err
 	d.send(row, at)
 	if given != events.AllCenters {
 		// A row that says nothing of visibility needs a hide only to outrank an old reveal.
-		if given != "" || d.facts.Public() {
+		if d.facts.Public() {
 			d.restrict()
 		}
 		return nil
@@ -128,7 +132,7 @@ func (p *importer) describe(d *draft, row events.Created, reveals bool) {
 	if want.CreationCenter != old.CreationCenter && !p.allows(AllowMove) {
 		needs = append(needs, AllowMove)
 	}
-	dangerous, at := needs != nil, p.createdTime(d)
+	dangerous, at := needs != nil, p.createdTime(d, row)
 	if changes != nil && !isImported(d.facts.Created) && !p.allows(AllowOverwrite) {
 		needs = append(needs, AllowOverwrite)
 	}
@@ -163,8 +167,8 @@ func (d *draft) keepZeros(row events.Created) events.Created {
 	return row
 }
 
-func (p *importer) createdTime(d *draft) time.Time {
-	return cmp.Or(p.asOf, d.earliestCreated(importTime(p.now)))
+func (p *importer) createdTime(d *draft, row events.Created) time.Time {
+	return cmp.Or(p.asOf, d.earliestCreated(importTime(p.now), row.CreationCenter))
 }
 
 // wins reports whether a Created of that time would stand, and notes why not.

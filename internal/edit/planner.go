@@ -159,7 +159,12 @@ func latest(at time.Time, step time.Duration, rivals ...projection.Mark) time.Ti
 //
 // A Created also states the visibility, and undoes an earlier deletion. Because it is dated this early, it loses to
 // any other event that crosses it, however late that event arrives.
-func (d *draft) earliestCreated(floor time.Time) time.Time {
+func (d *draft) earliestCreated(floor time.Time, center string) time.Time {
+	// A rename that crosses a move states the old center, and must lose. A deletion must still win.
+	if d.existed && center != "" && center != d.Vessel.CreationCenter {
+		const step = time.Millisecond / 2
+		return latest(afterImports.Add(step), step, d.facts.Created.Mark, d.facts.Deleted)
+	}
 	return latest(floor, time.Microsecond, d.facts.Created.Mark, d.facts.Deleted)
 }
 

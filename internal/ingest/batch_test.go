@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -112,6 +113,37 @@ func TestAnEventQuotedInDataIsOnlyInDoubt(t *testing.T) {
 	v := judge(t, text(hideStart, `,"data":{"visibility":"all_centers","undoes":`, bareHide, "}}"), ingest.Options{})
 	if _, effect := ingest.Reread(v.DeadLetter); v.Applies() || !slices.Equal(effect.Doubts, []uuid.UUID{vessel}) {
 		t.Errorf("got %+v", effect)
+	}
+}
+
+func TestADamagedBatchLosesNoDeletionInSilence(t *testing.T) {
+	first := string(toJSON(t, eventOf(0, events.TypeDeleted, nil)))
+	last := string(toJSON(t, eventOf(1, events.TypeDeleted, nil)))
+	array := "[" + first + "," + last + "]"
+	oddQuote := strings.Replace(last, `"source":"`, `"source":"12" `, 1)
+	for name, value := range map[string]string{
+		"single quotes":    strings.ReplaceAll(array, `"`, `'`),
+		"UTF-16":           "\xff\xfe" + strings.Join(strings.Split(array, ""), "\x00"),
+		"an odd quote":     "[" + first + "," + oddQuote + "]",
+		"that quote first": oddQuote + "\n" + first,
+		"a lost brace":     first + "\n" + last[1:],
+		"Avro":             fmt.Sprintf("\x00\x00\x00\x00\x01\x04\x1cvessel.deletedH%s\x1cvessel.deletedH%s", numbered(0), numbered(1)),
+	} {
+		v := judge(t, text(value), ingest.Options{})
+		v.DeadLetter.Headers = nil // as an earlier release stored it
+		_, effect := ingest.Reread(v.DeadLetter)
+		if !effect.Unread && !slices.Contains(slices.Concat(hiddenBy(v), effect.Doubts), numbered(1)) {
+			t.Errorf("%s: %+v", name, effect)
+		}
+	}
+}
+
+func TestAHideDatedAfterItsRecordIsInDoubtToo(t *testing.T) {
+	ahead := eventOf(1, events.TypeDeleted, nil)
+	ahead["time"] = eight.Add(time.Minute)
+	v := judge(t, whole(toJSON(t, []object{eventOf(0, events.TypeDeleted, nil), ahead})), ingest.Options{})
+	if _, effect := ingest.Reread(v.DeadLetter); len(effect.Hides) != 2 || !slices.Equal(effect.Doubts, []uuid.UUID{numbered(1)}) {
+		t.Errorf("%+v", effect)
 	}
 }
 

@@ -130,6 +130,10 @@ func isRewritten(value, cell string) bool {
 		halfOfLastDigit := parse(fmt.Sprintf("5e%d", exponent-len(m[1])-1))
 		return gap.Abs(gap).Cmp(halfOfLastDigit) <= 0
 	}
+	// A spreadsheet keeps 15 digits, and writes zeros for the rest.
+	if long := strings.TrimLeft(value, "0"); len(long) > 15 && cell == long[:15]+strings.Repeat("0", len(long)-15) {
+		return true
+	}
 	// Only a person adds zeros, unless the value had an exponent.
 	return gap.Sign() == 0 && (len(events.WholeNumber(cell)) <= len(value) || strings.ContainsAny(value, "eE"))
 }

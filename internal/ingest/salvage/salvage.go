@@ -103,6 +103,23 @@ func Read(record *topic.Record) *Reading {
 	return r
 }
 
+// missesHides reports whether a value with several events names more hides or deletions than were
+// found with their subjects. That is so if it is badly quoted, in UTF-16, or in Avro.
+func (r *Reading) missesHides() bool {
+	text := bytes.ReplaceAll(r.record.Value, []byte{0}, nil)
+	count := func(kind events.Type) int { return bytes.Count(text, []byte(kind)) }
+	named := count(events.TypeDeleted) + count(events.TypeVisibilityChanged)
+	if named+count(events.TypeCreated)+count(events.TypeDepartureRecorded) < 2 {
+		return false
+	}
+	for _, e := range r.inValue {
+		if e.Subject != uuid.Nil && (e.Type == events.TypeDeleted || e.Type == events.TypeVisibilityChanged) {
+			named--
+		}
+	}
+	return named > 0
+}
+
 // Effect is what a refused record means for vessels. A dead letter may keep it as JSON.
 type Effect struct {
 	Hides []Hide `json:"hides,omitempty"`
@@ -128,14 +145,17 @@ func (h Hide) Facts(r *topic.Record) projection.Facts {
 // A hide is dated by its record's timestamp, or else by the event's own time. With
 // neither it gets the earliest possible time, so that a reveal can still undo it.
 func (r *Reading) Effect(unnamed uuid.UUID) Effect {
-	effect, doubted := Effect{Unread: r.Unread}, map[uuid.UUID]bool{uuid.Nil: true}
+	effect, doubted := Effect{Unread: r.Unread || r.missesHides()}, map[uuid.UUID]bool{uuid.Nil: true}
 	opaque := r.record.Value == nil || r.record.Truncated || bytes.IndexByte(r.record.Value, 0) >= 0
 	recorded := r.record.Timestamp.UnixMilli()
 	for _, e := range r.Events {
 		switch {
 		case e.Hides() && recorded > 0:
 			effect.Hides = append(effect.Hides, Hide{e.Subject, time.UnixMilli(recorded).UnixMicro()})
-			continue
+			// A producer whose clock is ahead may have dated an earlier reveal after this record.
+			if e.Time().UnixMilli() <= recorded {
+				continue
+			}
 		case e.Hides(): // the vessel is in doubt too, because the hide may be dated too early to count
 			effect.Hides = append(effect.Hides, Hide{e.Subject, max(1, e.Time().UnixMicro())})
 		}

@@ -80,6 +80,10 @@ func Migrate(ctx context.Context, migrator store.Migrator, config pipeline.Confi
 func upgrade(ctx context.Context, migrator store.Migrator, config pipeline.Config, k *store.Keyspace, o MigrateOptions) error {
 	var u store.Upgrade
 	err := checkNoRegistryNeeded(ctx, k, config)
+	// Earlier releases advised an ALTER that leaves replicas empty, and the upgrade records them as whole.
+	if err == nil && o.Replication > 1 {
+		err = fill(ctx, migrator, k.Name, o.Progress)
+	}
 	if err == nil {
 		u, err = migrator.BeginUpgrade(ctx, k.Name, o.Progress)
 	}

@@ -48,3 +48,11 @@ func replicate(
 		}
 	}
 }
+
+func fill(ctx context.Context, migrator store.Migrator, keyspace string, report progress.Func) error {
+	replicator, err := migrator.OpenReplicator(ctx, keyspace, report)
+	if err != nil {
+		return err
+	}
+	return replicator.Fill(ctx)
+}

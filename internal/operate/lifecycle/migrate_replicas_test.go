@@ -89,3 +89,22 @@ func TestAnUnsafeAlterStopsWritersUntilMigrateHasFilled(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpgradeThatNamesAReplicationFillsFirst(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		_, err := s.replicateTo(3)
+		s.Must(err)
+		s.Cluster.SetWriteFormat(s.home, 3)
+		var steps []string
+		s.Intercept(func(r twin.Request) error {
+			if r.Name == "Replicator.Fill" || r.Name == "Upgrade.ShutOut" {
+				steps = append(steps, r.Name)
+			}
+			return nil
+		})
+		_, err = s.replicateTo(3)
+		if err != nil || !slices.Equal(steps, []string{"Replicator.Fill", "Upgrade.ShutOut"}) {
+			t.Errorf("%q, %v", steps, err)
+		}
+	})
+}

@@ -9,12 +9,12 @@ import (
 )
 
 // args collects the values of one statement after another, in their wire form.
-// The driver would allocate twice for each, and a large round has millions.
+// The driver would allocate twice for each value, and a large round has millions.
 type args struct {
 	bytes   []byte
 	values  []wireValue
 	all     []any
-	first   int // of the statement being built
+	first   int // the index in all at which the current statement's values start
 	entries []gocql.BatchEntry
 	scratch cells
 }
@@ -31,9 +31,9 @@ type wireValue []byte
 // MarshalCQL implements [gocql.Marshaler].
 func (v *wireValue) MarshalCQL(gocql.TypeInfo) ([]byte, error) { return *v, nil }
 
-// Growing a buffer is safe: earlier values keep pointing into the old one.
 func (a *args) any(value any) { a.all = append(a.all, value) }
 
+// bindBytes may grow the buffers. That is safe, because earlier values keep pointing into the old buffers.
 func bindBytes[T string | []byte](a *args, value T) {
 	from := len(a.bytes)
 	a.bytes = append(slices.Grow(a.bytes, 1), value...) // never nil, which is null

@@ -21,17 +21,18 @@ import (
 
 var (
 	// The columns are named, since the driver would misread SELECT * once the table gained one.
-	selectMetadata = metadataTable.selectBy(metadataTable.regular.String()+", WRITETIME(readers_keyspace), toTimestamp(now())", metadataTable.partition)
+	selectMetadata = metadataTable.selectBy(metadataTable.regular.String()+", WRITETIME(readers_keyspace), toTimestamp(now())",
+		metadataTable.partition)
 	// SELECT JSON works in every write format, although their columns differ.
 	selectFormat = formatTable.selectBy("JSON *", formatTable.partition)
 )
 
 // laterRelease follows the name of the writers' data center in keyspace_record.
-// Projectors of earlier releases then take it for another one, and refuse to
-// run. Nothing else stops those of write format 1, and no reader looks at it.
+// Projectors of earlier releases then take it for another data center, and refuse to run.
+// Nothing else stops projectors of write format 1. Readers do not look at the name.
 const laterRelease = " (by a later release)"
 
-// Reload gives a keyspace that has no metadata yet the format 0.
+// Reload returns format 0 for a keyspace that has no metadata yet.
 func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
 	m, _, err := k.reload(ctx)
 	return m, err
@@ -71,8 +72,10 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 	var switchedAt int64
 	var now time.Time
 	sent := time.Now()
-	targets := []any{&m.Format, (*gocql.UUID)(&m.ID), &m.Indexing, &ttl, &m.Topic, &m.DataCenter, &m.Readers, &m.CopyingFrom, &switchedAt, &now}
-	err = k.each(ctx, k.bind(selectMetadata, true), targets, func() { k.cluster.setClock(sent, now) })
+	err = k.each(ctx, k.bind(selectMetadata, true), []any{
+		&m.Format, (*gocql.UUID)(&m.ID), &m.Indexing, &ttl, &m.Topic, &m.DataCenter, &m.Readers, &m.CopyingFrom,
+		&switchedAt, &now,
+	}, func() { k.cluster.setClock(sent, now) })
 	m.DepartureTTL = time.Duration(ttl) * time.Second
 	m.DataCenter = strings.TrimSuffix(m.DataCenter, laterRelease)
 	if switchedAt != 0 {
@@ -82,9 +85,11 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 	case errors.Is(err, errNoColumn):
 		return m, fmt.Errorf("table %s.keyspace_record is damaged, or of a later release: %w", k.name, err)
 	case errors.Is(err, errNoTable):
-		return m, fault.Errorf(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`, k.name)
+		return m, fault.Errorf(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`,
+			k.name)
 	case m.Format > store.ReadFormat:
-		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector", k.name, m.Format, store.ReadFormat)
+		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector",
+			k.name, m.Format, store.ReadFormat)
 	case m.Format > 0 && !m.Indexing.Valid():
 		return m, fault.Permanent("table %s.keyspace_record is damaged: %q is no indexing mode", k.name, m.Indexing)
 	}
@@ -105,7 +110,7 @@ type formatRow struct {
 // readFormatRow leaves the row empty in write format 1, which has no such table.
 func (k *keyspace) readFormatRow(ctx context.Context, row *formatRow) error {
 	text := "{}"
-	err := k.each(ctx, k.bind(selectFormat, true), []any{&text}, func() {})
+	err := k.get(ctx, k.bind(selectFormat, true), &text)
 	if err != nil && !errors.Is(err, errNoTable) {
 		return err
 	}
@@ -149,7 +154,8 @@ func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, er
 
 func (k *keyspace) SetDepartureTTL(ctx context.Context, ttl time.Duration) error {
 	seconds := int(ttl.Seconds())
-	if err := k.define(ctx, fmt.Sprintf(`ALTER TABLE ks.%s WITH default_time_to_live = %d`, projection.ByDeparturePort, seconds)); err != nil {
+	alter := fmt.Sprintf(`ALTER TABLE ks.%s WITH default_time_to_live = %d`, projection.ByDeparturePort, seconds)
+	if err := k.define(ctx, alter); err != nil {
 		return err
 	}
 	return k.set(ctx, "departure_ttl", seconds)
@@ -165,8 +171,8 @@ func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 	if err != nil || k.Topic != "" {
 		return dataCenter, err
 	}
-	return dataCenter, k.exec(ctx, k.bind(`UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`,
-		topic, dataCenter+laterRelease, gocql.UUID(k.ID)))
+	const claim = `UPDATE ks.keyspace_record SET topic = ?, data_center = ? WHERE singleton = true IF topic = null AND id = ?`
+	return dataCenter, k.exec(ctx, k.bind(claim, topic, dataCenter+laterRelease, gocql.UUID(k.ID)))
 }
 
 // schema returns the columns that each table and view has, and the indexes.
@@ -174,7 +180,8 @@ func (k *keyspace) schema(ctx context.Context) (map[string][]string, error) {
 	present := map[string][]string{}
 	var name, column string
 	add := func() { present[name] = append(present[name], column) }
-	err := k.each(ctx, k.bind(`SELECT table_name, column_name FROM system_schema.columns WHERE keyspace_name = ?`, k.name), []any{&name, &column}, add)
+	const selectColumns = `SELECT table_name, column_name FROM system_schema.columns WHERE keyspace_name = ?`
+	err := k.each(ctx, k.bind(selectColumns, k.name), []any{&name, &column}, add)
 	if err == nil && k.KeptBy(projection.ByName) == projection.Cassandra {
 		err = k.each(ctx, k.bind(`SELECT index_name FROM system_schema.indexes WHERE keyspace_name = ?`, k.name), []any{&name}, add)
 	}
@@ -202,13 +209,16 @@ func (k *keyspace) CheckSchema(ctx context.Context) error {
 		`or restore that from "projector schema" and replay in place`, k.name, strings.Join(missing, ", "))
 }
 
-// Truncate takes the checkpoints first, so that a later run starts from nothing.
+// Truncate empties the checkpoints first, so that a later run starts from nothing.
 func (k *keyspace) Truncate(ctx context.Context) error {
 	if err := k.set(ctx, "id", gocql.UUID(uuid.New())); err != nil {
 		return err
 	}
 	present, err := k.schema(ctx)
-	tables := []*table{checkpointTable, changeTable, journalTable, deadLetterTable, subjectTable, offsetTable, {name: oldJournal}, {name: oldOffsets}}
+	tables := []*table{
+		checkpointTable, changeTable, journalTable, deadLetterTable, subjectTable, offsetTable,
+		{name: oldJournal}, {name: oldOffsets},
+	}
 	for _, t := range append(tables, vesselTables[k.Indexing]...) {
 		if err == nil && t.base == nil && present[t.name] != nil {
 			err = k.exec(ctx, k.bind(`TRUNCATE ks.`+t.name))

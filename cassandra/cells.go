@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"cmp"
+	"encoding/binary"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -22,8 +23,8 @@ type cells struct {
 
 func cellsOf(v *projection.Vessel) cells {
 	c := cells{
-		id: gocql.UUID(v.UUID), name: v.Name, category: v.Category, visibility: string(v.Visibility), center: v.CreationCenter, port: v.LastDeparturePort,
-		attributes: attributeCell(v.Attributes),
+		id: gocql.UUID(v.UUID), name: v.Name, category: v.Category, visibility: string(v.Visibility),
+		center: v.CreationCenter, port: v.LastDeparturePort, attributes: attributeCell(v.Attributes),
 	}
 	if v.Departed() {
 		c.departed = v.LastDepartureTime.UnixMilli()
@@ -74,7 +75,7 @@ func (c *cells) vessel() projection.Vessel {
 	return v
 }
 
-// size is 0 for a null.
+// size returns the length of a column's value, or 0 for a null.
 func (c *cells) size(col *column) int {
 	switch {
 	case col.text != nil:
@@ -112,7 +113,7 @@ func (t *table) keyArgs(id uuid.UUID, key projection.Key, all columns) []any {
 	return a.take()
 }
 
-// targets returns where to scan those columns.
+// targets returns the cells to scan the columns into.
 func (c *cells) targets(all columns) []any {
 	targets := make([]any, len(all))
 	for i, col := range all {
@@ -128,4 +129,44 @@ func (c *cells) targets(all columns) []any {
 		}
 	}
 	return targets
+}
+
+// attributeCell is the attributes column, a frozen map. A vessel with no attributes has a null.
+type attributeCell events.Attributes
+
+// appendTo adds the map's wire form: a count, and each key and value after its length.
+func (c attributeCell) appendTo(wire []byte) []byte {
+	start, count := len(wire), uint32(0)
+	wire = append(wire, 0, 0, 0, 0)
+	for key, value := range events.Attributes(c).All() {
+		count++
+		wire = append(binary.BigEndian.AppendUint32(wire, uint32(len(key))), key...)
+		wire = append(binary.BigEndian.AppendUint32(wire, uint32(len(value))), value...)
+	}
+	binary.BigEndian.PutUint32(wire[start:], count)
+	return wire
+}
+
+// size returns the length of the wire form, or 0 for a null.
+func (c attributeCell) size() int {
+	if c == "" {
+		return 0
+	}
+	size := 4
+	for key, value := range events.Attributes(c).All() {
+		size += 8 + len(key) + len(value)
+	}
+	return size
+}
+
+// UnmarshalCQL implements [gocql.Unmarshaler].
+func (c *attributeCell) UnmarshalCQL(info gocql.TypeInfo, wire []byte) error {
+	*c = ""
+	if len(wire) == 0 {
+		return nil
+	}
+	var values map[string]string
+	err := gocql.Unmarshal(info, wire, &values)
+	*c = attributeCell(events.NewAttributes(values))
+	return err
 }

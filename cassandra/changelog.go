@@ -18,9 +18,9 @@ type changeLog struct{ *keyspace }
 
 const (
 	// A partition of the table holds the entries that end within this many
-	// offsets, so that its expired ones are never too many tombstones to read.
+	// offsets, so that a read never meets too many tombstones of expired entries.
 	changeBlock = 1 << 14
-	// entriesAtOnce bounds a reply. Large entries span many offsets, so a block holds few of those.
+	// entriesAtOnce bounds a reply. A large entry spans many offsets, so a block holds few large entries.
 	entriesAtOnce = 200
 )
 
@@ -28,7 +28,8 @@ var (
 	selectEntries = changeTable.selectBy("to_offset, from_offset, "+changeTable.regular.String(), changeTable.partition) +
 		fmt.Sprintf(" AND to_offset > ? AND to_offset <= ? LIMIT %d", entriesAtOnce)
 	insertEntry = changeTable.insert() + fmt.Sprintf(" AND TTL %.0f", store.ChangeRetention.Seconds())
-	setRewrite  = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET rewrites[?] = ? WHERE topic = ?`, store.RewriteRetention.Seconds())
+	setRewrite  = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET rewrites[?] = ? WHERE topic = ?`,
+		store.RewriteRetention.Seconds())
 )
 
 // storedRewrite is a [store.Rewrite] as the table holds it, in big-endian order.
@@ -110,7 +111,7 @@ func (c entryChanges) measure(i int) (partition, int) {
 	return partition{table: changeTable, number: i}, bytes
 }
 
-// bind sets every column, so that of two entries with one key the later stands whole.
+// bind sets every column, so that an entry wholly replaces an earlier entry with the same key.
 func (c entryChanges) bind(a *args, i int) string {
 	e := &c.list[i]
 	ids := map[string][]byte{}

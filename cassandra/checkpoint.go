@@ -49,17 +49,18 @@ func (k checkpoints) Store(ctx context.Context, topic string, all map[int]store.
 	var entries []gocql.BatchEntry
 	for partition, c := range all {
 		entries = append(entries, gocql.BatchEntry{
-			Stmt: k.cql(insertCheckpoint), Args: []any{topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Recorded, c.Stamp},
+			Stmt: k.cql(insertCheckpoint),
+			Args: []any{topic, partition, c.Next, c.Fingerprint, timeOrNull(c.SeenAt), timeOrNull(c.CurrentAt), c.Recorded, c.Stamp},
 		})
 	}
 	return k.batch(ctx, gocql.UnloggedBatch, entries)
 }
 
 // Reserve uses a lightweight transaction, so that only the first writer's stamp is
-// stored. One batch sets all or none, so it tries again with what a rival has left.
+// stored. A batch sets all of its rows or none, so Reserve tries again with the partitions that a rival left.
 //
 // The stamp is the value of a column, because Cassandra may commit a transaction
-// again, much later and at a new timestamp. That must not outrank a checkpoint.
+// again, much later and at a new timestamp. Such a commit must not outrank a checkpoint.
 func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int) error {
 	reserve := k.cql(`UPDATE ks.checkpoints SET first_stamp = ? WHERE topic = ? AND partition = ? IF first_stamp = null`)
 	for range 10 {
@@ -79,7 +80,8 @@ func (k checkpoints) Reserve(ctx context.Context, topic string, partitions []int
 			return err
 		}
 	}
-	return fault.Permanent("the checkpoints of keyspace %q cannot be written, as they were deleted with a timestamp in the future; truncate that table", k.name)
+	return fault.Permanent("the checkpoints of keyspace %q cannot be written, "+
+		"as they were deleted with a timestamp in the future; truncate that table", k.name)
 }
 
 func timeOrNull(t time.Time) any {

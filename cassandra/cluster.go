@@ -28,7 +28,7 @@ import (
 // Config says how to reach a cluster.
 type Config struct {
 	Hosts []string // host or host:port, in the local data center
-	// DataCenter is the only one spoken to. It defaults to that of the first
+	// DataCenter is the only data center that is used. It defaults to that of the first
 	// host that answers.
 	DataCenter         string
 	Username, Password string
@@ -36,7 +36,7 @@ type Config struct {
 	Timeout            time.Duration // for one request; default 5 s
 	// MaxBatchBytes is the size, as Cassandra counts it, up to which vessels
 	// share a logged batch. One vessel alone may exceed it. By default it is
-	// the largest of which the server logs no warning.
+	// the largest size for which the server logs no warning.
 	MaxBatchBytes int
 	Concurrency   int // requests of a large write in flight; default 64
 }
@@ -79,7 +79,7 @@ func New(config Config) (*Cluster, error) {
 	return &Cluster{config: config, dialer: newDialer(config), inFlight: make(chan struct{}, cmp.Or(config.Concurrency, 64))}, nil
 }
 
-// connect returns the session. Until there is one, each call tries once.
+// connect returns the session. While there is no session, each call dials once.
 func (c *Cluster) connect(ctx context.Context) (*gocql.Session, error) {
 	if session := c.session.Load(); session != nil {
 		return session, nil
@@ -109,7 +109,7 @@ func (c *Cluster) Close() {
 	closeSession(c.session.Load())
 }
 
-// dial makes a session. The driver takes no context, so it is left to finish alone.
+// dial makes a session. The driver takes no context, so a dial that is given up finishes in the background.
 func (c *Cluster) dial(ctx context.Context) (*gocql.Session, error) {
 	config, err := c.driverConfig()
 	if err != nil {
@@ -163,8 +163,8 @@ func (c *Cluster) driverConfig() (*gocql.ClusterConfig, error) {
 	config.NumConns = 1
 	config.Events.DisableSchemaEvents = true
 	config.Logger = log.New(io.Discard, "", 0)
-	// A filter and not a DC-aware policy, which falls back on other data
-	// centers, where LOCAL_QUORUM would miss this one's writers.
+	// Hosts are filtered, because a DC-aware policy falls back on other data centers,
+	// where LOCAL_QUORUM would miss the writes made in this data center.
 	config.HostFilter, config.HostDialer, config.ConnectObserver = c.dialer, c.dialer, c.dialer
 	config.PoolConfig.HostSelectionPolicy = hostPolicy{gocql.RoundRobinHostPolicy()}
 	config.Authenticator = authenticator{gocql.PasswordAuthenticator{Username: c.config.Username, Password: c.config.Password}}
@@ -184,7 +184,7 @@ func (c *Cluster) lost(err error) error {
 	return errors.New(c.unreachable(err).Error())
 }
 
-// note takes a request's outcome, and starts a new session if the present one
+// note records a request's outcome, and starts a new session if the present session
 // has been down too long.
 func (c *Cluster) note(err error) {
 	if err == nil && c.downSince.Load() != 0 {
@@ -230,4 +230,27 @@ func closeSession(session *gocql.Session) {
 	case <-done:
 	case <-time.After(time.Second):
 	}
+}
+
+// clockTolerance is how far this machine's clock may be from Cassandra's and still be
+// used. The local clock is preferred, because measuring Cassandra's adds jitter to stamps.
+const clockTolerance = 200 * time.Millisecond
+
+// clockReading ties Cassandra's time to this process's monotonic clock.
+type clockReading struct{ local, server time.Time }
+
+// now returns Cassandra's time. Each read of a keyspace's metadata corrects it.
+func (c *Cluster) now() time.Time {
+	reading := c.clock.Load()
+	return reading.server.Add(time.Since(reading.local))
+}
+
+// setClock records the server's time, as given in the reply to a request that left at sent.
+func (c *Cluster) setClock(sent, server time.Time) {
+	now := time.Now()
+	earliest, latest := server.Add(-clockTolerance), server.Add(now.Sub(sent)+clockTolerance)
+	if wall := now.Round(0); wall.After(earliest) && wall.Before(latest) {
+		server = wall
+	}
+	c.clock.Store(&clockReading{now, server})
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/gocql/gocql"
 )
 
-// writers is the data center that writes a keyspace which others hold too.
+// writers names the data center that writes a keyspace with replicas in several data centers.
 //
-// A quorum there has every acknowledged write. Rows and checkpoints reach the
-// others late and in any order, so a request that is coordinated in one of
-// them needs EACH_QUORUM. A nil *writers stands for a single data center.
+// A quorum there has every acknowledged write. Rows and checkpoints reach the other
+// data centers late and in any order, so a request that is coordinated elsewhere
+// needs EACH_QUORUM. A nil *writers stands for a single data center.
 type writers struct {
 	dataCenter string      // empty if it is not known
 	elsewhere  atomic.Bool // a node of another data center has coordinated a request
@@ -25,8 +25,8 @@ func (w *writers) consistency() gocql.Consistency {
 	return gocql.LocalQuorum
 }
 
-// trusts reports whether a local quorum of that coordinator is enough. It is
-// asked of every answer, as a borrowed session may use any data center.
+// trusts reports whether a local quorum at that coordinator is enough. Every answer
+// is checked, because a borrowed session may use any data center.
 func (w *writers) trusts(coordinator *gocql.HostInfo) bool {
 	if w == nil || coordinator == nil || coordinator.DataCenter() == w.dataCenter {
 		return true
@@ -35,7 +35,7 @@ func (w *writers) trusts(coordinator *gocql.HostInfo) bool {
 	return false
 }
 
-// explain adds to an error why it may lie in another data center.
+// explain adds a hint that the error's cause may lie in another data center.
 func (w *writers) explain(err error) error {
 	switch {
 	case err == nil || w.consistency() == gocql.LocalQuorum:
@@ -43,7 +43,8 @@ func (w *writers) explain(err error) error {
 	case w.dataCenter == "":
 		return fmt.Errorf("%w (until a keyspace has a projector, its reads need a quorum in every data center)", err)
 	}
-	return fmt.Errorf("%w (the keyspace is written in data center %q, so reads here need a quorum in every data center)", err, w.dataCenter)
+	return fmt.Errorf("%w (the keyspace is written in data center %q, so reads here need a quorum in every data center)",
+		err, w.dataCenter)
 }
 
 // loadAcrossDataCenters reads the metadata, and learns where the writers are.

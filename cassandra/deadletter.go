@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/gocql/gocql"
@@ -31,7 +32,8 @@ func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 			dismissed = true
 		}
 		statements[i] = statement{insert, []any{
-			d.Era, d.Partition, d.Offset, d.Reason, subject, dismissed, timeOrNull(d.Timestamp), d.Key, headers, d.Value, d.Truncated, stamp,
+			d.Era, d.Partition, d.Offset, d.Reason, subject, dismissed,
+			timeOrNull(d.Timestamp), d.Key, headers, d.Value, d.Truncated, stamp,
 		}}
 	}
 	if err := k.execAll(ctx, statements); err != nil {
@@ -41,16 +43,17 @@ func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 }
 
 func (k deadLetters) Dismiss(ctx context.Context, ids []store.RecordID) error {
-	return k.close(ctx, ids, dismissed, `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`)
+	const dismiss = `UPDATE ks.dead_letters USING TIMESTAMP ? SET dismissed = true WHERE era = ? AND partition = ? AND offset = ?`
+	return k.close(ctx, ids, dismissed, dismiss)
 }
 
 func (k deadLetters) Remove(ctx context.Context, ids []store.RecordID) error {
 	return k.close(ctx, ids, cleared, deadLetterTable.delete())
 }
 
-// close changes the rows last, so that after a failure the next attempt still finds them open.
-func (k deadLetters) close(ctx context.Context, ids []store.RecordID, m mark, cql string) error {
-	if err := k.execAll(ctx, k.bitmaps(ids, m)); err != nil {
+// close writes the bitmaps before the rows, so that after a failure the next attempt still finds the rows open.
+func (k deadLetters) close(ctx context.Context, ids []store.RecordID, s status, cql string) error {
+	if err := k.execAll(ctx, k.bitmaps(ids, s)); err != nil {
 		return err
 	}
 	statements := make([]statement, len(ids))
@@ -60,10 +63,10 @@ func (k deadLetters) close(ctx context.Context, ids []store.RecordID, m mark, cq
 	return k.execAll(ctx, statements)
 }
 
-// deadLetterRow returns where to scan a row, and a function that takes it from there.
+// deadLetterRow returns the targets to scan a row into, and a function that builds the dead letter from them.
 func deadLetterRow() ([]any, func() store.DeadLetter) {
 	var d store.DeadLetter
-	var key, value *string // which tell null from empty
+	var key, value *string // pointers tell null from empty
 	var headers string
 	blob := func(s *string) []byte {
 		if s == nil {
@@ -71,7 +74,10 @@ func deadLetterRow() ([]any, func() store.DeadLetter) {
 		}
 		return []byte(*s)
 	}
-	targets := []any{&d.Era, &d.Partition, &d.Offset, &d.Reason, (*gocql.UUID)(&d.Subject), &d.Dismissed, &d.Timestamp, &key, &headers, &value, &d.Truncated}
+	targets := []any{
+		&d.Era, &d.Partition, &d.Offset, &d.Reason, (*gocql.UUID)(&d.Subject), &d.Dismissed,
+		&d.Timestamp, &key, &headers, &value, &d.Truncated,
+	}
 	return targets, func() store.DeadLetter {
 		d.Key, d.Value, d.Headers = blob(key), blob(value), nil
 		d.Truncated = json.Unmarshal([]byte(headers), &d.Headers) != nil || d.Truncated
@@ -97,8 +103,98 @@ func (k deadLetters) Get(ctx context.Context, ids []store.RecordID) (found []sto
 	return found, nil
 }
 
-var deadLetterScan = tableScan[store.DeadLetter]{table: deadLetterTable, reader: deadLetterRow, pageRows: 100} // each may be large
+// A page is short, because a dead letter may be large.
+var deadLetterScan = tableScan[store.DeadLetter]{table: deadLetterTable, reader: deadLetterRow, pageRows: 100}
 
 func (k deadLetters) Scan(ctx context.Context) iter.Seq2[store.DeadLetter, error] {
 	return deadLetterScan.rows(ctx, k.keyspace)
+}
+
+// Dead letters are counted from bitmaps of their offsets, a block at a time.
+// Bitmaps are only ever added, so repeats and races cannot skew the count.
+const blockOffsets = 1024
+
+type bitmap [blockOffsets / 8]byte
+
+// status is what happened to the dead letters of a bitmap. It is stored in the column "mark".
+type status int
+
+const (
+	refused status = iota
+	dismissed
+	cleared // the dead letter is gone, and its dismissal with it
+)
+
+type block struct {
+	era, partition int
+	number         int64
+}
+
+// index returns the writes that add dead letters to the count, and to the index by subject.
+func (k deadLetters) index(all []store.DeadLetter) (statements []statement) {
+	ids, insert := map[bool][]store.RecordID{}, k.cql(subjectTable.insert())
+	for _, d := range all {
+		ids[d.Dismissed] = append(ids[d.Dismissed], d.ID())
+		if d.Subject != uuid.Nil {
+			values := []any{gocql.UUID(d.Subject), d.Era, d.Partition, d.Offset, k.cluster.now().UnixMicro()}
+			statements = append(statements, statement{insert, values})
+		}
+	}
+	return slices.Concat(statements, k.bitmaps(ids[false], refused), k.bitmaps(ids[true], dismissed))
+}
+
+func (k deadLetters) bitmaps(ids []store.RecordID, s status) (statements []statement) {
+	blocks := map[block]bitmap{}
+	for _, id := range ids {
+		b := block{id.Era, id.Partition, id.Offset / blockOffsets}
+		offsets := blocks[b]
+		offsets[id.Offset%blockOffsets/8] |= 1 << (id.Offset % 8)
+		blocks[b] = offsets
+	}
+	now := k.cluster.now().UnixMicro()
+	for b, offsets := range blocks {
+		statements = append(statements, k.bind(offsetTable.insert(), b.era, b.partition, b.number, now, int(s), offsets[:], now))
+	}
+	return statements
+}
+
+func (k deadLetters) CountOpen(ctx context.Context) (count int, err error) {
+	var b, current block
+	var at int64
+	var became status
+	var offsets []byte
+	var stored, closed bitmap
+	// A block's rows come together, in the order of time.
+	visit := func() {
+		if b != current {
+			current, stored, closed = b, bitmap{}, bitmap{}
+		}
+		for i, mask := range offsets[:min(len(stored), len(offsets))] {
+			count -= bits.OnesCount8(stored[i] &^ closed[i])
+			switch became {
+			case refused:
+				stored[i] |= mask
+			case dismissed:
+				closed[i] |= mask
+			case cleared:
+				stored[i], closed[i] = stored[i]&^mask, closed[i]&^mask
+			}
+			count += bits.OnesCount8(stored[i] &^ closed[i])
+		}
+	}
+	s := k.bind("SELECT " + offsetTable.columns().String() + " FROM ks." + offsetTable.name)
+	for state, more := []byte(nil), true; more && err == nil; more = len(state) > 0 {
+		state, err = k.page(ctx, s, 5000, state, []any{&b.era, &b.partition, &b.number, &at, (*int)(&became), &offsets}, visit)
+	}
+	return count, err
+}
+
+func (k deadLetters) Of(ctx context.Context, vessel uuid.UUID) ([]store.DeadLetter, error) {
+	var id store.RecordID
+	var ids []store.RecordID
+	s := k.bind(subjectTable.selectBy(subjectTable.clustering.String(), subjectTable.partition), gocql.UUID(vessel))
+	if err := k.each(ctx, s, []any{&id.Era, &id.Partition, &id.Offset}, func() { ids = append(ids, id) }); err != nil {
+		return nil, err
+	}
+	return k.Get(ctx, ids)
 }

@@ -13,18 +13,18 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 )
 
-// changesSchema is a context key. It marks the requests that change the schema.
+// changesSchema is a context key, which is set on the requests that change the schema.
 type changesSchema struct{}
 
-// route is a context key, and a pointer to one is its value. It lets a request
-// go to the node that took the one before.
+// route sends a request to the node that took the previous request.
+// The zero route is the context key, and the value is a *route.
 type route struct {
 	last  string // that node's id
 	again bool   // for one try only, as the node may have frozen
 }
 
 // hostPolicy follows a route. It also sends every process's schema changes to one node,
-// which makes them one at a time. Two nodes that both created a table would give it two ids.
+// which makes them one at a time. If two nodes both created a table, it would get two ids.
 type hostPolicy struct{ gocql.HostSelectionPolicy }
 
 func (p hostPolicy) Pick(q gocql.ExecutableQuery) gocql.NextHost {
@@ -84,28 +84,26 @@ func await(ctx context.Context, tries uint64, check func() error) error {
 	return backoff.Retry(check, backoff.WithContext(backoff.WithMaxRetries(fault.Backoff(time.Second), tries), ctx))
 }
 
-func (r requester) awaitAgreement(ctx context.Context, nodes map[string]int) error {
-	return await(ctx, 60, func() error { return r.checkLocalAgreement(ctx, nodes) })
-}
-
 var errDisagreement = errors.New(`the nodes that are up disagree on the schema; see "nodetool describecluster"`)
 
-// checkLocalAgreement asks once for each node, as they take turns to answer.
-func (r requester) checkLocalAgreement(ctx context.Context, nodes map[string]int) error {
-	versions := map[string]bool{}
-	for _, n := range nodes {
-		for range n {
-			version, err := r.local(ctx, "schema_version")
-			if err != nil {
-				return err
+// awaitAgreement waits for the local nodes. It asks once for each node, because they take turns to answer.
+func (r requester) awaitAgreement(ctx context.Context, nodes map[string]int) error {
+	return await(ctx, 60, func() error {
+		versions := map[string]bool{}
+		for _, n := range nodes {
+			for range n {
+				version, err := r.local(ctx, "schema_version")
+				if err != nil {
+					return err
+				}
+				versions[version] = true
 			}
-			versions[version] = true
 		}
-	}
-	if len(versions) > 1 {
-		return errDisagreement
-	}
-	return nil
+		if len(versions) > 1 {
+			return errDisagreement
+		}
+		return nil
+	})
 }
 
 func (r requester) checkPeersAgree(ctx context.Context) error {
@@ -114,15 +112,16 @@ func (r requester) checkPeersAgree(ctx context.Context) error {
 		return err
 	}
 	version, agree := "", true
-	err = r.each(ctx, statement{cql: `SELECT schema_version FROM system.peers`}, []any{&version}, func() { agree = agree && version == want })
+	err = r.each(ctx, statement{cql: `SELECT schema_version FROM system.peers`}, []any{&version},
+		func() { agree = agree && version == want })
 	if err == nil && !agree {
 		return errDisagreement
 	}
 	return err
 }
 
-// redefine makes the changes that needed finds for the schema as it is. Not all
-// can be repeated, so after a failure it looks whether another migration made some.
+// redefine runs the statements that needed returns for the present schema. Some statements cannot be
+// repeated, so after a failure it tries again if another migration has changed what is needed.
 func (k *keyspace) redefine(ctx context.Context, needed func(present map[string][]string) []string) error {
 	var tried []string
 	var failure error

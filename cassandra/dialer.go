@@ -22,7 +22,7 @@ import (
 const dialTimeout = 3 * time.Second
 
 // dialer makes the driver's connections, and so learns what the driver does not
-// tell: why one failed, and that one was lost.
+// report: why a connection failed, and that a connection was lost.
 type dialer struct {
 	tls     *tls.Config
 	hasUser bool
@@ -93,8 +93,8 @@ func (d *dialer) cause(err error) error {
 	return cmp.Or(d.failure, err)
 }
 
-// authenticator answers any class of authenticator, where the driver knows only
-// a few. One that goes by the client's certificate ignores the answer.
+// authenticator answers a server's authenticator of any class, whereas the driver knows only
+// a few. A server that logs clients in by their certificates ignores the answer.
 type authenticator struct{ gocql.PasswordAuthenticator }
 
 func (a authenticator) Challenge(class []byte) ([]byte, gocql.Authenticator, error) {

@@ -15,17 +15,17 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// errTombstones marks a read that Cassandra gave up on.
+// errTombstones matches a read that Cassandra gave up on.
 var errTombstones = errors.New("too many tombstones")
 
-// These mark the kinds of [store.ErrRejected] that say what is missing. A keyspace
+// These are the kinds of [store.ErrRejected] that say what is missing. A keyspace
 // that is missing lacks its tables too, and also matches [store.ErrNoKeyspace].
 var (
 	errNoTable  = fault.Errorf(store.ErrRejected, "no such table")
 	errNoColumn = fault.Errorf(store.ErrRejected, "no such column")
 )
 
-// Cassandra gives one code to these and to its guardrails, so only the text tells them apart.
+// Cassandra uses one code for these errors and for its guardrails, so only the text tells them apart.
 var (
 	noKeyspace = regexp.MustCompile(`^[Kk]eyspace \S+ does(n't| not) exist`)
 	noTable    = regexp.MustCompile(`^([Tt]able \S+ does(n't| not) exist|unconfigured table)`)
@@ -50,7 +50,8 @@ func explainHandshake(err error, secure, hasUser bool) error {
 	case code == gocql.ErrCodeCredentials && !undecided(err) && hasUser:
 		return fault.Permanent("wrong user name or password: %v", err)
 	case code == gocql.ErrCodeCredentials && !undecided(err):
-		return fault.Permanent("authentication is required: give a user name and password, or a client certificate whose identity has a role (%v)", err)
+		return fault.Permanent("authentication is required: give a user name and password, "+
+			"or a client certificate whose identity has a role (%v)", err)
 	case strings.Contains(text, "TLS/SSL") || strings.Contains(text, "unsupported protocol response version"):
 		return fault.Permanent("the server and this client disagree on whether to use TLS: %v", err)
 	}
@@ -61,8 +62,7 @@ func explainHandshake(err error, secure, hasUser bool) error {
 func undecided(err error) bool { return strings.Contains(err.Error(), "Unable to perform auth") }
 
 func errorCode(err error) int {
-	var request gocql.RequestError
-	if errors.As(err, &request) {
+	if request, ok := errors.AsType[gocql.RequestError](err); ok {
 		return request.Code()
 	}
 	return -1

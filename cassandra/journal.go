@@ -21,12 +21,13 @@ import (
 type journal struct{ *keyspace }
 
 const (
-	announceEntry = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket_id = ? AND uuid = ?`
-	// Setting a map deletes just below the statement's timestamp, so this goes at the stamp plus one.
-	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null WHERE bucket_id = ? AND uuid = ?`
+	setPending = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET pending[?] = ? WHERE bucket_id = ? AND uuid = ?`
+	// Setting a map deletes just below the statement's timestamp, so this statement is sent at the stamp plus one.
+	settleState = `UPDATE ks.vessel_journal USING TIMESTAMP ? SET state = ?, stamp = ?, pending = null ` +
+		`WHERE bucket_id = ? AND uuid = ?`
 )
 
-// journalChange announces an entry or, if it has no token, settles a state.
+// journalChange adds an announcement or, if it has no token, settles a state.
 type journalChange struct {
 	vessel uuid.UUID
 	bucket int
@@ -35,8 +36,8 @@ type journalChange struct {
 	token  *uint64
 }
 
-func entryChange(id uuid.UUID, e projection.Announcement) journalChange {
-	return journalChange{id, store.Bucket(id), e.Facts.Encode(), e.ID.Stamp, new(e.ID.Token)}
+func announcementChange(id uuid.UUID, a projection.Announcement) journalChange {
+	return journalChange{id, store.Bucket(id), a.Facts.Encode(), a.ID.Stamp, new(a.ID.Token)}
 }
 
 func stateChange(id uuid.UUID, state *projection.Facts, stamp int64) journalChange {
@@ -57,7 +58,8 @@ func (c journalChanges) bind(a *args, i int) string {
 	change, cql := &c.list[i], c.announce
 	if change.token != nil {
 		a.bigint(change.stamp)
-		bindBytes(a, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(change.stamp)), *change.token))
+		key := binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(change.stamp))
+		bindBytes(a, binary.BigEndian.AppendUint64(key, *change.token))
 		bindBytes(a, change.facts)
 	} else {
 		cql = c.settle
@@ -72,14 +74,14 @@ func (c journalChanges) bind(a *args, i int) string {
 
 func (k journal) write(ctx context.Context, list []journalChange) error {
 	slices.SortStableFunc(list, func(a, b journalChange) int { return a.bucket - b.bucket })
-	return k.writeUnlogged(ctx, journalChanges{k.cql(announceEntry), k.cql(settleState), list}, len(list),
+	return k.writeUnlogged(ctx, journalChanges{k.cql(setPending), k.cql(settleState), list}, len(list),
 		func(i, j int) bool { return list[i].bucket == list[j].bucket })
 }
 
 func (k journal) Announce(ctx context.Context, writes []*projection.Write) error {
 	list := make([]journalChange, len(writes))
 	for i, w := range writes {
-		list[i] = entryChange(w.Vessel, w.Announcement())
+		list[i] = announcementChange(w.Vessel, w.Announcement())
 	}
 	return k.write(ctx, list)
 }
@@ -112,12 +114,13 @@ func (r *journalRow) decode() (projection.Journal, error) {
 			err = errors.New("a pending entry is damaged")
 			break
 		}
-		id := projection.AnnouncementID{Stamp: int64(binary.BigEndian.Uint64([]byte(key))), Token: binary.BigEndian.Uint64([]byte(key[8:]))}
+		stamp, token := binary.BigEndian.Uint64([]byte(key)), binary.BigEndian.Uint64([]byte(key[8:]))
+		id := projection.AnnouncementID{Stamp: int64(stamp), Token: token}
 		j.Pending = append(j.Pending, projection.Announcement{ID: id, Facts: facts})
 	}
 	if err != nil {
-		return j, fault.Permanent(`the journal row of vessel %s (with bucket_id %d, if the table has that column): %v; delete that row, then have "projector verify" repair it`,
-			r.id, store.Bucket(uuid.UUID(r.id)), err)
+		return j, fault.Permanent(`the journal row of vessel %s (with bucket_id %d, if the table has that column): %v; `+
+			`delete that row, then have "projector verify" repair it`, r.id, store.Bucket(uuid.UUID(r.id)), err)
 	}
 	return j, nil
 }
@@ -151,8 +154,8 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 			journals[uuid.UUID(row.id)], damaged = j, errors.Join(damaged, err)
 		})
 		if err == nil && unknown && k.fence != nil {
-			// Empty replicas give a writer only its own announcement, and its hide would then
-			// delete no row. The same node is asked, as the others may not know of the change yet.
+			// Empty replicas would give a writer only its own announcement, and its hide would then delete no row.
+			// The check asks the same node, because other nodes may not know of the new replication yet.
 			via.again = true
 			err = k.recheckReplication(ctx)
 		}

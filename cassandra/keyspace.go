@@ -17,7 +17,7 @@ type keyspace struct {
 	requester
 	name string
 	store.Metadata
-	checked store.Replicas // those that it had when it was opened
+	checked store.Replicas // the replicas that it had when it was opened
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_]{1,48}$`)
@@ -30,7 +30,7 @@ func keyspaceName(name string) (string, error) {
 	return strings.ToLower(name), nil
 }
 
-// cql puts the keyspace's name where a statement says ks.
+// cql replaces "ks." in a statement with the keyspace's name.
 func (k *keyspace) cql(s string) string { return strings.ReplaceAll(s, " ks.", ` "`+k.name+`".`) }
 
 func (k *keyspace) bind(s string, args ...any) statement { return statement{k.cql(s), args} }
@@ -74,7 +74,8 @@ func (r requester) open(ctx context.Context, name string) (_ *store.Keyspace, er
 func (k *keyspace) opened() *store.Keyspace {
 	return &store.Keyspace{
 		Info:    store.Info{Name: k.name, Metadata: k.Metadata, Now: k.cluster.now},
-		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k}, DeadLetters: deadLetters{k}, Changes: changeLog{k},
+		Catalog: k, Journal: journal{k}, Rows: newRows(k), Checkpoints: checkpoints{k},
+		DeadLetters: deadLetters{k}, Changes: changeLog{k},
 	}
 }
 
@@ -83,7 +84,8 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 	r, pointers := requester{cluster: c}, map[string]string{}
 	var name, table, readers string
 	var names []string
-	err := r.each(ctx, statement{cql: `SELECT keyspace_name, table_name FROM system_schema.tables`}, []any{&name, &table}, func() {
+	selectTables := statement{cql: `SELECT keyspace_name, table_name FROM system_schema.tables`}
+	err := r.each(ctx, selectTables, []any{&name, &table}, func() {
 		if table == metadataTable.name {
 			names = append(names, name)
 		}
@@ -94,7 +96,7 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 			pointers[name] = cmp.Or(readers, name)
 		})
 		if _, found := pointers[name]; err == nil && !found {
-			// The pointer may be on other replicas than those that answered.
+			// The pointer may be on replicas that did not answer.
 			if _, err := k.Reload(ctx); err != nil && !errors.Is(err, store.ErrNoKeyspace) {
 				return nil, err
 			}
@@ -103,9 +105,10 @@ func (c *Cluster) Pointers(ctx context.Context) (map[string]string, error) {
 			continue
 		}
 		if errors.Is(err, fault.ErrPermanent) {
-			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point without SELECT on %[1]s.keyspace_record: %w", name, err)
+			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point "+
+				"without SELECT on %[1]s.keyspace_record: %w", name, err)
 		}
-		// One that lives only in other data centers has no readers here.
+		// A keyspace that lives only in other data centers has no readers here.
 		if replicas, _, unknown := k.Replication(ctx); replicas > 0 || unknown != nil {
 			return nil, fmt.Errorf("cannot tell where the readers of keyspace %q point: %w", name, err)
 		}

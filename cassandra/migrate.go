@@ -50,7 +50,8 @@ func (c *Cluster) newMigration(name string, report progress.Func) (migration, er
 func (k *keyspace) checkAmongWriters(ctx context.Context) error {
 	local, err := k.local(ctx, "data_center")
 	if err == nil && k.DataCenter != "" && k.DataCenter != local {
-		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; migrate it from there", k.name, k.DataCenter, local)
+		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; migrate it from there",
+			k.name, k.DataCenter, local)
 	}
 	return err
 }
@@ -80,10 +81,12 @@ func (k *keyspace) plan(ctx context.Context, m store.Migration) (s Schema, exist
 	for dataCenter, n := range nodes {
 		switch replicas := present.In(dataCenter); {
 		case m.Replication != 0 && m.Replication < replicas:
-			return s, exists, fault.Errorf(ErrReplication, `keyspace %q already has replication %d, and "projector migrate" only raises it; `+
+			return s, exists, fault.Errorf(ErrReplication, `keyspace %q already has replication %d, `+
+				`and "projector migrate" only raises it; `+
 				`"projector rebuild" can make a keyspace with %d`, k.name, replicas, m.Replication)
 		case m.Replication > n && (!exists || replicas > 0):
-			return s, exists, fault.Errorf(ErrReplication, "replication %d is more than the %d nodes of data center %q", m.Replication, n, dataCenter)
+			return s, exists, fault.Errorf(ErrReplication, "replication %d is more than the %d nodes of data center %q",
+				m.Replication, n, dataCenter)
 		}
 		s.Replication[dataCenter] = cmp.Or(m.Replication, min(3, n))
 	}
@@ -117,7 +120,8 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 	}
 	for _, t := range append(allTables(s.Indexing)[1:], &table{name: oldJournal}) {
 		if k.ID == uuid.Nil && present[t.name] != nil {
-			return fault.Permanent("keyspace %q has a table %s that no migration made; choose another keyspace, or drop this one", k.name, t.name)
+			return fault.Permanent("keyspace %q has a table %s that no migration made; choose another keyspace, or drop this one",
+				k.name, t.name)
 		}
 	}
 	if s.KeptBy(projection.ByName) == projection.Cassandra {
@@ -148,12 +152,10 @@ func (k *keyspace) create(ctx context.Context, s Schema, exists bool) error {
 
 func (k *keyspace) checkNative(ctx context.Context) error {
 	const sasi, views = "sasi_indexes_enabled", "materialized_views_enabled"
-	names := []string{sasi, views, "enable_sasi_indexes", "enable_materialized_views"} // those two in Cassandra 4.0
-	var value string
-	off := false
-	err := k.each(ctx, k.bind(`SELECT value FROM system_views.settings WHERE name IN ?`, names), []any{&value}, func() { off = off || value == "false" })
-	if off {
-		return fault.Errorf(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; set them and restart, or use another mode", sasi, views)
+	values, err := k.settings(ctx, sasi, views, "enable_sasi_indexes", "enable_materialized_views") // as Cassandra 4.0 has them
+	if slices.Contains(values, "false") {
+		return fault.Errorf(ErrIndexing, "native indexing needs %s: true and %s: true in every node's cassandra.yaml; "+
+			"set them and restart, or use another mode", sasi, views)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 
 // The replication at which a keyspace was last whole is in the comment of table
 // keyspace_record. Every node has the schema, whereas a row would be read from
-// the very quorum that may be empty.
+// a quorum that may be empty.
 const wholePrefix = "Set by projector migrate. Last whole at replication "
 
 func wholeComment(r store.Replicas) string {
@@ -30,18 +30,18 @@ func wholeComment(r store.Replicas) string {
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// replicationOf returns CQL's map of the options, and of the replicas in their place.
+// replicationOf returns the options as a CQL map. The replicas replace any option with the same key.
 func replicationOf(options map[string]string, replicas store.Replicas) string {
-	var entries []string
+	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(options)) {
 		if replicas[key] == 0 {
-			entries = append(entries, quote(key)+": "+quote(options[key]))
+			pairs = append(pairs, quote(key)+": "+quote(options[key]))
 		}
 	}
 	for _, dataCenter := range slices.Sorted(maps.Keys(replicas)) {
-		entries = append(entries, quote(dataCenter)+": "+strconv.Itoa(replicas[dataCenter]))
+		pairs = append(pairs, quote(dataCenter)+": "+strconv.Itoa(replicas[dataCenter]))
 	}
-	return "{" + strings.Join(entries, ", ") + "}"
+	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 func (k *keyspace) loadReplication(ctx context.Context) (r store.Replication, err error) {
@@ -49,15 +49,15 @@ func (k *keyspace) loadReplication(ctx context.Context) (r store.Replication, er
 		return r, err
 	}
 	var comment string
-	s := k.bind(`SELECT comment FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?`, k.name, metadataTable.name)
-	err = k.each(ctx, s, []any{&comment}, func() {})
+	const selectComment = `SELECT comment FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?`
+	err = k.get(ctx, k.bind(selectComment, k.name, metadataTable.name), &comment)
 	if text, ok := strings.CutPrefix(comment, wholePrefix); ok && json.Unmarshal([]byte(text), &r.Whole) != nil {
 		r.Whole = store.Replicas{} // damaged, so nothing is known to be whole
 	}
 	return r, err
 }
 
-// checkReplication takes this data center for the writers', if theirs is not known.
+// checkReplication checks the writers' data center, or the local data center if the writers' is not known.
 func (k *keyspace) checkReplication(ctx context.Context, r store.Replication, writers string) (err error) {
 	if r.Whole == nil || r.IsWhole() {
 		return nil
@@ -124,7 +124,7 @@ func (r replicator) Fill(ctx context.Context) (err error) {
 	if err := k.checkAmongWriters(ctx); err != nil {
 		return err
 	}
-	// A write that began under the last replication may not reach a new replica, so the reads must follow it.
+	// A write that began under the previous replication may miss a new replica, so wait until such writes have landed.
 	nodes, err := k.countNodes(ctx)
 	if err != nil {
 		return err
@@ -143,8 +143,7 @@ func (r replicator) Fill(ctx context.Context) (err error) {
 		if present[t.name] == nil || t.indexed != nil {
 			continue
 		}
-		err := k.readAll(ctx, t, r.progress)
-		if err != nil {
+		if err := k.readAll(ctx, t, r.progress); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ type fence struct {
 
 // do runs attempt, which must be safe to repeat.
 func (r requester) do(ctx context.Context, attempt func(*gocql.Session) error) error {
-	// A reader tries the next two nodes at once, as they may be well.
+	// A reader tries the next two nodes without a pause, because they may be healthy.
 	waits, began := backoff.WithMaxRetries(&backoff.ZeroBackOff{}, 2), time.Now()
 	if r.fence != nil {
 		waits = fault.Backoff(2 * time.Second)
@@ -136,16 +136,23 @@ func (r requester) batch(ctx context.Context, kind gocql.BatchType, entries []go
 	})
 }
 
-// each scans every row into targets, and calls visit after each. The statement
+// get scans a statement's only row into targets. With no row, it leaves them unchanged.
+func (r requester) get(ctx context.Context, s statement, targets ...any) error {
+	return r.each(ctx, s, targets, func() {})
+}
+
+// each scans every row into targets, and calls visit after each row. The statement
 // must limit the number of rows.
 func (r requester) each(ctx context.Context, s statement, targets []any, visit func()) error {
 	_, err := r.page(ctx, s, 0, nil, targets, visit)
 	return err
 }
 
-// page is each for one page, and returns where the next starts. A reply comes
+// page is like each, but reads one page and returns where the next page starts. A reply comes
 // whole or not at all, so a request that is sent again visits no row twice.
-func (r requester) page(ctx context.Context, s statement, size int, state []byte, targets []any, visit func()) (next []byte, err error) {
+func (r requester) page(
+	ctx context.Context, s statement, size int, state []byte, targets []any, visit func(),
+) (next []byte, err error) {
 	err = r.do(ctx, func(session *gocql.Session) error {
 		level := r.writers.consistency()
 		if r.everyReplica {

@@ -21,9 +21,10 @@ type tableScan[T any] struct {
 	table    *table
 	selected string // by default, every column
 	pageRows int    // by default, store.PageRows
-	// reader returns new targets to scan a row into, and a function that takes it from there.
-	reader   func() (targets []any, row func() T)
-	position func(T) projection.Position // without it, a scan past tombstones may repeat rows of a table with clustering
+	// reader returns new targets to scan a row into, and a function that builds the row from them.
+	reader func() (targets []any, row func() T)
+	// Without position, a scan that passes tombstones may repeat rows of a table with clustering.
+	position func(T) projection.Position
 }
 
 // region is the same slice of every partition in a range of tokens. Splitting
@@ -31,7 +32,7 @@ type tableScan[T any] struct {
 type region struct {
 	first, last int64
 	rows        slice
-	sliced      bool // rows is less than all
+	sliced      bool // rows is only a part of each partition
 	byRows      bool // which way to split next
 }
 

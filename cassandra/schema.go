@@ -17,7 +17,7 @@ import (
 // MaxDepartureTTL keeps every expiry well before 2038, which Cassandra refuses.
 const MaxDepartureTTL = 366 * 24 * time.Hour
 
-// These mark the setting that a schema or a migration cannot have.
+// These errors say which setting of a schema or a migration was refused.
 var (
 	ErrIndexing     = errors.New("indexing")
 	ErrDepartureTTL = errors.New("departure TTL")
@@ -49,7 +49,8 @@ func (s Schema) CQL() (string, error) {
 func (s Schema) check() error {
 	switch ttl := s.DepartureTTL; {
 	case vesselTables[s.Indexing] == nil:
-		return fault.Errorf(ErrIndexing, "indexing is %s, %s or %s, not %q", projection.Memory, projection.Tables, projection.Native, s.Indexing)
+		return fault.Errorf(ErrIndexing, "indexing is %s, %s or %s, not %q",
+			projection.Memory, projection.Tables, projection.Native, s.Indexing)
 	case ttl < 0 || ttl > MaxDepartureTTL || ttl%time.Second != 0:
 		return fault.Errorf(ErrDepartureTTL, "the departure TTL must be whole seconds up to a year, or 0 for never; %s is not", ttl)
 	case slices.ContainsFunc(slices.Collect(maps.Values(s.Replication)), func(n int) bool { return n < 1 }):
@@ -63,19 +64,22 @@ func (s Schema) createKeyspace(name string) string {
 	return fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS %q\n  WITH replication = %s", name, replication)
 }
 
-var setWriteFormat = fmt.Sprintf("INSERT INTO ks.write_format (singleton, format, finished) VALUES (true, %d, %[1]d)", store.WriteFormat)
+var setWriteFormat = fmt.Sprintf(
+	"INSERT INTO ks.write_format (singleton, format, finished) VALUES (true, %d, %[1]d)", store.WriteFormat)
 
 // createMetadata comes before the tables, so that a resumed migration keeps its settings.
 func (s Schema) createMetadata() []string {
-	return []string{metadataTable.create(0) + wholeComment(s.Replication), fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
-		"  VALUES (true, 0, uuid(), '%s', %.0f) IF NOT EXISTS", s.Indexing, s.DepartureTTL.Seconds())}
+	insert := fmt.Sprintf("INSERT INTO ks.keyspace_record (singleton, format, id, indexing, departure_ttl)\n"+
+		"  VALUES (true, 0, uuid(), '%s', %.0f) IF NOT EXISTS", s.Indexing, s.DepartureTTL.Seconds())
+	return []string{metadataTable.create(0) + wholeComment(s.Replication), insert}
 }
 
 func (s Schema) createTables() (statements []string) {
 	for _, t := range allTables(s.Indexing)[1:] {
 		statements = append(statements, t.create(s.DepartureTTL))
 	}
-	return append(statements, setWriteFormat, fmt.Sprintf("UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0", s.Indexing.ReadFormat()))
+	const setReadFormat = "UPDATE ks.keyspace_record SET format = %d WHERE singleton = true IF format = 0"
+	return append(statements, setWriteFormat, fmt.Sprintf(setReadFormat, s.Indexing.ReadFormat()))
 }
 
 // Diagram draws the queries and their tables as a Chebotko diagram, in Mermaid.

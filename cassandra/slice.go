@@ -153,8 +153,8 @@ func (s suffixSlice) after(p projection.Position) []slice {
 	return []slice{suffixSlice{from: p.Suffix, to: s.to, afterID: &p.UUID}}
 }
 
-// between returns a short text strictly between two others. Being short, it
-// sooner or later hits the one suffix that many tombstones may share.
+// between returns a short text strictly between low and high. Because the text is short,
+// repeated splits soon reach a single suffix, which many tombstones may share.
 func between(low, high []rune) string {
 	for i, lo := range low {
 		hi := unicode.MaxRune + 1

@@ -13,7 +13,7 @@ import (
 type table struct {
 	name, comment                  string
 	partition, clustering, regular columns
-	static                         columns // which no insert sets
+	static                         columns // no insert sets these
 	since                          int     // the write format that added it; an upgrade goes by this
 
 	keyText func(*cells) *string // the cell that holds a projection.Key's text
@@ -27,8 +27,8 @@ type table struct {
 
 type column struct {
 	name, kind string
-	since      int                  // the write format that added it to a table that was there before
-	descending bool                 // where it clusters
+	since      int                  // the write format that added it to an existing table
+	descending bool                 // its order, in a table that clusters by it
 	text       func(*cells) *string // of a text column of the five tables
 }
 
@@ -38,7 +38,7 @@ func textColumn(name string, cell func(*cells) *string) column {
 	return column{name: name, kind: "text", text: cell}
 }
 
-// plain takes each column as "name type".
+// plain makes columns from definitions of the form "name type".
 func plain(definitions ...string) (all columns) {
 	for _, definition := range definitions {
 		name, kind, _ := strings.Cut(definition, " ")
@@ -47,7 +47,7 @@ func plain(definitions ...string) (all columns) {
 	return all
 }
 
-// and returns the columns together with those that a later write format added.
+// and appends the columns that a later write format added.
 func (all columns) and(format int, definitions ...string) columns {
 	for _, c := range plain(definitions...) {
 		c.since = format
@@ -86,7 +86,7 @@ func (t *table) key() columns { return slices.Concat(t.partition, t.clustering) 
 
 func (t *table) columns() columns { return slices.Concat(t.partition, t.clustering, t.regular) }
 
-// selectBy reads what is named, with equality on some columns.
+// selectBy returns a SELECT that binds a value to each of the columns in by.
 func (t *table) selectBy(what string, by columns) string {
 	return "SELECT " + what + " FROM ks." + t.name + " WHERE " + by.join(" = ?", " AND ")
 }
@@ -110,7 +110,8 @@ func (t *table) create(ttl time.Duration) string {
 	switch {
 	case t.indexed != nil:
 		fmt.Fprintf(&cql, "CREATE CUSTOM INDEX IF NOT EXISTS %s ON ks.%s (%s)\n"+
-			"  USING 'org.apache.cassandra.index.sasi.SASIIndex' WITH OPTIONS = {'mode': 'CONTAINS'}", t.name, t.base.name, t.indexed.name)
+			"  USING 'org.apache.cassandra.index.sasi.SASIIndex' "+
+			"WITH OPTIONS = {'mode': 'CONTAINS'}", t.name, t.base.name, t.indexed.name)
 	case t.base != nil:
 		fmt.Fprintf(&cql, "CREATE MATERIALIZED VIEW IF NOT EXISTS ks.%s AS\n  SELECT %s\n  FROM ks.%s\n  WHERE %s\n  %s",
 			t.name, t.columns(), t.base.name, t.key().join(" IS NOT NULL", " AND "), primaryKey)
@@ -126,7 +127,8 @@ func (t *table) create(ttl time.Duration) string {
 	}
 	var options []string
 	if t.byTime() {
-		options = append(options, fmt.Sprintf("CLUSTERING ORDER BY (%s DESC, %s)", t.clustering[0].name, t.clustering[1:].join(" ASC", ", ")))
+		options = append(options, fmt.Sprintf("CLUSTERING ORDER BY (%s DESC, %s)",
+			t.clustering[0].name, t.clustering[1:].join(" ASC", ", ")))
 	}
 	if t.expires {
 		options = append(options, fmt.Sprintf("default_time_to_live = %.0f", ttl.Seconds()))

@@ -26,7 +26,9 @@ var (
 
 // vesselTables describes the tables of Q1 to Q5 in each indexing mode.
 var vesselTables = map[projection.Indexing][]*table{
-	projection.Memory: describe(projection.Memory), projection.Tables: describe(projection.Tables), projection.Native: describe(projection.Native),
+	projection.Memory: describe(projection.Memory),
+	projection.Tables: describe(projection.Tables),
+	projection.Native: describe(projection.Native),
 }
 
 func describe(indexing projection.Indexing) []*table {
@@ -71,7 +73,7 @@ func describe(indexing projection.Indexing) []*table {
 	return tables
 }
 
-// The tables beside those. The first four are part of the read format.
+// The other tables. The first four are part of the read format.
 var (
 	// It can gain no column, because the first release reads it with SELECT *.
 	metadataTable = &table{
@@ -109,7 +111,8 @@ var (
 		partition: plain("subject uuid"), clustering: deadLetterTable.partition,
 	}
 	offsetTable = &table{
-		name: "dead_letter_marks", since: 3, comment: "Bitmaps of the offsets that were refused, dismissed or cleared, in the order of that.",
+		name: "dead_letter_marks", since: 3,
+		comment:   "Bitmaps of the offsets that were refused, dismissed or cleared, in the order of that.",
 		partition: plain("era int", "partition int"), clustering: plain("block bigint", "at bigint", "mark int", "offsets blob"),
 	}
 	formatTable = &table{

@@ -9,19 +9,26 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// local returns a column of what the next node says of itself. Nodes take turns
-// to answer, and those that are down have none.
+// local reads a column of system.local from the next node. The nodes that are up take turns to answer.
 func (r requester) local(ctx context.Context, column string) (value string, err error) {
-	err = r.each(ctx, statement{cql: `SELECT ` + column + ` FROM system.local`}, []any{&value}, func() {})
+	err = r.get(ctx, statement{cql: `SELECT ` + column + ` FROM system.local`}, &value)
 	return value, err
 }
 
-// countNodes counts by data center, those that are down too.
+// settings returns the values of the named settings. It leaves out any that the node does not have.
+func (r requester) settings(ctx context.Context, names ...string) (values []string, err error) {
+	var value string
+	s := statement{`SELECT value FROM system_views.settings WHERE name IN ?`, []any{names}}
+	err = r.each(ctx, s, []any{&value}, func() { values = append(values, value) })
+	return values, err
+}
+
+// countNodes counts the nodes of each data center, whether they are up or down.
 func (r requester) countNodes(ctx context.Context) (map[string]int, error) {
 	nodes, seen := map[string]int{}, map[gocql.UUID]bool{}
 	var id gocql.UUID
 	var dataCenter string
-	// Each goes by its id, whichever node names it.
+	// Different nodes answer these requests, so a node is counted once by its id.
 	for _, table := range []string{"local", "peers", "peers"} {
 		err := r.each(ctx, statement{cql: `SELECT host_id, data_center FROM system.` + table}, []any{&id, &dataCenter}, func() {
 			if !seen[id] && dataCenter != "" {
@@ -38,7 +45,7 @@ func (r requester) countNodes(ctx context.Context) (map[string]int, error) {
 
 // replicationOptions is nil if the keyspace does not exist.
 func (k *keyspace) replicationOptions(ctx context.Context) (options map[string]string, err error) {
-	err = k.each(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), []any{&options}, func() {})
+	err = k.get(ctx, k.bind(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, k.name), &options)
 	return options, err
 }
 

@@ -22,8 +22,8 @@ const (
 	closedKey = "uuid_closed_by_upgrade"
 )
 
-// upgrade implements [store.Upgrade], from any earlier write format. Each step goes
-// by the schema that it finds, and so resumes one that was stopped.
+// upgrade implements [store.Upgrade], from any earlier write format. Each step looks at
+// the present schema to see what is left, so a stopped upgrade can be resumed.
 type upgrade struct{ migration }
 
 // BeginUpgrade implements [store.Migrator].
@@ -50,8 +50,8 @@ func (c *Cluster) BeginUpgrade(ctx context.Context, name string, report progress
 	return u, u.copyJournal(ctx, "uuid", "checking the journal")
 }
 
-// additions are the tables and columns of the later write formats. Any other that
-// is missing was lost, and is left for CheckSchema to name.
+// additions creates the tables and columns of the later write formats. Anything else
+// that is missing was lost, and is left for CheckSchema to name.
 func (k *keyspace) additions(present map[string][]string) (statements []string) {
 	if present[oldJournal] != nil {
 		statements = renameBucket(present) // the second release may have begun an upgrade
@@ -65,7 +65,7 @@ func (k *keyspace) additions(present map[string][]string) (statements []string) 
 	return append(statements, addColumns(k.Indexing, k.WriteFormat, present)...)
 }
 
-// addColumns adds those of the write formats after from, to the tables that are present.
+// addColumns adds the columns of the write formats after from, to the tables that are present.
 func addColumns(indexing projection.Indexing, from int, present map[string][]string) (statements []string) {
 	for _, t := range allTables(indexing) {
 		for _, c := range slices.Concat(t.regular, t.static) {
@@ -90,9 +90,9 @@ func renameBucket(present map[string][]string) []string {
 	return []string{`ALTER TABLE ks.vessel_journal RENAME bucket TO ` + journalTable.partition.String()}
 }
 
-// ShutOut raises the write format, and leaves it unfinished. From format 3 on, no
-// more is needed: a projector checks that at each heartbeat, and until then writes
-// as this release does. The keyspace keeps its id, and so watches go on.
+// ShutOut raises the write format, and leaves it unfinished. That is enough from format 3 on,
+// because those projectors check the format at each heartbeat, and until then they write as
+// this release does. The keyspace then keeps its id, so watches go on.
 func (u upgrade) ShutOut(ctx context.Context) error {
 	if u.WriteFormat < changeTable.since {
 		if err := u.closeJournal(ctx); err != nil {
@@ -102,8 +102,8 @@ func (u upgrade) ShutOut(ctx context.Context) error {
 	return u.setFormat(ctx, fmt.Sprintf(`INSERT INTO ks.write_format (singleton, format) VALUES (true, %d)`, store.WriteFormat))
 }
 
-// closeJournal stops the projectors that keep no change log, at once. Whatever one
-// may still write to the vessels' tables, it has announced in the journal.
+// closeJournal at once stops the projectors that keep no change log. Anything that such a
+// projector may still write to the vessels' tables is already announced in the journal.
 func (u upgrade) closeJournal(ctx context.Context) error {
 	err := u.redefine(ctx, func(present map[string][]string) []string {
 		// Without this table, a projector of format 2 cannot get past a dead letter.
@@ -158,16 +158,17 @@ func (u upgrade) Finish(ctx context.Context) error {
 	return u.setFormat(ctx, setWriteFormat)
 }
 
-// setFormat stamps an insert above the last one, whose writer's clock may have been ahead.
+// setFormat stamps an insert above the previous insert, whose writer's clock may have been ahead.
 func (u upgrade) setFormat(ctx context.Context, insert string) error {
 	var written int64
-	if err := u.each(ctx, u.bind(formatTable.selectBy("WRITETIME(format)", formatTable.partition), true), []any{&written}, func() {}); err != nil {
+	s := u.bind(formatTable.selectBy("WRITETIME(format)", formatTable.partition), true)
+	if err := u.get(ctx, s, &written); err != nil {
 		return err
 	}
 	return u.exec(ctx, u.bind(insert+` USING TIMESTAMP ?`, max(written+1, u.cluster.now().UnixMicro())))
 }
 
-// copyJournal copies the old journal, if there is one whose key has that name. It
+// copyJournal copies the old journal, if it exists and its key column has that name. It
 // keeps every stamp, so that a write which lands late is still outranked.
 func (u upgrade) copyJournal(ctx context.Context, key, stage string) error {
 	present, err := u.schema(ctx)
@@ -189,9 +190,9 @@ func (u upgrade) copyJournal(ctx context.Context, key, stage string) error {
 			j.State.EverCreated = j.State.EverCreated || j.State.Deleted.Set()
 			changes = append(changes, stateChange(j.ID, &j.State, j.Stamp))
 		}
-		for _, e := range j.Pending {
-			e.Facts.EverCreated = e.Facts.EverCreated || e.Facts.Deleted.Set()
-			changes = append(changes, entryChange(j.ID, e))
+		for _, a := range j.Pending {
+			a.Facts.EverCreated = a.Facts.EverCreated || a.Facts.Deleted.Set()
+			changes = append(changes, announcementChange(j.ID, a))
 		}
 		if len(changes) >= atOnce {
 			if err := target.write(ctx, changes); err != nil {

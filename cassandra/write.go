@@ -24,7 +24,8 @@ const (
 	attributesColumn
 )
 
-// leftOut returns the columns that have no value, and none to clear. A null would be a tombstone.
+// leftOut returns the columns that have no new value and no old value to clear.
+// A put leaves them out, because a null would be a tombstone.
 func leftOut(p *projection.Plan) (left nullable) {
 	if p.SkipNulls && !p.Vessel.Departed() {
 		left |= departureColumns
@@ -170,7 +171,7 @@ func (c *rowChanges) bind(a *args, i int) string {
 
 // WriteIndex sends the rows roughly in clustering order, so that Cassandra need not sort them.
 func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
-	type place struct {
+	type sortKey struct {
 		scope, at int32
 		suffix    uint64 // its first bytes
 	}
@@ -178,7 +179,7 @@ func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
 	for i := range plans {
 		c.add(&plans[i])
 	}
-	places, scopes := make([]place, len(c.list)), map[string]int32{}
+	order, scopes := make([]sortKey, len(c.list)), map[string]int32{}
 	for i, change := range c.list {
 		scope, known := scopes[change.key.Scope]
 		if !known {
@@ -187,9 +188,9 @@ func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
 		}
 		var prefix [8]byte
 		copy(prefix[:], cmp.Or(change.key.Misfiled, change.key.Text))
-		places[i] = place{scope, int32(i), binary.BigEndian.Uint64(prefix[:])}
+		order[i] = sortKey{scope, int32(i), binary.BigEndian.Uint64(prefix[:])}
 	}
-	slices.SortFunc(places, func(a, b place) int {
+	slices.SortFunc(order, func(a, b sortKey) int {
 		if a.scope != b.scope {
 			return int(a.scope - b.scope)
 		}
@@ -198,13 +199,13 @@ func (r *rows) WriteIndex(ctx context.Context, plans []projection.Plan) error {
 		}
 		return int(a.at - b.at)
 	})
-	sorted := make([]rowChange, len(places))
-	for i, p := range places {
-		sorted[i] = c.list[p.at]
+	sorted := make([]rowChange, len(order))
+	for i, key := range order {
+		sorted[i] = c.list[key.at]
 	}
 	c.list = sorted
 	return r.writeUnlogged(ctx, c, len(sorted), func(i, j int) bool {
-		a, b := places[i], places[j]
+		a, b := order[i], order[j]
 		// UTF-8 has a character's length in its first byte.
 		after := 64 - 8*max(1, bits.LeadingZeros64(^a.suffix))
 		return a.scope == b.scope && a.suffix>>after == b.suffix>>after
@@ -221,7 +222,8 @@ func byPartitions(plans []projection.Plan) []*projection.Plan {
 	slices.SortFunc(order, func(a, b *projection.Plan) int {
 		x, y := &a.Vessel, &b.Vessel
 		return cmp.Or(strings.Compare(x.Scope(), y.Scope()), strings.Compare(x.Category, y.Category),
-			strings.Compare(x.LastDeparturePort, y.LastDeparturePort), strings.Compare(lastDeleted(a), lastDeleted(b)), bytes.Compare(a.ID[:], b.ID[:]))
+			strings.Compare(x.LastDeparturePort, y.LastDeparturePort), strings.Compare(lastDeleted(a), lastDeleted(b)),
+			bytes.Compare(a.ID[:], b.ID[:]))
 	})
 	return order
 }

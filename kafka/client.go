@@ -36,7 +36,7 @@ type Config struct {
 	TLS     *tls.Config    // nil for none
 	Login   sasl.Mechanism // nil for none; see [PasswordLogin], and packages oauth and mskiam
 	// MaxInflatedBytes bounds a compressed batch once it is decompressed. The default
-	// is 32 MiB. Reading stops at a larger one, with [ErrInflated].
+	// is 32 MiB. Reading stops at a larger batch, with [ErrInflated].
 	MaxInflatedBytes int
 }
 

@@ -107,7 +107,7 @@ func (k *consumer) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]b
 	return inflated, err
 }
 
-// capHeaders lowers each record's count of headers to one more than [topic.MaxHeaders], in place,
+// capHeaders overwrites each record's count of headers with at most one more than [topic.MaxHeaders],
 // so that franz-go skips the rest. It returns how many records and headers are left to decode.
 func capHeaders(batch []byte) (records, headers int) {
 	const most = topic.MaxHeaders + 1

@@ -1,5 +1,5 @@
-// Package fault tells the failures that waiting will mend from those that it
-// will not, for Kafka and Cassandra alike.
+// Package fault tells passing failures from failures that need an operator,
+// for Kafka and Cassandra alike.
 package fault
 
 import (
@@ -24,15 +24,15 @@ func Permanent(format string, args ...any) error { return Errorf(ErrPermanent, f
 
 // Errorf returns an error that matches kind, without kind's text in its message.
 func Errorf(kind error, format string, args ...any) error {
-	return marked{fmt.Errorf(format, args...), kind}
+	return kindError{fmt.Errorf(format, args...), kind}
 }
 
-type marked struct {
+type kindError struct {
 	error
 	kind error
 }
 
-func (m marked) Unwrap() []error { return []error{m.error, m.kind} }
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
 
 // Handshake names the cause of a failure to connect, if it lies in TLS.
 func Handshake(err error, secure bool) error {

@@ -19,11 +19,11 @@ const (
 // ChangeReader is the part of the change log that readers use. Package
 // changelog knows how to follow it.
 type ChangeReader interface {
-	// Head takes one request, and is empty for no topic. It fails with [ErrNoKeyspace] if the keyspace has
-	// not been migrated to a format with a change log.
+	// Head takes one request, and returns an empty head if topic is empty. It fails with
+	// [ErrNoKeyspace] if the keyspace has not been migrated to a format with a change log.
 	Head(ctx context.Context, topic string) (Head, error)
-	// Entries returns some of a series' entries that end in (after, upTo], the
-	// last to end first. If any ends at upTo, one that does is among them.
+	// Entries returns some of a series' entries that end in (after, upTo], latest end first.
+	// If any entries end at upTo, at least one of them is returned.
 	Entries(ctx context.Context, series Series, after, upTo int64) ([]Entry, error)
 }
 
@@ -31,12 +31,12 @@ type ChangeReader interface {
 type ChangeLog interface {
 	ChangeReader
 	Append(context.Context, []Entry) error
-	// SetRewrite stores how far a rewrite is. The one with the later At stands.
+	// SetRewrite stores a rewrite's progress. Of two calls, the one with the later At wins.
 	SetRewrite(ctx context.Context, topic string, series Series, r Rewrite) error
 }
 
-// Series is a sequence of entries. It is a partition's number, and then they go
-// by offset; or it is negative, for a rewrite, and they are numbered from 1.
+// Series names a sequence of entries. A partition's series is its number, and its entries go by
+// offset. A rewrite's series is negative, and its entries are numbered from 1.
 type Series int64
 
 // Head is how far the change log reached at one moment.
@@ -51,7 +51,7 @@ type Head struct {
 // partition's entries name, so each logs its vessels before it writes them.
 type Rewrite struct {
 	Entries int64
-	At      time.Time // when it last logged one, or finished; in whole microseconds
+	At      time.Time // when it last logged an entry, or finished; in whole microseconds
 	Done    bool      // every vessel in its entries is written
 }
 
@@ -68,7 +68,7 @@ type Entry struct {
 // Change is a vessel to read again.
 type Change struct {
 	UUID uuid.UUID
-	// Audience is empty, unless the events could have taken the vessel out of
-	// sight. Then it is all who may ever have seen it.
+	// Audience is empty, unless the events could have taken the vessel out of a center's
+	// sight. Then it is every center that may ever have seen the vessel.
 	Audience projection.Audience
 }

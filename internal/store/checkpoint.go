@@ -16,16 +16,16 @@ const (
 
 // CheckpointReader reads the checkpoints of a topic, by partition.
 type CheckpointReader interface {
-	// Load leaves out a partition with none, which a lookup reads as offset 0.
+	// Load leaves out a partition with no checkpoint, so a lookup in the map gives offset 0.
 	Load(ctx context.Context, topic string) (map[int]Checkpoint, error)
 }
 
-// Checkpoints also writes them.
+// Checkpoints reads and writes checkpoints.
 type Checkpoints interface {
 	CheckpointReader
-	// Store writes each at its stamp: the greater stamp stands.
+	// Store writes each checkpoint at its stamp, and the greater stamp wins.
 	Store(ctx context.Context, topic string, checkpoints map[int]Checkpoint) error
-	// Reserve gives each partition that has no checkpoint one at offset 0, whose
+	// Reserve stores a checkpoint at offset 0 for each partition that has none. Its
 	// stamp is the same for every writer.
 	Reserve(ctx context.Context, topic string, partitions []int) error
 }
@@ -44,12 +44,13 @@ type Checkpoint struct {
 	Stamp    int64 // its write time, in microseconds
 }
 
-// stampsPerOffset is what one offset adds to a stamp. It is more than one owner's heartbeats can add beyond another's.
+// stampsPerOffset is what one offset adds to a stamp. It is more than the lead that one
+// owner's heartbeats can gain over another owner's.
 const stampsPerOffset = 16
 
 // StampFor returns the stamp of a write that takes c to that offset. It grows with
-// the offset and not with the clock, so of two owners' writes the further one
-// stands, and a checkpoint that a reader has seen does not go back.
+// the offset and not with the clock. So if two owners write, the greater offset
+// wins, and a checkpoint that a reader has seen does not go back.
 func (c Checkpoint) StampFor(next int64) int64 { return c.Stamp + 1 + (next-c.Next)*stampsPerOffset }
 
 // Alive reports whether a projector owned the partition a moment ago.
@@ -78,4 +79,64 @@ func Positions(checkpoints map[int]Checkpoint) map[int]topic.Position {
 		positions[partition] = c.Position
 	}
 	return positions
+}
+
+// Partition is how far one partition has been projected, and by whom.
+type Partition struct {
+	Partition int
+	Checkpoint
+	topic.Bounds
+}
+
+// Lag counts the offsets of committed records that are not projected.
+func (p Partition) Lag() int64 { return max(0, p.End-p.Next) }
+
+// Held is the range of all records that the partition still holds.
+func (p Partition) Held() topic.Range {
+	return topic.Range{Partition: p.Partition, From: topic.Position{Next: p.Start}, Until: p.End}
+}
+
+// Projected is the part of Held before the checkpoint.
+func (p Partition) Projected() topic.Range {
+	r := p.Held()
+	r.Until = p.Next
+	return r
+}
+
+// Waiting is the range from the checkpoint to the end.
+func (p Partition) Waiting() topic.Range {
+	return topic.Range{Partition: p.Partition, From: p.Position, Until: p.End}
+}
+
+// Ranges returns the same part of each partition, such as [Partition.Held].
+func Ranges(partitions []Partition, part func(Partition) topic.Range) []topic.Range {
+	ranges := make([]topic.Range, len(partitions))
+	for i, p := range partitions {
+		ranges[i] = part(p)
+	}
+	return ranges
+}
+
+// Neglected reports whether records are waiting and no projector is there for them.
+func (p Partition) Neglected(now time.Time) bool { return p.Lag() > 0 && !p.Alive(now) }
+
+// Partitions returns the state of each of the topic's partitions in k. It fails
+// if k's checkpoints belong to another topic.
+func Partitions(ctx context.Context, k *Readable, log topic.Source) ([]Partition, error) {
+	if err := k.CheckTopic(log.Name()); err != nil {
+		return nil, err
+	}
+	checkpoints, err := k.Checkpoints.Load(ctx, log.Name())
+	if err != nil {
+		return nil, err
+	}
+	if err := log.Check(ctx, Positions(checkpoints)); err != nil {
+		return nil, err
+	}
+	bounds, err := log.Bounds(ctx)
+	partitions := make([]Partition, len(bounds))
+	for i, b := range bounds {
+		partitions[i] = Partition{i, checkpoints[i], b}
+	}
+	return partitions, err
 }

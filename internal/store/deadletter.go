@@ -14,25 +14,25 @@ import (
 type DeadLetterReader interface {
 	// Get leaves out the records that were not refused.
 	Get(context.Context, []RecordID) ([]DeadLetter, error)
-	// Of returns those whose subject is that vessel.
+	// Of returns the dead letters whose subject is that vessel.
 	Of(context.Context, uuid.UUID) ([]DeadLetter, error)
 	Scan(context.Context) iter.Seq2[DeadLetter, error]
 }
 
-// DeadLetters also keeps them.
+// DeadLetters reads and writes dead letters.
 type DeadLetters interface {
 	DeadLetterReader
 	// Store never undoes a dismissal.
 	Store(context.Context, []DeadLetter) error
-	// CountOpen counts those that are not dismissed, without reading them.
+	// CountOpen counts the dead letters that are not dismissed, without reading them.
 	CountOpen(context.Context) (int, error)
-	// Dismiss marks stored dead letters as dealt with.
+	// Dismiss records that stored dead letters have been dealt with.
 	Dismiss(context.Context, []RecordID) error
-	// Remove is for those whose records have since been applied.
+	// Remove deletes dead letters whose records have since been applied.
 	Remove(context.Context, []RecordID) error
 }
 
-// RecordID is a record's place in the topic.
+// RecordID identifies a record by its topic, partition and offset.
 type RecordID struct {
 	Era       int // 0 for the present topic, 1 for the one that it replaced
 	Partition int
@@ -48,7 +48,7 @@ type DeadLetter struct {
 	Dismissed bool
 }
 
-// ID returns the record's place.
+// ID identifies the refused record.
 func (d DeadLetter) ID() RecordID { return RecordID{d.Era, d.Partition, d.Offset} }
 
 // Compare orders dead letters as their topics did.

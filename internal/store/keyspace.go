@@ -18,7 +18,7 @@ const (
 	WriteFormat = 4
 )
 
-// FollowWithin is the longest that a reader goes on with a keyspace after a switch.
+// FollowWithin is the longest that the router goes on using a keyspace after a switch.
 const FollowWithin = 5 * time.Second
 
 // Info is a migrated keyspace's name, and its metadata as it was when opened.
@@ -67,7 +67,7 @@ type Metadata struct {
 	DataCenter string    // where its writers are; empty likewise
 	Readers    string    // the keyspace that its readers were switched to, if any
 	SwitchedAt time.Time // when they were last switched, by the cluster's clock
-	// SwitchedFrom is the keyspace that they left then. It is empty if that is not known.
+	// SwitchedFrom is the keyspace that the readers left then. It is empty if that is not known.
 	SwitchedFrom string
 	// CopyingFrom is the source of a replay that has not finished, if any, or [Retired].
 	CopyingFrom string
@@ -78,21 +78,21 @@ type Metadata struct {
 	DeparturesFrom time.Time
 }
 
-// Retired stands in [Metadata.CopyingFrom] of a keyspace that was emptied. No
-// keyspace can have that name, and earlier releases take this one for incomplete.
+// Retired is the [Metadata.CopyingFrom] of a keyspace that was emptied. No keyspace can
+// have that name, and earlier releases take a retired keyspace for incomplete.
 const Retired = "(retired)"
 
 // Catalog is a keyspace's metadata and schema.
 type Catalog interface {
 	// Reload fails with [ErrUnfilled] as [Replication.Check] does, and so does opening the keyspace.
 	Reload(context.Context) (Metadata, error)
-	// Claim stores the topic and this client's data center, which it returns,
+	// Claim returns this client's data center. It also stores that and the topic,
 	// unless the keyspace has a topic already or has been created anew.
 	Claim(ctx context.Context, topic string) (dataCenter string, err error)
-	// SetCopyingFrom marks the keyspace as lacking the past that source holds; "" clears that.
+	// SetCopyingFrom records that the keyspace lacks the past that source holds; "" clears the record.
 	SetCopyingFrom(ctx context.Context, source string) error
-	// MoveReaders sends the keyspace's readers to another, if they still use the one
-	// named from. Either may be this keyspace. It returns the one that they use afterwards.
+	// MoveReaders switches the keyspace's readers to the keyspace named to, if they still use the keyspace
+	// named from. Either may be this keyspace. It returns the keyspace that they use afterwards.
 	MoveReaders(ctx context.Context, from, to string) (uses string, err error)
 	// SetDepartureTTL applies to the rows that are written from now on.
 	SetDepartureTTL(context.Context, time.Duration) error
@@ -106,8 +106,8 @@ type Catalog interface {
 	Replication(context.Context) (replicas, nodes int, err error)
 }
 
-// CheckWriteFormat refuses a keyspace of which this release can use only what
-// readers do. For one that needs an upgrade, the error matches [ErrNoKeyspace].
+// CheckWriteFormat refuses a keyspace that this release can read but not write.
+// If the keyspace needs an upgrade, the error matches [ErrNoKeyspace].
 func (k *Info) CheckWriteFormat() error {
 	switch {
 	case k.WriteFormat < WriteFormat:
@@ -147,14 +147,15 @@ func Follow[K interface{ info() *Info }](ctx context.Context, k K, open func(con
 // since it was opened.
 func (k *Keyspace) CheckUnchanged(ctx context.Context) error {
 	now, err := k.Catalog.Reload(ctx)
-	if err == nil && (now.ID != k.ID || now.Layout != k.Layout || now.Format != k.Format || now.WriteFormat != k.WriteFormat || now.Topic != k.Topic) {
+	if err == nil && (now.ID != k.ID || now.Layout != k.Layout || now.Topic != k.Topic ||
+		now.Format != k.Format || now.WriteFormat != k.WriteFormat) {
 		return fmt.Errorf("keyspace %q was migrated again", k.Name)
 	}
 	return err
 }
 
 // Claim stores the topic and the data center of the keyspace's first writer,
-// and refuses a later one that differs.
+// and refuses a later writer that differs in either.
 func (k *Keyspace) Claim(ctx context.Context, topic string) error {
 	local, err := k.Catalog.Claim(ctx, topic)
 	if err != nil {
@@ -171,8 +172,8 @@ func (k *Keyspace) Claim(ctx context.Context, topic string) error {
 		k.Topic, k.DataCenter = now.Topic, now.DataCenter
 	}
 	if k.DataCenter != local {
-		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; two would lose each other's writes, "+
-			"so give hosts in %[2]q", k.Name, k.DataCenter, local)
+		return fault.Permanent("keyspace %q is written from data center %q, and these hosts are in %q; "+
+			"two would lose each other's writes, so give hosts in %[2]q", k.Name, k.DataCenter, local)
 	}
 	return k.CheckTopic(topic)
 }

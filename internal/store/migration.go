@@ -14,19 +14,19 @@ type Migration struct {
 	Keyspace      string
 	Indexing      projection.Indexing
 	DepartureTTL  *time.Duration
-	Replication   int    // per data center; default min(3, nodes). That of an existing keyspace only rises.
+	Replication   int    // per data center; default min(3, nodes). It can only rise in an existing keyspace.
 	ReplicateLike string // a keyspace whose replication is the default instead
 }
 
 // Migrator changes a cluster's schema. Every step is safe to repeat, and to stop half way.
 type Migrator interface {
-	// CreateKeyspace leaves one that exists as it is. Either way it refuses a
+	// CreateKeyspace leaves an existing keyspace as it is. Either way it refuses a
 	// migration that cannot be done, before it changes anything.
 	CreateKeyspace(context.Context, Migration) (k *Keyspace, created bool, err error)
 	// BeginUpgrade adds what the present write format needs. The old projectors go
-	// on working, and whatever would refuse a later step refuses this one.
+	// on working. Anything that would refuse a later step makes this step fail first.
 	BeginUpgrade(ctx context.Context, keyspace string, report progress.Func) (Upgrade, error)
-	// OpenReplicator works on a keyspace that nothing else opens for [ErrUnfilled].
+	// OpenReplicator works even on a keyspace that otherwise fails to open with [ErrUnfilled].
 	OpenReplicator(ctx context.Context, keyspace string, report progress.Func) (Replicator, error)
 }
 
@@ -46,7 +46,7 @@ type Upgrade interface {
 // zero value is none.
 type RaisedTTL struct {
 	Before time.Duration // the TTL that the older rows were written with
-	At     time.Time     // every later departure was written with the new one
+	At     time.Time     // every later departure was written with the new TTL
 }
 
 // DeparturesFrom returns [Metadata.DeparturesFrom] of a keyspace with that TTL.

@@ -38,7 +38,7 @@ func (r Replication) IsWhole() bool {
 }
 
 // Check fails with [ErrUnfilled] unless, in the writers' data center, every quorum
-// of the present replicas shares one with every quorum of those that were whole.
+// of the present replicas overlaps every quorum of the replicas that were last whole.
 func (r Replication) Check(keyspace, dataCenter string) error {
 	now, whole := r.Now.In(dataCenter), r.Whole.In(dataCenter)
 	quorum := func(n int) int { return n/2 + 1 }

@@ -67,17 +67,17 @@ func Bucket(id uuid.UUID) int {
 
 // JournalReader reads the journal, which holds a row for each vessel.
 type JournalReader interface {
-	// Read leaves out a vessel with no row, which a lookup reads as the empty one.
+	// Read leaves out a vessel with no row, so a lookup in the map gives the empty journal.
 	Read(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Journal, error)
 	Scan(context.Context) iter.Seq2[JournalRow, error]
 }
 
-// Journal is also written, as [projection.Write] says.
+// Journal reads and writes the journal, in the steps of [projection.Write].
 type Journal interface {
 	JournalReader
-	// Announce adds each write's entry to its vessel's pending ones, at its stamp.
+	// Announce adds each write's announcement to its vessel's pending announcements, at its stamp.
 	Announce(context.Context, []*projection.Write) error
-	// Settle stores each plan's state and clears the entries up to its stamp, at once.
+	// Settle stores each plan's state and clears the announcements up to its stamp, atomically.
 	Settle(context.Context, []projection.Plan) error
 }
 
@@ -89,7 +89,7 @@ type JournalRow struct {
 
 // RowReader reads the five tables. It gets past any number of tombstones.
 type RowReader interface {
-	// Vessels is Q2 for any number of vessels, whoever asks. It leaves out those that have no row.
+	// Vessels is Q2 for any number of vessels, hidden or not. It leaves out vessels that have no row.
 	Vessels(context.Context, []uuid.UUID) (map[uuid.UUID]projection.Vessel, error)
 	// Select reads up to limit rows from after a position, or from the start if that is nil.
 	Select(ctx context.Context, sel projection.Selection, after *projection.Position, limit int) (projection.Chunk, error)
@@ -97,12 +97,12 @@ type RowReader interface {
 	Scan(context.Context, projection.Table) iter.Seq2[[]Row, error]
 }
 
-// Rows is the five tables, for those who write or verify them.
+// Rows is the five tables, for writing and verifying.
 type Rows interface {
 	RowReader
 	// Write applies each plan in a logged batch, which it may share, at its stamp.
 	Write(context.Context, []projection.Plan) ([]Batch, error)
-	// WriteIndex applies plans of name rows only, with no batch log: some may land and others never.
+	// WriteIndex applies plans of name rows only. Its batches are unlogged, so a failure may apply only some rows.
 	WriteIndex(context.Context, []projection.Plan) error
 	// Row reads one row by its key, with its write time. An absent row has only its key and UUID.
 	Row(context.Context, uuid.UUID, projection.Key) (row Row, found bool, err error)

@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Keyspaces store fingerprints, so neither form may change. A record's is
-// preferred, since it also holds on a copy of the topic that keeps its offsets.
+// Keyspaces store fingerprints, so neither form may change. A record's fingerprint is preferred
+// to the topic's id, because it also holds on a copy of the topic that keeps the offsets.
 const (
 	recordFormat = "%d:%08x"
 	// IDPrefix starts each [IDFingerprint].
@@ -28,7 +28,7 @@ func (r Record) Fingerprint() string {
 	return fmt.Sprintf(recordFormat, r.Offset, crc32.Update(sum, castagnoli, r.Value))
 }
 
-// RecordOffset returns the offset of the record that the fingerprint is of, or -1 if it is of none.
+// RecordOffset returns the offset of the fingerprint's record, or -1 if the fingerprint is not a record's.
 func (p Position) RecordOffset() (offset int64) {
 	if _, err := fmt.Sscanf(p.Fingerprint, recordFormat, &offset, new(uint32)); err != nil {
 		return -1
@@ -75,7 +75,8 @@ func (r Record) cut(room int) Record {
 	return r
 }
 
-// IDFingerprint is that of a position before which no record was read. Topics have no id before Kafka 2.8.
+// IDFingerprint returns the fingerprint of a position before which no record was read.
+// It is empty before Kafka 2.8, where topics have no id.
 func IDFingerprint(topicID uuid.UUID) string {
 	if topicID == uuid.Nil {
 		return ""

@@ -19,7 +19,7 @@ func Final(err error) error {
 
 type unconfirmed struct{ error }
 
-// Unconfirmed marks an error that stale metadata may have caused. [Patience.Retry]
+// Unconfirmed wraps an error that stale metadata may have caused. [Patience.Retry]
 // returns it once it has lasted for [Patience.Unconfirmed].
 func Unconfirmed(err error) error { return unconfirmed{err} }
 

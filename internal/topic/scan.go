@@ -17,13 +17,13 @@ type Range struct {
 const (
 	// maxStall is how long a scan waits for a partition that cannot be read.
 	maxStall = time.Minute
-	// sharedOffsets is how many offsets the ranges of one reader may add up to. Small ranges share a reader,
-	// because each reader logs in anew. Large ones do not, so that a replay's round holds whole histories.
+	// sharedOffsets is how many offsets the ranges of one reader may add up to. Small ranges share a reader, because
+	// each reader logs in anew. Large ranges do not, so that a replay's round holds whole histories.
 	sharedOffsets = 50_000
 )
 
-// Scan reads each range to its end, with that many readers at once. It calls visit concurrently
-// with each fetch, and what was left of its range before it. A range's last fetch may go beyond it.
+// Scan reads each range to its end, with atOnce readers. It calls visit concurrently with each fetch,
+// and with what was left of the range before that fetch. A range's last fetch may go beyond its end.
 func Scan(ctx context.Context, log Source, ranges []Range, atOnce int, visit func(Range, Fetch) error) error {
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(atOnce)
@@ -65,9 +65,10 @@ func scan(ctx context.Context, log Source, ranges map[int]Range, visit func(Rang
 			return err
 		}
 		for _, f := range fetches {
-			if f.Stalled != nil && time.Since(moved) > maxStall {
-				return f.Stalled
-			} else if f.Stalled != nil {
+			if f.Stalled != nil {
+				if time.Since(moved) > maxStall {
+					return f.Stalled
+				}
 				continue
 			}
 			if err := visit(ranges[f.Partition], f); err != nil {

@@ -17,7 +17,7 @@ import (
 // may try again, unless the error matches [fault.ErrPermanent].
 type Log interface {
 	Source
-	// Partitions returns how many there are, with a leader or not.
+	// Partitions returns the number of partitions, whether or not they have a leader.
 	Partitions(context.Context) (int, error)
 	// AvailableBounds leaves out the partitions that cannot be read for now.
 	AvailableBounds(context.Context) (map[int]Bounds, error)
@@ -35,7 +35,7 @@ type Source interface {
 	// this topic. A position whose record has expired cannot be checked, and passes.
 	Check(context.Context, map[int]Position) error
 	// Read checks the positions as Check does, and reads those partitions on from them.
-	// One that cannot be read for now is checked later, and holds up no other.
+	// A partition that cannot be read for now is checked later, and holds up no other.
 	Read(context.Context, map[int]Position) (Reader, error)
 }
 
@@ -81,13 +81,13 @@ type Settings struct {
 	Replicas, Brokers int
 }
 
-// Position is a place in a partition, and proof of which partition that was.
+// Position is how far a partition has been read, with proof of which partition that was.
 type Position struct {
 	Next        int64  // the offset to read, past markers and aborted records
 	Fingerprint string // of the last record before it or, if none was read, of the topic; may be empty
 }
 
-// A record beyond either limit is marked Truncated, and is not read as an event.
+// A record beyond either limit has Truncated set, and is not read as an event.
 const (
 	MaxRecordBytes = 1 << 20 // of its key, value and headers together
 	MaxHeaders     = 1000    // a reader drops the later ones
@@ -132,11 +132,11 @@ type Fetch struct {
 	Bounds
 	// AsOf is a moment, by this process's clock, no later than the one at which Bounds held.
 	AsOf time.Time
-	// Stalled is why the partition cannot be read for now. If it is set, only Partition is too.
+	// Stalled is why the partition cannot be read for now. If it is set, the only other field set is Partition.
 	Stalled error
 }
 
-// Member is a place in a consumer group.
+// Member is a member of a consumer group.
 type Member interface {
 	// Next gives up the last assignment and waits for the next. After an error
 	// the member is of no more use, and must be closed.
@@ -148,7 +148,7 @@ type Member interface {
 // Assignment is a member's partitions, which may be none.
 type Assignment struct {
 	Partitions []int
-	// Revoked is closed once they may have gone to another member, or the topic
+	// Revoked is closed once the partitions may have gone to another member, or the topic
 	// has gained partitions or is gone.
 	Revoked <-chan struct{}
 	// Commit mirrors offsets to the group, for the usual lag tools. It does not

@@ -41,7 +41,9 @@ func ClientCredentials(client Client, extensions map[string]string) (sasl.Mechan
 	case client.ID == "" || client.Secret == "":
 		return nil, fault.Permanent("OAuth needs the client's id and secret, as its user name and password")
 	}
-	config := clientcredentials.Config{TokenURL: client.TokenURL, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes}
+	config := clientcredentials.Config{
+		TokenURL: client.TokenURL, ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes,
+	}
 	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 5 * time.Second})
 	tokens := oauth2.ReuseTokenSource(nil, expiring(func() (*oauth2.Token, error) { return config.Token(ctx) }))
 	return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
@@ -53,7 +55,7 @@ func ClientCredentials(client Client, extensions map[string]string) (sasl.Mechan
 	}), nil
 }
 
-// assumedLifetime is that of a token whose issuer does not say.
+// assumedLifetime is the lifetime of a token whose issuer gives none.
 const assumedLifetime = 30 * time.Second
 
 // expiring is a source of tokens that are never kept for ever.
@@ -100,7 +102,7 @@ func TokenFile(path string, extensions map[string]string) (sasl.Mechanism, error
 func readToken(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		// The path is left out: it may be the token, in the wrong place.
+		// The path is left out, because a user may have given the token itself as the path.
 		return "", fmt.Errorf("cannot read the OAuth token file: %w", errors.Unwrap(err))
 	}
 	words := strings.Fields(strings.TrimPrefix(string(content), "\ufeff"))

@@ -23,8 +23,6 @@ type stall struct {
 	cause error
 }
 
-func newHealth() *Health { return &Health{stalls: map[string]stall{}} }
-
 // Started notes that the projector has reached both servers and has its share.
 func (h *Health) Started() {
 	h.mu.Lock()
@@ -75,7 +73,7 @@ func (h *Health) worst() (stalled time.Duration, cause error) {
 	return stalled, cause
 }
 
-// Ready returns why the projector is not ready, or nil. Behind but moving is ready.
+// Ready returns why the projector is not ready, or nil. A projector that is behind but moving is ready.
 func (h *Health) Ready() error {
 	stalled, cause := h.worst()
 	if stalled > patience {

@@ -17,10 +17,13 @@ type entryMaker struct {
 	carried map[int][]store.Change
 }
 
-// entries returns those that take the log as far as a written round takes the checkpoints.
+// entries returns the entries that take the change log as far as a written round takes the checkpoints.
 func (m *entryMaker) entries(r *round) (entries []store.Entry) {
 	for partition, from := range m.logged {
-		own := r.changesIn(partition)
+		own := make([]store.Change, len(r.changed[partition]))
+		for i, w := range r.changed[partition] {
+			own[i] = store.Change{UUID: w.id, Audience: w.audience}
+		}
 		m.carried[partition] = append(m.carried[partition], own...)
 		to, fetched := r.reached[partition]
 		if !fetched || to.Next == from {
@@ -35,15 +38,7 @@ func (m *entryMaker) entries(r *round) (entries []store.Entry) {
 	return entries
 }
 
-func (r *round) changesIn(partition int) []store.Change {
-	changes := make([]store.Change, len(r.changed[partition]))
-	for i, w := range r.changed[partition] {
-		changes[i] = store.Change{UUID: w.id, Audience: w.audience}
-	}
-	return changes
-}
-
-// joinEntries makes one entry of each partition's small ones, which come in order.
+// joinEntries joins each partition's small entries, which must come in order.
 func joinEntries(entries []store.Entry) (joined []store.Entry) {
 	const mostChanges = 4096
 	last := map[store.Series]int{}
@@ -59,7 +54,7 @@ func joinEntries(entries []store.Entry) (joined []store.Entry) {
 }
 
 // rewrite tells readers of the rows that a replay, a repair or an upgrade writes.
-// It logs them first, so that readers find them even if the command is killed.
+// It logs their vessels first, so that readers find them even if the command is killed.
 type rewrite struct {
 	series store.Series
 

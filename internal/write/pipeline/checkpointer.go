@@ -13,7 +13,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// checkpointGap keeps a stream of small rounds from storing one each.
+// checkpointGap is the least pause between stores, so that small rounds do not each store a checkpoint.
 const checkpointGap = 50 * time.Millisecond
 
 // errMoved means that a replay, another owner or a restore changed a checkpoint.

@@ -49,8 +49,8 @@ func send[T any](ctx context.Context, to chan<- T, value T) error {
 	}
 }
 
-// judgeAll sends on the verdicts on the fetches' records, and then each fetch.
-// They go in order, or a round could hold a Created without the hide before it.
+// judgeAll sends the verdicts on each fetch's records, and then the fetch itself. It keeps
+// their order, because otherwise a round could hold a Created without the hide before it.
 func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<- batch) error {
 	if err := p.judgeFullBatches(ctx, fetches, to); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<
 // judgeFullBatches uses every core, as a backlog's reply is often of one partition.
 func (p *pipeline) judgeFullBatches(ctx context.Context, fetches []topic.Fetch, to chan<- batch) error {
 	judges, ctx := errgroup.WithContext(ctx)
-	judges.SetLimit(runtime.GOMAXPROCS(0) + 1) // one may be waiting its turn
+	judges.SetLimit(runtime.GOMAXPROCS(0) + 1) // one judge may be waiting for its turn to send
 	next := make(chan struct{})
 	close(next)
 	for _, f := range fetches {
@@ -108,7 +108,7 @@ func (p *pipeline) judgeFullBatches(ctx context.Context, fetches []topic.Fetch, 
 	return judges.Wait()
 }
 
-// lastBatch returns where the records begin that do not fill a batch.
+// lastBatch returns the index of the first record after the full batches.
 func lastBatch(f topic.Fetch) int { return len(f.Records) - len(f.Records)%batchRecords }
 
 func (p *pipeline) judge(ctx context.Context, partition int, records []topic.Record) (b batch, err error) {
@@ -123,13 +123,12 @@ func (p *pipeline) judge(ctx context.Context, partition int, records []topic.Rec
 // collector merges batches into the round that is waiting.
 type collector struct {
 	limit int // bytes; reading pauses there
-	// partitions is nil unless it follows the topic. Otherwise a round goes
-	// only when it is full or the last.
+	// partitions is set by run, and nil in a replay, which hands over a round only when it is full or the last.
 	partitions map[int]*partition
 	round      *round
 }
 
-// partition is what the collector knows of a partition that it follows.
+// partition is what the collector knows of an assigned partition.
 type partition struct {
 	heard, stalled bool
 	next           int64
@@ -137,9 +136,9 @@ type partition struct {
 	// topic cannot keep the round waiting.
 	goal int64
 
-	// mark is where the partition ended at markedAt. Once next reaches it, all that was published by then is read.
-	mark                int64
-	markedAt, currentAt time.Time
+	// The partition ended at high at the time highAt. Once next reaches high, all that was published by then is read.
+	high              int64
+	highAt, currentAt time.Time
 }
 
 // run hands over a round whenever one is due and the writer is free. When
@@ -186,7 +185,7 @@ func (c *collector) advance(f *topic.Fetch, recorded int64) {
 	if p == nil {
 		p = new(partition)
 	}
-	// One that cannot be read must not hold up the others.
+	// A partition that cannot be read must not hold up the others.
 	p.stalled = f.Stalled != nil
 	if p.stalled {
 		return
@@ -195,8 +194,8 @@ func (c *collector) advance(f *topic.Fetch, recorded int64) {
 		p.goal = f.End
 	}
 	p.heard, p.next = true, f.Next
-	if p.next >= p.mark {
-		p.currentAt, p.mark, p.markedAt = p.markedAt, f.High, f.AsOf
+	if p.next >= p.high {
+		p.currentAt, p.high, p.highAt = p.highAt, f.High, f.AsOf
 	}
 	if p.next >= f.High {
 		p.currentAt = f.AsOf

@@ -8,7 +8,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// feed sends all of the past to the collector: the keyspaces', then the topic's.
+// feed sends all of the past to the collector: first what the keyspaces hold, and then the topic.
 func (r *replay) feed(ctx context.Context, batches chan<- batch) error {
 	if err := r.feedKeyspace(ctx, batches, r.target); err != nil {
 		return err
@@ -26,7 +26,7 @@ func (r *replay) feed(ctx context.Context, batches chan<- batch) error {
 }
 
 func (r *replay) feedKeyspace(ctx context.Context, batches chan<- batch, k *store.Keyspace) error {
-	era := 0 // how many topics ago k's present one is
+	era := 0 // 1 if k projects the topic that this topic replaced
 	if k == r.source && r.NewTopic {
 		era = 1
 	}

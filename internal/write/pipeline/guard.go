@@ -12,7 +12,8 @@ import (
 // The settings that [CheckSettings] refuses.
 var (
 	ErrCompacted      = errors.New("is compacted, which keeps only a vessel's last event, and each of the others matters too")
-	ErrProducerClocks = errors.New("lets producers date their own records, so a reveal from a clock that runs ahead would beat every hide until then")
+	ErrProducerClocks = errors.New("lets producers date their own records, " +
+		"so a reveal from a clock that runs ahead would beat every hide until then")
 )
 
 // CheckSettings refuses a topic that tables cannot safely be a function of.
@@ -26,7 +27,7 @@ func CheckSettings(name string, s topic.Settings, trustProducerClocks bool) erro
 	return nil
 }
 
-// checkSettings also warns of those that put records at risk.
+// checkSettings is CheckSettings, and also warns of settings that put records at risk.
 func (p *pipeline) checkSettings(ctx context.Context) error {
 	s, err := p.Topic.Settings(ctx)
 	if err != nil {
@@ -36,7 +37,8 @@ func (p *pipeline) checkSettings(ctx context.Context) error {
 		return err
 	}
 	if s.Expires {
-		p.Log.Warn("the topic has finite retention, so it alone cannot rebuild the tables; set retention.ms and retention.bytes to -1", "topic", p.Topic.Name())
+		p.Log.Warn("the topic has finite retention, so it alone cannot rebuild the tables; "+
+			"set retention.ms and retention.bytes to -1", "topic", p.Topic.Name())
 	}
 	if s.UncleanElection {
 		p.Log.Warn("the topic can lose records that were projected; set unclean.leader.election.enable=false", "topic", p.Topic.Name())
@@ -55,8 +57,8 @@ func (e *GapError) Error() string {
 	return topic.Gap(e.Topic, e.Partition, e.Next, e.Start).Error()
 }
 
-// resume returns where reading goes on from a position. The records before
-// projected are in the journal, so those may have expired.
+// resume returns the position to read from. The records before the offset projected
+// are in the journal, so it does not matter if they have expired.
 func (p *pipeline) resume(partition int, from topic.Position, projected, start int64) (topic.Position, error) {
 	switch {
 	case from.Next >= start:

@@ -18,8 +18,8 @@ type owned struct {
 	offsets  map[int]int64
 }
 
-// monitor keeps the gauges true by asking the servers itself: lag must be seen
-// to grow exactly when the rounds have stopped. The stages report an outage.
+// monitor asks the servers itself for the gauges' values, because lag must be seen to grow
+// when the rounds have stopped. It ignores errors, because the stages report an outage.
 func (r *runner) monitor(ctx context.Context) {
 	m := r.Metrics
 	var shown map[int]int64

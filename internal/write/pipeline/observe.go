@@ -54,9 +54,9 @@ func (r *runner) observeWrite(plan *projection.Plan, w *waiting, now time.Time) 
 	}
 }
 
-// overruled reports whether winner has the later time but reached the topic first.
-// In another partition that is known only if it came in an earlier round, that is,
-// if it is not inRound, this round's event of the same kind.
+// overruled reports whether winner has the later time but reached the topic first. Across
+// partitions, that is known only if the winner came in an earlier round. inRound is this
+// round's event of the winner's kind.
 func overruled(loser, winner, inRound projection.Mark) bool {
 	if !winner.Set() || winner.Time <= loser.Time {
 		return false

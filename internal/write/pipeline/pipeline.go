@@ -62,7 +62,7 @@ const (
 type pipeline struct {
 	Config
 	abandoned atomic.Int64    // rounds, since one was finished
-	warned    map[string]bool // that have been logged
+	warned    map[string]bool // the warnings that have been logged
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, stallLog rate.Sometimes
 }
@@ -118,7 +118,7 @@ func (p *pipeline) open(ctx context.Context, name string) (*store.Keyspace, erro
 	return k, k.CheckWriteFormat()
 }
 
-// permanentIf keeps an error of one of those kinds from being waited out.
+// permanentIf makes err permanent if it matches any of the kinds.
 func permanentIf(err error, kinds ...error) error {
 	for _, kind := range kinds {
 		if errors.Is(err, kind) {

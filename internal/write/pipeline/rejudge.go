@@ -16,8 +16,8 @@ import (
 // the dead letters, and finishes the old projectors' writes. It needs no topic,
 // and is safe to stop and run again.
 //
-// It calls hid with each vessel, as it was, that it has hidden or removed. A run
-// that is stopped may have hidden some that it did not name.
+// For each vessel that it has hidden or removed, it calls hid with the vessel as it was
+// before. A run that is stopped may have hidden some vessels without naming them.
 func Rejudge(ctx context.Context, config Config, hid func(projection.Vessel)) error {
 	p, before := newPipeline(config), map[uuid.UUID]projection.Vessel{}
 	return p.retry(ctx, func(ctx context.Context) (err error) {

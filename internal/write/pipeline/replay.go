@@ -45,7 +45,7 @@ type ReplayOptions struct {
 // Replayed is what a replay did.
 type Replayed struct {
 	Events, Vessels, DeadLetters, Cleared int
-	NeedSchema                            int // dead letters that a registry, or another one, might read
+	NeedSchema                            int // dead letters that the right schema registry might make readable
 }
 
 // Replay rewrites every vessel, from the journal and from the topic up to the
@@ -76,7 +76,7 @@ type replay struct {
 	Replayed
 
 	target, source   *store.Keyspace
-	sourcePartitions int // that had checkpoints at the start
+	sourcePartitions int // how many had checkpoints in the source at the start
 	ranges           []topic.Range
 	mode             writeMode
 	inherited        map[int]store.Checkpoint // of the source, if it has this topic
@@ -101,7 +101,7 @@ func (r *replay) run(ctx context.Context) error {
 	if err := r.raiseCheckpoints(ctx, reached); err != nil {
 		return err
 	}
-	if r.target.RaisedTTL.Before != 0 { // every departure now has the longer one
+	if r.target.RaisedTTL.Before != 0 { // every departure now has the longer TTL
 		if err := r.target.Catalog.SetRaisedTTL(ctx, store.RaisedTTL{}); err != nil {
 			return err
 		}
@@ -134,7 +134,8 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	}
 	for partition, b := range bounds {
 		// What either keyspace has projected need not be in the topic any more.
-		from, err := r.resume(partition, r.inherited[partition].Position, max(own[partition].Next, r.inherited[partition].Next), b.Start)
+		inherited := r.inherited[partition]
+		from, err := r.resume(partition, inherited.Position, max(own[partition].Next, inherited.Next), b.Start)
 		if err != nil {
 			return err
 		}
@@ -147,7 +148,7 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	return r.target.Catalog.SetCopyingFrom(ctx, r.source.Name)
 }
 
-// checkpoints returns those of k, having made sure that they are of this topic.
+// checkpoints returns k's checkpoints, and checks that they belong to this topic.
 func (r *replay) checkpoints(ctx context.Context, k *store.Keyspace) (map[int]store.Checkpoint, error) {
 	if err := k.CheckTopic(r.Topic.Name()); err != nil {
 		return nil, err
@@ -194,8 +195,8 @@ func (r *replay) countSourcePartitions(ctx context.Context) (int, error) {
 	return len(checkpoints), err
 }
 
-// checkSourceKept notices a source that was retired while it was copied, as
-// that takes its checkpoints first, and one that was given empty replicas.
+// checkSourceKept fails if the source was given empty replicas, or was retired, while it
+// was copied. Retiring shows in the checkpoints, because they are emptied first.
 func (r *replay) checkSourceKept(ctx context.Context) error {
 	if r.source == nil {
 		return nil
@@ -205,7 +206,8 @@ func (r *replay) checkSourceKept(ctx context.Context) error {
 	}
 	n, err := r.countSourcePartitions(ctx)
 	if err == nil && n < r.sourcePartitions {
-		return fault.Permanent("keyspace %q was emptied while its past was being copied; replay from the one that its readers use", r.source.Name)
+		return fault.Permanent("keyspace %q was emptied while its past was being copied; "+
+			"replay from the one that its readers use", r.source.Name)
 	}
 	return err
 }
@@ -289,7 +291,8 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]reach) er
 		}
 		if cp.Next < to.Next {
 			entries = append(entries, store.Entry{
-				Series: store.Series(partition), From: cp.Next, To: to.Next, Replay: r.mode.rewrite.series, ReplayEntries: r.mode.rewrite.Entries,
+				Series: store.Series(partition), From: cp.Next, To: to.Next,
+				Replay: r.mode.rewrite.series, ReplayEntries: r.mode.rewrite.Entries,
 			})
 		}
 		cp.Recorded = max(cp.Recorded, to.recorded, r.inherited[partition].Recorded)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
 	"unsafe"
@@ -22,7 +23,7 @@ type round struct {
 	deadLetters []store.DeadLetter
 	reached     map[int]reach // by partition
 	bytes       int           // roughly, in memory
-	// By partition: the vessels with events there, and whether some are past what it has reached.
+	// By partition: the vessels with events there, and whether the round ends in the middle of a fetch.
 	changed  map[int][]*waiting
 	midFetch map[int]bool
 	// elsewhere is the vessels that are in changed under a second partition.
@@ -63,11 +64,11 @@ func newRound() *round {
 // waiting is a vessel's events in one round.
 type waiting struct {
 	id        uuid.UUID
-	partition int                 // of the first
+	partition int                 // of its first event
 	audience  projection.Audience // once it is written, if it may have gone out of sight
 	facts     projection.Facts
 	oldest    int64 // the first record's timestamp, in milliseconds
-	// The last of each to arrive, which merging may have dropped.
+	// The last hide and deletion to arrive. Merging may have dropped them from the facts.
 	hide, deletion *arrival
 }
 
@@ -83,7 +84,8 @@ const (
 )
 
 func textBytes(f *projection.Facts) int {
-	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Created.Attributes) + len(f.Departure.Port) + len(f.Correction.Port)
+	return len(f.Created.Name) + len(f.Created.Category) + len(f.Created.Center) + len(f.Created.Attributes) +
+		len(f.Departure.Port) + len(f.Correction.Port)
 }
 
 func (r *round) add(b batch) {
@@ -143,7 +145,7 @@ func (r *round) merge(v *ingest.Verdict, partition int) {
 	}
 }
 
-// writeMode is how a round's vessels are written. The zero mode is that of run,
+// writeMode is how a round's vessels are written. Run uses the zero mode,
 // which writes only the rows that differ.
 type writeMode struct {
 	rewrite *rewrite
@@ -151,22 +153,19 @@ type writeMode struct {
 	upgrade bool
 }
 
-func (m writeMode) write(layout projection.Layout, id uuid.UUID, facts projection.Facts) projection.Write {
-	w := projection.Write{Vessel: id, Facts: facts, Rewrite: m.rewrite != nil}
-	if m.upgrade {
-		w.Suspects = layout.Possible(facts)
-	}
-	return w
-}
-
 // writeRound projects a round's vessels and stores its dead letters. It calls
 // settled, concurrently, as groups of vessels are done.
-func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan)) error {
-	if r.empty() {
+func (p *pipeline) writeRound(
+	ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan),
+) error {
+	if len(r.vessels)+len(r.deadLetters) == 0 {
 		return nil
 	}
 	started := time.Now()
-	err := p.writeVessels(ctx, k, r, mode, settled)
+	err := p.write(ctx, k, r.writes(k.Layout, mode), mode.rewrite, func(plans []projection.Plan) {
+		p.moved()
+		settled(plans)
+	})
 	for some := range slices.Chunk(r.deadLetters, 1000) {
 		if err == nil {
 			p.moved()
@@ -180,9 +179,7 @@ func (p *pipeline) writeRound(ctx context.Context, k *store.Keyspace, r *round, 
 	return err
 }
 
-func (r *round) empty() bool { return len(r.vessels)+len(r.deadLetters) == 0 }
-
-// count takes the outcome of each round in turn, and returns its error.
+// count adds a round's outcome to the metrics, and returns its error. Rounds must be counted one at a time.
 func (p *pipeline) count(r *round, err error) error {
 	m := p.Metrics
 	if err != nil {
@@ -200,8 +197,8 @@ func (p *pipeline) count(r *round, err error) error {
 	return nil
 }
 
-// moved counts a part of a round as progress, unless round after round has
-// been abandoned: then only finishing one is.
+// moved counts a part of a round as progress. After two abandoned rounds in a row,
+// only a finished round counts.
 func (p *pipeline) moved() {
 	if p.abandoned.Load() < 2 {
 		p.Metrics.Health.Moving(writing)
@@ -209,27 +206,27 @@ func (p *pipeline) moved() {
 	}
 }
 
-func (p *pipeline) writeVessels(ctx context.Context, k *store.Keyspace, r *round, mode writeMode, settled func([]projection.Plan)) error {
-	// In the journal's own order, so that a group reads few of its partitions.
-	type place struct {
+// writes yields the round's writes in the journal's own order, so that a group reads few of its partitions.
+func (r *round) writes(layout projection.Layout, mode writeMode) iter.Seq[projection.Write] {
+	type sortKey struct {
 		bucket int
 		rank   projection.Rank
 	}
-	order := make([]place, 0, len(r.vessels))
+	order := make([]sortKey, 0, len(r.vessels))
 	for id := range r.vessels {
-		order = append(order, place{store.Bucket(id), projection.RankOf(id)})
+		order = append(order, sortKey{store.Bucket(id), projection.RankOf(id)})
 	}
-	slices.SortFunc(order, func(a, b place) int { return cmp.Or(a.bucket-b.bucket, bytes.Compare(a.rank[:], b.rank[:])) })
-	writes := func(yield func(projection.Write) bool) {
-		for _, v := range order {
-			id := v.rank.UUID()
-			if !yield(mode.write(k.Layout, id, r.vessels[id].facts)) {
+	slices.SortFunc(order, func(a, b sortKey) int { return cmp.Or(a.bucket-b.bucket, bytes.Compare(a.rank[:], b.rank[:])) })
+	return func(yield func(projection.Write) bool) {
+		for _, key := range order {
+			id := key.rank.UUID()
+			w := projection.Write{Vessel: id, Facts: r.vessels[id].facts, Rewrite: mode.rewrite != nil}
+			if mode.upgrade {
+				w.Suspects = layout.Possible(w.Facts)
+			}
+			if !yield(w) {
 				return
 			}
 		}
 	}
-	return p.write(ctx, k, writes, mode.rewrite, func(plans []projection.Plan) {
-		p.moved()
-		settled(plans)
-	})
 }

@@ -27,7 +27,7 @@ type runner struct {
 
 	// The member outlives an outage of Cassandra, and keeps its partitions.
 	member     topic.Member
-	keyspaceID uuid.UUID // that it joined for
+	keyspaceID uuid.UUID // of the keyspace that the member joined for
 	assignment *topic.Assignment
 	sawTopic   bool
 	checkedID  uuid.UUID // of the keyspace whose checkpoints were all checked
@@ -58,7 +58,7 @@ func Run(ctx context.Context, config Config, group string) error {
 		if !errors.Is(err, errMoved) {
 			r.Metrics.Health.Waiting(writing, err)
 		}
-		// A keyspace or topic that is missing at the start is an error. One that vanishes later is waited for.
+		// A keyspace or topic that is missing at the start is an error. If it vanishes later, the projector waits.
 		if r.keyspaceID == uuid.Nil {
 			err = permanentIf(err, store.ErrNoKeyspace)
 		}
@@ -86,7 +86,8 @@ func (r *runner) project(ctx context.Context) error {
 		r.leave()
 		r.keyspaceID = k.ID
 		if k.Readers != "" {
-			r.Log.Warn("the keyspace's readers were switched to another, which needs its own projectors", "keyspace", k.Name, "readers_keyspace", k.Readers)
+			r.Log.Warn("the keyspace's readers were switched to another, which needs its own projectors",
+				"keyspace", k.Name, "readers_keyspace", k.Readers)
 		}
 	}
 	if err := cmp.Or(k.CheckNotRetired(), k.CheckTopic(r.Topic.Name()), k.Catalog.CheckSchema(ctx)); err != nil {
@@ -121,9 +122,8 @@ func (r *runner) project(ctx context.Context) error {
 }
 
 func (r *runner) join(ctx context.Context, k *store.Keyspace) (err error) {
-	// With the id in its name, a keyspace never shares partitions with another
-	// of the same name, on another cluster; with the write format, never with a
-	// projector that an upgrade has shut out.
+	// The id in the group's name keeps apart keyspaces of the same name on different clusters.
+	// The write format keeps this projector apart from projectors that an upgrade has shut out.
 	group := cmp.Or(r.group, fmt.Sprintf("vessel-projector-%s-%s-%d", k.Name, k.ID, store.WriteFormat))
 	if r.member == nil {
 		if err := r.checkSettings(ctx); err != nil {
@@ -220,8 +220,8 @@ func (r *runner) own(ctx context.Context, k *store.Keyspace) error {
 	return err
 }
 
-// checkOthers checks, once for a keyspace, the checkpoints that reading will not.
-// This member's own may all be at offset 0, which fits any topic.
+// checkOthers checks, once for each keyspace, that the other members' checkpoints belong to this
+// topic. This member's own checkpoints may all be at offset 0, which fits any topic.
 func (r *runner) checkOthers(ctx context.Context, k *store.Keyspace, checkpoints map[int]store.Checkpoint) error {
 	others := store.Positions(checkpoints)
 	for _, id := range r.assignment.Partitions {
@@ -238,9 +238,11 @@ func (r *runner) checkOthers(ctx context.Context, k *store.Keyspace, checkpoints
 	return err
 }
 
-// startPositions returns where each assigned partition goes on. It asks where
-// they start only after a reader has met a gap, having checked their checkpoints.
-func (r *runner) startPositions(ctx context.Context, checkpoints map[int]store.Checkpoint, count int) (_ map[int]topic.Position, err error) {
+// startPositions returns the position to read each assigned partition from. It asks for the log
+// starts only after a reader has met a gap, because that reader has checked the checkpoints.
+func (r *runner) startPositions(
+	ctx context.Context, checkpoints map[int]store.Checkpoint, count int,
+) (_ map[int]topic.Position, err error) {
 	var bounds map[int]topic.Bounds
 	if r.metGap {
 		bounds, err = r.Topic.AvailableBounds(ctx)
@@ -261,7 +263,7 @@ func (r *runner) startPositions(ctx context.Context, checkpoints map[int]store.C
 	return positions, nil
 }
 
-// unseen returns those of so many partitions that have no checkpoint.
+// unseen returns the partitions below count that have no checkpoint.
 func unseen(checkpoints map[int]store.Checkpoint, count int) (partitions []int) {
 	for id := range count {
 		if checkpoints[id].Stamp == 0 {

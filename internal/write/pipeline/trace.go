@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -24,15 +25,10 @@ func (l *links) add(traceParent string) {
 	}
 	carrier := propagation.MapCarrier{"traceparent": traceParent}
 	span := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
-	if !span.IsSampled() {
-		return
+	linked := func(link trace.Link) bool { return link.SpanContext.Equal(span) }
+	if span.IsSampled() && !slices.ContainsFunc(*l, linked) {
+		*l = append(*l, trace.Link{SpanContext: span})
 	}
-	for _, link := range *l {
-		if link.SpanContext.Equal(span) {
-			return
-		}
-	}
-	*l = append(*l, trace.Link{SpanContext: span})
 }
 
 // startSpan starts a round's span, if the round has records, and returns a function that ends it.

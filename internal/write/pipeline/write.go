@@ -48,9 +48,11 @@ func Repairer(config Config) func(context.Context, []projection.Write) error {
 	}
 }
 
-// write takes vessels through the five steps, in groups. Each must come only
-// once. The rewrite is nil if a partition's own entries will name them.
-func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], r *rewrite, settled func([]projection.Plan)) error {
+// write takes vessels through the five steps, in groups. Each vessel must come only once.
+// The rewrite is nil if a partition's own entries in the change log will name the vessels.
+func (p *pipeline) write(
+	ctx context.Context, k *store.Keyspace, writes iter.Seq[projection.Write], r *rewrite, settled func([]projection.Plan),
+) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(p.Concurrency)
 	start := func(group []*projection.Write) {
@@ -71,7 +73,9 @@ func (p *pipeline) write(ctx context.Context, k *store.Keyspace, writes iter.Seq
 	return workers.Wait()
 }
 
-func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite, settled func([]projection.Plan)) error {
+func (p *pipeline) writeGroup(
+	ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite, settled func([]projection.Plan),
+) error {
 	jitter := fault.Backoff(time.Second)
 	for attempt := 0; len(group) > 0; attempt++ {
 		if attempt > 1 {
@@ -95,7 +99,9 @@ func (p *pipeline) writeGroup(ctx context.Context, k *store.Keyspace, group []*p
 
 // attempt is the five steps of [projection.Write]. It returns the plans that
 // have settled, and the writes that must begin again.
-func (p *pipeline) attempt(ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite) (plans []projection.Plan, again []*projection.Write, err error) {
+func (p *pipeline) attempt(
+	ctx context.Context, k *store.Keyspace, group []*projection.Write, r *rewrite,
+) (plans []projection.Plan, again []*projection.Write, err error) {
 	// 1. Announce.
 	ids, now := make([]uuid.UUID, len(group)), k.Now()
 	for i, w := range group {

@@ -10,7 +10,7 @@ import (
 )
 
 // Small rounds are written at the same time, as each mostly waits for Cassandra. Beyond
-// these bounds the next round waits instead, which makes it larger and cheaper by the event.
+// these bounds the next round waits instead, which makes it larger, and so cheaper for each event.
 const (
 	overlapRounds  = 4
 	overlapVessels = 256
@@ -24,7 +24,9 @@ type started struct {
 }
 
 // writeRounds tells the checkpointer of each round, in their order, once it is written.
-func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entryMaker, rounds <-chan *round, finished chan written) error {
+func (r *runner) writeRounds(
+	ctx context.Context, k *store.Keyspace, maker *entryMaker, rounds <-chan *round, finished chan written,
+) error {
 	var writers sync.WaitGroup
 	defer writers.Wait()
 	ctx, abandon := context.WithCancel(ctx)
@@ -63,8 +65,8 @@ func (r *runner) writeRounds(ctx context.Context, k *store.Keyspace, maker *entr
 	}
 }
 
-// writeAfter first waits for the earlier rounds that have one of its vessels.
-// One of them may hide it, and racing them would cost a restamp and tombstones.
+// writeAfter first waits for the earlier rounds that share a vessel with this round. Such a
+// round may hide the vessel, and racing it would cost a restamp and tombstones.
 func (r *runner) writeAfter(ctx context.Context, k *store.Keyspace, round *round, earlier []*started) error {
 	for _, e := range earlier {
 		for id := range e.vessels {

@@ -97,7 +97,7 @@ func newExporter(ctx context.Context) (sdk.SpanExporter, error) {
 	}
 }
 
-// setting returns the variable for traces, or else the one for all signals.
+// setting returns the variable for traces, or else the variable for all signals.
 func setting(suffix string) (name, value string) {
 	name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix
 	if os.Getenv(name) == "" {

@@ -74,6 +74,9 @@ func (b *bench) runWorkloads() {
 		{[]string{"rounds"}, b.bursts},
 		{[]string{"latency"}, b.latency},
 		{[]string{"commands"}, b.commands},
+		{[]string{"undo"}, b.undo},
+		{[]string{"followers"}, b.followers},
+		{[]string{"serve"}, b.serve},
 		{[]string{"growth"}, b.growth},
 		{[]string{"replica-growth"}, b.replicaGrowth},
 	} {

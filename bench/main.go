@@ -32,7 +32,10 @@ import (
 )
 
 // workloads are those of a default run.
-var workloads = []string{"history", "distinct", "steady", "later", "renames", "hides", "verify", "native", "rounds", "latency", "reads", "search", "replica", "commands"}
+var workloads = []string{
+	"history", "distinct", "steady", "later", "renames", "hides", "verify", "native", "rounds", "latency", "reads", "search", "replica", "commands",
+	"undo", "followers", "serve",
+}
 
 // growths are the workloads at ten times the size, which have to be asked for.
 var growths = []string{"growth", "replica-growth"}

@@ -14,6 +14,13 @@ const Cargo = "cargo"
 // Identifiers are the attributes that tell one vessel from all others.
 var Identifiers = [...]string{"imo", "mmsi", "callsign"}
 
+// FormerNames is the attribute that lists a vessel's earlier names, the newest
+// first, with BetweenNames between them.
+const (
+	FormerNames  = "former_names"
+	BetweenNames = "; "
+)
+
 // Vessel is what a row holds. Equal vessels compare equal with ==.
 type Vessel struct {
 	UUID           uuid.UUID

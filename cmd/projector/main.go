@@ -35,7 +35,8 @@ type cli struct {
 	Rename  renameCmd  `cmd:"" group:"register" help:"Change a vessel's name, and nothing else."`
 	Set     setCmd     `cmd:"" group:"register" help:"Change the category, center or attributes of vessels."`
 	Delete  deleteCmd  `cmd:"" group:"register" help:"Remove vessels from the tables."`
-	History historyCmd `cmd:"" group:"register" help:"Show who changed a vessel, and when."`
+	History historyCmd `cmd:"" group:"register" help:"Show who changed what, and when."`
+	Undo    undoCmd    `cmd:"" group:"register" help:"Take back what a source did."`
 	Stats   statsCmd   `cmd:"" group:"register" help:"Count vessels by center, visibility, category and port."`
 	Import  importCmd  `cmd:"" group:"register" help:"Bring the register in line with a CSV file."`
 	Inspect inspectCmd `cmd:"" group:"register" help:"Explain one vessel."`
@@ -44,6 +45,7 @@ type cli struct {
 
 	Query queryCmd `cmd:"" group:"readers" help:"Read vessels."`
 	Watch watchCmd `cmd:"" group:"readers" help:"Print vessels as they change."`
+	Serve serveCmd `cmd:"" group:"readers" help:"Answer reads over HTTP, and show a page."`
 
 	Migrate     migrateCmd     `cmd:"" group:"operators" help:"Create or upgrade the keyspace."`
 	CreateTopic createTopicCmd `cmd:"" group:"operators" help:"Create a topic that keeps all its history."`

@@ -34,7 +34,21 @@ type Search struct {
 type Found struct {
 	Vessels []Vessel `json:"vessels"` // best first
 	Total   int      `json:"total"`   // how many match, on all pages
+	// Matches says how the text matched each of Vessels. It is empty if the search has no text.
+	Matches []Match `json:"matches"`
 }
+
+// Match is how a search's text matched a vessel. Later releases may add values.
+type Match string
+
+// The ways to match, best first. The last two are near misses, which may well be another vessel.
+const (
+	MatchIdentifier Match = "identifier"   // its IMO number, MMSI or call sign, or the id that it was imported by
+	MatchName       Match = "name"         // its name, or a part of it
+	MatchFormerName Match = "former_name"  // a name that it had before, or a part of one
+	MatchTypo       Match = "typo"         // its name, but for a typo
+	MatchPartOfText Match = "part_of_text" // nothing else matched, and its whole name is a part of the text
+)
 
 // Search answers from the fleet in memory, which the first search loads. A vessel that is hidden from the center
 // changes nothing in the answer.
@@ -43,13 +57,16 @@ func (v viewer) Search(ctx context.Context, s Search) (Found, error) {
 	if v.err != nil {
 		return Found{}, v.err
 	}
-	vessels, total, err := v.db.reader().Search(ctx, q)
+	hits, total, err := v.db.reader().Search(ctx, q)
 	if err != nil {
 		return Found{}, err
 	}
-	found := Found{make([]Vessel, len(vessels)), total}
-	for i := range vessels {
-		found.Vessels[i] = Vessel(vessels[i])
+	found := Found{make([]Vessel, len(hits)), total, make([]Match, 0, len(hits))}
+	for i, hit := range hits {
+		found.Vessels[i] = Vessel(hit.Vessel)
+		if hit.Match != "" {
+			found.Matches = append(found.Matches, Match(hit.Match))
+		}
 	}
 	return found, nil
 }

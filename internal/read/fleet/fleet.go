@@ -23,6 +23,7 @@ type Fleet struct {
 	slots   map[uuid.UUID]uint32
 	unused  []uint32 // the slots of removed vessels, which new vessels take first
 	removed int      // how many keys the map of slots has lost
+	bytes   int      // the sum of the records' estimates
 
 	// Each of these builds its index when it is first called, so a reader pays only for the reads that it makes.
 	byScope, byCategory, byDeparture func() *order
@@ -138,6 +139,7 @@ func (f *Fleet) replace(slot uint32, next record) {
 		}
 	}
 	f.records[slot] = next
+	f.bytes += next.bytes() - old.bytes()
 	for _, x := range f.built {
 		if next.exists() && (!old.exists() || !x.same(&old, &next)) {
 			x.Add(slot)
@@ -150,6 +152,13 @@ func (f *Fleet) Len() int {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return len(f.slots)
+}
+
+// Bytes estimates the fleet's memory, as it is once every index is built.
+func (f *Fleet) Bytes() int {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.bytes
 }
 
 // Get returns one vessel, whatever its visibility.

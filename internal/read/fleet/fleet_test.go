@@ -224,7 +224,7 @@ func TestFleetPagesASearchAtAnyOffset(t *testing.T) {
 		if len(all) != total || total <= maxSorted {
 			t.Fatalf("%q finds %d vessels, and a total of %d", text, len(all), total)
 		}
-		if text == "" && !slices.IsSortedFunc(all, func(a, b projection.Vessel) int {
+		if text == "" && !slices.IsSortedFunc(all, func(a, b Hit) int {
 			x, y := search.Describe(a.Name, ""), search.Describe(b.Name, "")
 			return cmp.Or(search.Alphabetically(&x, &y), projection.CompareUUIDs(a.UUID, b.UUID))
 		}) {
@@ -247,7 +247,7 @@ func TestFleetOrdersFewVesselsAsItDoesMany(t *testing.T) {
 	for _, text := range []string{"", "a", "sea"} {
 		many, _ := f.Search(Query{Unrestricted: true, Text: text, Limit: 2000})
 		few, _ := f.Search(Query{Unrestricted: true, Text: text, CreationCenter: "cork", Port: "NOOSL", Limit: 2000})
-		want := slices.DeleteFunc(many, func(v projection.Vessel) bool {
+		want := slices.DeleteFunc(many, func(v Hit) bool {
 			return v.CreationCenter != "cork" || v.LastDeparturePort != "NOOSL"
 		})
 		if len(few) == 0 || !slices.Equal(few, want) {
@@ -287,7 +287,7 @@ func TestFleetIsReadWhileItChanges(t *testing.T) {
 						met++
 					}
 				}
-				if got, _ := f.Search(Query{Unrestricted: true, Text: "9001000", Limit: 5}); met != 1 || !slices.Equal(got, []projection.Vessel{steady}) {
+				if got, _ := f.Search(Query{Unrestricted: true, Text: "9001000", Limit: 5}); met != 1 || !slices.Equal(got, []Hit{{steady, search.Identifier}}) {
 					t.Errorf("a vessel that did not change was met %d times, and searching finds %v", met, got)
 				}
 			}

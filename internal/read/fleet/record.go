@@ -47,6 +47,26 @@ func (r *record) vessel() projection.Vessel {
 
 func (r *record) exists() bool { return r.kind != unique.Handle[kind]{} }
 
+// Measured sizes, in bytes. A letter is in the name, perhaps in its key, and in the sets of a few grams.
+const (
+	perRecord    = 170
+	perLetter    = 6
+	perAttribute = 8
+)
+
+// bytes estimates the memory of a record, with its share of the indexes.
+func (r *record) bytes() int {
+	if !r.exists() {
+		return 0
+	}
+	letters := len(r.Name) + len(r.Attributes.Get(projection.FormerNames))
+	size := perRecord + perLetter*letters + len(r.Attributes)
+	for range r.Attributes.All() {
+		size += perAttribute
+	}
+	return size
+}
+
 func sameDescription(a, b *record) bool { return a.Description == b.Description }
 func sameKind(a, b *record) bool        { return a.kind == b.kind }
 func sameDeparture(a, b *record) bool   { return a.port == b.port && a.departed == b.departed }

@@ -19,30 +19,36 @@ type Query struct {
 	Offset, Limit                        int
 }
 
+// A Hit is a vessel that a search found.
+type Hit struct {
+	projection.Vessel
+	Match search.Match // empty if the search has no text
+}
+
 // Search returns a page of the vessels that match, best first, and how many match. A vessel that the center may not
 // see plays no part in either.
-func (f *Fleet) Search(q Query) (vessels []projection.Vessel, total int) {
+func (f *Fleet) Search(q Query) (hits []Hit, total int) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	scratch := search.NewScratch(len(f.records))
 	defer scratch.Release()
 
 	among := f.filter(q, scratch)
-	ranks, hasText := f.names().Find(q.Text, among, scratch)
+	groups, hasText := f.names().Find(q.Text, among, scratch)
 	within := f.shortestFirst
 	if !hasText {
-		ranks, within = []*bitset.BitSet{among}, f.alphabetical
+		groups, within = []search.Group{{BitSet: among}}, f.alphabetical
 	}
-	for _, set := range ranks {
-		size, skip := int(set.Count()), max(0, q.Offset-total)
+	for _, group := range groups {
+		size, skip := int(group.Count()), max(0, q.Offset-total)
 		total += size
-		if skip < size && len(vessels) < q.Limit {
-			for _, slot := range within().page(set, skip, q.Limit-len(vessels)) {
-				vessels = append(vessels, f.records[slot].vessel())
+		if skip < size && len(hits) < q.Limit {
+			for _, slot := range within().page(group.BitSet, skip, q.Limit-len(hits)) {
+				hits = append(hits, Hit{f.records[slot].vessel(), group.Match})
 			}
 		}
 	}
-	return vessels, total
+	return hits, total
 }
 
 // filter returns the vessels that pass everything in the query but its text.

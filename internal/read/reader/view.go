@@ -46,13 +46,13 @@ func (db *DB) View(ctx context.Context, table projection.Table) (View, error) {
 }
 
 // Search returns a page of the vessels that match, and how many match.
-func (db *DB) Search(ctx context.Context, q fleet.Query) ([]projection.Vessel, int, error) {
+func (db *DB) Search(ctx context.Context, q fleet.Query) ([]fleet.Hit, int, error) {
 	s, err := db.cache.Read(ctx, db.maxAge)
 	if err != nil {
 		return nil, 0, err
 	}
-	vessels, total := s.Fleet.Search(q)
-	return vessels, total, nil
+	hits, total := s.Fleet.Search(q)
+	return hits, total, nil
 }
 
 // Keyspace describes the view's keyspace. The caller must not change the result.

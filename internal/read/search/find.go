@@ -8,9 +8,15 @@ import (
 	"github.com/bits-and-blooms/bitset"
 )
 
-// Find returns the vessels in among that match a text, as sets of equal rank, best first. No vessel is in two sets.
+// A Group is the vessels that match a text equally well.
+type Group struct {
+	*bitset.BitSet
+	Match Match
+}
+
+// Find returns the vessels in among that match a text, best first. No vessel is in two groups.
 // It returns false for a text that has nothing to search for, such as an empty one.
-func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (ranks []*bitset.BitSet, ok bool) {
+func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (groups []Group, ok bool) {
 	key := keyOf(text)
 	if key == "" {
 		return nil, false
@@ -27,16 +33,16 @@ func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (ranks
 		}
 	}
 	// A vessel that matched in several ways keeps only its best rank.
-	for _, set := range f.ranked {
+	for r, set := range f.ranked {
 		if set == nil {
 			continue
 		}
-		for _, better := range ranks {
-			set.InPlaceDifference(better)
+		for _, better := range groups {
+			set.InPlaceDifference(better.BitSet)
 		}
-		ranks = append(ranks, set)
+		groups = append(groups, Group{set, tier(r / 2).match()})
 	}
-	return ranks, true
+	return groups, true
 }
 
 // finder is one search. It uses grams to choose the vessels that may match, and then ranks each of them.
@@ -56,11 +62,11 @@ func (f *finder) at(r rank) *bitset.BitSet {
 	return f.ranked[r]
 }
 
-// rankIdentifier ranks the vessels that have an identifier as if their whole name matched.
+// rankIdentifier ranks the vessels that have an identifier.
 func (f *finder) rankIdentifier(id string) {
 	for slot := range roaring.Values(roaring.And(f.identifierSets(id))) {
 		if f.among.Test(uint(slot)) && slices.Contains(identifiersOf(f.describe(slot).Attributes), id) {
-			f.at(wholeName.rank(false)).Set(uint(slot))
+			f.at(byIdentifier.rank(false)).Set(uint(slot))
 		}
 	}
 }

@@ -9,7 +9,8 @@ import (
 type tier uint8
 
 const (
-	wholeName tier = iota
+	byIdentifier tier = iota
+	wholeName
 	nameStart
 	wordStart
 	inside
@@ -17,6 +18,28 @@ const (
 	mistypedTwice // in two words or more
 	noMatch
 )
+
+// A Match is how a text matched a vessel.
+type Match string
+
+// Package query documents these for users.
+const (
+	Identifier Match = "identifier"
+	Name       Match = "name"
+	FormerName Match = "former_name"
+	Typo       Match = "typo"
+	PartOfText Match = "part_of_text"
+)
+
+func (t tier) match() Match {
+	switch {
+	case t == byIdentifier:
+		return Identifier
+	case t < mistyped:
+		return Name
+	}
+	return Typo
+}
 
 // A rank refines a tier. Within each tier, a match of the text as typed comes before a match of a loose reading.
 type rank uint8

@@ -37,7 +37,7 @@ func (f *fleet) find(text string) (names []string) {
 	ranks, hasText := f.Find(text, f.everyone(scratch), scratch)
 	order := ShortestFirst
 	if !hasText {
-		ranks, order = []*bitset.BitSet{f.everyone(scratch)}, Alphabetically
+		ranks, order = []Group{{BitSet: f.everyone(scratch)}}, Alphabetically
 	}
 	for _, set := range ranks {
 		var found []*Description

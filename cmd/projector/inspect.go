@@ -14,7 +14,7 @@ import (
 type inspectCmd struct{ idArg }
 
 func (inspectCmd) Help() string {
-	return "It shows why the vessel is public, hidden or absent, its registers with the offsets that they came from, its rows " +
+	return "It shows why the vessel is public, hidden or absent, its facts with the offsets that they came from, its rows " +
 		"and its dead letters, whichever center it belongs to. It also says what events that wait in the topic will make of it. " +
 		"It exits 1 if the keyspace knows nothing of it. Only verify finds every stray row.\n\n" +
 		examples("projector inspect imo:9074729")

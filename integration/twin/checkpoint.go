@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -18,6 +19,9 @@ type checkpointKey struct {
 }
 
 func (k checkpoints) Load(ctx context.Context, topic string) (found map[int]store.Checkpoint, err error) {
+	if topic == "" {
+		return nil, fault.Errorf(store.ErrRejected, "a key may not be empty")
+	}
 	err = k.read(ctx, "Checkpoints.Load", func(t *tables) { found = t.checkpointsOf(topic) })
 	return found, err
 }

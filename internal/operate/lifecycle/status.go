@@ -100,6 +100,9 @@ func Stuck(ctx context.Context, k *store.Keyspace, partitions []store.Partition)
 	stuck := slices.DeleteFunc(slices.Clone(partitions), func(p store.Partition) bool {
 		return p.Lag() == 0 || !p.Alive(k.Now()) || k.Now().Sub(p.Current(k.Now())) < staleAfter
 	})
+	if len(stuck) == 0 {
+		return nil, nil
+	}
 	lastMoved := time.Now()
 	err := fault.Poll(ctx, "the projectors to move", store.Heartbeat/10, func() (bool, error) {
 		checkpoints, err := k.Checkpoints.Load(ctx, k.Topic)

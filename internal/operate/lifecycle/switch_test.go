@@ -68,7 +68,7 @@ func TestSwitchWaitsForAHideThatCameWhileItWaited(t *testing.T) {
 	})
 }
 
-func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
+func TestSwitchEndsOnlyOnceTheTargetHasEveryHideOfTheOldTables(t *testing.T) {
 	script(t, func(t *testing.T, s site) {
 		s.use("target")
 		early, late := s.Cargo("Early", events.AllCenters), s.Cargo("Late", events.AllCenters)
@@ -88,8 +88,10 @@ func TestSwitchLeavesNoHideThatOnlyTheOldTablesHave(t *testing.T) {
 		s.project("target", time.Minute)
 		time.Sleep(10 * time.Second)
 		_, err := s.switchTo("target", false)
-		if v := s.vessel("target", late); err != nil || v.Visibility == events.AllCenters {
-			t.Errorf("the switch ended (%v) before the target had a hide that its last readers saw", err)
+		for _, id := range []uuid.UUID{early, late} {
+			if v := s.vessel("target", id); err != nil || v.Visibility == events.AllCenters {
+				t.Errorf("the switch ended (%v) before the target had the hide of %s", err, v.Name)
+			}
 		}
 	})
 }

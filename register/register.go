@@ -151,7 +151,7 @@ func (r *Register) Delete(ctx context.Context, id uuid.UUID) (query.Vessel, erro
 	return r.change(ctx, id, events.Deleted{})
 }
 
-// Rename changes the vessel's name, and nothing else.
+// Rename changes the vessel's name. If the vessel is public, its old name joins the attribute former_names.
 func (r *Register) Rename(ctx context.Context, id uuid.UUID, name string) (query.Vessel, error) {
 	name, err := events.Name(name)
 	if err != nil {

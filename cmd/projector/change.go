@@ -56,7 +56,8 @@ type renameCmd struct {
 }
 
 func (renameCmd) Help() string {
-	return changeHelp + examples("projector rename imo:9074729 'Belle Étoile'")
+	return "A public vessel keeps its old name in the attribute former_names, where a search finds it. " +
+		changeHelp + examples("projector rename imo:9074729 'Belle Étoile'")
 }
 
 func (c renameCmd) Run(ctx context.Context, a *app) error {

@@ -55,7 +55,7 @@ func Setting(category, center *string, attributes map[string]string) (change eve
 // [Options.Confirmed] what the tables show. If any vessel is refused, it publishes nothing.
 //
 // The change is a VisibilityChanged, a Deleted, or a Created with only the name, category, center or attributes
-// to set. All else about a vessel stays.
+// to set. All else about a vessel stays, except that a name that is replaced joins its former names.
 func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
 	o = o.withDefaults()
 	plan, before, err := ed.planChange(ctx, ids, change, o)
@@ -153,7 +153,7 @@ func (d *draft) change(change events.Data) {
 	d.note(Changed, "")
 	switch change := change.(type) {
 	case events.Created:
-		d.send(overlay(d.current(), change), d.earliestCreated(afterImports, change.CreationCenter))
+		d.send(d.rememberName(overlay(d.current(), change)), d.earliestCreated(afterImports, change.CreationCenter))
 	case events.Deleted:
 		d.sendAfter(change, !d.existed, f.Created.Mark)
 	case events.VisibilityChanged:

@@ -221,6 +221,9 @@ func TestARenameChangesNothingElseWhateverCrossesIt(t *testing.T) {
 		want, _ := without.Vessel(uuid.Nil)
 		if without.Exists() && without.Created == seen.Created {
 			want.Name = "Bo"
+			if seen.Public() {
+				want.Attributes = events.NewAttributes(map[string]string{projection.FormerNames: "Ada"})
+			}
 		}
 		if got, _ := without.Merge(projection.FactsOf(rename, 0, 20)).Vessel(uuid.Nil); got != want {
 			t.Fatalf("got %+v, want %+v", got, want)

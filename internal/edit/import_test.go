@@ -123,6 +123,7 @@ func TestWhatARowDoes(t *testing.T) {
 		ada       = "Ada tug oslo public"
 		adaHidden = "Ada tug oslo restricted"
 		imported  = "import " + ada
+		wasAda    = " former_names=Ada"
 	)
 	for _, c := range []struct {
 		name, past, row, allow string
@@ -133,11 +134,11 @@ func TestWhatARowDoes(t *testing.T) {
 		{"a new vessel", "", ada, "", edit.New, "", ada, 1},
 		{"a new one is restricted", "", "Ada tug oslo -", "", edit.New, "", adaHidden, 1},
 		{"an unchanged file", imported, ada, "", edit.Same, "", ada, 0},
-		{"a change", imported, "Bo tug oslo public", "", edit.Changed, "", "Bo tug oslo public", 1},
+		{"a change", imported, "Bo tug oslo public", "", edit.Changed, "", "Bo tug oslo public" + wasAda, 1},
 		{"a release's import", "release " + ada, ada + " imo=1", "", edit.Changed, "", ada + " imo=1", 1},
 		{"attributes stay", imported + " flag=MT imo=1", ada + " flag=NO", "", edit.Changed, "", ada + " flag=NO imo=1", 1},
-		{"no visibility", imported, "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo public", 1},
-		{"no visibility, revealed", "import " + adaHidden + ";reveal", "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo public", 1},
+		{"no visibility", imported, "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo public" + wasAda, 1},
+		{"no visibility, revealed", "import " + adaHidden + ";reveal", "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo public" + wasAda, 1},
 		{"no visibility, restricted", "import " + adaHidden, "Bo tug oslo -", "", edit.Changed, "", "Bo tug oslo restricted", 1},
 
 		{"an identifier keeps its zeros", imported + " mmsi=0022", ada + " mmsi=22", "", edit.Left, "", ada + " mmsi=0022", 0},
@@ -146,7 +147,7 @@ func TestWhatARowDoes(t *testing.T) {
 		{"a new restricted vessel", "", adaHidden, "", edit.New, "", adaHidden, 2},
 		{"a release's restriction", "release " + adaHidden, adaHidden, "", edit.Same, "", adaHidden, 1},
 		{"a restriction", imported, adaHidden, "", edit.Changed, "", adaHidden, 1},
-		{"of a renamed vessel", imported + ";rename Bo", adaHidden, "", edit.Changed, "overwrite", "Bo tug oslo restricted", 1},
+		{"of a renamed vessel", imported + ";rename Bo", adaHidden, "", edit.Changed, "overwrite", "Bo tug oslo restricted" + wasAda, 1},
 		{"of a revealed one", imported + ";hide;reveal", adaHidden, "", edit.Changed, "", adaHidden, 1},
 		{"of a revealed one, with a change", imported + ";reveal", "Bo tug oslo restricted", "", edit.Changed, "", "Bo tug oslo restricted", 2},
 		{"of a producer's", "producer " + ada, adaHidden, "", edit.Changed, "", adaHidden, 1},
@@ -157,7 +158,7 @@ func TestWhatARowDoes(t *testing.T) {
 		{"of a vessel that was never public", "import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 2},
 		{"of a release's restriction", "release " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
 		{"of an offline restriction", imported + ";offline " + adaHidden, ada, "reveal", edit.Changed, "", ada, 2},
-		{"of a renamed one", imported + ";rename Bo;import " + adaHidden, ada, "reveal", edit.Changed, "overwrite", "Bo tug oslo public", 1},
+		{"of a renamed one", imported + ";rename Bo;import " + adaHidden, ada, "reveal", edit.Changed, "overwrite", "Bo tug oslo public" + wasAda, 1},
 		{"of one that a person once hid", imported + ";hide;reveal;import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
 		{"of a deleted one", "import " + adaHidden + ";delete", ada, "reveal revive", edit.Changed, "", ada, 2},
 		{"a producer's restriction", "producer " + adaHidden, ada, "", edit.Refused, "reveal overwrite", adaHidden, 0},
@@ -175,11 +176,11 @@ func TestWhatARowDoes(t *testing.T) {
 		{"of one that was restricted since", imported + ";import " + adaHidden + ";delete", ada, "revive", edit.Refused, "reveal", "none", 0},
 		{"of one that was revealed", "import " + adaHidden + ";reveal;delete", ada, "revive", edit.Changed, "", ada, 1},
 		{"at another center", imported + ";delete", "Ada tug bergen public", "revive", edit.Refused, "move", "none", 0},
-		{"the year after a revival", imported + ";delete;force " + ada, "Bo tug oslo public", "", edit.Changed, "", "Bo tug oslo public", 1},
-		{"a rename stands", imported + ";rename Bo", ada, "", edit.Left, "overwrite", "Bo tug oslo public", 0},
-		{"a file that has caught up", imported + ";rename Bo", "Bo tug oslo public", "", edit.Same, "", "Bo tug oslo public", 0},
-		{"an overwrite", "producer Bo tug oslo public", ada, "overwrite", edit.Changed, "", ada, 1},
-		{"the year after an overwrite", imported + ";rename Bo;force " + ada, "Cy tug oslo public", "", edit.Changed, "", "Cy tug oslo public", 1},
+		{"the year after a revival", imported + ";delete;force " + ada, "Bo tug oslo public", "", edit.Changed, "", "Bo tug oslo public" + wasAda, 1},
+		{"a rename stands", imported + ";rename Bo", ada, "", edit.Left, "overwrite", "Bo tug oslo public" + wasAda, 0},
+		{"a file that has caught up", imported + ";rename Bo", "Bo tug oslo public", "", edit.Same, "", "Bo tug oslo public" + wasAda, 0},
+		{"an overwrite", "producer Bo tug oslo public", ada, "overwrite", edit.Changed, "", ada + " former_names=Bo", 1},
+		{"the year after an overwrite", imported + ";rename Bo;force " + ada, "Cy tug oslo public", "", edit.Changed, "", "Cy tug oslo public" + wasAda + "; Bo", 1},
 	} {
 		d := newDesk(t)
 		for step := range strings.SplitSeq(c.past, ";") {
@@ -234,7 +235,7 @@ func TestAnImportIsSafeAfterAnyPast(t *testing.T) {
 }
 
 func TestAnImportGivesWayToWhatCrossesIt(t *testing.T) {
-	for crossing, want := range map[events.Data]string{hiding: "Bo tug oslo restricted", events.Deleted{}: "none"} {
+	for crossing, want := range map[events.Data]string{hiding: "Bo tug oslo restricted former_names=Ada", events.Deleted{}: "none"} {
 		d := newDesk(t)
 		d.do("producer Ada tug oslo public")
 		var file edit.File
@@ -269,7 +270,7 @@ func TestAGivenTimeIsKeptAndMayLose(t *testing.T) {
 		}
 	}
 	note, _ := d.importRows(edit.Import{AsOf: at.Add(-time.Hour)}, row("Cy tug oslo restricted"))
-	if !strings.Contains(note.Detail, "leave out --as-of") || d.shown() != "Bo tug oslo restricted" {
+	if !strings.Contains(note.Detail, "leave out --as-of") || d.shown() != "Bo tug oslo restricted former_names=Ada" {
 		t.Errorf("got %+v, and %s", note, d.shown())
 	}
 }
@@ -453,7 +454,7 @@ func TestNoCreatedUndoesAnImportsRestriction(t *testing.T) {
 		rename := d.plan(events.Created{Name: "Bo"})
 		restrict(d)
 		d.publish(rename)
-		if got := d.shown(); got != "Bo tug oslo restricted" {
+		if got := d.shown(); got != "Bo tug oslo restricted former_names=Ada" {
 			t.Errorf("%s, then a rename that was planned before it: %s", name, got)
 		}
 	}

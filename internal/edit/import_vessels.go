@@ -118,7 +118,7 @@ func (p *importer) update(ctx context.Context, d *draft, row events.Created) err
 func (p *importer) describe(d *draft, row events.Created, reveals bool) {
 	const revealed = "visibility: restricted to public"
 	old := d.current()
-	want := overlay(old, d.keepZeros(row))
+	want := overlay(old, d.keepFormerNames(d.keepZeros(row)))
 	changes := differences(old, want)
 	// If only a hide restricts the vessel, revealing it takes no Created.
 	onlyHidden := reveals && !d.createdRestricts()
@@ -148,7 +148,7 @@ func (p *importer) describe(d *draft, row events.Created, reveals bool) {
 		d.note(Left, "a person or a producer last described it, so the file does not change its "+described, needs...)
 	case d.wins(want, at):
 		d.note(Changed, described)
-		d.send(want, at)
+		d.send(d.rememberName(want), at)
 	}
 	if onlyHidden {
 		d.note(Changed, revealed)

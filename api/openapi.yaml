@@ -307,10 +307,16 @@ components:
         next: {type: string, description: "The `cursor` of the following page, or empty after the last."}
     Found:
       type: object
-      required: [vessels, total]
+      required: [vessels, total, matches]
       properties:
         vessels: {type: array, items: {$ref: "#/components/schemas/Vessel"}}
         total: {type: integer, description: "How many match, on all pages."}
+        matches:
+          type: array
+          description: |
+            How `q` matched each of `vessels`; empty if there is no `q`. `typo` and `part_of_text` are near misses,
+            which may well be another vessel. Later releases may add values.
+          items: {type: string, examples: [identifier, name, former_name, typo, part_of_text]}
     Centers:
       type: object
       required: [centers, any]

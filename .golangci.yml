@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [faults, long, kubernetes]
+  build-tags: [faults, long, kubernetes, browser]
 linters:
   enable:
     - bodyclose

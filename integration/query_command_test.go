@@ -76,7 +76,7 @@ func TestQueryCommands(t *testing.T) {
 	s.Feed(query(one+" --output csv").Stdout, "hide", "-").Exits(0)
 	s.Run(get...).Exits(1)
 	s.Eventually("the warning ends", func() error {
-		if warning := query("list --center brest --limit 1").Stderr; warning != "" {
+		if warning := query("list --center oslo --limit 1").Stderr; warning != "" {
 			return errors.New(warning)
 		}
 		return nil

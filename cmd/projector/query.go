@@ -70,7 +70,28 @@ func (q *queryCmd) read(ctx context.Context, a *app, do func(*query.DB, vesselPr
 	if errors.Is(err, query.ErrTooLarge) {
 		return fmt.Errorf("--max-vessels: %w", err)
 	}
+	if err == nil || isNo(err) {
+		q.hintAtTypo(ctx, a, db)
+	}
 	return err
+}
+
+// hintAtTypo says so if the center has no vessel of its own. A misspelled center reads without error, but sees only
+// the public vessels.
+func (f askerFlags) hintAtTypo(ctx context.Context, a *app, db *query.DB) {
+	center, err := db.Center(f.Center).Name()
+	if err != nil {
+		return
+	}
+	const advice = "If it is a typo, its hidden vessels are left out; case and accents count."
+	switch sample, err := reader.Of(db).SampleCenter(ctx, center); {
+	case err != nil, sample.Found: // a hint is not worth failing for
+	case sample.Whole:
+		a.sayInOrder("hint: the center %q has no vessel of its own. %s", center, advice)
+	default:
+		a.sayInOrder("hint: the center %q has no hidden vessel, and none among the first %d public ones. %s",
+			center, sample.Public, advice)
+	}
 }
 
 // warnIfBehind says so if the tables may lack recent events, such as a hide.

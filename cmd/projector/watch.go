@@ -45,6 +45,7 @@ func (c watchCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer db.Close()
+	c.hintAtTypo(ctx, a, db)
 	config := watch.Config{Center: c.Center, Unrestricted: c.Unrestricted, From: c.From}
 	token := c.From
 	config.OnState = func(s watch.State) {

@@ -26,7 +26,7 @@ import (
 
 type cli struct {
 	connection
-	Output string `help:"Results as a table, as one JSON object a line, or as CSV (${enum})." enum:"table,json,csv" default:"table" placeholder:"FORMAT"`
+	Output string `help:"Results as a table, as one JSON object a line, as CSV, or as CSV to open in a spreadsheet (${enum})." enum:"table,json,csv,spreadsheet" default:"table" placeholder:"FORMAT"`
 	logFlags
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 

@@ -23,6 +23,8 @@ type printer struct {
 	columns []string
 	rows    int
 	err     error
+	// spreadsheet is set for CSV that has a byte-order mark, and text that cannot be taken for a number.
+	spreadsheet bool
 }
 
 // alignedRows is how many rows of a table are held back to be aligned together.
@@ -30,7 +32,11 @@ const alignedRows = 20_000
 
 func newPrinter(w io.Writer, format string) *printer {
 	buffer := bufio.NewWriter(w)
-	return &printer{Writer: buffer, format: format, table: tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0)}
+	p := &printer{Writer: buffer, format: format, table: tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0)}
+	if format == "spreadsheet" {
+		p.format, p.spreadsheet = "csv", true
+	}
+	return p
 }
 
 // begin starts a list. Its header waits for the first row or for end, so that
@@ -47,6 +53,9 @@ func (p *printer) header() {
 	if p.rows > 0 || p.format == "json" {
 		return
 	}
+	if p.spreadsheet {
+		fmt.Fprint(p, "\ufeff") // without it, Excel does not read the file as UTF-8
+	}
 	names := make([]any, len(p.columns))
 	for i, name := range p.columns {
 		if p.format == "table" {
@@ -60,8 +69,8 @@ func (p *printer) header() {
 // row prints a value for each column; nil is null.
 func (p *printer) row(values ...any) {
 	p.header()
-	p.line(values)
 	p.rows++
+	p.line(values)
 	if p.rows%alignedRows == 0 {
 		p.keep(p.table.Flush())
 	}
@@ -74,7 +83,7 @@ func (p *printer) line(values []any) {
 		case "table":
 			cells[i] = cmp.Or(cell(value), "-")
 		case "csv":
-			cells[i] = defuse(cell(value))
+			cells[i] = p.csvCell(value)
 		default:
 			cells[i] = `"` + p.columns[i] + `":` + p.encode(value)
 		}
@@ -88,6 +97,22 @@ func (p *printer) line(values []any) {
 		fmt.Fprintln(p, "{"+strings.Join(cells, ",")+"}")
 	}
 }
+
+func (p *printer) csvCell(value any) string {
+	text := cell(value)
+	_, isText := value.(string)
+	if isHeader := p.rows == 0; p.spreadsheet && isText && !isHeader && looksLikeValue.MatchString(text) {
+		return `="` + text + `"`
+	}
+	return defuse(text)
+}
+
+// looksLikeValue finds text that a spreadsheet would turn into a number, a date or a truth value. It is written as a
+// formula of one string, such as ="007". So it must hold nothing that could end that string or its cell, and keep
+// within Excel's limit on such a string.
+var looksLikeValue = regexp.MustCompile(`^(?i:true|false|(?:[-+(.,$€£]{0,3}|` + month + `)\d[^";]{0,200})$`)
+
+const month = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-/. ]?`
 
 // field is a named part of a single result.
 type field struct {

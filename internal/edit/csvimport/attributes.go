@@ -147,7 +147,8 @@ var (
 
 // unescapeExport returns the text that an export's cell was made from.
 func unescapeExport(cell string) string {
-	return escapedBidi.ReplaceAllStringFunc(escapedFormula.ReplaceAllString(cell, "$1$2"), func(escape string) string {
+	cell = escapedFormula.ReplaceAllString(unwrapFormula(cell), "$1$2")
+	return escapedBidi.ReplaceAllStringFunc(cell, func(escape string) string {
 		control, _ := strconv.Unquote(`"` + escape + `"`) // the pattern matches only valid escapes
 		return control
 	})

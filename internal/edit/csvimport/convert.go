@@ -70,7 +70,7 @@ func (c *converter) assemble(cells []string, h header) (row Row, err error) {
 			return row, err
 		}
 		if h.export && field == fieldName {
-			values[field] = unwrapFormula(cell) // its no-break spaces are its own
+			values[field] = cell // its no-break spaces are its own
 		}
 	}
 	if c.Kind == Departures {

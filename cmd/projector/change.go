@@ -20,10 +20,13 @@ import (
 const changeHelp = "It waits for the tables, and prints what they show. " +
 	"If any vessel is unknown, it exits 1 and publishes nothing.\n\n"
 
+const twinsHelp = "Then it names any vessel with the same imo, mmsi or callsign that goes on showing.\n\n"
+
 type hideCmd struct{ changeArgs }
 
 func (hideCmd) Help() string {
-	return changeHelp + examples("projector hide imo:9074729", "projector hide - --id-kind imo < numbers.txt")
+	return changeHelp + twinsHelp +
+		examples("projector hide imo:9074729", "projector hide - --id-kind imo < numbers.txt")
 }
 
 func (c hideCmd) Run(ctx context.Context, a *app) error {
@@ -41,7 +44,7 @@ func (c revealCmd) Run(ctx context.Context, a *app) error {
 type deleteCmd struct{ changeArgs }
 
 func (deleteCmd) Help() string {
-	return changeHelp + examples("projector delete imo:9074729",
+	return changeHelp + twinsHelp + examples("projector delete imo:9074729",
 		"projector delete - --id-kind imo --dry-run < scrapped.txt")
 }
 
@@ -143,6 +146,13 @@ func (f changeFlags) change(ctx context.Context, a *app, ids []edit.ID, change e
 		if f.DryRun && n.Action != edit.Refused {
 			row(n.ID.UUID, n.Vessel, "planned", events.Receipt{})
 		}
+	}
+	report := o.Progress
+	o.Progress = func(stage string, done, total int64) {
+		if stage == edit.LookingForTwins {
+			_ = a.out.flush() // shows the results at once; the last flush reports any error
+		}
+		report(stage, done, total)
 	}
 	ed, err := a.editor(ctx)
 	if err == nil && !f.DryRun {

@@ -7,23 +7,31 @@ import (
 	"slices"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/edit"
+	"github.com/vesselprojector/vessel-projector/projection"
+	"github.com/vesselprojector/vessel-projector/query"
 )
 
-type statsCmd struct{}
+type statsCmd struct {
+	Twins bool `help:"In place of the counts, list the vessels that share an imo, mmsi or callsign."`
+}
 
 func (statsCmd) Help() string {
 	return "It reads every vessel, hidden ones too. " +
 		"A port counts the cargo vessels whose last departure was from it, however long ago.\n\n" +
-		examples("projector stats")
+		examples("projector stats", "projector stats --twins")
 }
 
-func (statsCmd) Run(ctx context.Context, a *app) error {
+func (c statsCmd) Run(ctx context.Context, a *app) error {
 	db, err := a.db(ctx)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	warnIfBehind(ctx, a, db)
+	if c.Twins {
+		return printTwins(ctx, a, db)
+	}
 	total, centers, categories, ports := 0, tally{}, tally{}, tally{}
 	// A zero for either visibility is worth seeing.
 	visibilities := tally{string(events.AllCenters): 0, string(events.CreationCenterOnly): 0}
@@ -46,6 +54,27 @@ func (statsCmd) Run(ctx context.Context, a *app) error {
 	visibilities.print(a.out, "visibility")
 	categories.print(a.out, "category")
 	ports.print(a.out, "port")
+	return nil
+}
+
+func printTwins(ctx context.Context, a *app, db *query.DB) error {
+	twins, err := edit.AllTwins(func(yield func(projection.Vessel, error) bool) {
+		var read int64
+		db.Unrestricted().List().All(ctx)(func(v query.Vessel, err error) bool {
+			read++
+			a.bar.update(edit.LookingForTwins, read, 0)
+			return yield(projection.Vessel(v), err)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	a.out.begin("kind", "value", "uuid", "name", "visibility", "creation_center")
+	for _, twin := range twins {
+		v := twin.Vessel
+		a.out.row(twin.Shared.Kind, twin.Shared.Value, v.UUID, v.Name, v.Visibility, v.CreationCenter)
+	}
+	a.out.end()
 	return nil
 }
 

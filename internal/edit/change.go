@@ -2,6 +2,7 @@ package edit
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -56,14 +57,26 @@ func Setting(category, center *string, attributes map[string]string) (change eve
 //
 // The change is a VisibilityChanged, a Deleted, or a Created with only the name, category, center or attributes
 // to set. All else about a vessel stays, except that a name that is replaced joins its former names.
+//
+// If there is an [Options.Say], it then names the twins that the change makes, or that go on showing. That reads every
+// vessel, so it comes last, and delays no hide.
 func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, error) {
+	var vessels idSet
+	for _, id := range ids {
+		vessels.add(id)
+	}
+	twins := newTwinSearch(&vessels, change.Type() != events.TypeCreated)
+	planned := twins.add
+	if o.Say == nil || change == (events.VisibilityChanged{Visibility: events.AllCenters}) {
+		planned = func(*draft) {}
+	}
 	o = o.withDefaults()
-	plan, before, err := ed.planChange(ctx, ids, change, o)
+	plan, before, err := ed.planChange(ctx, &vessels, change, o, planned)
 	if err != nil {
 		return nil, NothingPublished(err)
 	}
 	if ed.Publisher == nil {
-		return plan, nil
+		return plan, twins.run(ctx, o, ed.eachVessel)
 	}
 	receipts := make([]events.Receipt, 0, plan.Len())
 	o.Published = func(_ events.Event, r events.Receipt) { receipts = append(receipts, r) }
@@ -87,7 +100,7 @@ func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Opt
 					r.Outcome = projection.NoVessel
 				}
 			}
-			if r.Fault = faultOf(r.Outcome, revived[r.Vessel.UUID]); r.Fault != "" {
+			if r.Fault = faultOf(r, revived[r.Vessel.UUID]); r.Fault != "" {
 				failed.add("%s: %s", r.Vessel.UUID, r.Fault)
 			}
 			o.Confirmed(r)
@@ -96,7 +109,11 @@ func (ed Editor) Change(ctx context.Context, ids []ID, change events.Data, o Opt
 	if err != nil {
 		return plan, err
 	}
-	return plan, failed.answer(o, "vessels are not as asked")
+	answer := failed.answer(o, "vessels are not as asked")
+	if err := twins.run(ctx, o, ed.eachVessel); err != nil && answer == nil {
+		return plan, fmt.Errorf("the change was made, but: %w", err)
+	}
+	return plan, answer
 }
 
 // lastCreated is the Created that a vessel had when its change was planned.
@@ -105,13 +122,11 @@ type lastCreated struct {
 	name string
 }
 
-// planChange also returns, for each step, the Created that its vessel had before. It skips a repeated id.
-func (ed Editor) planChange(ctx context.Context, ids []ID, change events.Data, o Options) (*Plan, []lastCreated, error) {
-	var vessels idSet
-	for _, id := range ids {
-		vessels.add(id)
-	}
-	v, err := ed.view(ctx, &vessels, false)
+// planChange also returns, for each step, the Created that its vessel had before.
+func (ed Editor) planChange(
+	ctx context.Context, vessels *idSet, change events.Data, o Options, planned func(*draft),
+) (*Plan, []lastCreated, error) {
+	v, err := ed.view(ctx, vessels, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -125,6 +140,7 @@ func (ed Editor) planChange(ctx context.Context, ids []ID, change events.Data, o
 		d := p.begin(id, f)
 		d.change(change)
 		p.end(d)
+		planned(d)
 		if d.Action == Refused {
 			refused.add("%s: %s", id.Describe(), d.Detail)
 		}
@@ -147,7 +163,7 @@ func (d *draft) change(change events.Data) {
 		d.note(Refused, "no such vessel")
 		return
 	case !d.existed && change.Type() != events.TypeDeleted:
-		d.note(Refused, "it was deleted")
+		d.note(Refused, "it was deleted; "+wayBack(d.ID))
 		return
 	}
 	d.note(Changed, "")
@@ -163,6 +179,12 @@ func (d *draft) change(change events.Data) {
 			d.sendAfter(change, !f.Public(), f.Revealed)
 		}
 	}
+}
+
+// wayBack says how to bring back a deleted vessel. Only the topic knows who deleted it, and when that was recorded.
+func wayBack(id ID) string {
+	return fmt.Sprintf(`to bring it back, run "projector undo --source WHO --since WHEN %s" with what `+
+		`"projector history %[1]s" shows, or import it with --allow revive`, id)
 }
 
 // sendAfter sends an event dated after its rivals, the events that it must overrule. If that is too far in the
@@ -193,14 +215,14 @@ func findRevived(ctx context.Context, k *store.Readable, plan *Plan, before []la
 	})
 }
 
-func faultOf(outcome projection.Outcome, revived bool) string {
+func faultOf(r Result, revived bool) string {
 	switch {
 	case revived:
 		return `a backdated deletion crossed the change, and lost; repeat it with "projector delete"`
-	case outcome == projection.InEffect:
+	case r.Outcome == projection.InEffect:
 		return ""
-	case outcome == projection.NoVessel:
-		return "it was deleted meanwhile"
+	case r.Outcome == projection.NoVessel:
+		return "it was deleted meanwhile; " + wayBack(ID{UUID: r.Vessel.UUID})
 	}
 	return `a later event arrived meanwhile; "projector history" says whose, and running this again overrules it`
 }

@@ -92,7 +92,7 @@ func TestAChangeThatCannotWinIsRefused(t *testing.T) {
 	}{
 		"unknown":             {events.Deleted{}, nil, "no such vessel"},
 		"never created":       {events.Deleted{}, []events.Data{events.Deleted{}}, "no such vessel"},
-		"deleted":             {events.Created{Name: "Bo"}, []events.Data{publicAda, events.Deleted{}}, "it was deleted"},
+		"deleted":             {events.Created{Name: "Bo"}, []events.Data{publicAda, events.Deleted{}}, `it was deleted; to bring it back, run "projector undo --source`},
 		"deleted again":       {events.Deleted{}, []events.Data{publicAda, events.Deleted{}}, ""},
 		"revealed far ahead":  {hiding, []events.Data{publicAda, revealing}, "none that follows that is accepted before"},
 		"revealed already":    {revealing, []events.Data{publicAda, revealing}, ""},

@@ -133,6 +133,7 @@ type importer struct {
 	known map[nameKey]uuid.UUID
 	// rehidden counts the vessels that only a Created restricted, and that now get a hide too.
 	rehidden int
+	twins    *twinSearch
 }
 
 // plan empties the file as it goes, to make room for the plan.
@@ -148,6 +149,7 @@ func (im Import) plan(ctx context.Context, ed Editor, rows *file) (*Plan, error)
 	p := &importer{
 		planner: newPlanner(im.Options, v, now), file: rows,
 		asOf: im.AsOf, idKind: strings.ToLower(strings.TrimSpace(im.CSV.IDKind)),
+		twins: newTwinSearch(&rows.idSet, false),
 	}
 	p.plan.idPrefix = idPrefix
 	for _, row := range rows.rows {
@@ -156,6 +158,9 @@ func (im Import) plan(ctx context.Context, ed Editor, rows *file) (*Plan, error)
 		}
 	}
 	err := v.read(ctx, rows.ids, func(id ID, f projection.Facts) error { return p.planVessel(ctx, p.begin(id, f)) })
+	if err == nil {
+		err = p.twins.run(ctx, p.Options, v.each)
+	}
 	if err == nil && im.Diff {
 		err = p.findMissing(ctx)
 	}
@@ -196,6 +201,9 @@ func (p *importer) planVessel(ctx context.Context, d *draft) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if d.sends {
+		p.twins.add(d)
 	}
 	p.end(d)
 	return context.Cause(ctx)

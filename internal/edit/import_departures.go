@@ -59,7 +59,7 @@ func (d *draft) explainDeparture(last departure) {
 	stands := d.facts.LastDeparture()
 	switch {
 	case !d.existed && d.facts.EverCreated:
-		d.note(NoVessel, "the vessel was deleted; the departure shows if it is brought back")
+		d.note(NoVessel, "the vessel was deleted, and the departure shows only if it returns; "+wayBack(d.ID))
 	case !d.existed:
 		d.note(NoVessel, "no vessel has this id; check it, or import the vessel, and the departure will show")
 	case !last.is(stands) && d.voids(last):

@@ -16,8 +16,11 @@ import (
 // deadLetters implements [store.DeadLetters].
 type deadLetters struct{ *keyspace }
 
+// purgeStamp is later than any clock, so a purged row outranks every other write of its dead letter.
+const purgeStamp = 1 << 62
+
 func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
-	insert, stamp := k.cql(deadLetterTable.insert()), k.cluster.now().UnixMicro()
+	insert, now := k.cql(deadLetterTable.insert()), k.cluster.now().UnixMicro()
 	statements := make([]statement, len(all))
 	for i, d := range all {
 		headers, err := json.Marshal(d.Headers)
@@ -30,6 +33,11 @@ func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 		}
 		if d.Dismissed {
 			dismissed = true
+		}
+		stamp := now
+		if d.Purged() {
+			// Empty cells stay for ever. A null is a tombstone, which is dropped after gc_grace_seconds.
+			stamp, d.Key, d.Value = purgeStamp, []byte{}, []byte{}
 		}
 		statements[i] = statement{insert, []any{
 			d.Era, d.Partition, d.Offset, d.Reason, subject, dismissed,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 func TestDeadLetters(t *testing.T) {
@@ -81,6 +82,29 @@ func TestDeadLetters(t *testing.T) {
 	s.OK("replay")
 	if open := s.DeadLetters(); len(open) != len(refused)-1 {
 		t.Errorf("a replay did not clear the letter of a record that it applied: %+v", open)
+	}
+
+	// The first was dismissed above. The second hid its vessel, which Check demands still.
+	s.OK("dead-letters", "dismiss", "--subject", nameless.Vessel.String(), "--purge")
+	s.Run("dead-letters", "dismiss", "--subject", nameless.Vessel.String(), "--purge").Exits(1)
+	s.OK("dead-letters", "dismiss", "0", fmt.Sprint(refused[1].record.Offset), "--purge").Notes("topic")
+	s.OK("replay")
+	for _, r := range refused[:2] {
+		var key, value *string
+		var reason, headers string
+		cql := `SELECT key, value, reason, headers FROM ` + s.Keyspace + `.dead_letters WHERE era = 0 AND partition = 0 AND offset = ?`
+		if err := s.Session().Query(cql, r.record.Offset).Scan(&key, &value, &reason, &headers); err != nil {
+			t.Fatal(err)
+		}
+		if key == nil || value == nil {
+			t.Fatal("a purged cell is a tombstone, which a replay would outlast")
+		}
+		if *key+*value != "" || reason != store.PurgedReason || strings.Contains(headers, "ce_") {
+			t.Errorf("after a purge and a replay, the row has %q, %q, %q and %s", *key, *value, reason, headers)
+		}
+	}
+	if open := s.DeadLetters(); len(open) != len(refused)-2 {
+		t.Errorf("after a purge the open letters are %+v", open)
 	}
 	s.Check()
 }

@@ -34,8 +34,11 @@ type filterFlags struct {
 	Limit       int    `env:"-" help:"Only the first so many, in the topic's order." placeholder:"N"`
 }
 
-func (f filterFlags) choose(ctx context.Context, a *app, dismissed bool) (*store.Keyspace, []deadletter.Refusal, error) {
-	filter := deadletter.Filter{Source: f.Source, Reason: f.Reason, Limit: f.Limit, Dismissed: dismissed}
+// choose narrows a filter by the flags, and applies it.
+func (f filterFlags) choose(
+	ctx context.Context, a *app, filter deadletter.Filter,
+) (*store.Keyspace, []deadletter.Refusal, error) {
+	filter.Source, filter.Reason, filter.Limit = f.Source, f.Reason, f.Limit
 	if f.Limit < 0 {
 		return nil, nil, errors.New("--limit cannot be negative")
 	}
@@ -75,7 +78,7 @@ func (listDeadLettersCmd) Help() string {
 }
 
 func (c listDeadLettersCmd) Run(ctx context.Context, a *app) error {
-	_, chosen, err := c.choose(ctx, a, c.All)
+	_, chosen, err := c.choose(ctx, a, deadletter.Filter{Dismissed: c.All})
 	if err != nil {
 		return err
 	}
@@ -96,7 +99,7 @@ func (exportDeadLettersCmd) Help() string {
 }
 
 func (c exportDeadLettersCmd) Run(ctx context.Context, a *app) error {
-	k, chosen, err := c.choose(ctx, a, c.All)
+	k, chosen, err := c.choose(ctx, a, deadletter.Filter{Dismissed: c.All})
 	if err != nil {
 		return err
 	}

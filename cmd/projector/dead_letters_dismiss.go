@@ -17,12 +17,14 @@ type dismissDeadLettersCmd struct {
 	filterFlags
 	All   bool `env:"-" help:"Every open one."`
 	Force bool `env:"-" help:"Also one that may have been meant to hide a vessel that is public."`
+	Purge bool `env:"-" help:"Also remove each record's content and reason for good. It chooses dismissed ones too."`
 }
 
 func (dismissDeadLettersCmd) Help() string {
 	return "It dismisses nothing if one of them may have been meant to hide or delete a vessel that is public, " +
 		"and exits 1 if none is chosen.\n\n" +
-		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --republished")
+		examples("projector dead-letters dismiss 3 81", "projector dead-letters dismiss --source /centers/brest --republished",
+			"projector dead-letters dismiss --subject imo:9074729 --purge")
 }
 
 func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
@@ -38,9 +40,12 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 		return c.dismiss(ctx, a, k, []deadletter.Refusal{deadletter.Describe(d)},
 			field{"partition", d.Partition}, field{"offset", d.Offset}, field{"dismissed", true})
 	}
-	k, chosen, err := c.choose(ctx, a, false)
+	k, chosen, err := c.choose(ctx, a, deadletter.Filter{Dismissed: c.Purge, Unpurged: true})
 	if err != nil {
 		return err
+	}
+	if len(chosen) == 0 && c.Purge {
+		return no("no dead letter that still has its content matches")
 	}
 	if len(chosen) == 0 {
 		return no("no open dead letter matches")
@@ -52,7 +57,11 @@ func (c dismissDeadLettersCmd) Run(ctx context.Context, a *app) error {
 func (c dismissDeadLettersCmd) dismiss(
 	ctx context.Context, a *app, k *store.Keyspace, chosen []deadletter.Refusal, result ...field,
 ) error {
-	doubts, err := deadletter.Dismiss(ctx, k, chosen, c.Force, a.bar.update)
+	dismiss := deadletter.Dismiss
+	if c.Purge {
+		dismiss, result = deadletter.Purge, append(result, field{"purged", true})
+	}
+	doubts, err := dismiss(ctx, k, chosen, c.Force, a.bar.update)
 	for _, r := range doubts[:min(len(doubts), edit.MaxFaults)] {
 		record := fmt.Sprintf("Partition %d, offset %d%s", r.Partition, r.Offset, ofEra(r.Era))
 		for _, vessel := range r.Showing {
@@ -66,5 +75,8 @@ func (c dismissDeadLettersCmd) dismiss(
 		return err
 	}
 	a.out.result(result...)
+	if c.Purge {
+		a.say(`Only keyspace %q was purged. For the topic and other copies, see "Personal data" in docs/security.md.`, k.Name)
+	}
 	return nil
 }

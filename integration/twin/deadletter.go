@@ -16,6 +16,9 @@ type deadLetters struct{ *keyspace }
 
 func (k deadLetters) Store(ctx context.Context, all []store.DeadLetter) error {
 	return write(ctx, k.keyspace, "DeadLetters.Store", all, func(t *tables, d store.DeadLetter) {
+		if t.deadLetters[d.ID()].Purged() {
+			return
+		}
 		d.Dismissed = d.Dismissed || t.deadLetters[d.ID()].Dismissed
 		t.deadLetters[d.ID()] = d
 	})
@@ -31,7 +34,11 @@ func (k deadLetters) Dismiss(ctx context.Context, ids []store.RecordID) error {
 }
 
 func (k deadLetters) Remove(ctx context.Context, ids []store.RecordID) error {
-	return write(ctx, k.keyspace, "DeadLetters.Remove", ids, func(t *tables, id store.RecordID) { delete(t.deadLetters, id) })
+	return write(ctx, k.keyspace, "DeadLetters.Remove", ids, func(t *tables, id store.RecordID) {
+		if !t.deadLetters[id].Purged() {
+			delete(t.deadLetters, id)
+		}
+	})
 }
 
 func (k deadLetters) where(ctx context.Context, keep func(store.DeadLetter) bool) (found []store.DeadLetter, err error) {

@@ -15,7 +15,7 @@ import (
 )
 
 // effectHeader is added to a dead letter whose own bytes do not show the record's
-// [salvage.Effect], because they are clipped or in Avro.
+// [salvage.Effect], because they are clipped, purged or in Avro.
 const effectHeader = "projector-effect"
 
 // maxNoted bounds each list in that header. The journal has all of the hides.
@@ -36,11 +36,7 @@ func (v *Verdict) refuse(r *topic.Record, reading *salvage.Reading, reason error
 		effect = reading.Effect(letter.Subject)
 	}
 	if letter.Truncated || registry.Needed(r.Value) {
-		note, _ := json.Marshal(salvage.Effect{ // UUIDs and numbers always encode
-			Hides: effect.Hides[:min(len(effect.Hides), maxNoted)], Doubts: effect.Doubts[:min(len(effect.Doubts), maxNoted)],
-			Unread: effect.Unread || len(effect.Doubts) > maxNoted,
-		})
-		letter.Headers = append(letter.Headers, topic.Header{Key: effectHeader, Value: note})
+		letter.Headers = append(letter.Headers, noteEffect(effect))
 	}
 	if len(effect.Hides) > 0 {
 		hides := make([]Verdict, len(effect.Hides))
@@ -52,6 +48,22 @@ func (v *Verdict) refuse(r *topic.Record, reading *salvage.Reading, reason error
 	// Operators hide a doubtful dead letter's vessel by this subject.
 	letter.Subject = cmp.Or(v.Vessel, cmp.Or(effect.Doubts...), letter.Subject)
 	v.DeadLetter = letter
+}
+
+// Purge returns a dismissed dead letter with none of its record's content. It keeps the
+// record's effect, which is only UUIDs and times, so that a replay still hides the same vessels.
+func Purge(d store.DeadLetter, effect salvage.Effect) store.DeadLetter {
+	d.Key, d.Value, d.Headers = nil, nil, []topic.Header{noteEffect(effect)}
+	d.Reason, d.Truncated, d.Dismissed = store.PurgedReason, true, true
+	return d
+}
+
+func noteEffect(effect salvage.Effect) topic.Header {
+	note, _ := json.Marshal(salvage.Effect{ // UUIDs and numbers always encode
+		Hides: effect.Hides[:min(len(effect.Hides), maxNoted)], Doubts: effect.Doubts[:min(len(effect.Doubts), maxNoted)],
+		Unread: effect.Unread || len(effect.Doubts) > maxNoted,
+	})
+	return topic.Header{Key: effectHeader, Value: note}
 }
 
 func notedEffect(r *topic.Record) (effect salvage.Effect, noted bool) {

@@ -22,13 +22,13 @@ type DeadLetterReader interface {
 // DeadLetters reads and writes dead letters.
 type DeadLetters interface {
 	DeadLetterReader
-	// Store never undoes a dismissal.
+	// Store never undoes a dismissal or a purge. A purged dead letter replaces the stored one, whichever lands first.
 	Store(context.Context, []DeadLetter) error
 	// CountOpen counts the dead letters that are not dismissed, without reading them.
 	CountOpen(context.Context) (int, error)
 	// Dismiss records that stored dead letters have been dealt with.
 	Dismiss(context.Context, []RecordID) error
-	// Remove deletes dead letters whose records have since been applied.
+	// Remove deletes dead letters whose records have since been applied. It leaves those that are purged.
 	Remove(context.Context, []RecordID) error
 }
 
@@ -47,6 +47,13 @@ type DeadLetter struct {
 	Subject   uuid.UUID // zero if it could not be read
 	Dismissed bool
 }
+
+// PurgedReason replaces the reason of a purged dead letter, because a reason may quote its record.
+// It is part of the write format.
+const PurgedReason = "its content was purged"
+
+// Purged reports whether the record's content was removed.
+func (d DeadLetter) Purged() bool { return d.Reason == PurgedReason }
 
 // ID identifies the refused record.
 func (d DeadLetter) ID() RecordID { return RecordID{d.Era, d.Partition, d.Offset} }

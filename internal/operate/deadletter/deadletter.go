@@ -1,4 +1,4 @@
-// Package deadletter chooses, exports and dismisses refused records.
+// Package deadletter chooses, exports, dismisses and purges refused records.
 package deadletter
 
 import (
@@ -62,6 +62,7 @@ type Filter struct {
 	Reason    string     // must occur in the reason, in any case
 	Subject   *uuid.UUID // nil for any
 	Dismissed bool       // include dismissed dead letters
+	Unpurged  bool       // leave out purged dead letters
 	// Republished, if set, reads the topic, and chooses only the dead letters whose event
 	// has since been published without a fault.
 	Republished *ingest.Scan
@@ -81,7 +82,7 @@ func (f Filter) Choose(ctx context.Context, letters store.DeadLetterReader) (cho
 		if err != nil {
 			return nil, err
 		}
-		if d.Dismissed && !f.Dismissed || !strings.Contains(strings.ToLower(d.Reason), reason) {
+		if d.Dismissed && !f.Dismissed || d.Purged() && f.Unpurged || !strings.Contains(strings.ToLower(d.Reason), reason) {
 			continue
 		}
 		if r := Describe(d); (f.Source == "" || r.Source == f.Source) && (f.Subject == nil || r.names(*f.Subject)) {

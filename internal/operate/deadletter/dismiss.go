@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/progress"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
@@ -62,6 +63,31 @@ func Dismiss(ctx context.Context, k *store.Keyspace, chosen []Refusal, force boo
 		}
 		done += len(ids)
 		report.Report("dismissing", int64(done), int64(len(chosen)))
+	}
+	return nil, nil
+}
+
+// Purge is [Dismiss], and then removes each record's key, headers and value, and the reason, from
+// this keyspace for good. The topic and other keyspaces keep their copies.
+func Purge(ctx context.Context, k *store.Keyspace, chosen []Refusal, force bool, report progress.Func) ([]Doubt, error) {
+	// An upgrade needs the records, to find the hides that an earlier release did not apply.
+	if err := k.CheckWriteFormat(); err != nil {
+		return nil, err
+	}
+	if doubts, err := Dismiss(ctx, k, chosen, force, report); err != nil {
+		return doubts, err
+	}
+	done := 0
+	for some := range slices.Chunk(chosen, dismissedAtOnce) {
+		purged := make([]store.DeadLetter, len(some))
+		for i, r := range some {
+			purged[i] = ingest.Purge(r.DeadLetter, r.effect)
+		}
+		if err := k.DeadLetters.Store(ctx, purged); err != nil {
+			return nil, fmt.Errorf("stopped after purging %d of %d; run it again: %w", done, len(chosen), err)
+		}
+		done += len(some)
+		report.Report("purging", int64(done), int64(len(chosen)))
 	}
 	return nil, nil
 }

@@ -163,6 +163,22 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
+func (k journal) Count(ctx context.Context, bucket int) (rows, vessels int, err error) {
+	var encoded string
+	count := func() {
+		rows++
+		// A damaged row is left for a writer or "projector verify" to report.
+		if facts, damaged := projection.DecodeFacts(encoded); damaged == nil && facts.Exists() {
+			vessels++
+		}
+	}
+	s := k.bind(`SELECT state FROM ks.vessel_journal WHERE bucket_id = ?`, bucket)
+	for state, more := []byte(nil), true; more && err == nil; more = len(state) > 0 {
+		state, err = k.page(ctx, s, store.PageRows, state, []any{&encoded}, count)
+	}
+	return rows, vessels, err
+}
+
 func (k journal) Scan(ctx context.Context) iter.Seq2[store.JournalRow, error] {
 	return k.scan(ctx, journalTable, journalColumns)
 }

@@ -93,6 +93,8 @@ func TestMetricsAndProbes(t *testing.T) {
 		`projector_records_total`:                        4,
 		`projector_records_total{outcome="applied"}`:     2,
 		`projector_records_total{outcome="dead_letter"}`: 1,
+		`projector_events_total`:                         2,
+		`projector_events_total{type="deletion"}`:        1,
 		`projector_unkeyed_records_total`:                2,
 		`projector_overruled_total`:                      1,
 		`projector_dead_letters_open`:                    1,
@@ -103,6 +105,12 @@ func TestMetricsAndProbes(t *testing.T) {
 	for _, histogram := range []string{"event_age_seconds", "round_seconds", "round_vessels", "batch_seconds", "batch_bytes"} {
 		s.AwaitMetric(address, "projector_"+histogram+"_count", func(got float64) bool { return got > 0 })
 	}
+
+	// A new process knows the fleet without having seen its events.
+	projector.Terminate()
+	s.Project("--listen", address)
+	s.AwaitStatus(address, "/livez", http.StatusOK)
+	s.AwaitMetric(address, "projector_vessels", func(got float64) bool { return got == 1 })
 }
 
 func TestASkippedTypeIsLoggedOnce(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 type runCmd struct {
 	Listen string `help:"Serve /metrics, /livez and /readyz at this address." placeholder:"ADDR"`
-	Group  string `help:"The consumer group, which must be this keyspace's alone. By default vessel-projector-KEYSPACE-ID-3." placeholder:"NAME"`
+	Group  string `help:"The consumer group, which must be this keyspace's alone. By default vessel-projector-KEYSPACE-ID-4." placeholder:"NAME"`
 	pipelineFlags
 }
 
@@ -58,6 +58,7 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 			stop()
 		}()
 		go config.Metrics.WatchSwitch(ctx, config.Cluster, a.Keyspace)
+		go config.Metrics.WatchFleet(ctx, config.Cluster, a.Keyspace)
 		a.log.Info("serving metrics and probes", "address", listener.Addr().String())
 	}
 	if err := pipeline.Run(ctx, config, c.Group); err != nil {

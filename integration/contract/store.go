@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/google/uuid"
 
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/salvage"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -33,6 +35,7 @@ func RunStore(t *testing.T, cluster store.Cluster, name, other string) {
 	s.attributes()
 	s.changeLog()
 	s.deadLetters()
+	s.count()
 	s.truncate()
 }
 
@@ -244,6 +247,36 @@ func (s storeSuite) deadLetters() {
 	bare.Dismissed = false
 	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{whole, bare}))
 	expect("one that is stored again after its removal is open", 2, whole, bare, old)
+
+	purged := ingest.Purge(whole, salvage.Effect{Hides: []salvage.Hide{{Vessel: vessel, Time: 1}}})
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{purged}))
+	expect("a purge replaces the content", 1, purged, bare, old)
+	s.must(s.DeadLetters.Store(s.ctx, []store.DeadLetter{whole}))
+	expect("a purge outlasts a repeat", 1, purged, bare, old)
+	s.must(s.DeadLetters.Remove(s.ctx, []store.RecordID{whole.ID()}))
+	expect("a purge outlasts a removal", 1, purged, bare, old)
+	of(vessel, purged)
+}
+
+func (s storeSuite) count() {
+	const bucket, created, deleted = 7, store.PageRows + 1, 2
+	rowsBefore, vesselsBefore, err := s.Journal.Count(s.ctx, bucket)
+	s.must(err)
+	var plans []projection.Plan
+	for len(plans) < created+deleted {
+		plan := projection.Plan{ID: uuid.New(), Stamp: 1}
+		plan.State.Created = projection.Creation{Mark: projection.Mark{Time: 1}, Name: "Ada", Category: "tug", Center: "oslo"}
+		if len(plans) < deleted {
+			plan.State = projection.Facts{Deleted: projection.Mark{Time: 2}}
+		}
+		if store.Bucket(plan.ID) == bucket {
+			plans = append(plans, plan)
+		}
+	}
+	s.must(s.Journal.Settle(s.ctx, plans))
+	rows, vessels, err := s.Journal.Count(s.ctx, bucket)
+	s.must(err)
+	s.equal("a bucket's new rows and vessels", []int{rows - rowsBefore, vessels - vesselsBefore}, []int{created + deleted, created})
 }
 
 func (s storeSuite) truncate() {

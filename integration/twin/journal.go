@@ -51,6 +51,21 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	})
 }
 
+func (k journal) Count(ctx context.Context, bucket int) (rows, vessels int, err error) {
+	err = k.read(ctx, "Journal.Count", func(t *tables) {
+		for id, j := range t.journal {
+			if store.Bucket(id) != bucket {
+				continue
+			}
+			rows++
+			if j.State.Exists() {
+				vessels++
+			}
+		}
+	})
+	return rows, vessels, err
+}
+
 func (k journal) Scan(ctx context.Context) iter.Seq2[store.JournalRow, error] {
 	return scan(ctx, k.keyspace, "Journal.Scan", func(t *tables) (all []store.JournalRow) {
 		for _, id := range slices.SortedFunc(maps.Keys(t.journal), projection.CompareUUIDs) {

@@ -79,6 +79,8 @@ type Journal interface {
 	Announce(context.Context, []*projection.Write) error
 	// Settle stores each plan's state and clears the announcements up to its stamp, atomically.
 	Settle(context.Context, []projection.Plan) error
+	// Count reads one [Bucket]. It returns its rows, and the vessels that exist by their settled states.
+	Count(ctx context.Context, bucket int) (rows, vessels int, err error)
 }
 
 // JournalRow is one vessel's row of the journal.

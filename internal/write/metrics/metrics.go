@@ -22,6 +22,8 @@ type Metrics struct {
 	Health   *Health
 
 	Lag, HeldBack                   *prometheus.GaugeVec // by partition
+	Vessels                         *prometheus.GaugeVec // has no label, and no sample until the first estimate
+	Events                          [EventTypes]prometheus.Counter
 	OpenDeadLetters                 prometheus.Gauge
 	Applied, Refused, Skipped       prometheus.Counter
 	Unkeyed, Restamps               prometheus.Counter
@@ -83,6 +85,13 @@ func New() *Metrics {
 		BatchBytes:   histogram("projector_batch_bytes", "Size of a logged batch, as Cassandra counts it.", 256, 2, 9),
 		BatchSeconds: histogram("projector_batch_seconds", "Time to have a logged batch acknowledged.", 0.001, 2, 14),
 		switched:     gauge("projector_switched", "1 while the keyspace's readers are switched to another keyspace."),
+	}
+	m.Vessels = add.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "projector_vessels", Help: "Vessels in the keyspace, estimated every five minutes from a sample of the journal.",
+	}, nil)
+	applied := counters("projector_events_total", "Accepted events in finished rounds, by type.", "type")
+	for t, label := range eventLabels {
+		m.Events[t] = applied.WithLabelValues(label)
 	}
 	add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "projector_stalled_seconds", Help: "How long the projector has been trying without progress; 0 while it is well.",

@@ -14,6 +14,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -30,6 +31,7 @@ type round struct {
 	elsewhere map[vesselIn]bool
 
 	applied, skipped, unkeyed, needSchema int
+	byType                                [metrics.EventTypes]int // of the applied
 	links                                 links
 	warnings                              map[warning]bool
 }
@@ -115,6 +117,7 @@ func (r *round) add(b batch) {
 		case !b.stored:
 			r.links.add(v.TraceParent)
 			r.applied++
+			r.byType[metrics.TypeOf(&v.Facts)]++
 		}
 	}
 }
@@ -190,6 +193,9 @@ func (p *pipeline) count(r *round, err error) error {
 	p.abandoned.Store(0)
 	m.Health.Moving(writing)
 	m.Applied.Add(float64(r.applied))
+	for t, n := range r.byType {
+		m.Events[t].Add(float64(n))
+	}
 	m.Refused.Add(float64(len(r.deadLetters)))
 	m.Skipped.Add(float64(r.skipped))
 	m.Unkeyed.Add(float64(r.unkeyed))

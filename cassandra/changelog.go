@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,42 +29,93 @@ var (
 	selectEntries = changeTable.selectBy("to_offset, from_offset, "+changeTable.regular.String(), changeTable.partition) +
 		fmt.Sprintf(" AND to_offset > ? AND to_offset <= ? LIMIT %d", entriesAtOnce)
 	insertEntry = changeTable.insert() + fmt.Sprintf(" AND TTL %.0f", store.ChangeRetention.Seconds())
-	setRewrite  = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET rewrites[?] = ? WHERE topic = ?`,
-		store.RewriteRetention.Seconds())
+
+	selectRewrites = checkpointTable.selectBy("rewrites", checkpointTable.partition) + " LIMIT 1"
+	selectVersion  = checkpointTable.selectBy("rewrites_version, WRITETIME(rewrites_version)", checkpointTable.partition) +
+		" LIMIT 1"
+	updateRewrites = fmt.Sprintf(`UPDATE ks.checkpoints USING TIMESTAMP ? AND TTL %.0f SET `, store.RewriteRetention.Seconds())
 )
 
-// storedRewrite is a [store.Rewrite] as the table holds it, in big-endian order.
+// storedRewrite is a [store.Rewrite] as the table holds it, in big-endian order. A routine rewrite has one more
+// byte, which readers of write format 3 ignore.
 type storedRewrite struct {
 	Entries, At int64
 	Done        bool
 }
 
-func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
+func (k changeLog) Head(ctx context.Context, topic string, earlier store.Head) (head store.Head, err error) {
 	if k.WriteFormat < changeTable.since {
-		return store.Head{}, fault.Errorf(store.ErrNoKeyspace,
+		return head, fault.Errorf(store.ErrNoKeyspace,
 			`keyspace %q has no change log yet, which search, cached reads and watch need; run "projector migrate"`, k.name)
 	}
-	head := store.Head{Keyspace: k.ID, Now: k.cluster.now(), Rewrites: map[store.Series]store.Rewrite{}}
+	head = store.Head{Keyspace: k.ID, Now: k.cluster.now()}
 	if topic == "" { // no projector has run
 		return head, nil
 	}
-	var rewrites map[int64][]byte
-	var err error
-	head.Checkpoints, err = checkpoints(k).load(ctx, topic, &rewrites)
-	for series, blob := range rewrites {
-		var r storedRewrite
-		if _, err := binary.Decode(blob, binary.BigEndian, &r); err != nil {
-			return head, fault.Permanent("column checkpoints.rewrites of keyspace %q is damaged; set it to null", k.name)
-		}
-		head.Rewrites[store.Series(series)] = store.Rewrite{Entries: r.Entries, At: time.UnixMicro(r.At), Done: r.Done}
+	head.Version = noVersion
+	if head.Checkpoints, err = checkpoints(k).load(ctx, topic, &head.Version); err != nil {
+		return head, err
 	}
+	if hasSameRewrites(earlier, head) {
+		head.Rewrites = earlier.Rewrites
+		return head, nil
+	}
+	head.Rewrites, err = k.rewrites(ctx, topic)
 	return head, err
+}
+
+// noVersion is the version of the rewrites in a write format that keeps none.
+const noVersion = -1
+
+func hasSameRewrites(earlier, head store.Head) bool {
+	for _, r := range earlier.Rewrites {
+		if head.Now.Sub(r.At) > store.RewriteRetention {
+			return false // a rewrite expires without changing the version
+		}
+	}
+	return earlier.Rewrites != nil && earlier.Keyspace == head.Keyspace &&
+		earlier.Version == head.Version && head.Version != noVersion
+}
+
+func (k changeLog) rewrites(ctx context.Context, topic string) (map[store.Series]store.Rewrite, error) {
+	var blobs map[int64][]byte
+	if err := k.get(ctx, k.bind(selectRewrites, topic), &blobs); err != nil {
+		return nil, err
+	}
+	rewrites := make(map[store.Series]store.Rewrite, len(blobs))
+	for series, blob := range blobs {
+		var r storedRewrite
+		n, err := binary.Decode(blob, binary.BigEndian, &r)
+		if err != nil {
+			return nil, fault.Permanent("column checkpoints.rewrites of keyspace %q is damaged; set it to null", k.name)
+		}
+		rewrites[store.Series(series)] = store.Rewrite{
+			Entries: r.Entries, At: time.UnixMicro(r.At), Done: r.Done, Routine: len(blob) > n,
+		}
+	}
+	return rewrites, nil
 }
 
 func (k changeLog) SetRewrite(ctx context.Context, topic string, series store.Series, r store.Rewrite) error {
 	at := r.At.UnixMicro()
 	blob, _ := binary.Append(nil, binary.BigEndian, storedRewrite{r.Entries, at, r.Done}) // fixed size
-	return k.exec(ctx, k.bind(setRewrite, at, int64(series), blob, topic))
+	if r.Routine {
+		blob = append(blob, 1)
+	}
+	if k.WriteFormat < rewritesVersion.since { // an upgrade is under way
+		return k.exec(ctx, k.bind(updateRewrites+`rewrites[?] = ? WHERE topic = ?`, at, int64(series), blob, topic))
+	}
+	version := rand.Int64()
+	both := k.bind(updateRewrites+`rewrites[?] = ?, rewrites_version = ? WHERE topic = ?`, at, int64(series), blob, version, topic)
+	if err := k.exec(ctx, both); err != nil {
+		return err
+	}
+	// If a rewrite with a faster clock has outranked that version, readers have no sign of the change yet.
+	var stored, stamp int64
+	if err := k.get(ctx, k.bind(selectVersion, topic), &stored, &stamp); err != nil || stored == version {
+		return err
+	}
+	return k.exec(ctx, k.bind(updateRewrites+`rewrites_version = ? WHERE topic = ?`, stamp+1, rand.Int64(), topic))
 }
 
 func (k changeLog) Entries(ctx context.Context, series store.Series, after, upTo int64) (found []store.Entry, err error) {

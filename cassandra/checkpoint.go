@@ -18,22 +18,26 @@ type checkpoints struct{ *keyspace }
 // firstStamp is the column that Reserve sets, and that Store leaves alone.
 var firstStamp = column{name: "first_stamp", kind: "bigint", since: 4}
 
+// rewritesVersion gets a new random value whenever column rewrites changes. Cassandra repeats a static
+// column in every row of a reply, so readers ask for this small column with the checkpoints instead.
+var rewritesVersion = column{name: "rewrites_version", kind: "bigint", since: 4}
+
 var insertCheckpoint = checkpointTable.insertOf(checkpointTable.columns().without(firstStamp))
 
 func (k checkpoints) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
 	return k.load(ctx, topic, nil)
 }
 
-// load also reads the static column, unless rewrites is nil.
-func (k checkpoints) load(ctx context.Context, topic string, rewrites *map[int64][]byte) (map[int]store.Checkpoint, error) {
-	var partition *int // null if there is only the static column
+// load also reads the version of the rewrites, unless version is nil.
+func (k checkpoints) load(ctx context.Context, topic string, version *int64) (map[int]store.Checkpoint, error) {
+	var partition *int // null if there is only the static columns
 	var c store.Checkpoint
 	var first int64
 	// The table's later columns come last, so an earlier write format has the first few.
 	selected := checkpointTable.regular.in(k.WriteFormat)
 	cells := []any{&c.Next, &c.Fingerprint, &c.SeenAt, &c.CurrentAt, &c.Recorded, &first}[:len(selected)]
-	if rewrites != nil {
-		selected, cells = append(selected, checkpointTable.static...), append(cells, rewrites)
+	if version != nil && k.WriteFormat >= rewritesVersion.since {
+		selected, cells = append(selected, rewritesVersion), append(cells, version)
 	}
 	cql := checkpointTable.selectBy("partition, WRITETIME(next_offset), "+selected.String(), checkpointTable.partition)
 	all := map[int]store.Checkpoint{}

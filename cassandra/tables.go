@@ -87,7 +87,7 @@ var (
 		partition: plain("topic text"), clustering: plain("partition int"),
 		regular: append(plain("next_offset bigint", "fingerprint text", "seen_at timestamp", "current_at timestamp").
 			and(3, "recorded_at bigint"), firstStamp),
-		static: columns{}.and(3, "rewrites map<bigint, blob>"),
+		static: append(columns{}.and(3, "rewrites map<bigint, blob>"), rewritesVersion),
 	}
 	changeTable = &table{
 		name: "change_log", since: 3, comment: "Which vessels to read again, by partition and offsets, or by rewrite.",

@@ -77,8 +77,10 @@ type Plan struct {
 	Audience        Audience // who may have seen the rows
 	// LeavesScope says that the vessel leaves its scope, perhaps by another writer's facts.
 	LeavesScope bool
-	TTL         int   // seconds, for the departure's row
-	State       Facts // what to settle
+	// Routine says that the journal already vouched for these rows, so they change only if they had drifted.
+	Routine bool
+	TTL     int   // seconds, for the departure's row
+	State   Facts // what to settle
 }
 
 // CutNames takes the name rows out of p, and returns them as a plan of their own.
@@ -136,6 +138,7 @@ func (w *Write) plan(j Journal, merged Facts, l Layout, now time.Time) Plan {
 	// row that another announcement could give may exist too, or may land later.
 	alone := len(j.Pending) == 1
 	onlyChanges := alone && !w.Rewrite
+	p.Routine = alone && merged == j.State && len(w.Suspects) == 0
 	old, existed := j.State.Vessel(w.Vessel)
 	vessel, exists := merged.Vessel(w.Vessel)
 	p.Vessel, p.LeavesScope = vessel, existed && (!exists || old.Scope() != vessel.Scope())

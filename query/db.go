@@ -21,7 +21,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/read/await"
-	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
+	"github.com/vesselprojector/vessel-projector/internal/read/follower"
 	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 )
 
@@ -38,8 +38,8 @@ var (
 	ErrOverruled = errors.New("overruled")
 	// ErrNeverProjected means that the tables have no known age yet.
 	ErrNeverProjected = reader.ErrNeverProjected
-	// ErrTooLarge is a fleet with more vessels than [Config.MaxVessels], in a read from memory.
-	ErrTooLarge = fleet.ErrTooLarge
+	// ErrTooLarge is a fleet past [Config.MaxVessels] or [Config.MaxBytes], in a read from memory.
+	ErrTooLarge = follower.ErrTooLarge
 )
 
 func invalid(format string, args ...any) error { return fault.Errorf(ErrInvalid, format, args...) }
@@ -57,10 +57,15 @@ type Config struct {
 	// MaxVessels is the largest fleet that the DB copies into memory; default
 	// [DefaultMaxVessels]. Past it, such reads fail with [ErrTooLarge].
 	MaxVessels int
+	// MaxBytes limits that copy's estimated memory likewise; default [DefaultMaxBytes].
+	MaxBytes int
 }
 
-// DefaultMaxVessels is the default of [Config.MaxVessels].
-const DefaultMaxVessels = fleet.DefaultMaxVessels
+// The defaults of [Config.MaxVessels] and [Config.MaxBytes].
+const (
+	DefaultMaxVessels = follower.DefaultMaxVessels
+	DefaultMaxBytes   = follower.DefaultMaxBytes
+)
 
 // Format keeps the password out of logs.
 func (c Config) Format(f fmt.State, _ rune) {
@@ -92,6 +97,7 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 		return nil, err
 	}
 	db.SetMaxVessels(config.MaxVessels)
+	db.SetMaxBytes(config.MaxBytes)
 	return db, nil
 }
 
@@ -111,13 +117,18 @@ func open(ctx context.Context, cluster reader.Cluster, keyspace string) (*DB, er
 }
 
 // SetMaxVessels changes [Config.MaxVessels], or sets it for a DB from [New].
-func (db *DB) SetMaxVessels(n int) { db.reader().SetMaxVessels(cmp.Or(n, DefaultMaxVessels)) }
+func (db *DB) SetMaxVessels(n int) {
+	db.reader().Follower().SetMaxVessels(cmp.Or(n, DefaultMaxVessels))
+}
+
+// SetMaxBytes changes [Config.MaxBytes], or sets it for a DB from [New].
+func (db *DB) SetMaxBytes(n int) { db.reader().Follower().SetMaxBytes(cmp.Or(n, DefaultMaxBytes)) }
 
 // Cached returns the same DB with every read served from the fleet in memory, which the first read loads. Such a read
 // shows all that was confirmed maxAge before it began, and all that this DB's WaitFor has confirmed. If the fleet
 // cannot be made that current, the read fails. Calling Cached is cheap.
 func (db *DB) Cached(maxAge time.Duration) *DB { return reader.Wrap[DB](db.reader().Cached(maxAge)) }
 
-// Close frees the fleet in memory, and ends the connections that Open made. It also closes every DB that [DB.Cached]
-// has returned.
+// Close frees the fleet in memory, and ends every watch and the connections that Open made. It also closes every DB
+// that [DB.Cached] has returned.
 func (db *DB) Close() { db.reader().Close() }

@@ -36,12 +36,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // world is a topic, keyspaces and real projectors in memory, on synctest's clock.
 type world struct {
 	*testing.T
-	topic   *twin.Topic
-	cluster *twin.Cluster
-	db      *query.DB
-	away    atomic.Bool            // Cassandra, from db
-	silent  atomic.Pointer[string] // the start of the names of db's requests that hang
-	reads   atomic.Int64           // of rows, by db
+	topic           *twin.Topic
+	cluster         *twin.Cluster
+	db              *query.DB
+	away            atomic.Bool            // Cassandra, from db
+	silent          atomic.Pointer[string] // the start of the names of db's requests that hang
+	reads           atomic.Int64           // of rows, by db
+	scans, requests atomic.Int64
 }
 
 func inWorld(t *testing.T, test func(w *world)) {
@@ -62,10 +63,15 @@ func inWorld(t *testing.T, test func(w *world)) {
 			if strings.HasPrefix(r.Name, "Rows.") {
 				w.reads.Add(1)
 			}
+			if r.Name == "Rows.Scan" {
+				w.scans.Add(1)
+			}
+			w.requests.Add(1)
 			r.Parts[0]()
 			return nil
 		}
 		w.db = reader.Wrap[query.DB](reader.New(client, "blue", true))
+		t.Cleanup(w.db.Close)
 		test(w)
 	})
 }
@@ -313,7 +319,7 @@ func TestABacklogIsMergedAndReadInBatches(t *testing.T) {
 			pass(1)
 		}
 		w.watch(from(start)).saw(slices.Repeat([]string{"A"}, vessels)...)
-		if reads := w.reads.Load(); reads != 3 {
+		if reads := w.reads.Load(); reads != 1 {
 			w.Errorf("%d reads of rows", reads)
 		}
 	})
@@ -561,7 +567,7 @@ func TestASilentCassandraEndsBeingLive(t *testing.T) {
 	}
 }
 
-func TestRowsThatARestartHasLostEndTheWatch(t *testing.T) {
+func TestRowsThatARestartHasLostAreNotYielded(t *testing.T) {
 	inWorld(t, func(w *world) {
 		id := w.create(0, "A")
 		w.project("blue")()
@@ -579,6 +585,7 @@ func TestRowsThatARestartHasLostEndTheWatch(t *testing.T) {
 		if changes := c.take(); len(changes) > 0 {
 			w.Errorf("it yielded %+v", changes)
 		}
-		c.ended(watch.ErrLost, "gone back")
+		w.project("blue")
+		c.saw("gone")
 	})
 }

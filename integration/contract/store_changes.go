@@ -30,10 +30,12 @@ func (s storeSuite) attributes() {
 
 func (s storeSuite) changeLog() {
 	const name, rewrite, far = "changes", store.Series(-7), 1 << 40
+	var last store.Head
 	head := func() store.Head {
-		h, err := s.Changes.Head(s.ctx, name)
+		var err error
+		last, err = s.Changes.Head(s.ctx, name, last)
 		s.must(err)
-		return h
+		return last
 	}
 	start := changelog.At(head())
 	running := store.Rewrite{Entries: 1, At: time.UnixMicro(s.Now().UnixMicro())}
@@ -42,6 +44,9 @@ func (s storeSuite) changeLog() {
 	s.must(s.Changes.SetRewrite(s.ctx, name, rewrite, running))
 	s.equal("the later state of a rewrite", head().Rewrites, map[store.Series]store.Rewrite{rewrite: done})
 	s.equal("checkpoints beside a rewrite", head().Checkpoints, map[int]store.Checkpoint{})
+	slow := store.Rewrite{At: running.At.Add(-time.Minute), Routine: true}
+	s.must(s.Changes.SetRewrite(s.ctx, name, rewrite-1, slow))
+	s.equal("a routine rewrite by a slow clock", head().Rewrites, map[store.Series]store.Rewrite{rewrite: done, rewrite - 1: slow})
 
 	want := []store.Change{{UUID: uuid.UUID{1}}, {UUID: uuid.UUID{2}, Audience: projection.Everyone}, {UUID: uuid.UUID{3}, Audience: projection.Audience("oslo").Union("brest")}}
 	entries := []store.Entry{{Series: rewrite, To: 1, Changes: want[:1]}, {Series: 3, From: 500, To: far, Changes: want[1:], Replay: rewrite, ReplayEntries: 1}}
@@ -56,14 +61,14 @@ func (s storeSuite) changeLog() {
 	s.equal("the head's checkpoints", head().Checkpoints, map[int]store.Checkpoint{3: checkpoint})
 
 	var got []store.Change
-	_, err := changelog.Since(s.ctx, s.Changes, start, head(), func(c store.Change) error {
+	err := changelog.Between(s.ctx, s.Changes, start, changelog.At(last), last, func(c store.Change) error {
 		got = append(got, c)
 		return nil
 	})
 	s.must(err)
 	slices.SortFunc(got, func(a, b store.Change) int { return slices.Compare(a.UUID[:], b.UUID[:]) })
 	s.equal("the changes", got, want)
-	last, err := s.Changes.Entries(s.ctx, 3, 500, far)
+	final, err := s.Changes.Entries(s.ctx, 3, 500, far)
 	s.must(err)
-	s.equal("the replay that an entry names", []int64{int64(last[0].Replay), last[0].ReplayEntries}, []int64{int64(rewrite), 1})
+	s.equal("the replay that an entry names", []int64{int64(final[0].Replay), final[0].ReplayEntries}, []int64{int64(rewrite), 1})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/read/changelog"
+	"github.com/vesselprojector/vessel-projector/internal/read/follower"
 	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 	"github.com/vesselprojector/vessel-projector/query"
 )
@@ -142,7 +143,8 @@ func (s service) awaitEqual(what, center string, current func() (answer, error))
 					continue
 				}
 				equal = false
-				if time.Since(began) > patience {
+				// Only drift may wait for the check that follows a replay.
+				if waited := time.Since(began); waited > patience && (!v.tampered || waited > patience+follower.MendWithin) {
 					s.checkVessel(s.name, e, v, got[v.id])
 				}
 			}

@@ -40,7 +40,7 @@ func (c *Cluster) ExpireChanges(keyspace string) {
 	clear(c.keyspaces[keyspace].entries)
 }
 
-func (k changeLog) Head(ctx context.Context, topic string) (store.Head, error) {
+func (k changeLog) Head(ctx context.Context, topic string, _ store.Head) (store.Head, error) {
 	head := store.Head{Keyspace: k.id, Now: time.Now().Add(k.Skew), Rewrites: map[store.Series]store.Rewrite{}}
 	err := k.read(ctx, "Changes.Head", func(t *tables) {
 		head.Checkpoints = t.checkpointsOf(topic)

@@ -96,12 +96,12 @@ func (s rows) Scan(ctx context.Context, _ projection.Table) iter.Seq2[[]store.Ro
 type changes struct{ *Site }
 
 func (s changes) Load(ctx context.Context, topic string) (map[int]store.Checkpoint, error) {
-	head, err := s.Head(ctx, topic)
+	head, err := s.Head(ctx, topic, store.Head{})
 	return head.Checkpoints, err
 }
 
 // Head makes up a heartbeat unless the site is paused, so that no goroutine has to write heartbeats.
-func (s changes) Head(ctx context.Context, _ string) (store.Head, error) {
+func (s changes) Head(ctx context.Context, _ string, _ store.Head) (store.Head, error) {
 	return read(ctx, s.Site, func() store.Head {
 		at := cmp.Or(s.pausedAt, time.Now())
 		c := store.Checkpoint{SeenAt: at, CurrentAt: at, Recorded: s.recorded}

@@ -19,9 +19,10 @@ const (
 // ChangeReader is the part of the change log that readers use. Package
 // changelog knows how to follow it.
 type ChangeReader interface {
-	// Head takes one request, and returns an empty head if topic is empty. It fails with
-	// [ErrNoKeyspace] if the keyspace has not been migrated to a format with a change log.
-	Head(ctx context.Context, topic string) (Head, error)
+	// Head returns an empty head if topic is empty. It takes one request if the rewrites are as they were in
+	// an earlier head, which may be zero, and two otherwise. It fails with [ErrNoKeyspace] if the keyspace has
+	// not been migrated to a format with a change log.
+	Head(ctx context.Context, topic string, earlier Head) (Head, error)
 	// Entries returns some of a series' entries that end in (after, upTo], latest end first.
 	// If any entries end at upTo, at least one of them is returned.
 	Entries(ctx context.Context, series Series, after, upTo int64) ([]Entry, error)
@@ -44,7 +45,8 @@ type Head struct {
 	Keyspace    uuid.UUID
 	Now         time.Time // by the cluster's clock
 	Checkpoints map[int]Checkpoint
-	Rewrites    map[Series]Rewrite
+	Rewrites    map[Series]Rewrite // never changed, because heads share it
+	Version     int64              // of Rewrites; only the adapter gives it a meaning
 }
 
 // Rewrite is a replay, a repair or an upgrade. These change rows that no
@@ -53,6 +55,9 @@ type Rewrite struct {
 	Entries int64
 	At      time.Time // when it last logged an entry, or finished; in whole microseconds
 	Done    bool      // every vessel in its entries is written
+	// Routine says that its rows change only if they had drifted, so readers may take their time. A replay
+	// logs every vessel in a routine rewrite, and those whose facts it changes in an ordinary rewrite too.
+	Routine bool
 }
 
 // Entry names every vessel that had an event in (From, To].
@@ -60,7 +65,7 @@ type Entry struct {
 	Series   Series
 	From, To int64
 	Changes  []Change
-	// If a replay projected those offsets, the vessels are in its own entries instead.
+	// If a replay projected those offsets, the vessels are in the entries of its routine rewrite instead.
 	Replay        Series
 	ReplayEntries int64
 }

@@ -1,13 +1,14 @@
 // Package changelog follows a keyspace's change log, which tells a reader where
 // to look. The tables say what is true.
 //
-// A reader takes the head, then asks [Since] which vessels changed, and then
+// A reader takes the head, then asks [Between] which vessels changed, and then
 // reads their rows. In that order, it has seen all that the head's checkpoints cover.
 package changelog
 
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -76,14 +77,49 @@ func (was Followed) next(r store.Rewrite, now time.Time) Followed {
 	return f
 }
 
+// mustRead reports whether a reader has vessels to read before it can move on to now.
+func (was Followed) mustRead(now Followed) bool {
+	return now.Written > was.Written || now.Stage != running && (now.At > was.At || now.Stage > was.Stage)
+}
+
 // At returns the position of a reader who reads the tables after taking that head.
 func At(head store.Head) Position {
-	p := Position{head.Keyspace, head.Now, make(map[int]int64, len(head.Checkpoints)), map[store.Series]Followed{}}
+	p, _ := Position{}.Next(head, false)
+	return p
+}
+
+// Next returns the position of a reader who has followed the log from p to a head of the same keyspace. A reader who
+// puts off the routine rewrites stays where it was in those, and learns whether any of them has vessels to read.
+func (p Position) Next(head store.Head, putOff bool) (next Position, owes bool) {
+	next = Position{
+		Keyspace: head.Keyspace, At: head.Now,
+		Offsets: make(map[int]int64, len(head.Checkpoints)), Rewrites: make(map[store.Series]Followed, len(head.Rewrites)),
+	}
 	for partition, c := range head.Checkpoints {
-		p.Offsets[partition] = c.Next
+		next.Offsets[partition] = c.Next
 	}
 	for series, r := range head.Rewrites {
-		p.Rewrites[series] = Followed{}.next(r, head.Now)
+		was, known := p.Rewrites[series]
+		now := was.next(r, head.Now)
+		if !putOff || !r.Routine {
+			next.Rewrites[series] = now
+			continue
+		}
+		owes = owes || was.mustRead(now)
+		if known {
+			next.Rewrites[series] = was
+		}
+	}
+	return next, owes
+}
+
+// WithRoutine returns p, moved to where goal is in the routine rewrites that the head lists.
+func (p Position) WithRoutine(goal Position, head store.Head) Position {
+	p.Rewrites = maps.Clone(p.Rewrites)
+	for series, followed := range goal.Rewrites {
+		if head.Rewrites[series].Routine {
+			p.Rewrites[series] = followed
+		}
 	}
 	return p
 }
@@ -94,52 +130,38 @@ type span struct {
 	after, upTo int64
 }
 
-// Since visits the changes from a position to the head, and returns the head's
-// position. It may visit a vessel many times, on any goroutine, but makes one
-// call at a time. If the head is another keyspace's, it starts from when that
-// keyspace was empty.
-func Since(
-	ctx context.Context, log store.ChangeReader, from Position, head store.Head, visit func(store.Change) error,
-) (Position, error) {
-	if from.Keyspace != head.Keyspace {
-		from = Position{At: head.Now}
+// Between visits the changes from one position to another. Neither may be ahead of the head. It may visit a vessel
+// many times, on any goroutine, but makes one call at a time. If the positions are in different keyspaces, it starts
+// from when the second keyspace was empty.
+func Between(
+	ctx context.Context, log store.ChangeReader, from, to Position, head store.Head, visit func(store.Change) error,
+) error {
+	if from.Keyspace != to.Keyspace {
+		from = Position{}
 	}
-	if err := from.checkNotAhead(head); err != nil {
-		return from, err
-	}
-	to := At(head)
-	var spans []span
-	for partition, next := range to.Offsets {
-		if was := from.Offsets[partition]; was < next {
-			spans = append(spans, span{store.Series(partition), was, next})
-		}
-	}
-	for series, r := range head.Rewrites {
-		was := from.Rewrites[series]
-		now := was.next(r, head.Now)
-		if now.Stage != running && (now.At > was.At || now.Stage > was.Stage) {
-			spans = append(spans, span{series, was.Written, r.Entries})
-		}
-		to.Rewrites[series] = now
-	}
-	if len(spans) == 0 {
-		return to, nil
-	}
-
-	w := walker{log: log, head: head, visit: visit}
+	w := walker{log: log, visit: visit, seen: map[store.Series]bool{}}
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(16)
-	for _, s := range spans {
-		readers.Go(func() error { return w.walk(ctx, s) })
+	read := func(s span) { readers.Go(func() error { return w.walk(ctx, s) }) }
+	for partition, next := range to.Offsets {
+		if was := from.Offsets[partition]; was < next {
+			read(span{store.Series(partition), was, next})
+		}
 	}
-	if err := readers.Wait(); err != nil {
-		return from, err
+	for series, now := range to.Rewrites {
+		if was := from.Rewrites[series]; was.mustRead(now) {
+			read(span{series, was.Written, head.Rewrites[series].Entries})
+		}
 	}
-	return to, nil
+	return readers.Wait()
 }
 
-// checkNotAhead notices a keyspace that was restored, or that lost its last writes.
-func (p Position) checkNotAhead(head store.Head) error {
+// CheckNotAhead fails with [ErrLost] if the position is too old, or if its keyspace was restored or has lost its last
+// writes. A position in another keyspace passes.
+func (p Position) CheckNotAhead(head store.Head) error {
+	if p.Keyspace != head.Keyspace {
+		return nil
+	}
 	if head.Now.Sub(p.At) > store.ChangeRetention {
 		return lost("the change log keeps only %.0f days", store.ChangeRetention.Hours()/24)
 	}
@@ -161,18 +183,18 @@ func (p Position) checkNotAhead(head store.Head) error {
 // restarted node can lose its last writes, and the projector can redo them before the next head is taken. Without
 // this check, a reader would keep for good the old rows that it read in between.
 func CheckNotGoneBack(ctx context.Context, log store.ChangeReader, topic string, before store.Head) error {
-	now, err := log.Head(ctx, topic)
+	now, err := log.Head(ctx, topic, before)
 	if err != nil {
 		return err
 	}
-	return At(before).checkNotAhead(now)
+	return At(before).CheckNotAhead(now)
 }
 
 type walker struct {
-	log  store.ChangeReader
-	head store.Head
+	log store.ChangeReader
 
 	mu    sync.Mutex
+	seen  map[store.Series]bool // the replays that an entry has led to
 	visit func(store.Change) error
 }
 
@@ -202,8 +224,7 @@ func (w *walker) walk(ctx context.Context, s span) error {
 }
 
 func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
-	// Skip a finished replay that the head lists, because its entries are read anyway.
-	if e.ReplayEntries > 0 && !w.head.Rewrites[e.Replay].Done {
+	if e.ReplayEntries > 0 && w.isFirstVisit(e.Replay) {
 		return w.walk(ctx, span{e.Replay, 0, e.ReplayEntries})
 	}
 	w.mu.Lock()
@@ -214,4 +235,13 @@ func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
 		}
 	}
 	return nil
+}
+
+// isFirstVisit is true once for each replay, although every partition may lead to it.
+func (w *walker) isFirstVisit(replay store.Series) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	first := !w.seen[replay]
+	w.seen[replay] = true
+	return first
 }

@@ -49,7 +49,7 @@ func (f *follower) create() {
 }
 
 func (f *follower) head() store.Head {
-	head, err := f.k.Changes.Head(f.t.Context(), topicName)
+	head, err := f.k.Changes.Head(f.t.Context(), topicName, store.Head{})
 	f.must(err)
 	return head
 }
@@ -74,7 +74,12 @@ func (f *follower) rewrite(entries int64, done bool) {
 }
 
 func (f *follower) catchUp() (vessels []byte, err error) {
-	f.at, err = changelog.Since(f.t.Context(), f.k.Changes, f.at, f.head(), func(c store.Change) error {
+	from, head := f.at, f.head()
+	if err := from.CheckNotAhead(head); err != nil {
+		return nil, err
+	}
+	f.at, _ = from.Next(head, false)
+	err = changelog.Between(f.t.Context(), f.k.Changes, from, f.at, head, func(c store.Change) error {
 		vessels = append(vessels, c.UUID[0])
 		return nil
 	})
@@ -204,5 +209,25 @@ func TestAnEntryLeadsToAReplayThatTheHeadDoesNotShowAsDone(t *testing.T) {
 		f.log(store.Entry{To: 5, Replay: replay, ReplayEntries: 1})
 		f.checkpoint(5)
 		f.sees(1)
+	})
+}
+
+// A resumed watch takes the position of a follower that saw the repair between two of its calls.
+func TestAPositionThatHasPassedSomeOfARunningRepair(t *testing.T) {
+	follow(t, func(f *follower) {
+		token := f.at
+		f.log(store.Entry{Series: replay, To: 1}, 1)
+		f.rewrite(1, true)
+		f.sees(1)
+		f.rewrite(1, false)
+		f.sees()
+		visits := 0
+		f.must(changelog.Between(f.t.Context(), f.k.Changes, token, f.at, f.head(), func(store.Change) error {
+			visits++
+			return nil
+		}))
+		if visits != 1 {
+			f.t.Errorf("%d visits", visits)
+		}
 	})
 }

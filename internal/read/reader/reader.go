@@ -1,12 +1,12 @@
 // Package reader is the state behind a query.DB: which keyspace its reads use,
-// and its fleet in memory.
+// and its follower.
 package reader
 
 import (
 	"context"
 	"time"
 
-	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
+	"github.com/vesselprojector/vessel-projector/internal/read/follower"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
@@ -18,26 +18,26 @@ type Cluster interface {
 
 // DB is safe for concurrent use.
 type DB struct {
-	router *router
-	cache  *fleet.Cache
-	cached bool // every read is from the fleet in memory
-	maxAge time.Duration
+	router   *router
+	follower *follower.Follower
+	cached   bool // every read is from the fleet in memory
+	maxAge   time.Duration
 }
 
 // New returns a DB that has not connected yet. If follow is false, it reads the
 // named keyspace even after a switch.
 func New(cluster Cluster, keyspace string, follow bool) *DB {
 	r := &router{cluster: cluster, name: keyspace, follow: follow}
-	return &DB{router: r, cache: fleet.New(r.verified)}
+	return &DB{router: r, follower: follower.New(r.verified, CheckProjected)}
 }
 
 // Cached returns the same DB with every read served from the fleet in memory.
 func (db *DB) Cached(maxAge time.Duration) *DB {
-	return &DB{router: db.router, cache: db.cache, cached: true, maxAge: maxAge}
+	return &DB{router: db.router, follower: db.follower, cached: true, maxAge: maxAge}
 }
 
-// SetMaxVessels limits the size of the fleet in memory.
-func (db *DB) SetMaxVessels(n int) { db.cache.SetMaxVessels(n) }
+// Follower returns what keeps the DB's fleet in memory and its watches current.
+func (db *DB) Follower() *follower.Follower { return db.follower }
 
 // Keyspace returns the keyspace that a read should use now.
 func (db *DB) Keyspace(ctx context.Context) (*store.Readable, error) { return db.router.current(ctx) }
@@ -53,14 +53,14 @@ func (db *DB) Confirmed(ctx context.Context, k *store.Readable) (bool, error) {
 	if err := now.awaitOtherReaders(ctx, db.router.cluster); err != nil {
 		return false, err
 	}
-	db.cache.Expire()
+	db.follower.Expire()
 	return true, nil
 }
 
-// Close drops the fleet in memory, and closes the cluster.
+// Close stops the follower, and closes the cluster.
 func (db *DB) Close() {
 	db.router.closed.Store(true)
-	db.cache.Close()
+	db.follower.Close()
 	db.router.cluster.Close()
 }
 

@@ -16,8 +16,8 @@ const (
 	trustFor     = store.FollowWithin
 )
 
-// router follows the keyspace's pointer, which "projector switch" moves. Reads drive the router, so an idle DB has no
-// goroutine and sends nothing.
+// router follows the keyspace's pointer, which "projector switch" moves. Reads and the follower drive the router,
+// so it has no goroutine of its own.
 type router struct {
 	cluster    Cluster
 	name       string

@@ -38,7 +38,7 @@ func (db *DB) View(ctx context.Context, table projection.Table) (View, error) {
 			return View{db: db, keyspace: k}, err
 		}
 	}
-	s, err := db.cache.Read(ctx, db.maxAge)
+	s, err := db.follower.Read(ctx, db.maxAge)
 	if err != nil {
 		return View{}, err
 	}
@@ -47,7 +47,7 @@ func (db *DB) View(ctx context.Context, table projection.Table) (View, error) {
 
 // Search returns a page of the vessels that match, and how many match.
 func (db *DB) Search(ctx context.Context, q fleet.Query) ([]fleet.Hit, int, error) {
-	s, err := db.cache.Read(ctx, db.maxAge)
+	s, err := db.follower.Read(ctx, db.maxAge)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -121,7 +121,7 @@ func (v View) Check(ctx context.Context) error {
 	if !v.db.cached {
 		return v.compare(v.db.Keyspace(ctx))
 	}
-	s, err := v.db.cache.Read(ctx, max(v.db.maxAge, 2*refreshAfter))
+	s, err := v.db.follower.Read(ctx, max(v.db.maxAge, 2*refreshAfter))
 	if err != nil {
 		return err
 	}

@@ -56,46 +56,77 @@ func joinEntries(entries []store.Entry) (joined []store.Entry) {
 // rewrite tells readers of the rows that a replay, a repair or an upgrade writes.
 // It logs their vessels first, so that readers find them even if the command is killed.
 type rewrite struct {
-	series store.Series
+	urgent *series
+	// Only a replay has this series, which names every vessel. Its urgent series names only those that it changes.
+	routine *series
+}
 
+func newRewrite() *rewrite { return &rewrite{urgent: newSeries(false)} }
+
+func newReplayRewrite() *rewrite { return &rewrite{urgent: newSeries(false), routine: newSeries(true)} }
+
+// log must succeed before the plans are applied.
+func (r *rewrite) log(ctx context.Context, k *store.Keyspace, plans []projection.Plan) error {
+	var urgent, routine []store.Change
+	for i := range plans {
+		change := store.Change{UUID: plans[i].ID, Audience: plans[i].Audience}
+		if r.routine != nil {
+			routine = append(routine, change)
+		}
+		if r.routine == nil || !plans[i].Routine {
+			urgent = append(urgent, change)
+		}
+	}
+	if err := r.urgent.log(ctx, k, urgent); err != nil || r.routine == nil {
+		return err
+	}
+	return r.routine.log(ctx, k, routine)
+}
+
+// finish says that every vessel that was logged is written.
+func (r *rewrite) finish(ctx context.Context, k *store.Keyspace) error {
+	for _, s := range []*series{r.urgent, r.routine} {
+		if s == nil || s.Entries == 0 {
+			continue
+		}
+		if err := s.store(ctx, k, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// series writes one of a rewrite's sequences of entries.
+type series struct {
+	id       store.Series
 	turn     chan struct{} // held while one group is logged
 	attempts int64
 	store.Rewrite
 }
 
-func newRewrite() *rewrite {
-	return &rewrite{series: store.Series(-1 - rand.Int64()), turn: make(chan struct{}, 1)}
+func newSeries(routine bool) *series {
+	return &series{id: store.Series(-1 - rand.Int64()), turn: make(chan struct{}, 1), Rewrite: store.Rewrite{Routine: routine}}
 }
 
-// log must succeed before the plans are applied.
-func (r *rewrite) log(ctx context.Context, k *store.Keyspace, plans []projection.Plan) error {
-	changes := make([]store.Change, len(plans))
-	for i := range plans {
-		changes[i] = store.Change{UUID: plans[i].ID, Audience: plans[i].Audience}
+func (s *series) log(ctx context.Context, k *store.Keyspace, changes []store.Change) error {
+	if len(changes) == 0 {
+		return nil
 	}
-	if err := send(ctx, r.turn, struct{}{}); err != nil {
+	if err := send(ctx, s.turn, struct{}{}); err != nil {
 		return err
 	}
-	defer func() { <-r.turn }()
+	defer func() { <-s.turn }()
 	// An entry that failed may still land, so its key is never used again.
-	r.attempts++
-	entry := store.Entry{Series: r.series, From: r.Entries, To: r.attempts, Changes: changes}
+	s.attempts++
+	entry := store.Entry{Series: s.id, From: s.Entries, To: s.attempts, Changes: changes}
 	if err := k.Changes.Append(ctx, []store.Entry{entry}); err != nil {
 		return err
 	}
-	r.Entries = entry.To
-	return r.store(ctx, k, false)
+	s.Entries = entry.To
+	return s.store(ctx, k, false)
 }
 
-// finish says that every vessel that was logged is written.
-func (r *rewrite) finish(ctx context.Context, k *store.Keyspace) error {
-	if r.Entries == 0 {
-		return nil
-	}
-	return r.store(ctx, k, true)
-}
-
-func (r *rewrite) store(ctx context.Context, k *store.Keyspace, done bool) error {
-	r.At, r.Done = time.UnixMicro(max(k.Now().UnixMicro(), r.At.UnixMicro()+1)), done
-	return k.Changes.SetRewrite(ctx, k.Topic, r.series, r.Rewrite)
+func (s *series) store(ctx context.Context, k *store.Keyspace, done bool) error {
+	s.At, s.Done = time.UnixMicro(max(k.Now().UnixMicro(), s.At.UnixMicro()+1)), done
+	return k.Changes.SetRewrite(ctx, k.Topic, s.id, s.Rewrite)
 }

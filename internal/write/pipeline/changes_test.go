@@ -21,18 +21,20 @@ import (
 
 var hide = events.VisibilityChanged{Visibility: events.CreationCenterOnly}
 
-// changesFromNow returns a function that follows the change log from here.
+// changesFromNow returns a function that follows the change log from here, but not its routine rewrites.
 func changesFromNow(t *testing.T, s *simulation.Site) func() map[uuid.UUID]projection.Audience {
 	k := s.Keyspace()
 	head := func() store.Head {
-		h, err := k.Changes.Head(t.Context(), s.Config.Topic.Name())
+		h, err := k.Changes.Head(t.Context(), s.Config.Topic.Name(), store.Head{})
 		s.Must(err)
 		return h
 	}
 	from := changelog.At(head())
 	return func() map[uuid.UUID]projection.Audience {
 		found := map[uuid.UUID]projection.Audience{}
-		_, err := changelog.Since(t.Context(), k.Changes, from, head(), func(c store.Change) error {
+		now := head()
+		to, _ := from.Next(now, true)
+		err := changelog.Between(t.Context(), k.Changes, from, to, now, func(c store.Change) error {
 			found[c.UUID] = found[c.UUID].Union(c.Audience)
 			return nil
 		})

@@ -61,7 +61,7 @@ func Replay(ctx context.Context, config Config, options ReplayOptions) (done Rep
 		return done, err
 	}
 	err = p.retry(ctx, func(ctx context.Context) error {
-		r := &replay{pipeline: p, ReplayOptions: options, mode: writeMode{rewrite: newRewrite()}}
+		r := &replay{pipeline: p, ReplayOptions: options, mode: writeMode{rewrite: newReplayRewrite()}}
 		err := r.run(ctx)
 		done = r.Replayed
 		return permanentIf(err, store.ErrNoKeyspace, store.ErrUnfilled, topic.ErrNotFound)
@@ -290,9 +290,11 @@ func (r *replay) raiseCheckpoints(ctx context.Context, reached map[int]reach) er
 			continue
 		}
 		if cp.Next < to.Next {
+			// Readers must read every vessel at once, and not only those that this replay changed. A writer
+			// that was killed may have projected some of these offsets, and told nobody.
 			entries = append(entries, store.Entry{
 				Series: store.Series(partition), From: cp.Next, To: to.Next,
-				Replay: r.mode.rewrite.series, ReplayEntries: r.mode.rewrite.Entries,
+				Replay: r.mode.rewrite.routine.id, ReplayEntries: r.mode.rewrite.routine.Entries,
 			})
 		}
 		cp.Recorded = max(cp.Recorded, to.recorded, r.inherited[partition].Recorded)

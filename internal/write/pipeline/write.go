@@ -130,7 +130,7 @@ func (p *pipeline) attempt(
 	p.Metrics.Restamps.Add(float64(len(again)))
 
 	// 4. Project.
-	if r != nil && len(plans) > 0 {
+	if r != nil {
 		if err := r.log(ctx, k, plans); err != nil {
 			return nil, nil, err
 		}

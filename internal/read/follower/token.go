@@ -1,24 +1,24 @@
-package watch
+package follower
 
 import (
 	"bytes"
 	"compress/zlib"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/read/changelog"
-	"github.com/vesselprojector/vessel-projector/internal/store"
-	"github.com/vesselprojector/vessel-projector/query"
 )
 
-// position is how far a watch has got. Callers store it as a token, so its form may only grow.
-type position struct {
-	// The keyspace that the watch last read. Both fields are zero until the watch has started.
+// place is how far a feed has got. Callers store it as a token, so its form may only grow.
+type place struct {
+	// The keyspace that the feed last read. Both fields are zero until the feed has started.
 	Keyspace string    `json:"keyspace"`
 	ID       uuid.UUID `json:"id"`
 
@@ -29,42 +29,53 @@ type position struct {
 	last  uuid.UUID
 }
 
-// enter moves the position to that keyspace, or fails with [ErrLost].
-func (p *position) enter(k *store.Readable, head store.Head) error {
+// enter moves the place to a state's keyspace. It fails with ErrLost if the log cannot lead from the place to the state.
+func (p *place) enter(s *State) error {
+	k := s.Keyspace
 	switch {
 	case p.Keyspace == "":
-		p.Log = changelog.At(head)
+		p.Log = s.position
 	case p.Keyspace == k.Name && p.ID != k.ID:
 		// Unlike the target of a switch, it may lack vessels that the caller has.
-		return fault.Errorf(ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
+		return fault.Errorf(changelog.ErrLost, "changes were lost: keyspace %q was emptied or created anew", k.Name)
 	}
 	p.Keyspace, p.ID = k.Name, k.ID
-	return nil
+	if p.Batch == nil || p.Batch.Keyspace != k.ID {
+		p.Batch, p.last = nil, uuid.Nil
+	} else if err := p.Batch.CheckNotAhead(s.head); err != nil {
+		return err
+	}
+	return p.Log.CheckNotAhead(s.head)
 }
 
 // maxTokenBytes limits a token once it is inflated. It leaves room for 10,000 partitions.
 const maxTokenBytes = 1 << 20
 
-// tokenEncoder keeps its compressor, which is too large to make for each token.
-type tokenEncoder struct{ z *zlib.Writer }
+// compressor serves the whole process, because it takes a mebibyte.
+var compressor struct {
+	sync.Mutex
+	*zlib.Writer
+}
 
-// encode returns a token without the position's last vessel. zlib's checksum catches a token that was cut short.
-func (e *tokenEncoder) encode(p position) string {
-	var packed bytes.Buffer
-	if e.z == nil {
-		e.z, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // a valid level
+// encode returns a token without the place's last vessel. zlib's checksum catches a token that was cut short.
+func (p place) encode() string {
+	compressor.Lock()
+	defer compressor.Unlock()
+	if compressor.Writer == nil {
+		compressor.Writer, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // a valid level
 	}
-	e.z.Reset(&packed)
-	_ = json.NewEncoder(e.z).Encode(p) // plain values, to memory
-	_ = e.z.Close()
+	var packed bytes.Buffer
+	compressor.Reset(&packed)
+	_ = json.NewEncoder(compressor.Writer).Encode(p) // plain values, to memory
+	_ = compressor.Close()
 	return base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 
 // withLast completes a token within a batch. The tokens of a batch differ only in their last vessel.
 func withLast(stem string, last uuid.UUID) string { return stem + "." + last.String() }
 
-func decodeToken(token string) (p position, err error) {
-	malformed := fault.Errorf(query.ErrInvalid, "token: not one that a watch gave, or not all of it")
+func decodeToken(token string) (p place, err error) {
+	malformed := errors.New("not one that a watch gave, or not all of it")
 	stem, last, _ := strings.Cut(token, ".")
 	z, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(stem)))
 	if err != nil {

@@ -1,4 +1,4 @@
-package fleet_test
+package follower_test
 
 import (
 	"context"
@@ -16,13 +16,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/read/fleet"
+	"github.com/vesselprojector/vessel-projector/internal/read/follower"
+	"github.com/vesselprojector/vessel-projector/internal/read/reader"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // scene is a site's fleet in memory, behind a network that the test controls.
 type scene struct {
 	*simulation.Site
-	*fleet.Cache
+	*follower.Follower
 	t *testing.T
 
 	mu       sync.Mutex
@@ -37,12 +39,12 @@ func inScene(t *testing.T, test func(*testing.T, *scene)) {
 		s := &scene{Site: site, t: t, name: site.Config.Keyspace, requests: map[string]int{}, delays: map[string]time.Duration{}}
 		client := site.Cluster.Connect()
 		client.Network = s.serve
-		s.Cache = fleet.New(func(ctx context.Context) (*store.Readable, error) {
+		s.Follower = follower.New(func(ctx context.Context) (*store.Readable, error) {
 			s.mu.Lock()
 			name := s.name
 			s.mu.Unlock()
 			return client.OpenReadable(ctx, name)
-		})
+		}, reader.CheckProjected)
 		defer s.Close()
 		test(t, s)
 	})
@@ -79,6 +81,15 @@ func (s *scene) sent(request string, want int) {
 	}
 	delete(s.requests, request)
 }
+
+// forget starts counting requests anew.
+func (s *scene) forget() {
+	synctest.Wait()
+	s.set(func() { clear(s.requests) })
+}
+
+// idle waits until the follower has stopped, so that the next read finds the changes itself.
+func (s *scene) idle() { time.Sleep(11 * time.Minute) }
 
 func (s *scene) project() { s.Must(s.Project(time.Second)()) }
 
@@ -121,9 +132,28 @@ func TestItLoadsOnceAndThenFollowsTheLog(t *testing.T) {
 			t.Error("the hide or the deletion does not show")
 		}
 		s.sent("Rows.Scan", 1)
-		s.sent("Changes.Head", 4+3) // one for each read, and one after each that fetched rows
+		s.forget()
+		s.read(0)
+		s.sent("Changes.Head", 1)
+	})
+}
+
+func TestTheFleetIsKeptCurrentUntilItIsUnusedForTenMinutes(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.read(0)
+		time.Sleep(9 * time.Minute)
+		s.addVessels(3)
+		time.Sleep(time.Second)
+		s.sent("Rows.Vessels", 1)
+		time.Sleep(time.Minute)
+		s.forget()
+		s.addVessels(2)
 		time.Sleep(time.Hour)
 		s.sent("Changes.Head", 0)
+		if n := s.read(0).Len(); n != 5 {
+			t.Errorf("%d vessels", n)
+		}
+		s.sent("Rows.Scan", 0)
 	})
 }
 
@@ -131,7 +161,7 @@ func TestReadsShareARequestThatBeganAfterThem(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		ada := s.addVessels(1)
 		s.read(0)
-		s.sent("Changes.Head", 2)
+		s.forget()
 		s.delay("Changes.Head", time.Minute)
 		var readers sync.WaitGroup
 		readers.Go(func() { s.read(0) })
@@ -172,6 +202,7 @@ func TestCachedReadsInUseNeverWait(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.addVessels(1)
 		s.read(0)
+		s.forget()
 		s.delay("Changes.Head", 200*time.Millisecond)
 		for range 100 {
 			time.Sleep(100 * time.Millisecond)
@@ -181,7 +212,7 @@ func TestCachedReadsInUseNeverWait(t *testing.T) {
 				t.Fatalf("a read waited %s", waited)
 			}
 		}
-		s.sent("Changes.Head", 2+20)
+		s.sent("Changes.Head", 20)
 	})
 }
 
@@ -221,6 +252,7 @@ func TestAReloadDoesNotStopYoungReads(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		ada := s.addVessels(1)
 		s.read(0)
+		s.idle()
 		s.hide(ada)
 		s.Cluster.ExpireChanges(s.Config.Keyspace)
 		s.delay("Rows.Scan", time.Minute)
@@ -243,6 +275,7 @@ func TestALargeCatchUpLoadsInstead(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.addVessels(1)
 		s.read(0)
+		s.idle()
 		s.addVessels(1001)
 		if n := s.read(0).Len(); n != 1002 {
 			t.Errorf("%d vessels", n)
@@ -270,7 +303,7 @@ func TestAFleetPastTheLimit(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		refused := func() {
 			t.Helper()
-			if _, err := s.Read(t.Context(), 0); !errors.Is(err, fleet.ErrTooLarge) || !strings.Contains(err.Error(), "--indexing tables") {
+			if _, err := s.Read(t.Context(), 0); !errors.Is(err, follower.ErrTooLarge) || !strings.Contains(err.Error(), "--indexing tables") {
 				t.Errorf("got %v", err)
 			}
 		}
@@ -286,6 +319,50 @@ func TestAFleetPastTheLimit(t *testing.T) {
 		s.addVessels(5)
 		refused()
 		s.sent("Rows.Vessels", 1) // the fleet that outgrew the limit grows no more
+	})
+}
+
+func TestAFleetPastTheLimitInBytes(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.addVessels(3)
+		s.SetMaxBytes(s.read(0).Bytes())
+		s.read(0)
+		s.addVessels(1)
+		if _, err := s.Read(t.Context(), 0); !errors.Is(err, follower.ErrTooLarge) || !strings.Contains(err.Error(), "bytes") {
+			t.Errorf("got %v", err)
+		}
+		s.SetMaxBytes(follower.DefaultMaxBytes)
+		s.read(0)
+	})
+}
+
+func TestAHideDuringALoadShows(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		ada := s.addVessels(1)
+		s.delay("Rows.Scan", time.Minute)
+		go s.read(0)
+		synctest.Wait()
+		s.hide(ada)
+		if s.isPublic(ada, 0) {
+			t.Error("the hide does not show")
+		}
+		s.sent("Rows.Scan", 1)
+	})
+}
+
+func TestAFailedLoadFailsItsReadsAndIsNotRepeated(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.addVessels(1)
+		away := errors.New("away")
+		s.delay("Rows.Scan", time.Minute)
+		time.AfterFunc(59*time.Second, func() { s.set(func() { s.failure = away }) })
+		if _, err := s.Read(t.Context(), 0); !errors.Is(err, away) {
+			t.Errorf("got %v", err)
+		}
+		s.set(func() { s.failure = nil })
+		time.Sleep(5 * time.Minute)
+		s.sent("Rows.Scan", 1)
+		s.read(0)
 	})
 }
 
@@ -321,6 +398,7 @@ func TestRowsThatARestartHasLostAreNotKept(t *testing.T) {
 			if loaded {
 				s.read(0)
 			}
+			s.idle()
 			restart := s.Cluster.Sync()
 			s.hide(ada)
 			// The hide is lost after the checkpoints were read, and before the rows are.

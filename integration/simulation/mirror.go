@@ -63,6 +63,12 @@ func (s service) copyOf(m *mirror) (vessels answer, err error) {
 
 // follow runs one watch, from the mirror's token, until it ends or is left.
 func (s service) follow(ctx context.Context, d dice, m *mirror) {
+	// A watch takes its rows from the fleet in memory once that is loaded, which may happen at any point.
+	if d.chance(0.3) {
+		begin, cancel := context.WithTimeout(ctx, d.upTo(50*time.Millisecond))
+		_, _ = searchAll.run(begin, s.db.Center(centers[0])) // other services judge such reads
+		cancel()
+	}
 	config := watch.Config{Center: m.center, Unrestricted: m.center == "", From: m.token}
 	config.OnState = func(state watch.State) {
 		s.step(func() { s.notef(s.name, "is live: %t, %v", state.Live, state.Cause) })

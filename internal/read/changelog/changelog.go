@@ -225,7 +225,9 @@ func (w *walker) walk(ctx context.Context, s span) error {
 
 func (w *walker) visitEntry(ctx context.Context, e store.Entry) error {
 	if e.ReplayEntries > 0 && w.isFirstVisit(e.Replay) {
-		return w.walk(ctx, span{e.Replay, 0, e.ReplayEntries})
+		if err := w.walk(ctx, span{e.Replay, 0, e.ReplayEntries}); err != nil {
+			return err
+		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

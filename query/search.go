@@ -14,10 +14,11 @@ const defaultSearchLimit = 50
 // Search is a search for people to use. Every field is optional, and a vessel
 // must match all that are given.
 type Search struct {
-	// Text is a name, or its first letters, or a whole IMO number, MMSI or call
-	// sign. It forgives case, accents, punctuation, spacing, the order of words, a
-	// prefix such as MV, and one typo in a word of five letters or more. It may be
-	// as long as a name. With no text, the order is alphabetical.
+	// Text is a present or former name, or its first letters, or a whole IMO
+	// number, MMSI, call sign or id that a vessel was imported by. It forgives case,
+	// accents, punctuation, spacing, the order of words, a prefix such as MV, and
+	// one typo in a word of five letters or more. It may be as long as a name. With
+	// no text, the order is alphabetical.
 	Text string
 
 	Category       string
@@ -47,7 +48,7 @@ const (
 	MatchName       Match = "name"         // its name, or a part of it
 	MatchFormerName Match = "former_name"  // a name that it had before, or a part of one
 	MatchTypo       Match = "typo"         // its name, but for a typo
-	MatchPartOfText Match = "part_of_text" // nothing else matched, and its whole name is a part of the text
+	MatchPartOfText Match = "part_of_text" // nothing else matched, and the text has its whole name or its number
 )
 
 // Search answers from the fleet in memory, which the first search loads. A vessel that is hidden from the center

@@ -11,7 +11,7 @@ import (
 )
 
 type searchCmd struct {
-	Text           []string `arg:"" optional:"" sep:"none" help:"A name or its first letters, or an IMO number, MMSI or call sign. With none, the order is alphabetical."`
+	Text           []string `arg:"" optional:"" sep:"none" help:"A present or former name or its first letters, or an IMO number, MMSI, call sign or imported id. With none, the order is alphabetical."`
 	Category       string   `help:"Only this category." placeholder:"NAME"`
 	CreationCenter string   `help:"Only the vessels that this center created." placeholder:"NAME"`
 	Port           string   `help:"Only those whose last departure was from this port." placeholder:"PORT"`
@@ -55,12 +55,26 @@ func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 			printCount(a.out, found.Total)
 			return nil
 		}
+		// An import would take another column of CSV for an attribute.
+		showMatch := len(found.Matches) > 0 && a.out.format != "csv"
+		if showMatch {
+			out, err = q.printer(a.out, "match")
+			if err != nil {
+				return err
+			}
+		}
+		nearMisses := 0
 		out.begin()
 		limit = cmp.Or(limit, len(found.Vessels))
 		for {
-			for _, v := range found.Vessels {
-				out.vessel(v)
+			for i, v := range found.Vessels {
+				if showMatch {
+					out.vessel(v, string(found.Matches[i]))
+				} else {
+					out.vessel(v)
+				}
 			}
+			nearMisses += countNearMisses(found.Matches)
 			if out.rows == limit || len(found.Vessels) < s.Limit {
 				break
 			}
@@ -71,11 +85,23 @@ func (c searchCmd) Run(ctx context.Context, a *app, q *queryCmd) error {
 			}
 		}
 		out.end()
+		if nearMisses > 0 && !showMatch {
+			a.say("Near misses, which may be other vessels: the last %d of these %d.", nearMisses, out.rows)
+		}
 		if q.Limit == 0 && c.Offset+out.rows < found.Total {
 			a.say("These are %d of the %d that match; --limit %[2]d prints all.", out.rows, found.Total)
 		}
 		return nil
 	})
+}
+
+func countNearMisses(matches []query.Match) (n int) {
+	for _, match := range matches {
+		if match == query.MatchTypo || match == query.MatchPartOfText {
+			n++
+		}
+	}
+	return n
 }
 
 // printCount gives a terminal or a shell variable the bare number.

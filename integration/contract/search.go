@@ -2,6 +2,7 @@ package contract
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 func (s *suite) search(t *testing.T) {
 	essen, eden, secret := s.id(), s.id(), s.id()
-	attributes := events.NewAttributes(map[string]string{"imo": "9456783", "flag": "DK"})
+	attributes := events.NewAttributes(map[string]string{"imo": "9456783", "flag": "DK", "former_names": "Boreas"})
 	s.project(t,
 		s.event(essen, 0, events.Created{Name: "Zephyr Essen", Category: "cargo", CreationCenter: "aarhus", Visibility: events.AllCenters, Attributes: attributes}),
 		s.event(essen, 1, events.DepartureRecorded{Port: "DKAAR", DepartedAt: s.now.Add(-48 * time.Hour)}),
@@ -38,6 +39,17 @@ func (s *suite) search(t *testing.T) {
 	check("unrestricted", "", query.Search{Text: "zeph", Limit: 1}, 3, "Zephyr")
 	check("a careless text", "oslo", query.Search{Text: " MV essen zehpyr"}, 1, "Zephyr Essen")
 	check("an IMO number", "oslo", query.Search{Text: "9456783"}, 1, "Zephyr Essen")
+	check("more than a name", "aarhus", query.Search{Text: "yacht zephyr"}, 1, "Zephyr")
+	check("more than a hidden name", "oslo", query.Search{Text: "yacht zephyr"}, 0)
+	for text, want := range map[string][]query.Match{
+		"": {}, "9456783": {query.MatchIdentifier}, "essen": {query.MatchName}, "boreas": {query.MatchFormerName},
+		"essex": {query.MatchTypo}, "ex zephyr essen": {query.MatchPartOfText},
+	} {
+		found, err := s.cached.Center("oslo").Search(t.Context(), query.Search{Text: text, Port: "DKAAR"})
+		if err != nil || found.Matches == nil || !slices.Equal(found.Matches, want) {
+			t.Errorf("%q: got the matches %#v (%v), want %q", text, found.Matches, err, want)
+		}
+	}
 	check("no text", "oslo", query.Search{Text: " ", CreationCenter: "aarhus", Offset: 1}, 2, "Zephyr Essen")
 	check("past the end", "oslo", query.Search{CreationCenter: "aarhus", Offset: 2}, 2)
 	check("a category", "oslo", query.Search{Category: " Liner"}, 1, "Zephyr Eden")

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,6 +76,7 @@ var reads = []workload{
 	searchFor("mistyped", func(name []rune) string { return string(name[:2]) + "E" + string(name[3:]) }),
 	searchFor("prefixed", func(name []rune) string { return "M/V " + string(name) }),
 	searchFor("unfinished", func(name []rune) string { return string(name[:len(name)-2]) }),
+	searchFor("with more", func(name []rune) string { return "CCGS " + string(name) }),
 	searchFor("4 letters", func(name []rune) string { return string(name[:4]) }),
 	searchFor("2 letters", func(name []rune) string { return string(name[:2]) }),
 	searchFor("1 letter", func(name []rune) string { return string(name[:1]) }),
@@ -147,13 +149,53 @@ func BenchmarkFleet(b *testing.B) {
 			f = indexedFleet(projection.DefaultLayout(), vessels)
 		}
 		b.ReportMetric(float64(liveHeap()-before)/float64(f.Len()), "bytes/vessel")
+		b.ReportMetric(float64(f.Bytes())/float64(f.Len()), "estimated-bytes/vessel")
 		runtime.KeepAlive(f)
+	})
+	b.Run("FirstSearch", func(b *testing.B) {
+		for b.Loop() {
+			f := NewFleet(projection.DefaultLayout())
+			f.Apply(vessels, nil)
+			reads[0].call(f, &vessels[0])
+		}
 	})
 	f := indexedFleet(projection.DefaultLayout(), vessels)
 	for _, w := range slices.Concat(reads, updates) {
 		b.Run(w.name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				w.call(f, &vessels[i*7919%len(vessels)])
+			}
+		})
+	}
+}
+
+// BenchmarkRepetitiveNames measures how long the worst names and texts hold the read lock. No index can rule out a name.
+func BenchmarkRepetitiveNames(b *testing.B) {
+	long := func(piece, end string) string {
+		return strings.Repeat(piece, (100-len(end))/len([]rune(piece))) + end
+	}
+	const stairs = "A AA AAA AAAA AAAAA AAAAAA AAAAAAA AAAAAAAA AAAAAAAAA AAAAAAAAAA AAAAAAAAAAA"
+	for _, c := range []struct{ kind, name, text string }{
+		{"one word", long("A", ""), long("A", "")[:50]},
+		{"one word, mistyped", long("A", ""), long("A", "BB")},
+		{"many words typed", long("A", ""), long("A ", "")},
+		{"different words typed", long("A", ""), stairs},
+		{"many words, mistyped", long("A ", ""), long("A", "")[:25] + "BB"},
+		{"numerals", long("I ", "1"), "MV " + long("I ", "")[:40] + "1 1"},
+		{"zeros", long("0", ""), long("0 ", "")},
+		{"spelled out", long("Ø", ""), long("Ø ", "")},
+		{"ligatures", long("ﷺ", ""), long("ﷺ", "")},
+	} {
+		b.Run(c.kind, func(b *testing.B) {
+			vessels := newShipyard(1).realisticVessels(12_000)
+			for i := range vessels {
+				vessels[i].Name = c.name
+			}
+			f, q := NewFleet(projection.DefaultLayout()), Query{Unrestricted: true, Text: c.text, Limit: 10}
+			f.Apply(vessels, nil)
+			f.Search(q)
+			for b.Loop() {
+				f.Search(q)
 			}
 		})
 	}

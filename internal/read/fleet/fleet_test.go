@@ -167,7 +167,7 @@ func TestFleetSearchesOnlyWhatPassesTheFilters(t *testing.T) {
 	for step := range 300 {
 		q := Query{
 			Center: y.pick("nowhere|" + someCenters), Unrestricted: y.IntN(4) == 0,
-			Text:     y.pick("||a|ma|sea|star na|sae mastar|" + strconv.Itoa(9_000_000+y.IntN(500))),
+			Text:     y.pick("||a|ma|sea|star na|sae mastar|tug ama nko sea ma|" + strconv.Itoa(9_000_000+y.IntN(500))),
 			Category: y.pick("|||" + someCategories), CreationCenter: y.pick("||||||" + someCenters), Port: y.pick("||||" + somePorts),
 			Offset: y.IntN(2) * y.IntN(20), Limit: 1 + y.IntN(30),
 		}
@@ -225,7 +225,7 @@ func TestFleetPagesASearchAtAnyOffset(t *testing.T) {
 			t.Fatalf("%q finds %d vessels, and a total of %d", text, len(all), total)
 		}
 		if text == "" && !slices.IsSortedFunc(all, func(a, b Hit) int {
-			x, y := search.Describe(a.Name, ""), search.Describe(b.Name, "")
+			x, y := search.Describe(a.UUID, a.Name, ""), search.Describe(b.UUID, b.Name, "")
 			return cmp.Or(search.Alphabetically(&x, &y), projection.CompareUUIDs(a.UUID, b.UUID))
 		}) {
 			t.Fatalf("not in alphabetical order: %v", all)

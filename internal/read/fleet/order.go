@@ -25,7 +25,7 @@ func (f *Fleet) newOrder(compare func(a, b *record) int) *order {
 		if c := compare(&f.records[a], &f.records[b]); c != 0 {
 			return c
 		}
-		return projection.CompareUUIDs(f.records[a].id, f.records[b].id)
+		return projection.CompareUUIDs(f.records[a].UUID, f.records[b].UUID)
 	}
 	less := func(a, b uint32) bool { return o.compare(a, b) < 0 }
 	o.tree = btree.NewBTreeGOptions(less, btree.Options{Degree: 128, NoLocks: true})

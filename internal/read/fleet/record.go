@@ -4,8 +4,6 @@ import (
 	"time"
 	"unique"
 
-	"github.com/google/uuid"
-
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/read/search"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -14,7 +12,6 @@ import (
 // A record is a vessel in compact form. The zero record is an empty slot.
 type record struct {
 	search.Description
-	id       uuid.UUID
 	kind     unique.Handle[kind]
 	port     unique.Handle[string] // "" if the vessel shows no departure
 	departed int64                 // in milliseconds since 1970
@@ -28,8 +25,7 @@ type kind struct {
 
 func recordOf(v projection.Vessel) record {
 	return record{
-		Description: search.Describe(v.Name, v.Attributes),
-		id:          v.UUID,
+		Description: search.Describe(v.UUID, v.Name, v.Attributes),
 		kind:        unique.Make(kind{v.Category, v.CreationCenter, v.Scope(), v.Visibility}),
 		port:        unique.Make(v.LastDeparturePort),
 		departed:    v.LastDepartureTime.UnixMilli(),
@@ -39,7 +35,7 @@ func recordOf(v projection.Vessel) record {
 func (r *record) vessel() projection.Vessel {
 	k := r.kind.Value()
 	return projection.Vessel{
-		UUID: r.id, Name: r.Name, Attributes: r.Attributes,
+		UUID: r.UUID, Name: r.Name, Attributes: r.Attributes,
 		Category: k.category, CreationCenter: k.center, Visibility: k.visibility,
 		LastDeparturePort: r.port.Value(), LastDepartureTime: time.UnixMilli(r.departed).UTC(),
 	}

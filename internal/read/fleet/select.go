@@ -69,7 +69,7 @@ type row struct {
 }
 
 func (l list) rowOf(r *record) row {
-	at := projection.Position{UUID: r.id}
+	at := projection.Position{UUID: r.UUID}
 	if l.Table == projection.ByDeparturePort {
 		at.At = r.departed
 	}

@@ -1,8 +1,9 @@
 package search
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/bits-and-blooms/bitset"
@@ -21,26 +22,34 @@ func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (group
 	if key == "" {
 		return nil, false
 	}
-	f := finder{sieve: sieve{x, scratch}, among: among, byWord: map[word]*bitset.BitSet{}}
-	for _, id := range slices.Compact([]string{unspaced(key), identifier(key)}) {
-		f.rankIdentifier(id)
+	f := &finder{sieve: sieve{x, scratch}, among: among, byWord: map[string]*bitset.BitSet{}}
+	for _, id := range identifiersIn(key) {
+		f.addIdentified(f.at(byIdentifier.rank(false)), id)
 	}
-	for _, r := range readingsOf(text, key) {
-		if slices.ContainsFunc(r.words, word.isLong) {
+	readings := readingsOf(text, key)
+	for i := range readings {
+		if r := &readings[i]; slices.ContainsFunc(r.words, word.isLong) {
 			f.rankEach(r, f.candidates(r))
+			f.rankAliases(r)
 		} else {
 			f.rankShort(r)
 		}
 	}
-	// A vessel that matched in several ways keeps only its best rank.
 	for r, set := range f.ranked {
-		if set == nil {
-			continue
+		if set != nil && set.Any() {
+			groups = append(groups, Group{set, rank(r).tier().match()})
 		}
-		for _, better := range groups {
-			set.InPlaceDifference(better.BitSet)
+	}
+	if groups == nil {
+		groups = f.findParts(readings)
+	}
+	// A vessel that matched in several ways keeps only its best rank.
+	if len(groups) > 1 {
+		better := f.Empty()
+		for _, group := range groups {
+			group.InPlaceDifference(better)
+			better.InPlaceUnion(group.BitSet)
 		}
-		groups = append(groups, Group{set, tier(r / 2).match()})
 	}
 	return groups, true
 }
@@ -48,10 +57,11 @@ func (x *Index) Find(text string, among *bitset.BitSet, scratch *Scratch) (group
 // finder is one search. It uses grams to choose the vessels that may match, and then ranks each of them.
 type finder struct {
 	sieve
-	among  *bitset.BitSet
-	ranked [unranked]*bitset.BitSet // nil until needed; a vessel may be in several
+	matcher matcher
+	among   *bitset.BitSet
+	ranked  [unranked]*bitset.BitSet // nil until needed; a vessel may be in several
 	// byWord remembers the results of mayHave, because the readings of a text share most of their words.
-	byWord map[word]*bitset.BitSet
+	byWord map[string]*bitset.BitSet
 }
 
 // at returns the set of a rank.
@@ -62,17 +72,37 @@ func (f *finder) at(r rank) *bitset.BitSet {
 	return f.ranked[r]
 }
 
-// rankIdentifier ranks the vessels that have an identifier.
-func (f *finder) rankIdentifier(id string) {
-	for slot := range roaring.Values(roaring.And(f.identifierSets(id))) {
-		if f.among.Test(uint(slot)) && slices.Contains(identifiersOf(f.describe(slot).Attributes), id) {
-			f.at(byIdentifier.rank(false)).Set(uint(slot))
+// addIdentified adds to a set the vessels that have an identifier.
+func (f *finder) addIdentified(set *bitset.BitSet, id string) {
+	for slot := range f.identifiers.mayHave(id) {
+		if f.among.Test(uint(slot)) && slices.Contains(identifiersOf(f.describe(slot)), id) {
+			set.Set(uint(slot))
+		}
+	}
+}
+
+// rankAliases ranks the vessels by their former names and other spellings.
+func (f *finder) rankAliases(r *reading) {
+	var grams []*roaring.Bitmap
+	for _, w := range r.distinct {
+		grams = append(grams, f.aliasGrams[anywhere].of(classesOf(w.text))...)
+	}
+	// The smallest sets come first, so that most of the intersections are of next to nothing.
+	slices.SortFunc(grams, func(a, b *roaring.Bitmap) int { return cmp.Compare(a.GetCardinality(), b.GetCardinality()) })
+	for slot := range roaring.Values(roaring.FastAnd(grams[:min(len(grams), maxGrams)]...)) {
+		if !f.among.Test(uint(slot)) {
+			continue
+		}
+		for _, a := range f.aliases[slot] {
+			if found := a.rank(f.matcher.rank(r, a.key)); found != unranked {
+				f.at(found).Set(uint(slot))
+			}
 		}
 	}
 }
 
 // rankEach ranks every candidate. It fetches their keys in batches, which lets the processor's cache misses overlap.
-func (f *finder) rankEach(r reading, candidates *bitset.BitSet) {
+func (f *finder) rankEach(r *reading, candidates *bitset.BitSet) {
 	var keys [64]string
 	last, slots := candidates.NextSetMany(0, make([]uint, len(keys)))
 	for len(slots) > 0 {
@@ -80,7 +110,7 @@ func (f *finder) rankEach(r reading, candidates *bitset.BitSet) {
 			keys[i] = f.describe(uint32(slot)).key
 		}
 		for i, slot := range slots {
-			if found := r.rank(keys[i]); found != unranked {
+			if found := f.matcher.rank(r, keys[i]); found != unranked {
 				f.at(found).Set(slot)
 			}
 		}
@@ -95,22 +125,20 @@ const fewCandidates = 200
 const maxTypoWords = 4
 
 // candidates returns the vessels that may match a reading. It starts with the longest words, which say the most.
-func (f *finder) candidates(r reading) *bitset.BitSet {
-	words := slices.Clone(r.words)
-	slices.SortStableFunc(words, func(a, b word) int { return b.letters - a.letters })
+func (f *finder) candidates(r *reading) *bitset.BitSet {
 	found := f.Copy(f.among)
-	for i, w := range words {
+	for i, w := range r.distinct {
 		switch {
-		case w.exact && isRoman(w.text):
+		case w.exact && len(r.words) == 1 && isRoman(string(w.text)):
 			f.Keep(found, &f.irregular)
 			f.keep(found, atWordStart, classesOf(w.text))
 		case !w.mayHaveTypo():
 			f.keep(found, anywhere, classesOf(w.text))
 		case i < maxTypoWords && found.Count() > fewCandidates:
-			if f.byWord[w] == nil {
-				f.byWord[w] = f.mayHave(w, f.among)
+			if f.byWord[string(w.text)] == nil {
+				f.byWord[string(w.text)] = f.mayHave(w, f.among)
 			}
-			found.InPlaceIntersection(f.byWord[w])
+			found.InPlaceIntersection(f.byWord[string(w.text)])
 		}
 	}
 	return found
@@ -118,16 +146,18 @@ func (f *finder) candidates(r reading) *bitset.BitSet {
 
 // rankShort ranks the vessels for a reading that has no long word. Such a reading can match most of the fleet, and
 // ranking each vessel would take many times as long. The grams of short words are exact, so they give the ranks.
-func (f *finder) rankShort(r reading) {
-	var joined []class
+// So few letters are not looked for in aliases.
+func (f *finder) rankShort(r *reading) {
+	joined := classesOf(r.joined)
 	all, atStarts := f.Copy(f.among), f.Copy(f.among)
-	for _, w := range r.words {
-		joined = append(joined, classesOf(w.text)...)
+	for _, w := range r.distinct {
 		f.keep(all, anywhere, classesOf(w.text))
 		f.keep(atStarts, atWordStart, classesOf(w.text))
 	}
-	irregular := f.Copy(all)
-	f.Keep(irregular, &f.irregular)
+	// Grams do not tell where a word ends, or whether it is a prefix or a numeral.
+	irregular := f.Unpack(&f.irregular)
+	irregular.InPlaceUnion(f.Unpack(&f.shortWords[joined[0]]))
+	irregular.InPlaceIntersection(all)
 	f.rankEach(r, irregular)
 	all.InPlaceDifference(irregular)
 	f.at(inside.rank(r.loose)).InPlaceUnion(all)
@@ -146,11 +176,5 @@ func (f *finder) rankShort(r reading) {
 
 // isLong is false for a word of one or two of the letters A to Z, which has an exact gram.
 func (w word) isLong() bool {
-	return w.letters > 2 || w.exact || strings.ContainsFunc(w.text, func(r rune) bool { return !isLatin(r) })
-}
-
-// isIrregular reports whether a key's rank for short words depends on more than its grams. That is so if the key
-// could be the whole text, has a prefix such as MV, or has a Roman numeral.
-func isIrregular(key string) bool {
-	return len(key) <= len("A B") || prefixLength(key) > 0 || slices.ContainsFunc(strings.Fields(key), isRoman)
+	return w.letters > 2 || w.exact || bytes.ContainsFunc(w.text, func(r rune) bool { return !isLatin(r) })
 }

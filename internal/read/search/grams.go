@@ -39,29 +39,48 @@ func classOf(r rune) class {
 	return class(own + r%(noLetter-own))
 }
 
-func classesOf(letters string) []class {
+func classesOf[T string | []byte](letters T) []class {
 	all := make([]class, 0, len(letters))
-	for _, r := range letters {
+	for _, r := range string(letters) {
 		all = append(all, classOf(r))
 	}
 	return all
 }
 
-// eachGram visits the set of each gram of a key.
-func (x *Index) eachGram(key string, visit func(*roaring.Bitmap)) {
+// gramSets has the vessels with each gram, by its first letter and its second.
+type gramSets [classes][classes]roaring.Bitmap
+
+// maxGrams is how many grams of a word are used. More would rule out few other names.
+const maxGrams = 7
+
+// of returns the sets of the first grams of some letters.
+func (g *gramSets) of(letters []class) []*roaring.Bitmap {
+	if len(letters) == 1 {
+		return []*roaring.Bitmap{&g[letters[0]][noLetter]}
+	}
+	sets := make([]*roaring.Bitmap, 0, maxGrams)
+	for i := range min(len(letters)-1, maxGrams) {
+		sets = append(sets, &g[letters[i]][letters[i+1]])
+	}
+	return sets
+}
+
+// eachGram visits the set of each gram of a key, at as many anchors as there are gramSets.
+func eachGram(grams []gramSets, key string, visit func(*roaring.Bitmap)) {
 	previous, previousStart := class(noLetter), anywhere
-	start := atNameStart
+	last := anchor(len(grams) - 1)
+	start := last
 	for _, r := range key {
 		if r == ' ' {
-			start = atWordStart
+			start = min(atWordStart, last)
 			continue
 		}
 		letter := classOf(r)
 		for at := range start + 1 {
-			visit(&x.grams[at][letter][noLetter])
+			visit(&grams[at][letter][noLetter])
 		}
 		for at := anywhere; at <= previousStart && previous != noLetter; at++ {
-			visit(&x.grams[at][previous][letter])
+			visit(&grams[at][previous][letter])
 		}
 		previous, previousStart, start = letter, start, anywhere
 	}
@@ -73,17 +92,13 @@ type sieve struct {
 	*Scratch
 }
 
-// maxGrams is how many grams of a word are used. More would rule out few other names.
-const maxGrams = 7
-
 // keep leaves in a set the vessels that may have these letters at that anchor. It is exact for one or two of A to Z.
 func (s sieve) keep(set *bitset.BitSet, at anchor, letters []class) {
-	if len(letters) == 1 {
-		s.Keep(set, &s.grams[at][letters[0]][noLetter])
-	}
-	for i := range min(len(letters)-1, maxGrams) {
-		s.Keep(set, &s.grams[at][letters[i]][letters[i+1]])
-		at = anywhere
+	for i, gram := range s.grams[anywhere].of(letters) {
+		if i == 0 {
+			gram = s.grams[at].of(letters)[0]
+		}
+		s.Keep(set, gram)
 	}
 }
 

@@ -3,11 +3,13 @@ package search
 import (
 	"cmp"
 	"hash/maphash"
+	"iter"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/bits-and-blooms/bitset"
+	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/projection"
@@ -18,35 +20,57 @@ import (
 type Index struct {
 	describe func(slot uint32) *Description
 
-	// grams has the vessels with each gram, by anchor, first letter and second letter.
-	grams [atNameStart + 1][classes][classes]roaring.Bitmap
-	// identifiers has the vessels by two hashes of each of their identifiers.
-	identifiers [2][256]roaring.Bitmap
-	// irregular has the vessels for whose key [isIrregular] is true.
+	// grams is for the key of each vessel's name, by anchor.
+	grams [atNameStart + 1]gramSets
+	// shortWords has the vessels whose key has a word of one or two letters, by that word's first letter.
+	shortWords [classes]roaring.Bitmap
+	// aliases has the vessels that have any. Their grams are kept apart, so that the grams of names stay exact.
+	aliases    map[uint32][]alias
+	aliasGrams [anywhere + 1]gramSets
+	// identifiers is for [identifiersOf], and names for [wholeNamesOf].
+	identifiers, names hashSets
+	// irregular has the vessels whose key has a prefix such as MV, or a Roman numeral.
 	irregular roaring.Bitmap
 	// respelled has the vessels whose key has other letters than [projection.Fold] gives their name.
 	respelled roaring.Bitmap
 }
 
 // NewIndex returns an empty index. It keeps no copy of a vessel's description, and calls describe instead.
-func NewIndex(describe func(slot uint32) *Description) *Index { return &Index{describe: describe} }
+func NewIndex(describe func(slot uint32) *Description) *Index {
+	return &Index{describe: describe, aliases: map[uint32][]alias{}}
+}
 
 // Add indexes a vessel.
-func (x *Index) Add(slot uint32) { x.eachSet(slot, func(set *roaring.Bitmap) { set.Add(slot) }) }
+func (x *Index) Add(slot uint32) {
+	if aliases := aliasesOf(x.describe(slot)); aliases != nil {
+		x.aliases[slot] = aliases
+	}
+	x.eachSet(slot, func(set *roaring.Bitmap) { set.Add(slot) })
+}
 
 // Remove forgets a vessel. Call it before the vessel's description changes.
-func (x *Index) Remove(slot uint32) { x.eachSet(slot, func(set *roaring.Bitmap) { set.Remove(slot) }) }
+func (x *Index) Remove(slot uint32) {
+	x.eachSet(slot, func(set *roaring.Bitmap) { set.Remove(slot) })
+	delete(x.aliases, slot)
+}
 
 // eachSet visits every set that a vessel belongs in, some of them more than once.
 func (x *Index) eachSet(slot uint32, visit func(*roaring.Bitmap)) {
-	d := x.describe(slot)
-	x.eachGram(d.key, visit)
-	for _, id := range identifiersOf(d.Attributes) {
-		first, second := x.identifierSets(id)
-		visit(first)
-		visit(second)
+	d, aliases := x.describe(slot), x.aliases[slot]
+	eachGram(x.grams[:], d.key, visit)
+	for _, a := range aliases {
+		eachGram(x.aliasGrams[:], a.key, visit)
 	}
-	if isIrregular(d.key) {
+	x.identifiers.eachSet(identifiersOf(d), visit)
+	x.names.eachSet(wholeNamesOf(d, aliases), visit)
+	irregular := prefixLength(d.key) > 0
+	for word := range strings.FieldsSeq(d.key) {
+		irregular = irregular || isRoman(word)
+		if len(word) <= 2 && isLatin(rune(word[0])) {
+			visit(&x.shortWords[classOf(rune(word[0]))])
+		}
+	}
+	if irregular {
 		visit(&x.irregular)
 	}
 	if !isASCII(d.Name) && lettersOf(projection.Fold(d.Name)) != unspaced(d.key) {
@@ -56,10 +80,26 @@ func (x *Index) eachSet(slot uint32, visit func(*roaring.Bitmap)) {
 
 var seed = maphash.MakeSeed()
 
-// identifierSets returns two sets that both have every vessel with that identifier, and have few others in common.
-func (x *Index) identifierSets(id string) (first, second *roaring.Bitmap) {
-	hash := maphash.String(seed, id)
-	return &x.identifiers[0][byte(hash)], &x.identifiers[1][byte(hash>>8)]
+// hashSets finds the vessels that have a whole value. It keeps each vessel in two sets, by two bytes of the value's hash,
+// which takes far less memory than a map of the values.
+type hashSets [2][256]roaring.Bitmap
+
+func (h *hashSets) of(value string) (first, second *roaring.Bitmap) {
+	hash := maphash.String(seed, value)
+	return &h[0][byte(hash)], &h[1][byte(hash>>8)]
+}
+
+func (h *hashSets) eachSet(values []string, visit func(*roaring.Bitmap)) {
+	for _, value := range values {
+		first, second := h.of(value)
+		visit(first)
+		visit(second)
+	}
+}
+
+// mayHave yields every vessel that has the value, and a few others.
+func (h *hashSets) mayHave(value string) iter.Seq[uint32] {
+	return roaring.Values(roaring.And(h.of(value)))
 }
 
 // KeepContaining removes from a set most of the vessels that fail the test of [Containing], and none that pass it.
@@ -72,15 +112,16 @@ func (x *Index) KeepContaining(set *bitset.BitSet, fragment string, scratch *Scr
 
 // Description is the part of a vessel that a search looks at. Make it with [Describe].
 type Description struct {
+	UUID       uuid.UUID
 	Name       string
 	Attributes events.Attributes
 	key        string
 }
 
 // Describe prepares a name and attributes for searching. It copies both, so as not to keep a caller's buffer alive.
-func Describe(name string, attributes events.Attributes) Description {
+func Describe(id uuid.UUID, name string, attributes events.Attributes) Description {
 	name = strings.Clone(name)
-	return Description{name, events.Attributes(strings.Clone(string(attributes))), keyOf(name)}
+	return Description{id, name, events.Attributes(strings.Clone(string(attributes))), keyOf(name)}
 }
 
 // Containing returns a test of whether a name, folded by [projection.Fold], contains a folded fragment.

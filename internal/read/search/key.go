@@ -5,27 +5,31 @@
 package search
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
+
+// maxKey is where a key is cut, in bytes. Only a name of ligatures that each stand for a whole phrase is longer.
+const maxKey = 400
 
 // keyOf returns the form in which a name or a text is matched and sorted. A key is the folded words, with one space
 // between them. Letters and digits never share a word. A to Z are capitals, so most ships' names are their own key.
 func keyOf(name string) string {
 	folded := name
 	if !isASCII(name) {
-		folded = projection.Fold(norm.NFKC.String(spellings.Replace(strings.Map(dropInvisible, name))))
+		folded = projection.Fold(norm.NFKC.String(beforeNFKC.Replace(strings.Map(dropInvisible, name))))
 	}
 	key := make([]byte, 0, 64)
 	last := ' '
 	for _, r := range folded {
+		if len(key) > maxKey {
+			break
+		}
 		r = letter(r)
 		if r == ignored {
 			continue
@@ -50,8 +54,8 @@ func keyOf(name string) string {
 	return string(key)
 }
 
-// spellings replaces the characters that Unicode normalization (NFKC) would get wrong or leave unchanged.
-var spellings = strings.NewReplacer(
+// beforeNFKC replaces the characters that Unicode normalization (NFKC) would get wrong or leave unchanged.
+var beforeNFKC = strings.NewReplacer(
 	"N°", "No", "n°", "no",
 	"゛", "\u3099", "゜", "\u309a", // these marks belong to the kana before them
 	"™", " ",
@@ -132,26 +136,4 @@ func isASCII(s string) bool {
 		}
 	}
 	return true
-}
-
-// label matches what people write before an identifier, such as "IMO No.", in the form that it has in a key.
-var label = regexp.MustCompile(`^(I ?M ?O|MMSI|CALL ?SIGN|C S)( NO| NR| NUMBER)? `)
-
-// identifier returns a key without its label and its spaces.
-func identifier(key string) string {
-	if key != "" && !isDigit(rune(key[0])) {
-		key = key[len(label.FindString(key)):]
-	}
-	return unspaced(key)
-}
-
-// identifiersOf returns the values of the attributes that find a vessel by their whole value.
-func identifiersOf(attributes events.Attributes) []string {
-	var all []string
-	for _, name := range projection.Identifiers {
-		if value := attributes.Get(name); value != "" {
-			all = append(all, identifier(keyOf(value)))
-		}
-	}
-	return all
 }

@@ -1,57 +1,10 @@
 package search
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 )
-
-// A tier is how well a name matches. A lower tier is better.
-type tier uint8
-
-const (
-	byIdentifier tier = iota
-	wholeName
-	nameStart
-	wordStart
-	inside
-	mistyped
-	mistypedTwice // in two words or more
-	noMatch
-)
-
-// A Match is how a text matched a vessel.
-type Match string
-
-// Package query documents these for users.
-const (
-	Identifier Match = "identifier"
-	Name       Match = "name"
-	FormerName Match = "former_name"
-	Typo       Match = "typo"
-	PartOfText Match = "part_of_text"
-)
-
-func (t tier) match() Match {
-	switch {
-	case t == byIdentifier:
-		return Identifier
-	case t < mistyped:
-		return Name
-	}
-	return Typo
-}
-
-// A rank refines a tier. Within each tier, a match of the text as typed comes before a match of a loose reading.
-type rank uint8
-
-const unranked = 2 * rank(noMatch)
-
-func (t tier) rank(loose bool) rank {
-	if loose && t != noMatch {
-		return 2*rank(t) + 1
-	}
-	return 2 * rank(t)
-}
 
 const (
 	// A word may have a typo if it has at least this many letters, either as typed or in the name.
@@ -61,21 +14,58 @@ const (
 	unfinishedTypoLetters = 7
 )
 
-func (w word) mayHaveTypo() bool { return !w.number && w.letters >= typoLetters-1 }
+func (w *word) mayHaveTypo() bool { return !w.number && w.letters >= typoLetters-1 }
 
-// rank returns how well the reading matches a name's key.
-func (r *reading) rank(key string) rank {
-	best := r.rankInOrder(key)
-	if best <= wordStart.rank(r.loose) || best != unranked && len(r.words) == 1 {
+// A matcher ranks one key at a time. It takes out the key's spaces first, so that one comparison finds a word however
+// it is spaced. Comparing letter by letter would make a long, repetitive name take many times as long.
+type matcher struct {
+	key     string
+	letters []byte
+	// places has an entry for each byte of letters, and one for their end.
+	places []place
+}
+
+type place struct {
+	boundary bool // a word starts or ends here
+	start    tier // of a match that begins here
+}
+
+// load makes a key the one to be matched. No match may begin inside a number, except after its leading zeros, so 29
+// does not find 529 and II does not find VII.
+func (m *matcher) load(key string) {
+	letters, places := m.letters[:0], m.places[:0]
+	for rest := key; rest != ""; {
+		var word string
+		word, rest, _ = strings.Cut(rest, " ")
+		letters = append(letters, word...)
+		start, within := wordStart, inside
+		if isNumber(word) {
+			within = noMatch
+		}
+		for i := range len(word) {
+			places = append(places, place{i == 0, start})
+			if word[i] != '0' {
+				start = within
+			}
+		}
+	}
+	m.key, m.letters, m.places = key, letters, append(places, place{true, noMatch})
+}
+
+// rank returns how well a reading matches a key.
+func (m *matcher) rank(r *reading, key string) rank {
+	m.load(key)
+	best := m.rankInOrder(r)
+	if best <= wholeWords.rank(r.loose) || best != unranked && len(r.words) == 1 {
 		return best
 	}
-	worst := wordStart
-	for i := range r.words {
-		w, found := &r.words[i], noMatch
+	worst := wholeWords
+	for i := range r.distinct {
+		w, found := &r.distinct[i], noMatch
 		if len(r.words) > 1 { // rankInOrder has already looked for a single word
-			found = w.find(key)
+			found = m.find(w)
 		}
-		if found == noMatch && w.mayHaveTypo() && w.findMistyped(key) {
+		if found == noMatch && w.mayHaveTypo() && m.findMistyped(w) {
 			found = mistyped
 		}
 		if found == noMatch {
@@ -90,141 +80,135 @@ func (r *reading) rank(key string) rank {
 }
 
 // rankInOrder looks for the words one after another, however they are spaced.
-func (r *reading) rankInOrder(key string) rank {
-	best, first := unranked, r.words[0].text[0]
-	for start := range len(key) {
-		if key[start] != first {
-			continue
-		}
-		end := start
-		for i := 0; i < len(r.words) && end >= 0; i++ {
-			end = r.words[i].follows(key, end)
-		}
-		if end < 0 {
-			continue
-		}
-		found, loose := tierAt(key, start), r.loose
-		if start == 0 || found == wordStart && start <= maxPrefix && start == prefixLength(key) {
-			found, loose = nameStart, loose || start > 0
-			if end == len(key) {
+func (m *matcher) rankInOrder(r *reading) rank {
+	best := unranked
+	for start := m.next(r.joined, 0); start >= 0; start = m.next(r.joined, start+1) {
+		end := start + len(r.joined)
+		found, loose := m.tierOf(start, end), r.loose
+		if start == 0 || m.followsPrefix(start) {
+			loose = loose || start > 0
+			switch {
+			case end == len(m.letters):
 				found = wholeName
+			case found == wholeWords:
+				found = firstWords
+			default:
+				found = nameStart
 			}
 		}
-		best = min(best, found.rank(loose))
+		if found.rank(loose) < best && m.hasNumerals(r, start) {
+			best = found.rank(loose)
+		}
 	}
 	return best
+}
+
+// followsPrefix reports whether all the letters before an offset are a prefix such as MV.
+func (m *matcher) followsPrefix(at int) bool {
+	if at >= maxPrefix || !m.places[at].boundary {
+		return false
+	}
+	prefix := m.key[:prefixLength(m.key)]
+	return at == len(prefix)-strings.Count(prefix, " ")
+}
+
+// hasNumerals checks the exact words of a reading that the key has at that offset. Each but the reading's first word
+// may be glued to the word before it, as in EUROPAII.
+func (m *matcher) hasNumerals(r *reading, at int) bool {
+	for i := range r.words {
+		w := &r.words[i]
+		start := m.places[at].start
+		if w.exact && (start == noMatch || start == inside && i == 0 || !m.endsOneWord(at, w)) {
+			return false
+		}
+		at += len(w.text)
+	}
+	return true
+}
+
+// endsOneWord reports whether a word that the key has at that offset ends a word of the key, and has no space inside.
+func (m *matcher) endsOneWord(at int, w *word) bool {
+	end := at + 1
+	for end < at+len(w.text) && !m.places[end].boundary {
+		end++
+	}
+	return end == at+len(w.text) && m.places[end].boundary
 }
 
 // find returns the best tier at which the key has the word.
-func (w *word) find(key string) tier {
+func (m *matcher) find(w *word) tier {
 	best := noMatch
-	for start := range len(key) {
-		if key[start] == w.text[0] && w.follows(key, start) >= 0 {
-			best = min(best, tierAt(key, start))
+	for start := m.next(w.text, 0); start >= 0 && best != wholeWords; start = m.next(w.text, start+1) {
+		if found := m.tierOf(start, start+len(w.text)); !w.exact || found == wholeWords && m.endsOneWord(start, w) {
+			best = min(best, found)
 		}
 	}
 	return best
 }
 
-// follows returns where the word ends, if the key has it at that offset, or else -1.
-func (w *word) follows(key string, at int) int {
-	if !w.exact {
-		return skip(key, at, w.text)
-	}
-	at = skipSpace(key, at)
-	end := at + len(w.text)
-	if strings.HasPrefix(key[at:], w.text) && endsWord(key, end) && tierAt(key, at) == wordStart {
-		return end
+// next returns the first offset at which the key has the text, from a given one on, or else -1.
+func (m *matcher) next(text []byte, from int) int {
+	for at := from; at+len(text) <= len(m.letters); at++ {
+		if m.letters[at] == text[0] && bytes.Equal(m.letters[at:at+len(text)], text) {
+			return at
+		}
 	}
 	return -1
 }
 
-// tierAt returns the tier of a match that begins at that offset. No match may begin inside a number, except after its
-// leading zeros, so 29 does not find 529 and II does not find VII.
-func tierAt(key string, at int) tier {
-	if at == 0 || key[at-1] == ' ' {
-		return wordStart
+func (m *matcher) tierOf(start, end int) tier {
+	if m.places[start].start == wordStart && m.places[end].boundary {
+		return wholeWords
 	}
-	first := strings.LastIndexByte(key[:at], ' ') + 1
-	word, _, _ := strings.Cut(key[first:], " ")
-	switch {
-	case !isNumber(word):
-		return inside
-	case strings.Trim(key[first:at], "0") == "":
-		return wordStart
-	}
-	return noMatch
+	return m.places[start].start
 }
 
 // findMistyped reports whether the key has the word with one letter wrong, added, missing or swapped with the next.
-func (w *word) findMistyped(key string) bool {
-	for start := range len(key) {
-		if (start == 0 || key[start-1] == ' ') && w.mistypedAt(key, start) {
+func (m *matcher) findMistyped(w *word) bool {
+	for start := range len(m.letters) - len(w.text) + utf8.UTFMax + 1 {
+		if start < len(m.letters) && m.places[start].boundary && m.mistypedAt(w, start) {
 			return true
 		}
 	}
 	return false
 }
 
-func (w *word) mistypedAt(key string, at int) bool {
+func (m *matcher) mistypedAt(w *word, at int) bool {
 	// The typo can be taken to be at the first letter that differs.
-	rest := w.text
-	meant, afterMeant := nextLetter(key, at)
-	typed, size := utf8.DecodeRuneInString(rest)
-	for rest != "" && typed == meant {
-		rest, at = rest[size:], afterMeant
-		meant, afterMeant = nextLetter(key, at)
-		typed, size = utf8.DecodeRuneInString(rest)
+	same := commonPrefix(w.text, m.letters[at:])
+	rest, at := w.text[same:], at+same
+	_, size := utf8.DecodeRune(rest)
+	meant, meantSize := utf8.DecodeRune(m.letters[at:])
+	ends := func(at int, rest []byte) bool {
+		return bytes.HasPrefix(m.letters[at:], rest) &&
+			(m.places[at+len(rest)].boundary || w.letters >= unfinishedTypoLetters)
 	}
-	ends := func(at int, rest string) bool {
-		end := skip(key, at, rest)
-		return end >= 0 && (endsWord(key, end) || w.letters >= unfinishedTypoLetters)
-	}
-	isLetter := meant != ignored && !isDigit(meant)
+	isLetter := meantSize > 0 && !isDigit(meant)
 	switch {
-	case isLetter && ends(afterMeant, rest): // a letter is missing
+	case isLetter && ends(at+meantSize, rest): // a letter is missing
 		return true
-	case w.letters < typoLetters || rest == "":
+	case w.letters < typoLetters || size == 0:
 		return false
 	case ends(at, rest[size:]): // a letter too many
 		return true
 	case !isLetter:
 		return false
-	case ends(afterMeant, rest[size:]): // a wrong letter
+	case ends(at+meantSize, rest[size:]): // a wrong letter
 		return true
 	}
-	second, secondSize := utf8.DecodeRuneInString(rest[size:])
-	next, afterNext := nextLetter(key, afterMeant)
-	return secondSize > 0 && second == meant && typed == next && ends(afterNext, rest[size+secondSize:])
+	second, _ := utf8.DecodeRune(rest[size:])
+	return len(rest) > size && second == meant && bytes.HasPrefix(m.letters[at+meantSize:], rest[:size]) &&
+		ends(at+meantSize+size, rest[size+meantSize:])
 }
 
-// skip returns where text ends, if the key has it at that offset, or else -1. It ignores the key's spaces.
-func skip(key string, at int, text string) int {
-	for i := range len(text) {
-		at = skipSpace(key, at)
-		if at == len(key) || key[at] != text[i] {
-			return -1
-		}
-		at++
+// commonPrefix returns the length of the whole letters that a and b both start with.
+func commonPrefix(a, b []byte) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
 	}
-	return at
-}
-
-// nextLetter returns the key's next letter and where it ends. At the end of the key, the letter is [ignored].
-func nextLetter(key string, at int) (rune, int) {
-	at = skipSpace(key, at)
-	if at == len(key) {
-		return ignored, at
+	for n < len(a) && !utf8.RuneStart(a[n]) {
+		n--
 	}
-	r, size := utf8.DecodeRuneInString(key[at:])
-	return r, at + size
+	return n
 }
-
-func skipSpace(key string, at int) int {
-	if at < len(key) && key[at] == ' ' {
-		return at + 1
-	}
-	return at
-}
-
-func endsWord(key string, at int) bool { return at == len(key) || key[at] == ' ' }

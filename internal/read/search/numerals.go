@@ -27,6 +27,17 @@ func isRoman(word string) bool {
 	return (word[0] == 'I' || word[0] == 'V' || word[0] == 'X') && otherNumeral[word] != ""
 }
 
+// splitRoman puts a space before a numeral that is glued to the end of a word, as in EUROPAII. A last I, V or X alone is
+// too often a letter.
+func splitRoman(word string) string {
+	for at := max(3, len(strings.TrimRight(word, "IVX"))); at <= len(word)-2 && !isRoman(word); at++ {
+		if isRoman(word[at:]) {
+			return word[:at] + " " + word[at:]
+		}
+	}
+	return word
+}
+
 // ordinal finds the number in a Japanese or Chinese name, such as 第十八 or 第18.
 var ordinal = regexp.MustCompile(`第 ?([0-9]+|[一二三四五六七八九十百]+)`)
 
@@ -47,12 +58,19 @@ var otherOrdinal = func() map[string]string {
 	return other
 }()
 
-// swapOrdinal returns the key with its first ordinal written the other way.
-func swapOrdinal(key string) (string, bool) {
-	at := ordinal.FindStringSubmatchIndex(key)
-	if at == nil {
-		return "", false
+// splitOrdinals makes words of a key's ordinals, because people put them before or after the rest of a name.
+func splitOrdinals(key string) string {
+	if !strings.Contains(key, "第") {
+		return key
 	}
-	other, ok := otherOrdinal[key[at[2]:at[3]]]
-	return keyOf(key[:at[0]] + "第" + other + key[at[1]:]), ok
+	return keyOf(ordinal.ReplaceAllString(key, " $0 "))
+}
+
+// swapOrdinal returns the key with its first ordinal written the other way.
+func swapOrdinal(key string) string {
+	at := ordinal.FindStringSubmatchIndex(key)
+	if at == nil || otherOrdinal[key[at[2]:at[3]]] == "" {
+		return key
+	}
+	return keyOf(key[:at[0]] + " 第" + otherOrdinal[key[at[2]:at[3]]] + " " + key[at[1]:])
 }

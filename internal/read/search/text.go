@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -9,14 +10,16 @@ import (
 )
 
 // A reading is one way to understand what was typed. The first reading is the text itself. The others leave out a
-// prefix such as MV, or write a numeral another way.
+// prefix such as MV, spell something out, or write a numeral another way.
 type reading struct {
-	words []word
-	loose bool // true of every reading but the text itself
+	words    []word
+	distinct []word // each of the words once, the longest first
+	joined   []byte // the words without spaces
+	loose    bool   // true of every reading but the text itself
 }
 
 type word struct {
-	text    string
+	text    []byte
 	letters int
 	number  bool
 	// exact is set on a numeral that was rewritten. It must match a whole word, so that 2 finds II but not III.
@@ -26,23 +29,41 @@ type word struct {
 // maxSwapped is how many numerals are rewritten, because each of them doubles the number of readings.
 const maxSwapped = 2
 
+// maxLetters bounds the work of a search. A text gets no more readings once they have this many letters together.
+const maxLetters = 200
+
 // readingsOf returns the readings of a text, whose key must not be empty.
-func readingsOf(text, key string) []reading {
-	keys := []string{key}
-	if bare := withoutFillers(text, key); bare != key {
-		keys = append(keys, bare)
+func readingsOf(text, key string) (all []reading) {
+	keys := spellingsOf(text, splitOrdinals(key))
+	keys = withRewritten(keys, func(key string) string { return mapWords(key, splitRoman) })
+	keys = withRewritten(keys, func(key string) string { return withoutFillers(text, key) })
+	keys = withRewritten(keys, withoutInnerPrefixes)
+	keys = withRewritten(keys, swapOrdinal)
+	if strings.ContainsAny(text, "015") {
+		keys = withNew(keys, keyOf(digitForLetter.ReplaceAllStringFunc(text, letterOfDigit.Replace)))
 	}
-	if swapped, ok := swapOrdinal(keys[len(keys)-1]); ok {
-		keys = append(keys, swapped)
-	}
-	if lettered := digitForLetter.ReplaceAllStringFunc(text, letterOfDigit.Replace); lettered != text {
-		keys = append(keys, keyOf(lettered))
-	}
-	var all []reading
-	for i, key := range keys {
-		all = append(all, withNumerals(reading{words: wordsOf(key), loose: i > 0})...)
+	letters := 0
+	for _, key := range keys {
+		for _, words := range withNumerals(wordsOf(key)) {
+			if letters < maxLetters {
+				all = append(all, newReading(words, len(all) > 0))
+				letters += utf8.RuneCountInString(key)
+			}
+		}
 	}
 	return all
+}
+
+func newReading(words []word, loose bool) reading {
+	r := reading{words: words, loose: loose}
+	for _, w := range words {
+		r.joined = append(r.joined, w.text...)
+		if !slices.ContainsFunc(r.distinct, func(v word) bool { return v.exact == w.exact && bytes.Equal(v.text, w.text) }) {
+			r.distinct = append(r.distinct, w)
+		}
+	}
+	slices.SortStableFunc(r.distinct, func(a, b word) int { return b.letters - a.letters })
+	return r
 }
 
 // digitForLetter finds a digit that was typed for the letter that it looks like, as in 0CEAN.
@@ -54,23 +75,23 @@ var (
 func wordsOf(key string) []word {
 	var words []word
 	for text := range strings.FieldsSeq(key) {
-		words = append(words, word{text: text, letters: utf8.RuneCountInString(text), number: isNumber(text)})
+		words = append(words, word{text: []byte(text), letters: utf8.RuneCountInString(text), number: isNumber(text)})
 	}
 	return words
 }
 
-// withNumerals returns r, and r with its last numerals written the other way.
-func withNumerals(r reading) []reading {
-	all := []reading{r}
-	for i, w := range slices.Backward(r.words) {
-		other := otherNumeral[w.text]
+// withNumerals returns the words as they are, and then with their last numerals written the other way.
+func withNumerals(words []word) [][]word {
+	all := [][]word{words}
+	for i, w := range slices.Backward(words) {
+		other := otherNumeral[string(w.text)]
 		if other == "" || len(all) == 1<<maxSwapped {
 			continue
 		}
 		for _, base := range all {
-			words := slices.Clone(base.words)
-			words[i] = word{text: other, letters: len(other), number: true, exact: true}
-			all = append(all, reading{words: words, loose: true})
+			swapped := slices.Clone(base)
+			swapped[i] = word{text: []byte(other), letters: len(other), number: true, exact: true}
+			all = append(all, swapped)
 		}
 	}
 	return all
@@ -87,7 +108,7 @@ const maxPrefix = 8
 var slashed = regexp.MustCompile(`^\s*\pL[/／]\pL[\s.]`)
 
 // numberSigns may stand before a number, or be left out.
-var numberSigns = setOf("NO NR NUM NUMBER")
+var numberSigns = setOf("NO NR NUM NUMBER 第")
 
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
@@ -109,6 +130,15 @@ func prefixLength(key string) int {
 		}
 	}
 	return length
+}
+
+// withoutInnerPrefixes removes the prefixes that stand between a key's words, as in "ESSEN MV MAERSK".
+func withoutInnerPrefixes(key string) string {
+	first, rest, found := strings.Cut(key, " ")
+	if !found {
+		return key
+	}
+	return first + " " + withoutInnerPrefixes(rest[prefixLength(rest):])
 }
 
 // withoutFillers removes from a text's key the parts that a name often lacks: a prefix, the NO of NO 8,

@@ -30,6 +30,8 @@ type Fleet struct {
 	alphabetical, shortestFirst      func() *order
 	names                            func() *search.Index
 	tags                             func() tagIndex
+	// prepareSearch builds the indexes that a search for a text needs, side by side.
+	prepareSearch func()
 
 	building sync.Mutex // guards built, because several readers may each build an index at once
 	built    []builtIndex
@@ -57,6 +59,13 @@ func NewFleet(layout projection.Layout) *Fleet {
 	f.shortestFirst = lazy(f, f.newOrder(byDescription(search.ShortestFirst)), sameDescription)
 	f.names = lazy(f, search.NewIndex(f.describe), sameDescription)
 	f.tags = lazy(f, tagIndex{f, map[tag]*roaring.Bitmap{}}, func(a, b *record) bool { return *a == *b })
+	f.prepareSearch = sync.OnceFunc(func() {
+		var all sync.WaitGroup
+		all.Go(func() { f.tags() })
+		all.Go(func() { f.names() })
+		all.Go(func() { f.shortestFirst() })
+		all.Wait()
+	})
 	return f
 }
 

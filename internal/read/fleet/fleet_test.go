@@ -196,7 +196,7 @@ func TestFleetSearchesOnlyWhatPassesTheFilters(t *testing.T) {
 
 func TestFleetTellsApartAttributesThatShareTheirTags(t *testing.T) {
 	other := 0
-	for !slices.Equal(attributeTags("flag", strconv.Itoa(other)), attributeTags("flag", "MT")) {
+	for attributeTags("flag", strconv.Itoa(other)) != attributeTags("flag", "MT") {
 		other++
 	}
 	v, f := newShipyard(10).vessel(1), NewFleet(projection.Layout{})

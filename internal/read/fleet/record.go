@@ -45,7 +45,7 @@ func (r *record) exists() bool { return r.kind != unique.Handle[kind]{} }
 
 // Measured sizes, in bytes. A letter is in the name, perhaps in its key, and in the sets of a few grams.
 const (
-	perRecord    = 170
+	perRecord    = 195
 	perLetter    = 6
 	perAttribute = 8
 )

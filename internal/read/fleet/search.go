@@ -33,6 +33,9 @@ func (f *Fleet) Search(q Query) (hits []Hit, total int) {
 	scratch := search.NewScratch(len(f.records))
 	defer scratch.Release()
 
+	if q.Text != "" {
+		f.prepareSearch()
+	}
 	among := f.filter(q, scratch)
 	groups, hasText := f.names().Find(q.Text, among, scratch)
 	within := f.shortestFirst

@@ -130,7 +130,7 @@ func (f *finder) candidates(r *reading) *bitset.BitSet {
 	for i, w := range r.distinct {
 		switch {
 		case w.exact && len(r.words) == 1 && isRoman(string(w.text)):
-			f.Keep(found, &f.irregular)
+			f.Keep(found, &f.numbered)
 			f.keep(found, atWordStart, classesOf(w.text))
 		case !w.mayHaveTypo():
 			f.keep(found, anywhere, classesOf(w.text))
@@ -155,8 +155,11 @@ func (f *finder) rankShort(r *reading) {
 		f.keep(atStarts, atWordStart, classesOf(w.text))
 	}
 	// Grams do not tell where a word ends, or whether it is a prefix or a numeral.
-	irregular := f.Unpack(&f.irregular)
+	irregular := f.Unpack(&f.prefixed)
 	irregular.InPlaceUnion(f.Unpack(&f.shortWords[joined[0]]))
+	if bytes.ContainsAny(r.joined, "IVX") {
+		irregular.InPlaceUnion(f.Unpack(&f.numbered))
+	}
 	irregular.InPlaceIntersection(all)
 	f.rankEach(r, irregular)
 	all.InPlaceDifference(irregular)

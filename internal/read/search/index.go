@@ -2,8 +2,10 @@ package search
 
 import (
 	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"iter"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -29,8 +31,8 @@ type Index struct {
 	aliasGrams [anywhere + 1]gramSets
 	// identifiers is for [identifiersOf], and names for [wholeNamesOf].
 	identifiers, names hashSets
-	// irregular has the vessels whose key has a prefix such as MV, or a Roman numeral.
-	irregular roaring.Bitmap
+	// prefixed has the vessels whose key starts with a prefix such as MV, and numbered those with a Roman numeral.
+	prefixed, numbered roaring.Bitmap
 	// respelled has the vessels whose key has other letters than [projection.Fold] gives their name.
 	respelled roaring.Bitmap
 }
@@ -63,17 +65,18 @@ func (x *Index) eachSet(slot uint32, visit func(*roaring.Bitmap)) {
 	}
 	x.identifiers.eachSet(identifiersOf(d), visit)
 	x.names.eachSet(wholeNamesOf(d, aliases), visit)
-	irregular := prefixLength(d.key) > 0
 	for word := range strings.FieldsSeq(d.key) {
-		irregular = irregular || isRoman(word)
+		if isRoman(word) {
+			visit(&x.numbered)
+		}
 		if len(word) <= 2 && isLatin(rune(word[0])) {
 			visit(&x.shortWords[classOf(rune(word[0]))])
 		}
 	}
-	if irregular {
-		visit(&x.irregular)
+	if prefixLength(d.key) > 0 {
+		visit(&x.prefixed)
 	}
-	if !isASCII(d.Name) && lettersOf(projection.Fold(d.Name)) != unspaced(d.key) {
+	if _, plain := foldLatin1(d.Name); !plain && lettersOf(projection.Fold(d.Name)) != unspaced(d.key) {
 		visit(&x.respelled)
 	}
 }
@@ -116,12 +119,17 @@ type Description struct {
 	Name       string
 	Attributes events.Attributes
 	key        string
+	// lead is the name's length and then the key's first bytes. It settles most comparisons without fetching any text.
+	lead uint64
 }
 
 // Describe prepares a name and attributes for searching. It copies both, so as not to keep a caller's buffer alive.
 func Describe(id uuid.UUID, name string, attributes events.Attributes) Description {
 	name = strings.Clone(name)
-	return Description{id, name, events.Attributes(strings.Clone(string(attributes))), keyOf(name)}
+	key := keyOf(name)
+	lead := [8]byte{byte(min(utf8.RuneCountInString(name), math.MaxUint8))}
+	copy(lead[1:], key)
+	return Description{id, name, events.Attributes(strings.Clone(string(attributes))), key, binary.BigEndian.Uint64(lead[:])}
 }
 
 // Containing returns a test of whether a name, folded by [projection.Fold], contains a folded fragment.
@@ -137,6 +145,9 @@ func Containing(fragment string) func(*Description) bool {
 
 // Alphabetically is the order of a search that has no text.
 func Alphabetically(a, b *Description) int {
+	if c := cmp.Compare(a.lead<<8, b.lead<<8); c != 0 {
+		return c
+	}
 	if c := strings.Compare(a.key, b.key); c != 0 {
 		return c
 	}
@@ -145,7 +156,7 @@ func Alphabetically(a, b *Description) int {
 
 // ShortestFirst is the order of names that match a text equally well.
 func ShortestFirst(a, b *Description) int {
-	if c := cmp.Compare(utf8.RuneCountInString(a.Name), utf8.RuneCountInString(b.Name)); c != 0 {
+	if c := cmp.Compare(a.lead, b.lead); c != 0 {
 		return c
 	}
 	return Alphabetically(a, b)

@@ -20,8 +20,8 @@ const maxKey = 400
 // keyOf returns the form in which a name or a text is matched and sorted. A key is the folded words, with one space
 // between them. Letters and digits never share a word. A to Z are capitals, so most ships' names are their own key.
 func keyOf(name string) string {
-	folded := name
-	if !isASCII(name) {
+	folded, plain := foldLatin1(name)
+	if !plain {
 		folded = projection.Fold(norm.NFKC.String(beforeNFKC.Replace(strings.Map(dropInvisible, name))))
 	}
 	key := make([]byte, 0, 64)
@@ -52,6 +52,24 @@ func keyOf(name string) string {
 		return name
 	}
 	return string(key)
+}
+
+// latin1 folds the accented letters of western Europe, several times as fast as Unicode's algorithms do.
+var latin1 = func() *strings.Replacer {
+	var pairs []string
+	for r := 'À'; r <= 'ÿ'; r++ {
+		pairs = append(pairs, string(r), projection.Fold(string(r)))
+	}
+	return strings.NewReplacer(pairs...)
+}()
+
+// foldLatin1 returns a name without the accents of Latin-1, and whether that leaves only ASCII.
+func foldLatin1(name string) (folded string, plain bool) {
+	if isASCII(name) {
+		return name, true
+	}
+	folded = latin1.Replace(name)
+	return folded, isASCII(folded)
 }
 
 // beforeNFKC replaces the characters that Unicode normalization (NFKC) would get wrong or leave unchanged.

@@ -27,29 +27,26 @@ type matcher struct {
 
 type place struct {
 	boundary bool // a word starts or ends here
-	start    tier // of a match that begins here
+	leading  bool // a word starts here, or only zeros come before in the word
 }
 
-// load makes a key the one to be matched. No match may begin inside a number, except after its leading zeros, so 29
-// does not find 529 and II does not find VII.
+// load makes a key the one to be matched.
 func (m *matcher) load(key string) {
-	letters, places := m.letters[:0], m.places[:0]
-	for rest := key; rest != ""; {
-		var word string
-		word, rest, _ = strings.Cut(rest, " ")
-		letters = append(letters, word...)
-		start, within := wordStart, inside
-		if isNumber(word) {
-			within = noMatch
-		}
-		for i := range len(word) {
-			places = append(places, place{i == 0, start})
-			if word[i] != '0' {
-				start = within
-			}
-		}
+	if cap(m.letters) <= len(key) {
+		m.letters, m.places = make([]byte, 2*len(key)+1), make([]place, 2*len(key)+1)
 	}
-	m.key, m.letters, m.places = key, letters, append(places, place{true, noMatch})
+	letters, places := m.letters[:len(key)], m.places[:len(key)+1]
+	n, next := 0, place{true, true}
+	for i := range len(key) {
+		if key[i] == ' ' {
+			next = place{true, true}
+			continue
+		}
+		letters[n], places[n] = key[i], next
+		n, next = n+1, place{leading: next.leading && key[i] == '0'}
+	}
+	places[n] = place{boundary: true}
+	m.key, m.letters, m.places = key, letters[:n], places[:n+1]
 }
 
 // rank returns how well a reading matches a key.
@@ -82,7 +79,10 @@ func (m *matcher) rank(r *reading, key string) rank {
 // rankInOrder looks for the words one after another, however they are spaced.
 func (m *matcher) rankInOrder(r *reading) rank {
 	best := unranked
-	for start := m.next(r.joined, 0); start >= 0; start = m.next(r.joined, start+1) {
+	for start := range len(m.letters) - len(r.joined) + 1 {
+		if !m.has(r.joined, start) {
+			continue
+		}
 		end := start + len(r.joined)
 		found, loose := m.tierOf(start, end), r.loose
 		if start == 0 || m.followsPrefix(start) {
@@ -117,9 +117,10 @@ func (m *matcher) followsPrefix(at int) bool {
 func (m *matcher) hasNumerals(r *reading, at int) bool {
 	for i := range r.words {
 		w := &r.words[i]
-		start := m.places[at].start
-		if w.exact && (start == noMatch || start == inside && i == 0 || !m.endsOneWord(at, w)) {
-			return false
+		if w.exact {
+			if t := m.tierOf(at, at+len(w.text)); t == noMatch || t == inside && i == 0 || !m.endsOneWord(at, w) {
+				return false
+			}
 		}
 		at += len(w.text)
 	}
@@ -138,29 +139,49 @@ func (m *matcher) endsOneWord(at int, w *word) bool {
 // find returns the best tier at which the key has the word.
 func (m *matcher) find(w *word) tier {
 	best := noMatch
-	for start := m.next(w.text, 0); start >= 0 && best != wholeWords; start = m.next(w.text, start+1) {
+	for start := range len(m.letters) - len(w.text) + 1 {
+		if best <= inside && !m.places[start].leading || !m.has(w.text, start) {
+			continue
+		}
 		if found := m.tierOf(start, start+len(w.text)); !w.exact || found == wholeWords && m.endsOneWord(start, w) {
 			best = min(best, found)
+		}
+		if best == wholeWords {
+			break
 		}
 	}
 	return best
 }
 
-// next returns the first offset at which the key has the text, from a given one on, or else -1.
-func (m *matcher) next(text []byte, from int) int {
-	for at := from; at+len(text) <= len(m.letters); at++ {
-		if m.letters[at] == text[0] && bytes.Equal(m.letters[at:at+len(text)], text) {
-			return at
-		}
-	}
-	return -1
+// has reports whether the key has the text at an offset, where there must be room for it.
+func (m *matcher) has(text []byte, at int) bool {
+	return m.letters[at] == text[0] && string(m.letters[at:at+len(text)]) == string(text)
 }
 
+// tierOf returns the tier of a match between two offsets. No match may begin inside a number, except after its leading
+// zeros, so 29 does not find 529 and II does not find VII.
 func (m *matcher) tierOf(start, end int) tier {
-	if m.places[start].start == wordStart && m.places[end].boundary {
+	switch {
+	case m.places[start].leading && m.places[end].boundary:
 		return wholeWords
+	case m.places[start].leading:
+		return wordStart
+	case isDigit(rune(m.letters[start])) || isRomanLetter(m.letters[start]) && m.inRoman(start):
+		return noMatch
 	}
-	return m.places[start].start
+	return inside
+}
+
+// inRoman reports whether the word at an offset is a Roman numeral.
+func (m *matcher) inRoman(at int) bool {
+	start, end := at, at+1
+	for !m.places[start].boundary && end-start <= maxRomanLetters {
+		start--
+	}
+	for !m.places[end].boundary && end-start <= maxRomanLetters {
+		end++
+	}
+	return otherNumeral[string(m.letters[start:end])] != ""
 }
 
 // findMistyped reports whether the key has the word with one letter wrong, added, missing or swapped with the next.
@@ -203,8 +224,11 @@ func (m *matcher) mistypedAt(w *word, at int) bool {
 
 // commonPrefix returns the length of the whole letters that a and b both start with.
 func commonPrefix(a, b []byte) int {
-	n := 0
-	for n < len(a) && n < len(b) && a[n] == b[n] {
+	n, most := 0, min(len(a), len(b))
+	for n+8 <= most && string(a[n:n+8]) == string(b[n:n+8]) {
+		n += 8
+	}
+	for n < most && a[n] == b[n] {
 		n++
 	}
 	for n < len(a) && !utf8.RuneStart(a[n]) {

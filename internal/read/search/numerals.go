@@ -7,7 +7,10 @@ import (
 )
 
 // maxRoman stops short of the numerals with L, C, D or M, because in a name those letters are initials or syllables.
-const maxRoman = 39
+const (
+	maxRoman        = 39
+	maxRomanLetters = len("XXXVIII")
+)
 
 // otherNumeral maps II to 2, and 2 to II.
 var otherNumeral = func() map[string]string {
@@ -23,9 +26,9 @@ var otherNumeral = func() map[string]string {
 // isNumber reports whether a word of a key is digits or a Roman numeral.
 func isNumber(word string) bool { return isDigit(rune(word[0])) || isRoman(word) }
 
-func isRoman(word string) bool {
-	return (word[0] == 'I' || word[0] == 'V' || word[0] == 'X') && otherNumeral[word] != ""
-}
+func isRoman(word string) bool { return isRomanLetter(word[0]) && otherNumeral[word] != "" }
+
+func isRomanLetter(b byte) bool { return b == 'I' || b == 'V' || b == 'X' }
 
 // splitRoman puts a space before a numeral that is glued to the end of a word, as in EUROPAII. A last I, V or X alone is
 // too often a letter.

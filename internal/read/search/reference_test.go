@@ -58,7 +58,10 @@ func naiveKey(key string) naive {
 
 func (n naive) has(w word, at int, mayBeGlued bool) bool {
 	end := at + w.letters
-	if end > len(n.letters) || string(n.letters[at:end]) != string(w.text) {
+	if first, _ := utf8.DecodeRune(w.text); end > len(n.letters) || n.letters[at] != first {
+		return false
+	}
+	if string(n.letters[at:end]) != string(w.text) {
 		return false
 	}
 	oneWord := (n.tiers[at] == wordStart || n.tiers[at] == inside && mayBeGlued) && n.boundary[end]
@@ -70,23 +73,19 @@ func (n naive) has(w word, at int, mayBeGlued bool) bool {
 
 // oneEditApart tries every edit.
 func oneEditApart(typed, meant []rune) bool {
-	without := func(s []rune, i int) []rune { return slices.Delete(slices.Clone(s), i, i+1) }
-	for i := range meant {
-		if !isDigit(meant[i]) && slices.Equal(typed, without(meant, i)) {
+	// differ reports whether the two are the same but for so many letters of each at i.
+	differ := func(i, ofTyped, ofMeant int) bool {
+		return i+ofTyped <= len(typed) && i+ofMeant <= len(meant) &&
+			slices.Equal(typed[i+ofTyped:], meant[i+ofMeant:]) && slices.Equal(typed[:i], meant[:i])
+	}
+	for i := range max(len(typed), len(meant)) {
+		missingOrWrong := (differ(i, 0, 1) || differ(i, 1, 1)) && !isDigit(meant[i])
+		swapped := differ(i, 2, 2) && typed[i] == meant[i+1] && typed[i+1] == meant[i]
+		if missingOrWrong || swapped || differ(i, 1, 0) {
 			return true
 		}
 	}
-	for i := range typed {
-		swapped := slices.Clone(typed)
-		if i > 0 {
-			swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
-		}
-		replaced := len(typed) == len(meant) && !isDigit(meant[i]) && slices.Equal(without(typed, i), without(meant, i))
-		if replaced || slices.Equal(without(typed, i), meant) || slices.Equal(swapped, meant) {
-			return true
-		}
-	}
-	return false
+	return slices.Equal(typed, meant)
 }
 
 func (n naive) tierBetween(start, end int) tier {
@@ -97,7 +96,7 @@ func (n naive) tierBetween(start, end int) tier {
 }
 
 func (n naive) tierOf(w word) tier {
-	best := noMatch
+	best, typed := noMatch, []rune(string(w.text))
 	for start := range n.letters {
 		if n.has(w, start, false) {
 			best = min(best, n.tierBetween(start, start+w.letters))
@@ -107,7 +106,7 @@ func (n naive) tierOf(w word) tier {
 		}
 		for end := start + w.letters - 1; end <= min(start+w.letters+1, len(n.letters)); end++ {
 			allowed := max(w.letters, end-start) >= typoLetters && (n.boundary[end] || w.letters >= unfinishedTypoLetters)
-			if allowed && oneEditApart([]rune(string(w.text)), n.letters[start:end]) {
+			if allowed && oneEditApart(typed, n.letters[start:end]) {
 				best = min(best, mistyped)
 			}
 		}

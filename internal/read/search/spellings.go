@@ -26,14 +26,14 @@ func spellingsOf(name, key string) []string {
 	if !isASCII(name) {
 		keys = withNew(keys, keyOf(digraphs.Replace(norm.NFC.String(name))))
 	}
-	return withRewritten(keys, func(key string) string {
-		return mapWords(key, func(word string) string {
-			if word[0] == 'S' && saints[word] != "" {
-				return saints[word]
-			}
-			return word
-		})
-	})
+	return withRewritten(keys, func(key string) string { return mapWords(key, spellSaint) })
+}
+
+func spellSaint(word string) string {
+	if word[0] == 'S' && saints[word] != "" {
+		return saints[word]
+	}
+	return word
 }
 
 // withRewritten adds to the keys what a function makes of each.
@@ -72,7 +72,8 @@ func aliasesOf(d *Description) (all []alias) {
 	for _, key := range spellingsOf(d.Name, d.key)[1:] {
 		all = append(all, alias{key, false})
 	}
-	for name := range strings.SplitSeq(d.Attributes.Get(projection.FormerNames), strings.TrimSpace(projection.BetweenNames)) {
+	// A file may leave out the space between names.
+	for name := range strings.SplitSeq(d.Attributes.Get(projection.FormerNames), projection.BetweenNames[:1]) {
 		if key := keyOf(name); key != "" {
 			for _, key := range spellingsOf(name, key) {
 				all = append(all, alias{key, true})

@@ -29,16 +29,32 @@ func identifiersIn(key string) []string {
 // identifiersOf returns what finds a vessel only when it is typed whole. That is each of [projection.Identifiers], and
 // the attribute that the vessel's UUID was made from, alone or after its key.
 func identifiersOf(d *Description) (all []string) {
-	derived := d.UUID.Version() == 5 // as events.VesselID makes them
+	var others []string
 	for kind, value := range d.Attributes.All() {
 		if slices.Contains(projection.Identifiers[:], kind) {
 			all = append(all, identifier(keyOf(value)))
-		} else if derived {
-			if id, err := events.NewID(kind, value); err == nil && id.UUID == d.UUID {
-				all = append(all, unspaced(keyOf(id.Value)), unspaced(keyOf(kind+id.Value)))
-				derived = false
-			}
+		} else {
+			others = append(others, kind)
 		}
 	}
+	// Each try costs a hash, so the likely kinds come first.
+	if others == nil || slices.ContainsFunc(projection.Identifiers[:], d.isMadeFrom) {
+		return all
+	}
+	if i := slices.IndexFunc(others, d.isMadeFrom); i >= 0 {
+		kind := unspaced(keyOf(others[i]))
+		id := strings.TrimPrefix(unspaced(keyOf(d.Attributes.Get(others[i]))), kind)
+		all = append(all, id, kind+id)
+	}
 	return all
+}
+
+// isMadeFrom reports whether the vessel's UUID was made from its attribute of that kind.
+func (d *Description) isMadeFrom(kind string) bool {
+	value := d.Attributes.Get(kind)
+	if value == "" || d.UUID.Version() != 5 {
+		return false
+	}
+	id, err := events.VesselID(kind, value)
+	return err == nil && id == d.UUID
 }

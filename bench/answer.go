@@ -25,7 +25,7 @@ func (f *fleet) checkAnswers(answers []answer) error {
 		belongs := func(v vessel) bool { return a.matches(v) && v.visibleTo(a.center) }
 		seen := map[uuid.UUID]bool{}
 		for _, v := range a.page {
-			got := vessel{v.UUID, v.Name, v.Category, string(v.Visibility), v.CreationCenter, v.LastDeparturePort, v.LastDepartureTime.UTC()}
+			got := vessel{v.UUID, v.Name, v.Category, string(v.Visibility), v.CreationCenter, v.LastDeparturePort, v.LastDepartureTime.UTC(), attributes{}}
 			if got != byID[got.ID] || !belongs(got) || seen[got.ID] {
 				return fmt.Errorf("%s was wrongly given %v", a.center, got)
 			}

@@ -11,10 +11,12 @@ import (
 )
 
 // vesselColumns are in the order of [vessel.columns].
-var vesselColumns = []string{"uuid", "name", "category", "visibility", "creation_center", "last_departure_port", "last_departure_time"}
+var vesselColumns = []string{
+	"uuid", "name", "category", "visibility", "creation_center", "attributes", "last_departure_port", "last_departure_time",
+}
 
 func (v *vessel) columns() []any {
-	return []any{(*gocql.UUID)(&v.ID), &v.Name, &v.Category, &v.Visibility, &v.Center, &v.Port, &v.DepartedAt}
+	return []any{(*gocql.UUID)(&v.ID), &v.Name, &v.Category, &v.Visibility, &v.Center, &v.Attributes, &v.Port, &v.DepartedAt}
 }
 
 // vesselTables are the tables that carry whole vessels.
@@ -69,7 +71,14 @@ func (s site) checkVessels(f *fleet) {
 			columns, into = columns+", scope", append(into, &got.scope)
 		}
 		rows := s.scan(t.name, columns)
-		if err := compare(want, strict, func() (row, bool) { ok := rows.Scan(into...); return got, ok }, rows.Close); err != nil {
+		next := func() (row, bool) {
+			ok := rows.Scan(into...)
+			if !f.raced {
+				got.Attributes = attributes{} // the other fleets do not keep theirs
+			}
+			return got, ok
+		}
+		if err := compare(want, strict, next, rows.Close); err != nil {
 			s.Fatalf("%s of the %s: %w", t.name, s.who.name(), err)
 		}
 	}

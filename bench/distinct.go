@@ -47,7 +47,7 @@ func (b *bench) liveFleet() {
 	for who := range inTurn(b.rounds, b.sides()) {
 		if who == b.peer {
 			b.withSite(who, false, func(s site) {
-				f := newFleet(b.seed)
+				f := newRacedFleet(b.seed)
 				for i, w := range needed {
 					took[i].add(limitSide, s.writeBare(w.changes(f, vessels)))
 					s.checkVessels(f)
@@ -55,7 +55,7 @@ func (b *bench) liveFleet() {
 			})
 		}
 		b.withSite(who, false, func(s site) {
-			f := newFleet(b.seed)
+			f := newRacedFleet(b.seed)
 			for i, w := range needed {
 				took[i].add(who.name(), s.backlog(w.rows, w.changes(f, vessels)))
 				s.checkVessels(f)
@@ -89,7 +89,7 @@ func (b *bench) native() {
 	vessels, took := b.scaled(distinctVessels), results{}
 	for who := range inTurn(b.rounds, b.sides()) {
 		b.withSite(who, who != b.peer, func(s site) {
-			f := newFleet(b.seed)
+			f := newRacedFleet(b.seed)
 			took.add(who.name(), s.backlog(shapes{docked: true}, f.creations(vessels)))
 			s.check(f)
 		})

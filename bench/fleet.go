@@ -14,13 +14,14 @@ import (
 
 // vessel is a whole row. Equal rows compare equal with ==.
 type vessel struct {
-	ID         uuid.UUID `json:"uuid"`
-	Name       string    `json:"name"`
-	Category   string    `json:"category"`
-	Visibility string    `json:"visibility"`
-	Center     string    `json:"creation_center"`
-	Port       string    `json:"last_departure_port,omitempty"`
-	DepartedAt time.Time `json:"last_departure_time,omitzero"`
+	ID         uuid.UUID  `json:"uuid"`
+	Name       string     `json:"name"`
+	Category   string     `json:"category"`
+	Visibility string     `json:"visibility"`
+	Center     string     `json:"creation_center"`
+	Port       string     `json:"last_departure_port,omitempty"`
+	DepartedAt time.Time  `json:"last_departure_time,omitzero"`
+	Attributes attributes `json:"attributes,omitzero"`
 }
 
 const (
@@ -38,7 +39,10 @@ func (v vessel) scope() string {
 func (v vessel) visibleTo(center string) bool { return v.Visibility == public || v.Center == center }
 
 func (v vessel) created() events.Created {
-	return events.Created{Name: v.Name, Category: v.Category, CreationCenter: v.Center, Visibility: events.Visibility(v.Visibility)}
+	return events.Created{
+		Name: v.Name, Category: v.Category, CreationCenter: v.Center, Visibility: events.Visibility(v.Visibility),
+		Attributes: events.NewAttributes(v.Attributes.asMap()),
+	}
 }
 
 // change is one step of a workload in both its forms: the event, for the
@@ -56,12 +60,20 @@ type fleet struct {
 	clock   time.Time
 	events  int
 	vessels []vessel
+	raced   bool // each vessel has attributes
 }
 
 func newFleet(seed uint64) *fleet {
 	// Every departure then lies in the past, yet within its TTL and Q5's window.
 	start := time.Now().UTC().Add(-12 * time.Hour).Truncate(time.Second)
 	return &fleet{rand: rand.New(rand.NewPCG(seed, 0)), clock: start}
+}
+
+// newRacedFleet is for the races against the peer.
+func newRacedFleet(seed uint64) *fleet {
+	f := newFleet(seed)
+	f.raced = true
+	return f
 }
 
 func (f *fleet) emit(v vessel, data events.Data) change {
@@ -78,6 +90,9 @@ func (f *fleet) create(category string) change {
 	v.ID[6], v.ID[8] = v.ID[6]&0x0f|0x40, v.ID[8]&0x3f|0x80 // version 4
 	if f.rand.IntN(5) == 0 {
 		v.Visibility = restricted
+	}
+	if f.raced {
+		v.Attributes = attributes{imoNumber(len(f.vessels)), strconv.Itoa(200_000_000 + len(f.vessels)), pick(f.rand, ports)[:2]}
 	}
 	f.vessels = append(f.vessels, v)
 	return f.emit(v, v.created())

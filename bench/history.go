@@ -18,7 +18,7 @@ func (b *bench) history() {
 			if who == b.peer {
 				ran.add(who.name(), b.historyTurn(who, vessels, prefix))
 				b.withSite(who, false, func(s site) {
-					f := newFleet(b.seed)
+					f := newRacedFleet(b.seed)
 					ran.add(limitSide, s.writeBare(f.history(vessels, vessels*eventsPerVessel)))
 					s.checkVessels(f)
 				})
@@ -47,7 +47,7 @@ func (b *bench) history() {
 // withHistory lends use a site whose topic holds the whole backlog as events.
 func (b *bench) withHistory(vessels int, use func(site, *fleet)) {
 	b.withSite(b.products[0], false, func(s site) {
-		f := newFleet(b.seed)
+		f := newRacedFleet(b.seed)
 		s.publish(f.history(vessels, vessels*eventsPerVessel))
 		use(s, f)
 	})
@@ -56,7 +56,7 @@ func (b *bench) withHistory(vessels int, use func(site, *fleet)) {
 // historyTurn times a side on the backlog's first events, on a site of its own.
 func (b *bench) historyTurn(who side, vessels, total int) (u usage) {
 	b.withSite(who, false, func(s site) {
-		f := newFleet(b.seed)
+		f := newRacedFleet(b.seed)
 		u = s.backlog(shapes{docked: true, departed: true}, f.history(vessels, total))
 		s.check(f)
 	})

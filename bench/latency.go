@@ -55,7 +55,7 @@ func (b *bench) latency() {
 func (b *bench) withRunning(who side, use func(site, *harness.Process, *fleet)) {
 	b.withSite(who, false, func(s site) {
 		s.settle()
-		f, p := newFleet(b.seed), who.start(s, shapes{docked: true})
+		f, p := newRacedFleet(b.seed), who.start(s, shapes{docked: true})
 		drain := func() {
 			_, last := s.publish(f.creations(latencyRate))
 			p.Await(who.finished(s, last))

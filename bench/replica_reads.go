@@ -185,7 +185,7 @@ func (s site) checkReplica(f *fleet, db *query.DB) {
 	for i, want := range f.vessels {
 		v, err := held.Get(s.ctx, want.ID)
 		s.must(err)
-		got := vessel{v.UUID, v.Name, v.Category, string(v.Visibility), v.CreationCenter, v.LastDeparturePort, v.LastDepartureTime.UTC()}
+		got := vessel{v.UUID, v.Name, v.Category, string(v.Visibility), v.CreationCenter, v.LastDeparturePort, v.LastDepartureTime.UTC(), attributes{}}
 		if got != want || v.Attributes.Get("imo") != imoNumber(i) {
 			s.Fatalf("the replica has %v, not %v", v, want)
 		}

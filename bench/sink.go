@@ -83,7 +83,7 @@ func newRowWriter(session *gocql.Session, keyspace string, departed bool) func(p
 		values := object{
 			"stamp": r.Stamp, "scope": r.Scope, "uuid": gocql.UUID(r.ID), "name": r.Name,
 			"category": r.Category, "visibility": r.Visibility, "creation_center": r.Center,
-			"last_departure_port": r.Port, "last_departure_time": r.DepartedAt,
+			"last_departure_port": r.Port, "last_departure_time": r.DepartedAt, "attributes": r.Attributes,
 		}
 		return session.Query(statement, each(fields, func(field string) any { return values[field] })...).Exec()
 	}

@@ -1,19 +1,12 @@
 package cassandra
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
-
-	"github.com/vesselprojector/vessel-projector/internal/fault"
-	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 // What Cassandra 5.0 counts against its batch thresholds, beside the values.
@@ -79,7 +72,9 @@ func (p *packer) grow(b *batch, to, maxBytes int) bool {
 	for i := b.to; i < to && bytes <= maxBytes; i++ {
 		partition, size := p.changes.measure(i)
 		bytes += size
-		if !slices.Contains(partitions, partition) {
+		if partition.id != (gocql.UUID{}) { // no other row shares a vessel's own partition
+			bytes += partitionBytes
+		} else if !slices.Contains(partitions, partition) {
 			bytes, partitions = bytes+partitionBytes, append(partitions, partition)
 		}
 	}
@@ -108,7 +103,13 @@ func (r requester) send(ctx context.Context, kind gocql.BatchType, p *packer) er
 // writeUnlogged sends n independent changes, which are sorted by partition. It keeps a partition's
 // changes together, because a request costs Cassandra more for each partition that it touches.
 func (r requester) writeUnlogged(ctx context.Context, c changes, n int, samePartition func(i, j int) bool) error {
-	p := packer{changes: c, maxBytes: r.batchBytes(ctx), maxPartitions: unloggedPartitions}
+	return r.withBatchSize(ctx, false, func(maxBytes int) error {
+		return r.send(ctx, gocql.UnloggedBatch, packUnlogged(c, n, maxBytes, samePartition))
+	})
+}
+
+func packUnlogged(c changes, n, maxBytes int, samePartition func(i, j int) bool) *packer {
+	p := &packer{changes: c, maxBytes: maxBytes, maxPartitions: unloggedPartitions}
 	for from, to := 0, 1; from < n; to++ {
 		if to < n && to-from < partitionBatchRows && samePartition(from, to) {
 			continue
@@ -120,36 +121,5 @@ func (r requester) writeUnlogged(ctx context.Context, c changes, n int, samePart
 		}
 		from = to
 	}
-	return r.send(ctx, gocql.UnloggedBatch, &p)
-}
-
-// MaxBatchBytes stays under the 50 KiB above which stock Cassandra refuses a batch.
-const MaxBatchBytes = 45 << 10
-
-// stockBatchBytes is the size above which stock Cassandra warns of a batch.
-const stockBatchBytes = 5 << 10
-
-// batchBytes returns the size up to which changes share a batch. Unless it is configured,
-// it is the largest size for which the server logs no warning.
-func (r requester) batchBytes(ctx context.Context) int {
-	c := r.cluster
-	if size := cmp.Or(c.config.MaxBatchBytes, int(c.serverBatchBytes.Load())); size != 0 {
-		return size
-	}
-	thresholds, err := r.settings(ctx, "batch_size_warn_threshold", "batch_size_fail_threshold",
-		"batch_size_warn_threshold_in_kb", "batch_size_fail_threshold_in_kb") // as Cassandra 4.0 has them
-	size, read := MaxBatchBytes, false
-	for _, threshold := range thresholds {
-		if kib, err := strconv.Atoi(strings.TrimSuffix(threshold, "KiB")); err == nil && kib > 0 {
-			size, read = min(size, kib<<10), true
-		}
-	}
-	if !read {
-		size = stockBatchBytes
-	}
-	// A role may lack the right to read settings. After an outage, ask again.
-	if err == nil || errors.Is(err, fault.ErrPermanent) || errors.Is(err, store.ErrRejected) {
-		c.serverBatchBytes.Store(int64(size))
-	}
-	return size
+	return p
 }

@@ -36,7 +36,7 @@ type Config struct {
 	Timeout            time.Duration // for one request; default 5 s
 	// MaxBatchBytes is the size, as Cassandra counts it, up to which vessels
 	// share a logged batch. One vessel alone may exceed it. By default it is
-	// the largest size for which the server logs no warning.
+	// the largest size for which the server logs no warning or, in a large write, nearly the largest that it takes.
 	MaxBatchBytes int
 	Concurrency   int // requests of a large write in flight; default 64
 }
@@ -57,8 +57,8 @@ type Cluster struct {
 	dialer  *dialer // nil if the session is borrowed
 	session atomic.Pointer[gocql.Session]
 
-	inFlight         chan struct{}
-	serverBatchBytes atomic.Int64 // once it is known
+	inFlight   chan struct{}
+	batchSizes atomic.Pointer[batchSizes] // once they are known
 
 	clock     atomic.Pointer[clockReading]
 	downSince atomic.Int64 // nanoseconds since 1970; 0 while up

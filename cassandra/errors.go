@@ -41,6 +41,8 @@ func rejection(err error) error {
 		return errNoTable
 	case noColumn.MatchString(text):
 		return errNoColumn
+	case strings.HasPrefix(text, "Batch too large"):
+		return errTooLarge
 	}
 	return store.ErrRejected
 }

@@ -125,18 +125,30 @@ func (r *journalRow) decode() (projection.Journal, error) {
 	return j, nil
 }
 
-func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
-	var buckets [store.Buckets][]gocql.UUID
+// selects returns the statements that read those vessels. Buckets with few of them share a statement, which
+// looks for each of its ids in each of its buckets, because a small round's time goes by its requests.
+func (k journal) selects(ids []uuid.UUID) (statements []statement) {
+	var byBucket [store.Buckets][]gocql.UUID
 	for _, id := range ids {
-		buckets[store.Bucket(id)] = append(buckets[store.Bucket(id)], gocql.UUID(id))
+		byBucket[store.Bucket(id)] = append(byBucket[store.Bucket(id)], gocql.UUID(id))
 	}
-	cql := k.cql(`SELECT ` + journalColumns + ` FROM ks.vessel_journal WHERE bucket_id = ? AND uuid IN ?`)
-	var statements []statement
-	for bucket, ids := range buckets {
+	cql := k.cql(`SELECT ` + journalColumns + ` FROM ks.vessel_journal WHERE bucket_id IN ? AND uuid IN ?`)
+	var buckets []int
+	var shared []gocql.UUID
+	for bucket, ids := range byBucket {
 		for some := range slices.Chunk(ids, store.MaxKeys) {
-			statements = append(statements, statement{cql, []any{bucket, some}})
+			if len(statements) == 0 || (len(buckets)+1)*(len(shared)+len(some)) > store.MaxKeys {
+				statements, buckets, shared = append(statements, statement{cql: cql}), nil, nil
+			}
+			buckets, shared = append(buckets, bucket), append(shared, some...)
+			statements[len(statements)-1].args = []any{buckets, shared}
 		}
 	}
+	return statements
+}
+
+func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]projection.Journal, error) {
+	statements := k.selects(ids)
 	var mu sync.Mutex
 	journals := make(map[uuid.UUID]projection.Journal, len(ids))
 	return journals, concurrently(ctx, k.requester, statements, func(ctx context.Context, s *statement) error {

@@ -236,9 +236,21 @@ func lastDeleted(p *projection.Plan) string {
 	return p.Deletes[len(p.Deletes)-1].Text
 }
 
-func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batch, error) {
-	c := r.newChanges(plans)
-	whole := packer{changes: c, maxBytes: r.batchBytes(ctx), maxPartitions: math.MaxInt}
+// largeWrite is the number of vessels from which batches are filled past the size that Cassandra warns of.
+// Each logged batch costs writes on two more nodes, and so many vessels at once mean that events are waiting.
+const largeWrite = 256
+
+func (r *rows) Write(ctx context.Context, plans []projection.Plan) (sent []store.Batch, err error) {
+	err = r.withBatchSize(ctx, len(plans) >= largeWrite, func(maxBytes int) error {
+		sent, err = r.write(ctx, plans, maxBytes)
+		return err
+	})
+	return sent, err
+}
+
+func (r *rows) write(ctx context.Context, plans []projection.Plan, maxBytes int) ([]store.Batch, error) {
+	c, quiet := r.newChanges(plans), r.batchSizes(ctx).quiet
+	whole := packer{changes: c, maxBytes: maxBytes, maxPartitions: math.MaxInt}
 	excess := whole
 	for _, p := range byPartitions(plans) {
 		from := len(c.list)
@@ -259,7 +271,7 @@ func (r *rows) Write(ctx context.Context, plans []projection.Plan) ([]store.Batc
 			return nil, err
 		}
 		for _, b := range p.batches {
-			sent = append(sent, store.Batch{Bytes: b.bytes, Took: b.took})
+			sent = append(sent, store.Batch{Bytes: b.bytes, Took: b.took, Warned: maxBytes > quiet && b.bytes > quiet})
 		}
 	}
 	return sent, nil

@@ -47,7 +47,8 @@ services:
       - bash
       - -ec
       - |
-        sed -i -e 's/^commitlog_sync:.*/commitlog_sync: batch/' -e '/^commitlog_sync_period/d' /etc/cassandra/cassandra.yaml
+        sed -i -e 's/^commitlog_sync:.*/commitlog_sync: batch/' -e '/^commitlog_sync_period/d' \
+          -e 's/^batch_size_warn_threshold:.*/batch_size_warn_threshold: 45KiB/' /etc/cassandra/cassandra.yaml
         exec docker-entrypoint.sh cassandra -f
     healthcheck:
       test: [CMD, cqlsh, -e, "SELECT release_version FROM system.local"]

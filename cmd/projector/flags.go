@@ -46,7 +46,7 @@ func tuneGC(percent int, limit int64) {
 
 // batchFlag is for every command that writes vessels.
 type batchFlag struct {
-	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. By default the size above which Cassandra logs a warning for each: 5 on a stock server." placeholder:"N"`
+	MaxBatchKiB int `name:"max-batch-kib" help:"Vessels share a logged batch up to this size. By default 5 on a stock server, which warns of larger ones, and 45 while many events are waiting." placeholder:"N"`
 }
 
 // writer returns the settings for writing vessels, without the topic. It must precede any other

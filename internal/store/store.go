@@ -114,6 +114,8 @@ type Rows interface {
 type Batch struct {
 	Bytes int // as Cassandra counts them
 	Took  time.Duration
+	// Warned says that it was filled past the size at which Cassandra logs a warning.
+	Warned bool
 }
 
 // Row is a row as it is stored, right or wrong.

@@ -69,7 +69,8 @@ func Start(ctx context.Context, opts Options) (*Servers, error) {
 }
 
 func (s *Servers) startPair(ctx context.Context) error {
-	node, err := s.AddNode(ctx, Node{Jars: CassandraJars(CassandraVersion), Heap: "1g"})
+	quiet := []string{"batch_size_warn_threshold: 45KiB"} // the size of the batches of a large round
+	node, err := s.AddNode(ctx, Node{Jars: CassandraJars(CassandraVersion), Heap: "1g", YAML: quiet})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -65,6 +66,7 @@ type pipeline struct {
 	warned    map[string]bool // the warnings that have been logged
 	// One fault fails many requests at once, and is worth one line.
 	resendLog, stallLog rate.Sometimes
+	largeBatchLog       sync.Once
 }
 
 func newPipeline(config Config) *pipeline {

@@ -165,6 +165,12 @@ func (p *pipeline) writeRows(ctx context.Context, k *store.Keyspace, plans []pro
 	for _, b := range batches {
 		p.Metrics.BatchBytes.Observe(float64(b.Bytes))
 		p.Metrics.BatchSeconds.Observe(b.Took.Seconds())
+		if b.Warned {
+			p.largeBatchLog.Do(func() {
+				p.Log.Info("many events are waiting, so batches are larger, and Cassandra logs a warning for each; " +
+					"raise its batch_size_warn_threshold, or pass --max-batch-kib 5")
+			})
+		}
 	}
 	return k.Rows.WriteIndex(ctx, deletes)
 }

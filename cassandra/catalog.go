@@ -88,7 +88,7 @@ func (k *keyspace) readMetadata(ctx context.Context) (m store.Metadata, err erro
 		return m, fault.Errorf(store.ErrNoKeyspace, `keyspace %q does not exist or is not migrated; run "projector migrate"`,
 			k.name)
 	case m.Format > store.ReadFormat:
-		return m, fault.Permanent("keyspace %q has format %d, newer than this release's %d; upgrade vessel-projector",
+		return m, fault.Permanent("keyspace %q has read format %d, newer than this release's %d; upgrade vessel-projector",
 			k.name, m.Format, store.ReadFormat)
 	case m.Format > 0 && !m.Indexing.Valid():
 		return m, fault.Permanent("table %s.keyspace_record is damaged: %q is no indexing mode", k.name, m.Indexing)

@@ -1,12 +1,12 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile --build-arg VERSION=$(git describe --always) -t vessel-projector .
+#   docker build -f deploy/Dockerfile -t vessel-projector .
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-ARG TARGETOS TARGETARCH VERSION=devel
+ARG TARGETOS TARGETARCH
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/usr/local/bin/projector ./cmd/projector \
+    go build -trimpath -ldflags "-s -w" -o /out/usr/local/bin/projector ./cmd/projector \
     && ln -s usr/local/bin/projector /out/projector \
     && mkdir -m 1777 /out/tmp
 

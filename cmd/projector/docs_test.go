@@ -95,11 +95,24 @@ func TestTheDiagramsAreCurrent(t *testing.T) {
 }
 
 func TestACommandsHelpHasOnlyItsOwnFlags(t *testing.T) {
-	for command, wantBrokers := range map[string]bool{"hide --help": false, "query list --help": false, "--help": true} {
+	for _, command := range []string{"hide --help", "query list --help", "--help"} {
 		var help strings.Builder
 		_, _ = newParser(new(cli), kong.Writers(&help, &help), kong.Exit(func(int) {})).Parse(strings.Fields(command)) // it lacks arguments
-		if lines := strings.Count(help.String(), "\n"); strings.Contains(help.String(), "--brokers") != wantBrokers || !wantBrokers && lines > 35 {
+		if lines := strings.Count(help.String(), "\n"); strings.Contains(help.String(), "--brokers") || command != "--help" && lines > 35 {
 			t.Errorf("%s has %d lines:\n%s", command, lines, &help)
 		}
+	}
+}
+
+func TestHelpExplainsACommandOrTheConnection(t *testing.T) {
+	for args, want := range map[string]string{
+		"help": "For operators", "help import vessels": "--id-kind", "help connection": "--cassandra-ca",
+	} {
+		if code, out, errOut := offline(t, "", strings.Fields(args)...); code != 0 || !strings.Contains(out, want) {
+			t.Errorf("%s: exit %d: %s%s", args, code, out, errOut)
+		}
+	}
+	if code, _, errOut := offline(t, "", "help", "hied"); code != 2 || !strings.Contains(errOut, "hied") {
+		t.Errorf("an unknown command: exit %d: %s", code, errOut)
 	}
 }

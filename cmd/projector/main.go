@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/fault"
 	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
 type cli struct {
@@ -59,6 +59,7 @@ type cli struct {
 	Retire      retireCmd      `cmd:"" group:"operators" help:"Empty a keyspace that its readers have left."`
 	Schema      schemaCmd      `cmd:"" group:"operators" help:"Print the CQL that migrate would run, or its diagram."`
 	Completion  completionCmd  `cmd:"" help:"Set up tab completion in your shell."`
+	Help        helpCmd        `cmd:"" help:"Explain a command, or the connection flags."`
 
 	Demo demoCmd `cmd:"" group:"trying" help:"Start real local servers and show the whole flow."`
 	Dev  devCmd  `cmd:"" group:"trying" help:"Run local servers and a projector to develop against."`
@@ -93,15 +94,8 @@ func isNo(err error) bool {
 	return errors.Is(err, errNo) || errors.Is(err, edit.ErrNotAsAsked) || errors.Is(err, lifecycle.ErrDamaged)
 }
 
-// version is set by the linker in builds that have no module version.
-var version string
-
-func release() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
+// version is this release's number. It is in the source, so that every way of building prints it.
+const version = "0.4.0"
 
 func newParser(c *cli, options ...kong.Option) *kong.Kong {
 	return kong.Must(c, append(options,
@@ -109,7 +103,10 @@ func newParser(c *cli, options ...kong.Option) *kong.Kong {
 		kong.Description("Turns vessel events on Kafka into Cassandra tables that are a function of the topic.\n\n"+
 			"Exit status: 0 done, 1 a negative answer (not found, drift), 2 failure."),
 		kong.DefaultEnvars("PROJECTOR"),
-		kong.Vars{"verify_rate": strconv.Itoa(defaultVerifyRate), "version": "projector " + release()},
+		kong.Vars{
+			"verify_rate": strconv.Itoa(defaultVerifyRate),
+			"version":     fmt.Sprintf("projector %s (read format %d, write format %d)", version, store.ReadFormat, store.WriteFormat),
+		},
 		kong.Groups{
 			"register": "For those who keep the register:", "publishers": "For publishers:", "readers": "For readers:",
 			"operators": "For operators:", "trying": "Trying it out:",

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -94,8 +96,13 @@ func TestMistakesInFlagsAreNamedInOneLine(t *testing.T) {
 func TestVersion(t *testing.T) {
 	var out strings.Builder
 	_, _ = newParser(new(cli), kong.Writers(&out, &out), kong.Exit(func(int) {})).Parse([]string{"--version"})
-	if want := "projector " + release() + "\n"; out.String() != want || release() == "" {
-		t.Errorf("got %q", out.String())
+	changelog, err := os.ReadFile("../../CHANGELOG.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	latest := regexp.MustCompile(`(?m)^## (.*)$`).FindSubmatch(changelog)[1]
+	if want := fmt.Sprintf("projector %s\n", latest); out.String() != want {
+		t.Errorf("got %q, and the changelog begins with %q", out.String(), latest)
 	}
 }
 

@@ -72,7 +72,7 @@ func (a *app) noteHidden(v projection.Vessel) {
 
 func settings(k *store.Keyspace) []field {
 	return []field{
-		{"keyspace", k.Name}, {"id", k.ID}, {"format", k.Format}, {"indexing", k.Indexing},
-		{"departure_ttl_seconds", int64(k.DepartureTTL.Seconds())},
+		{"keyspace", k.Name}, {"id", k.ID}, {"read_format", k.Format}, {"write_format", k.WriteFormat},
+		{"indexing", k.Indexing}, {"departure_ttl_seconds", int64(k.DepartureTTL.Seconds())},
 	}
 }

@@ -36,15 +36,15 @@ func (c runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	tracer, flushSpans := tracing.Start(ctx, release(), a.log)
+	tracer, flushSpans := tracing.Start(ctx, version, a.log)
 	defer flushSpans()
 	config.Tracer = tracer
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	served := make(chan error, 1)
-	a.log.Info("starting", "version", release(), "keyspace", a.Keyspace, "topic", a.Topic)
+	a.log.Info("starting", "version", version, "keyspace", a.Keyspace, "topic", a.Topic)
 	if c.Listen != "" {
-		if err := config.Metrics.Identify(release(), strings.ToLower(a.Keyspace), a.Topic); err != nil {
+		if err := config.Metrics.Identify(version, strings.ToLower(a.Keyspace), a.Topic); err != nil {
 			return err
 		}
 		listener, err := net.Listen("tcp", c.Listen)

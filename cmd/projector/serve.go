@@ -57,6 +57,6 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 		})
 	}
 	a.log.Info("serving", "address", listener.Addr().String(), "tls", c.TLSCert != "",
-		"version", release(), "keyspace", a.Keyspace)
+		"version", version, "keyspace", a.Keyspace)
 	return s.Serve(ctx, listener)
 }

@@ -76,7 +76,7 @@ func printStatus(a *app, k *store.Keyspace, s lifecycle.Status) {
 	summary := append(settings(k), field{"replication", s.Replicas}, field{"topic", orNull(k.Topic)},
 		field{"topic_replication", s.Topic.Replicas}, field{"data_center", orNull(k.DataCenter)},
 		field{"readers_keyspace", cmp.Or(k.Readers, k.Name)}, field{"open_dead_letters", s.OpenDeadLetters},
-		field{"lag", s.Lag}, field{"version", release()})
+		field{"lag", s.Lag}, field{"version", version})
 	switch a.out.format {
 	case "json":
 		a.out.result(append(summary, field{"partitions", rows})...)

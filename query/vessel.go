@@ -1,9 +1,9 @@
 package query
 
 import (
-	"encoding/json"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/vesselprojector/vessel-projector/events"
@@ -35,16 +35,31 @@ func (v Vessel) VisibleTo(center string) bool {
 // Departed reports whether the vessel shows a departure.
 func (v Vessel) Departed() bool { return projection.Vessel(v).Departed() }
 
-// MarshalJSON writes null for the departure of a vessel that shows none.
+// MarshalJSON writes null for the departure of a vessel that shows none. It does not use reflection, because a
+// server spends most of a read from memory here.
 func (v Vessel) MarshalJSON() ([]byte, error) {
-	type columns Vessel
-	out := struct {
-		columns
-		Port *string    `json:"last_departure_port"`
-		Time *time.Time `json:"last_departure_time"`
-	}{columns: columns(v)}
+	b := make([]byte, 0, 320+len(v.Attributes))
+	b = appendString(b, `{"uuid":`, v.UUID.String())
+	b = appendString(b, `,"name":`, v.Name)
+	b = appendString(b, `,"category":`, v.Category)
+	b = appendString(b, `,"visibility":`, string(v.Visibility))
+	b = appendString(b, `,"creation_center":`, v.CreationCenter)
 	if v.Departed() {
-		out.Port, out.Time = &v.LastDeparturePort, &v.LastDepartureTime
+		b = appendString(b, `,"last_departure_port":`, v.LastDeparturePort)
+		b = appendString(b, `,"last_departure_time":`, v.LastDepartureTime.Format(time.RFC3339Nano))
+	} else {
+		b = append(b, `,"last_departure_port":null,"last_departure_time":null`...)
 	}
-	return json.Marshal(out)
+	b = append(b, `,"attributes":{`...)
+	comma := ""
+	for key, value := range v.Attributes.All() {
+		b = appendString(appendString(b, comma, key), ":", value)
+		comma = ","
+	}
+	return append(b, "}}"...), nil
+}
+
+func appendString(b []byte, before, s string) []byte {
+	b, _ = jsontext.AppendQuote(append(b, before...), s) // it fails only to say that it replaced invalid UTF-8
+	return b
 }

@@ -18,7 +18,7 @@ type grant struct {
 	Any     bool     `json:"any"`
 
 	valid  context.Context //nolint:containedctx // it ends the streams of a token that is revoked
-	revoke context.CancelFunc
+	revoke context.CancelCauseFunc
 }
 
 const anyCenter = "*"

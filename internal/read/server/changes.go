@@ -57,7 +57,7 @@ func (s *Server) changes(w http.ResponseWriter, r *http.Request) error {
 
 	ctx, end := context.WithCancelCause(r.Context())
 	defer end(nil)
-	defer context.AfterFunc(g.valid, func() { end(errUnauthorized) })()
+	defer context.AfterFunc(g.valid, func() { end(context.Cause(g.valid)) })()
 	defer context.AfterFunc(s.stopping, func() { end(errStopping) })()
 	out := newStream(w, end)
 	defer out.close()

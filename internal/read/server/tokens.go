@@ -56,15 +56,20 @@ func (t *tokens) reload() error {
 		}
 	}
 	t.grants.Store(&grants)
+	cause := errUnauthorized
+	if err != nil {
+		cause = errNoTokens
+	}
 	for key, old := range before {
 		if grants[key] != old {
-			old.revoke()
+			old.revoke(cause)
 		}
 	}
 	return err
 }
 
-// A center's name may hold spaces. A token has the characters that RFC 6750 allows.
+// tokenLine splits at the last space, because a center's name may hold spaces. A token has the characters that
+// RFC 6750 allows.
 var tokenLine = regexp.MustCompile(`^(.+?)\s+([\w.~+/-]{16,}=*)$`)
 
 // readTokens quotes nothing of the file in its errors, because any word of a bad line may be a token.
@@ -93,7 +98,7 @@ func readTokens(path string) (map[digest]*grant, error) {
 			return nil, fmt.Errorf("--tokens: line %d repeats a token; each opens one center", i+1)
 		}
 		g := &grant{Centers: []string{center}}
-		g.valid, g.revoke = context.WithCancel(context.Background())
+		g.valid, g.revoke = context.WithCancelCause(context.Background())
 		grants[key] = g
 	}
 	return grants, nil

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 type demoCmd struct {
-	Keep bool `help:"Stay up afterwards, and print commands to try."`
+	Keep bool `help:"Stay up afterwards, serve the page, and print commands to try."`
 }
 
 func (demoCmd) Help() string {
@@ -37,14 +38,20 @@ func (c demoCmd) Run(ctx context.Context, a *app) error {
 		if err := t.run(ctx); err != nil || !c.Keep {
 			return err
 		}
-		printInvitation(a.out, s)
-		err = a.out.flush()
-		<-ctx.Done()
-		return err
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		printInvitation(a.out, s, listener.Addr())
+		if err := a.out.flush(); err != nil {
+			return err
+		}
+		return s.serve(ctx, listener)
 	})
 }
 
-func printInvitation(out *printer, s *stack) {
+func printInvitation(out *printer, s *stack, page net.Addr) {
 	// This binary exists for as long as the demo runs, even under "go run".
 	self, err := os.Executable()
 	if err != nil {
@@ -61,5 +68,15 @@ The servers and the projector stay up until Ctrl-C. In another terminal:
   projector inspect %s
   projector status
   projector verify
-`, s.exports(), strings.ReplaceAll(self, "'", `'\''`), demoID("Belle Étoile"))
+
+To watch a ship vanish, open the screens of two centers side by side:
+
+  http://%[4]s/?center=le-havre
+  http://%[4]s/?center=bergen
+
+Then hide le-havre's Cap Lumière. It leaves bergen's screen, and stays on le-havre's:
+
+  projector hide %[5]s
+  projector reveal %[5]s
+`, s.exports(), strings.ReplaceAll(self, "'", `'\''`), demoID("Belle Étoile"), page, demoID("Cap Lumière"))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"os/signal"
 	"syscall"
 	"time"
@@ -13,10 +14,12 @@ import (
 	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/operate/local"
+	"github.com/vesselprojector/vessel-projector/internal/read/server"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
 	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 	"github.com/vesselprojector/vessel-projector/kafka"
+	"github.com/vesselprojector/vessel-projector/query"
 )
 
 const stackTopic, stackKeyspace = "vessel-events", "vessel"
@@ -26,11 +29,26 @@ type stack struct {
 	*local.Servers
 	cluster *cassandra.Cluster
 	topic   *kafka.Client
+	log     *slog.Logger
 }
 
 // exports is the shell command that aims other commands at the stack.
 func (s *stack) exports() string {
 	return fmt.Sprintf("export PROJECTOR_BROKERS=%s PROJECTOR_CASSANDRA=%s", s.Brokers()[0], s.Hosts()[0])
+}
+
+// serve answers HTTP for every center, until ctx ends. The listener must be on loopback.
+func (s *stack) serve(ctx context.Context, listener net.Listener) error {
+	db, err := query.Open(ctx, query.Config{Hosts: s.Hosts(), Keyspace: stackKeyspace})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	handler, err := server.New(db, server.Config{Centers: []string{"*"}, Log: s.log})
+	if err != nil {
+		return err
+	}
+	return handler.Serve(ctx, listener)
 }
 
 // runStack keeps the servers and a projector up until use returns. The context
@@ -51,7 +69,7 @@ func runStack(ctx context.Context, a *app, options local.Options, use func(conte
 	defer servers.Stop()
 	defer a.say("Stopping the servers.")
 
-	s := &stack{Servers: servers}
+	s := &stack{Servers: servers, log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	s.cluster, err = cassandra.New(cassandra.Config{Hosts: s.Hosts(), Timeout: 30 * time.Second})
 	if err != nil {
 		return err
@@ -64,8 +82,7 @@ func runStack(ctx context.Context, a *app, options local.Options, use func(conte
 	defer s.topic.Close()
 	a.say("Creating the topic and the keyspace, unless they exist.")
 	config := pipeline.Config{
-		Topic: s.topic, Cluster: s.cluster, Keyspace: stackKeyspace, Concurrency: 8, Metrics: metrics.New(),
-		Log: slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Topic: s.topic, Cluster: s.cluster, Keyspace: stackKeyspace, Concurrency: 8, Metrics: metrics.New(), Log: s.log,
 	}
 	migration := lifecycle.MigrateOptions{Migration: store.Migration{Keyspace: stackKeyspace}, Hid: a.noteHidden}
 	if _, err := lifecycle.Migrate(ctx, s.cluster, config, migration); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"strconv"
 	"testing"
@@ -15,13 +16,13 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/operate/local"
 )
 
-// freePorts returns the first of five in a row.
+// freePorts returns the first of six in a row.
 func freePorts(s *harness.Site) (first int) {
-	s.Eventually("five ports in a row are free", func() error {
+	s.Eventually("six ports in a row are free", func() error {
 		_, port, _ := net.SplitHostPort(s.FreeAddress())
 		first, _ = strconv.Atoi(port)
 		var err error
-		for i := range 4 {
+		for i := range 5 {
 			err = errors.Join(err, local.CheckFree(fmt.Sprint("127.0.0.1:", first+1+i)))
 			s.FreeAddress() // so that it is not given out again
 		}
@@ -56,11 +57,15 @@ func TestDev(t *testing.T) {
 	dev = s.Start(args...)
 	dev.AwaitLog("Ready")
 	user.Get("bergen", belle.Vessel).Exits(0)
+	served, path := fmt.Sprint("127.0.0.1:", port+5), "/v1/centers/bergen/vessels/"+belle.Vessel.String()
+	dev.AwaitLog("http://" + served + "/")
+	s.AwaitStatus(served, path, http.StatusOK)
 	user.Run("query", "departures", "FRLEH", "--center", "bergen", "--since", "8h").Exits(2).Says("7h")
 
 	// The watch has been through an outage of both servers.
 	user.Feed(harness.JSONLines(s.Traffic.Hide(belle)), "publish", "--wait", "-").Exits(0)
 	watch.Wait().Exits(0).Says(belle.Vessel.String(), `"gone":true`)
+	s.AwaitStatus(served, path, http.StatusNotFound)
 	dev.Signal(os.Interrupt)
 	dev.Wait().Exits(0)
 }

@@ -20,8 +20,8 @@ import (
 
 // What the witnesses do, for each center.
 var (
-	readKinds  = []string{"get", "list", "category", "search", "cached"}
-	watchKinds = []string{"watch"}
+	readKinds  = []string{"get", "list", "category", "search", "cached", "http get", "http search", "http cached"}
+	watchKinds = []string{"watch", "http watch"}
 )
 
 // Each phase must confirm this many writes, and judge this many reads of each kind by each center.
@@ -41,8 +41,8 @@ type trial struct {
 type witness struct {
 	*harness.Process
 	file   *os.File
-	unread []byte // the start of a line that is still being written
-	token  string // of its last change
+	unread []byte            // the start of a line that is still being written
+	tokens map[string]string // of the last change of each kind of watch
 }
 
 func sources(kinds ...string) (all []judge.Source) {
@@ -68,24 +68,26 @@ func newTrial(t *testing.T, s *harness.Site, program string, d *driver) *trial {
 	tr.startWitness(otherCenter)
 	for _, w := range tr.witnesses {
 		w.AwaitLog("live=true")
+		w.AwaitLog("the stream is live")
 	}
 	d.apply(d.fleet, (*drivenVessel).name)
 	return tr
 }
 
-// startWitness kills the center's witness, if it has one, and starts another that resumes its watch.
+// startWitness kills the center's witness, if it has one, and starts another that resumes its watches.
 func (tr *trial) startWitness(center string) {
-	w := &witness{}
+	w := &witness{tokens: map[string]string{}}
 	if old := tr.witnesses[center]; old != nil {
 		old.Kill()
 		tr.collectFrom(old)
-		w.token = old.token
+		w.tokens = old.tokens
 	}
 	var err error
 	w.file, err = os.Create(filepath.Join(tr.t.TempDir(), "records"))
 	must(tr.t, err)
 	w.Process = tr.site.Exec(tr.program, "-cassandra", strings.Join(tr.site.Hosts, ","), "-keyspace", tr.site.Keyspace,
-		"-center", center, "-fleet", fmt.Sprint(len(tr.driver.fleet)), "-from", w.token, "-out", w.file.Name())
+		"-center", center, "-fleet", fmt.Sprint(len(tr.driver.fleet)), "-out", w.file.Name(),
+		"-from", w.tokens["watch"], "-http-from", w.tokens["http watch"])
 	tr.witnesses[center] = w
 	tr.t.Cleanup(func() {
 		w.file.Close()
@@ -124,7 +126,7 @@ func (tr *trial) collectFrom(w *witness) {
 		must(tr.t, json.Unmarshal(line, &r))
 		tr.history.Add(r)
 		if r.Change != nil {
-			w.token = r.Change.Token
+			w.tokens[r.Change.Kind] = r.Change.Token
 		}
 	}
 	w.unread = text[whole:]

@@ -25,6 +25,7 @@ var (
 	center   = flag.String("center", "", "the center that asks")
 	fleet    = flag.Int("fleet", 0, "how many vessels there are")
 	from     = flag.String("from", "", "the token that the watch resumes from")
+	httpFrom = flag.String("http-from", "", "the id that the stream of changes resumes from")
 	out      = flag.String("out", "", "the file to write")
 )
 
@@ -38,9 +39,11 @@ func main() {
 	w := &witness{file: json.NewEncoder(file)}
 	// Cached has a DB to itself, or the other reads would keep its fleet current.
 	db, cached := open(ctx), open(ctx)
-	for _, k := range kinds(db, cached) {
+	client := serve(ctx, db)
+	for _, k := range append(kinds(db, cached), httpKinds(client)...) {
 		go w.repeat(ctx, k)
 	}
+	go func() { log.Fatal(w.stream(ctx, client)) }()
 	log.Fatal(w.watch(ctx, db))
 }
 

@@ -36,6 +36,24 @@ func (c *Client) AvailableBounds(ctx context.Context) (map[int]topic.Bounds, err
 	})
 }
 
+// OffsetsAt implements [topic.Log].
+func (c *Client) OffsetsAt(ctx context.Context, t time.Time) ([]int64, error) {
+	return withMetadata(ctx, c, func(meta *metadata) ([]int64, error) {
+		offsets, found := make([]int64, len(meta.leaders)), report{errs: make([]error, len(meta.leaders))}
+		millis := max(0, t.UnixMilli()) // negative times have other meanings
+		for id, offset := range c.listOffsets(ctx, meta, meta.partitions(), millis, committed, found.errs) {
+			if offset < 0 {
+				offset = topic.NoOffset
+			}
+			offsets[id] = offset
+		}
+		return offsets, found.err()
+	})
+}
+
+// Kafka's isolation levels.
+const uncommitted, committed = 0, 1
+
 // report is the bounds of some partitions, or why they are unknown. Its slices are indexed by partition.
 type report struct {
 	asked  time.Time
@@ -53,7 +71,7 @@ func (r report) err() (worst error) {
 
 // survey asks the leaders of the partitions for their bounds.
 func (c *Client) survey(ctx context.Context, meta *metadata, ids []int) report {
-	const earliest, latest, uncommitted, committed = -2, -1, 0, 1
+	const earliest, latest = -2, -1
 	found := report{time.Now(), make([]topic.Bounds, len(meta.leaders)), make([]error, len(meta.leaders))}
 	// Offsets only grow, so asking in this order keeps start <= end <= high.
 	start := c.listOffsets(ctx, meta, ids, earliest, committed, found.errs)

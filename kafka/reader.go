@@ -119,6 +119,9 @@ func (r *reader) poll(ctx context.Context) error {
 	return err
 }
 
+// logAppendTime is the type of a timestamp that the broker gave.
+const logAppendTime = 1
+
 // take turns a partition's part of a reply into a Fetch.
 func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time) error {
 	if len(fetched.Records) == 0 {
@@ -128,9 +131,11 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 	if err := r.checkRecords(p, fetched); err != nil {
 		return err
 	}
+	brokerDated := false
 	for _, record := range fetched.Records {
 		if record.Offset >= p.at.Next && !record.Attrs.IsControl() {
 			r.records = append(r.records, r.convert(record))
+			brokerDated = record.Attrs.TimestampType() == logAppendTime
 		}
 		p.at.Next = max(p.at.Next, record.Offset+1)
 		record.Recycle()
@@ -142,8 +147,9 @@ func (r *reader) take(p *partition, fetched kgo.FetchPartition, began time.Time)
 	p.checked = p.checked || p.at.Next <= fetched.HighWatermark
 	if p.checked {
 		bounds := topic.Bounds{Start: fetched.LogStartOffset, End: fetched.LastStableOffset, High: fetched.HighWatermark}
-		f := topic.Fetch{Partition: id, Records: records, Position: p.at, Bounds: bounds, AsOf: p.since}
-		r.fetches = append(r.fetches, f)
+		r.fetches = append(r.fetches, topic.Fetch{
+			Partition: id, Records: records, Position: p.at, Bounds: bounds, BrokerDated: brokerDated, AsOf: p.since,
+		})
 		p.heard = time.Now()
 	}
 	p.proof, p.since, p.waits, p.err = -1, began, 0, nil

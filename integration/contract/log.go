@@ -46,6 +46,7 @@ func RunLog(t *testing.T, with func(t *testing.T, test func(*testing.T, Topic)))
 		"re-created under a client":         logSuite.recreated,
 		"deleted":                           logSuite.deleted,
 		"retention gap":                     logSuite.gap,
+		"offsets are found by time":         logSuite.byTime,
 		"a group owns each partition once":  logSuite.shares,
 		"a group follows a growing topic":   logSuite.growth,
 		"a group mirrors offsets":           logSuite.mirror,
@@ -383,4 +384,24 @@ func (s logSuite) mirror() {
 	for !cmp.Equal(s.Committed(s.log.Name()), map[int]int64{0: 3, 1: 5}) {
 		s.ok(fault.Sleep(s.ctx, 50*time.Millisecond))
 	}
+}
+
+func (s logSuite) byTime() {
+	base := time.Now().Add(-time.Minute).Truncate(time.Millisecond)
+	for _, seconds := range []time.Duration{1, 5, 2, 7} { // as producers may date them
+		s.place(0, topic.Record{Timestamp: base.Add(seconds * time.Second), Value: []byte("x")})
+	}
+	check := func(at time.Time, want int64) {
+		s.t.Helper()
+		offsets, err := s.log.OffsetsAt(s.ctx, at)
+		s.ok(err)
+		same(s, offsets, []int64{want, topic.NoOffset})
+	}
+	check(time.UnixMilli(-1), 0)
+	check(base.Add(time.Second+time.Microsecond), 0)
+	check(base.Add(2*time.Second), 1)
+	check(base.Add(6*time.Second), 3)
+	check(base.Add(8*time.Second), topic.NoOffset)
+	s.Trim(0, 2)
+	check(base, 2)
 }

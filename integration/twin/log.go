@@ -116,7 +116,7 @@ func (t *Topic) Recreate(partitions int) {
 // Delete removes the topic, until Recreate.
 func (t *Topic) Delete() { t.Recreate(0) }
 
-// Configure sets what [Log.Settings] reports. It changes nothing else.
+// Configure sets what [Log.Settings] reports, and so whether fetches say that the broker dated them.
 func (t *Topic) Configure(settings topic.Settings) { t.change(func() { t.settings = settings }) }
 
 // Log is one process's client of a [Topic]. Like a real one, it reads only the
@@ -159,6 +159,24 @@ func (l *Log) Bounds(ctx context.Context) (bounds []topic.Bounds, err error) {
 		bounds = append(bounds, p.bounds())
 	}
 	return bounds, nil
+}
+
+// OffsetsAt implements [topic.Log].
+func (l *Log) OffsetsAt(ctx context.Context, t time.Time) (offsets []int64, err error) {
+	l.topic.mu.Lock()
+	defer l.topic.mu.Unlock()
+	if err := l.locate(ctx); err != nil {
+		return nil, err
+	}
+	reaches := func(r *topic.Record) bool { return r != nil && r.Timestamp.UnixMilli() >= t.UnixMilli() }
+	for _, p := range l.topic.partitions {
+		offset := int64(topic.NoOffset)
+		if i := slices.IndexFunc(p.records[p.start:], reaches); i >= 0 {
+			offset = p.start + int64(i)
+		}
+		offsets = append(offsets, offset)
+	}
+	return offsets, nil
 }
 
 // AvailableBounds implements [topic.Log].
@@ -262,7 +280,7 @@ func (r *logReader) Poll(ctx context.Context) ([]topic.Fetch, error) {
 				}
 			}
 			if n := len(f.Records); n > 0 {
-				f.Fingerprint = f.Records[n-1].Fingerprint()
+				f.Fingerprint, f.BrokerDated = f.Records[n-1].Fingerprint(), t.settings.MaxClockLead == 0
 			}
 			r.positions[partition] = f.Position
 			fetches = append(fetches, f)

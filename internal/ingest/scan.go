@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -33,8 +34,27 @@ type Scan struct {
 	// A dead letter belongs to its Subject, which may be the zero UUID, and to the vessel of each event in it.
 	Wanted func(uuid.UUID) bool
 	// Only, if set, limits the scan to one vessel, and spares decoding most other records.
-	Only     uuid.UUID
+	Only uuid.UUID
+	// Window limits the scan to the records with those timestamps, and spares reading most others.
+	Window   Window
 	Progress progress.Func
+}
+
+// Window is a span of timestamps, with both its ends. A zero end is open.
+type Window struct{ Since, Until time.Time }
+
+// Holds reports whether a record's timestamp is in the window.
+func (w Window) Holds(t time.Time) bool {
+	return (w.Since.IsZero() || t.UnixMilli() >= w.Since.UnixMilli()) && (w.Until.IsZero() || !t.After(w.Until))
+}
+
+// brokerSkew is how far timestamps are expected to go back when a partition gets a new leader.
+const brokerSkew = time.Second
+
+// endsIn reports whether the window has no record after that fetch. A producer may give a record any
+// past timestamp, so a partition that producers date is read to its end.
+func (w Window) endsIn(f topic.Fetch) bool {
+	return f.BrokerDated && !w.Until.IsZero() && f.Records[len(f.Records)-1].Timestamp.Sub(w.Until) > brokerSkew
 }
 
 // Judged is a record and the verdict on it, for one vessel. A refused record comes
@@ -58,7 +78,19 @@ const (
 // are given is valid until they return. It fails with [ErrNeedsSchema] if it may
 // have missed a wanted event.
 func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged) error) error {
-	ranges = slices.DeleteFunc(slices.Clone(ranges), func(r topic.Range) bool { return r.From.Next >= r.Until })
+	ranges = slices.Clone(ranges)
+	if !s.Window.Since.IsZero() {
+		first, err := s.Log.OffsetsAt(ctx, s.Window.Since)
+		if err != nil {
+			return err
+		}
+		for i, r := range ranges {
+			if first[r.Partition] > r.From.Next {
+				ranges[i].From = topic.Position{Next: first[r.Partition]}
+			}
+		}
+	}
+	ranges = slices.DeleteFunc(ranges, func(r topic.Range) bool { return r.From.Next >= r.Until })
 	var done atomic.Int64
 	var total int64
 	for _, r := range ranges {
@@ -78,7 +110,11 @@ func (s Scan) Run(ctx context.Context, ranges []topic.Range, visit func([]Judged
 			records = records[:len(records)-1]
 		}
 		s.Progress.Report("reading the topic", done.Add(min(f.Next, left.Until)-left.From.Next), total)
-		return s.judgeAll(ctx, records, visitAlone)
+		err := s.judgeAll(ctx, records, visitAlone)
+		if err == nil && s.Window.endsIn(f) {
+			return topic.ErrEnough
+		}
+		return err
 	})
 }
 
@@ -90,7 +126,7 @@ func (s Scan) judgeAll(ctx context.Context, records []topic.Record, visit func([
 		judged = judged[:0]
 		for i := range some {
 			j := Judged{Record: &some[i]}
-			if prefilter.rulesOut(j.Record) {
+			if !s.Window.Holds(j.Record.Timestamp) || prefilter.rulesOut(j.Record) {
 				continue
 			}
 			d, err := j.judge(ctx, j.Record, Options{Registry: s.Registry})

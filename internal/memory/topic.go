@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
@@ -19,6 +20,17 @@ func (s log) Bounds(context.Context) ([]topic.Bounds, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return []topic.Bounds{{End: int64(len(s.records)), High: int64(len(s.records))}}, nil
+}
+
+func (s log) OffsetsAt(_ context.Context, t time.Time) ([]int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.records {
+		if r.Timestamp.UnixMilli() >= t.UnixMilli() {
+			return []int64{r.Offset}, nil
+		}
+	}
+	return []int64{topic.NoOffset}, nil
 }
 
 func (s log) Read(_ context.Context, from map[int]topic.Position) (topic.Reader, error) {

@@ -2,6 +2,7 @@ package topic
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,9 @@ const (
 	// each reader logs in anew. Large ranges do not, so that a replay's round holds whole histories.
 	sharedOffsets = 50_000
 )
+
+// ErrEnough is what a visitor returns to skip the rest of a range.
+var ErrEnough = errors.New("the rest of the range is not needed")
 
 // Scan reads each range to its end, with atOnce readers. It calls visit concurrently with each fetch,
 // and with what was left of the range before that fetch. A range's last fetch may go beyond its end.
@@ -71,12 +75,14 @@ func scan(ctx context.Context, log Source, ranges map[int]Range, visit func(Rang
 				}
 				continue
 			}
-			if err := visit(ranges[f.Partition], f); err != nil {
+			err := visit(ranges[f.Partition], f)
+			enough := errors.Is(err, ErrEnough)
+			if err != nil && !enough {
 				return err
 			}
 			left := Range{f.Partition, f.Position, ranges[f.Partition].Until}
 			ranges[f.Partition], moved = left, time.Now()
-			if left.From.Next >= left.Until {
+			if enough || left.From.Next >= left.Until {
 				delete(ranges, f.Partition)
 				reader.Drop(f.Partition)
 			}

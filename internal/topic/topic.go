@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
@@ -31,6 +32,9 @@ type Source interface {
 	Name() string
 	// Bounds returns the bounds of every partition, by partition.
 	Bounds(context.Context) ([]Bounds, error)
+	// OffsetsAt returns, by partition, the offset of the first record whose timestamp is not before that
+	// millisecond, or [NoOffset]. Where producers date records, earlier timestamps may follow that record.
+	OffsetsAt(context.Context, time.Time) ([]int64, error)
 	// Check fails with [ErrReplaced] if the positions, by partition, are not of
 	// this topic. A position whose record has expired cannot be checked, and passes.
 	Check(context.Context, map[int]Position) error
@@ -38,6 +42,9 @@ type Source interface {
 	// A partition that cannot be read for now is checked later, and holds up no other.
 	Read(context.Context, map[int]Position) (Reader, error)
 }
+
+// NoOffset is beyond the end of every partition.
+const NoOffset = math.MaxInt64
 
 // These errors are matched with [errors.Is]. Their messages give the evidence,
 // and leave the way out to the command.
@@ -130,6 +137,8 @@ type Fetch struct {
 	Records   []Record
 	Position  // after the records
 	Bounds
+	// BrokerDated says that the broker gave the last record its timestamp, so no later record is much older.
+	BrokerDated bool
 	// AsOf is a moment, by this process's clock, no later than the one at which Bounds held.
 	AsOf time.Time
 	// Stalled is why the partition cannot be read for now. If it is set, the only other field set is Partition.

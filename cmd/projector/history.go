@@ -1,29 +1,63 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 )
 
-type historyCmd struct{ idArg }
+// historyCmd takes no filter from the environment, where PROJECTOR_SOURCE says who the user is.
+type historyCmd struct {
+	ID     *string `arg:"" optional:"" name:"id" help:"The vessel: a UUID, or KIND:VALUE such as imo:9074729. By default, every vessel."`
+	Since  moment  `help:"Only events recorded from then on: a duration back from now, an instant, or a date in UTC." placeholder:"WHEN" env:"-"`
+	Until  moment  `help:"Likewise; a date includes that whole day." placeholder:"WHEN" env:"-"`
+	Source *string `help:"Only this source's events." placeholder:"NAME" env:"-"`
+	Type   *string `help:"Only this type: created, deleted, departure_recorded or visibility_changed." placeholder:"TYPE" env:"-"`
+	Events bool    `help:"Print the events as JSON Lines, as publish reads them."`
+}
 
 func (historyCmd) Help() string {
-	return "It reads the whole topic, and exits 1 if the vessel has no events. JSON and CSV have every field.\n\n" +
-		examples("projector history imo:9074729")
+	return "With no ID, it ends with what each source did. Without --since it reads the whole topic. " +
+		"It exits 1 if there are no such events. JSON and CSV have every field.\n\n" +
+		examples("projector history imo:9074729", "projector history --since 12h --type deleted")
+}
+
+// selection checks the flags that history and undo share.
+func selection(since, until moment, source *string) (of edit.Selection, _ error) {
+	of.Since, of.Until = since.first, until.last
+	if source != nil {
+		if of.Source = strings.TrimSpace(*source); of.Source == "" {
+			return of, errors.New(`--source is empty; give it as "projector history" shows it`)
+		}
+	}
+	if !of.Until.IsZero() && of.Until.Before(of.Since) {
+		return of, errors.New("--until is before --since")
+	}
+	return of, nil
+}
+
+func (c historyCmd) selection() (edit.Selection, error) {
+	of, err := selection(c.Since, c.Until, c.Source)
+	if err != nil || c.Type == nil {
+		return of, err
+	}
+	switch of.Type = events.Type("vessel." + strings.TrimPrefix(*c.Type, "vessel.")); of.Type {
+	case events.TypeCreated, events.TypeDeleted, events.TypeDepartureRecorded, events.TypeVisibilityChanged:
+		return of, nil
+	}
+	return of, fmt.Errorf("--type %q: give created, deleted, departure_recorded or visibility_changed", *c.Type)
 }
 
 func (c historyCmd) Run(ctx context.Context, a *app) error {
-	id, err := c.vessel()
+	of, err := c.selection()
+	var id edit.ID
+	if err == nil && c.ID != nil {
+		id, err = parseID(*c.ID, "")
+	}
 	if err != nil {
 		return err
 	}
@@ -31,154 +65,30 @@ func (c historyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	history, err := editor.History(ctx, id.UUID)
+	out := newHistoryPrinter(a, c.ID == nil, c.Events)
+	var history edit.History
+	if c.ID == nil {
+		history, err = editor.RegisterHistory(ctx, of, out.print)
+	} else if history, err = editor.History(ctx, id.UUID, of); err == nil {
+		err = out.print(history.Rows)
+	}
 	if err != nil {
 		return err
 	}
 	if len(history.Cut) > 0 {
-		a.say("warning: retention has cut the past of %d of the topic's partitions. Of the events that are gone, "+
-			"the journal keeps only the latest of each kind, without its source.", len(history.Cut))
+		a.sayInOrder("warning: retention has cut the past of %d of the topic's partitions. Of the events that are gone, "+
+			"the journal keeps only each vessel's latest of each kind, without its source.", len(history.Cut))
+	}
+	if out.notEvents > 0 {
+		a.sayInOrder("warning: %d records were refused or have left the topic, and are not printed.", out.notEvents)
 	}
 	switch {
-	case len(history.Entries) == 0:
-		return no("topic %q has no event of vessel %s", a.Topic, id.Describe())
-	case a.out.format == "table":
-		printStory(a, history.Entries)
-		return nil
-	}
-	return printEntries(a, history.Entries)
-}
-
-func printEntries(a *app, entries []edit.Entry) (err error) {
-	a.out.begin("time", "type", "source", "in_effect", "data", "recorded_at", "id", "receipt", "note")
-	for _, entry := range entries {
-		e := entry.Event
-		var data []byte
-		if e.Data != nil {
-			if data, err = json.Marshal(e.Data); err != nil {
-				return err
-			}
-		}
-		a.out.row(orNull(e.Time.UTC()), orNull(entry.Type), orNull(e.Source), entry.InEffect, orNull(jsonText(data)),
-			orNull(entry.Recorded.UTC()), orNull(e.ID), orNull(receiptOf(a.Topic, entry)),
-			orNull(strings.Join(notes(entry), "; ")))
+	case len(out.activity) == 0 && c.ID != nil:
+		return no("topic %q has no such event of vessel %s", a.Topic, id.Describe())
+	case len(out.activity) == 0:
+		return no("topic %q has no such event", a.Topic)
+	case c.ID == nil:
+		out.activity.say(a)
 	}
 	return nil
-}
-
-// jsonText is text in CSV, and nested in JSON.
-type jsonText string
-
-func (t jsonText) MarshalJSON() ([]byte, error) { return []byte(t), nil }
-
-func receiptOf(topic string, e edit.Entry) events.Receipt {
-	if e.Era > 0 {
-		return events.Receipt{}
-	}
-	return events.Receipt{Topic: topic, Partition: e.Partition, Offset: e.Offset, Recorded: max(0, e.Recorded.UnixMilli())}
-}
-
-func notes(e edit.Entry) (all []string) {
-	switch {
-	case e.Era > 0:
-		all = append(all, fmt.Sprintf("from an earlier topic (era %d)", e.Era))
-	case e.Gone:
-		all = append(all, "gone from the topic")
-	case e.Waiting:
-		all = append(all, "not projected yet")
-	}
-	if e.Refusal != "" {
-		all = append(all, "refused: "+e.Refusal)
-	}
-	if e.Hides {
-		all = append(all, "it counts as a hide")
-	}
-	return all
-}
-
-const (
-	storyRow      = "%-16s  %-9s  %-9s  "
-	storyIndent   = "    "
-	terminalWidth = 80
-)
-
-// printStory prints the events for people, in the order that the broker recorded them.
-// Each event has a row, with its details below.
-func printStory(a *app, entries []edit.Entry) {
-	slices.SortStableFunc(entries, func(x, y edit.Entry) int { return x.Recorded.Compare(y.Recorded) })
-	fmt.Fprintf(a.out, storyRow+"BY\n", "RECORDED (UTC)", "EVENT", "IN EFFECT")
-	for _, e := range entries {
-		when, inEffect := "-", "no"
-		if !e.Recorded.IsZero() {
-			when = e.Recorded.UTC().Format("2006-01-02 15:04")
-		}
-		if e.InEffect {
-			inEffect = "yes"
-		}
-		source := e.Event.Source
-		if plain, err := url.PathUnescape(source); err == nil {
-			source = plain
-		}
-		verb, details := tell(e)
-		// An import or a rename may be dated in 2000, which would only confuse.
-		at, isDeparture := e.Event.Time, e.Type == string(events.TypeDepartureRecorded)
-		if at.Year() > 2000 && e.Recorded.Sub(at).Abs() > time.Minute && !isDeparture {
-			details = append(details, "dated "+at.UTC().Format(time.RFC3339))
-		}
-		printWrapped(a.out, fmt.Sprintf(storyRow, when, verb, inEffect), cmp.Or(source, "-"))
-		if details = append(details, notes(e)...); len(details) > 0 {
-			printWrapped(a.out, storyIndent, strings.Join(details, "; "))
-		}
-	}
-}
-
-// tell returns a word for what the event did, and what it said.
-func tell(e edit.Entry) (verb string, details []string) {
-	switch d := e.Event.Data.(type) {
-	case events.Created:
-		details = []string{fmt.Sprintf(`"%s", %s, %s, %s`, d.Name, d.Category, d.CreationCenter, d.Visibility)}
-		for key, value := range d.Attributes.All() {
-			details = append(details, key+"="+value)
-		}
-		if e.Imported {
-			return "imported", details
-		}
-		return "described", details
-	case events.VisibilityChanged:
-		if d.Visibility == events.AllCenters {
-			return "revealed", nil
-		}
-		return "hidden", nil
-	case events.Deleted:
-		return "deleted", nil
-	case events.DepartureRecorded:
-		details = []string{"no departure"}
-		if d.Port != "" {
-			details[0] = fmt.Sprintf("left %s at %s", d.Port, d.DepartedAt.Format(time.RFC3339))
-		}
-		if d.Correction {
-			return "corrected", details
-		}
-		return "departed", details
-	}
-	what := cmp.Or(e.Type, "a record")
-	return "refused", []string{fmt.Sprintf("%s at partition %d, offset %d", what, e.Partition, e.Offset)}
-}
-
-// printWrapped prints text after a prefix, and what does not fit on indented lines.
-func printWrapped(out *printer, prefix, text string) {
-	line, empty := prefix, true
-	for word := range strings.FieldsSeq(printable(text)) {
-		for piece := range slices.Chunk([]rune(word), terminalWidth-len(storyIndent)) {
-			if !empty {
-				line += " "
-			}
-			if utf8.RuneCountInString(line)+len(piece) > terminalWidth {
-				fmt.Fprintln(out, strings.TrimRight(line, " "))
-				line = storyIndent
-			}
-			line, empty = line+string(piece), false
-		}
-	}
-	fmt.Fprintln(out, line)
 }

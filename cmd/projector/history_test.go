@@ -18,11 +18,11 @@ func TestHistoryFitsATerminal(t *testing.T) {
 	}
 	var out strings.Builder
 	a := &app{out: newPrinter(&out, "table")}
-	printStory(a, []edit.Entry{
+	err := newHistoryPrinter(a, false, false).print([]edit.HistoryRow{
 		{Event: events.Event{Source: "kari/ships%202026.csv", Time: noon.AddDate(-26, -2, 0), Data: created}, Recorded: noon, Imported: true, InEffect: true},
 		{Event: events.Event{Source: "\x1b[2J" + strings.Repeat("far/", 30), Time: noon, Data: events.Deleted{}}, Recorded: noon.Add(-time.Hour)},
 	})
-	if err := a.out.flush(); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	got := out.String()

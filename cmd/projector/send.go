@@ -30,7 +30,7 @@ func (a *app) editOptions(source string) edit.Options {
 		}
 		a.bar.update(printable(stage), done, total)
 	}
-	return edit.Options{Source: source, Say: a.sayInOrder, Progress: progress}
+	return edit.Options{Source: source, Brief: a.out.format == "table", Say: a.sayInOrder, Progress: progress}
 }
 
 // sayInOrder is like say, but first prints the results that are held back.
@@ -66,11 +66,17 @@ type dryRun struct{ out *printer }
 
 func (d dryRun) Publish(_ context.Context, batch ...events.Event) ([]events.Receipt, error) {
 	for _, e := range batch {
-		line, err := e.MarshalJSON()
-		if err != nil {
+		if err := printEvent(d.out, e); err != nil {
 			return nil, err
 		}
-		fmt.Fprintln(d.out, printable(string(line)))
 	}
 	return nil, nil
+}
+
+func printEvent(out *printer, e events.Event) error {
+	line, err := e.MarshalJSON()
+	if err == nil {
+		fmt.Fprintln(out, printable(string(line)))
+	}
+	return err
 }

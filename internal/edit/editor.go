@@ -1,8 +1,8 @@
 // Package edit turns what a person or a file wants into events, publishes them, and says what came of them.
-// It also gives a vessel's history.
+// It also gives the history of a vessel, or of the whole register.
 //
-// Each command is one call: [Editor.Change], [Import.Run] or [Publication.Run]. A plan counts the events that are
-// not projected yet, so planning never waits for a projector.
+// Each command is one call: [Editor.Change], [Editor.Undo], [Import.Run] or [Publication.Run]. A plan counts the
+// events that are not projected yet, so planning never waits for a projector.
 package edit
 
 import (
@@ -40,6 +40,8 @@ type Editor struct {
 type Options struct {
 	Source string
 	Allow  []Permission
+	// Brief gives Planned only a few notes of each kind of an import or an undo, and its refusals last.
+	Brief bool
 
 	Say       func(format string, args ...any) // tells a person what is not a result
 	Progress  progress.Func

@@ -16,15 +16,15 @@ import (
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
-// History is what is known of one vessel's past.
+// History is what is known of the past.
 type History struct {
-	Entries []Entry // in the order of time
-	// Cut lists the partitions whose first records have expired.
+	Rows []HistoryRow // in the order of time
+	// Cut lists the partitions that may have lost some of the chosen records to retention.
 	Cut []int
 }
 
-// Entry is one of a vessel's records.
-type Entry struct {
+// HistoryRow is one of a vessel's records.
+type HistoryRow struct {
 	store.RecordID
 	// If the record was refused, Event has no data, and its time is the record's.
 	Event    events.Event
@@ -33,56 +33,81 @@ type Entry struct {
 	Refusal  string
 	Hides    bool // it was refused, but counts as a hide
 	Imported bool
+	Restored bool // an undo published it
 	InEffect bool // it decides something that the tables show
 	Waiting  bool // it is not projected yet
 	Gone     bool // the topic no longer has it, and the keyspace keeps only this
 }
 
-// History reads the whole topic, because a producer may have used any partition.
-func (ed Editor) History(ctx context.Context, id uuid.UUID) (History, error) {
+// History returns a vessel's chosen records. It reads every partition, because a producer may have used any.
+func (ed Editor) History(ctx context.Context, id uuid.UUID, of Selection) (History, error) {
 	partitions, err := ed.partitions(ctx)
 	if err != nil {
 		return History{}, err
 	}
 	// The keyspace remembers a little of some records. The topic has the rest.
-	entries, err := ed.storedEntries(ctx, id)
+	rows, err := ed.storedRows(ctx, id)
 	if err != nil {
 		return History{}, err
 	}
 	var h History
-	for i, p := range partitions {
-		if p.Start > 0 {
-			h.Cut = append(h.Cut, i)
-		}
+	if h.Cut, err = ed.cutWithin(ctx, partitions, of.Window); err != nil {
+		return History{}, err
 	}
 	scan := ed.scan()
-	scan.Only = id
+	scan.Only, scan.Window = id, of.Window
 	err = scan.Run(ctx, store.Ranges(partitions, store.Partition.Held), func(records []ingest.Judged) error {
 		for _, r := range records {
-			entry := topicEntry(r)
-			stored, isStored := entries[entry.RecordID]
-			entry.InEffect = stored.InEffect
-			entry.Waiting = !isStored && entry.Offset >= partitions[entry.Partition].Next
-			entries[entry.RecordID] = entry
+			row := topicRow(r)
+			stored, isStored := rows[row.RecordID]
+			row.InEffect = stored.InEffect
+			row.Waiting = !isStored && row.Offset >= partitions[row.Partition].Next
+			rows[row.RecordID] = row
 		}
 		return nil
 	})
 	if err != nil {
 		return History{}, err
 	}
-	for _, e := range entries {
-		e.Gone = e.Era > 0 || e.Partition >= len(partitions) || e.Offset < partitions[e.Partition].Start
-		h.Entries = append(h.Entries, e)
+	for _, e := range rows {
+		e.Gone, e.Event.Subject = isGone(partitions, e.RecordID), id
+		if of.has(e) {
+			h.Rows = append(h.Rows, e)
+		}
 	}
-	slices.SortFunc(h.Entries, func(a, b Entry) int {
+	slices.SortFunc(h.Rows, func(a, b HistoryRow) int {
 		return cmp.Or(a.Event.Time.Compare(b.Event.Time), cmp.Compare(b.Era, a.Era),
 			cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 	})
 	return h, nil
 }
 
-// storedEntries returns what the dead letters and the journal have.
-func (ed Editor) storedEntries(ctx context.Context, id uuid.UUID) (map[store.RecordID]Entry, error) {
+// cutWithin returns the partitions that may have lost records of the window to retention.
+func (ed Editor) cutWithin(ctx context.Context, partitions []store.Partition, w ingest.Window) (cut []int, _ error) {
+	first, err := ed.Log.OffsetsAt(ctx, w.Since)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range partitions {
+		if p.Start > 0 && (w.Since.IsZero() || min(first[i], p.End) <= p.Start) {
+			cut = append(cut, i)
+		}
+	}
+	return cut, nil
+}
+
+func recordOf(m projection.Mark) store.RecordID {
+	era, offset := m.Origin()
+	return store.RecordID{Era: era, Partition: int(m.Partition), Offset: offset}
+}
+
+// isGone reports whether the topic no longer has a record.
+func isGone(partitions []store.Partition, r store.RecordID) bool {
+	return r.Era > 0 || r.Partition >= len(partitions) || r.Offset < partitions[r.Partition].Start
+}
+
+// storedRows returns what the dead letters and the journal have.
+func (ed Editor) storedRows(ctx context.Context, id uuid.UUID) (map[store.RecordID]HistoryRow, error) {
 	journals, err := ed.Keyspace.Journal.Read(ctx, []uuid.UUID{id})
 	if err != nil {
 		return nil, err
@@ -91,26 +116,25 @@ func (ed Editor) storedEntries(ctx context.Context, id uuid.UUID) (map[store.Rec
 	if err != nil {
 		return nil, err
 	}
-	entries := map[store.RecordID]Entry{}
+	rows := map[store.RecordID]HistoryRow{}
 	for _, d := range deadLetters {
 		e := deadletter.Describe(d).Event(id)
-		entries[d.ID()] = refusedEntry(&d, events.Event{ID: e.ID, Source: e.Source}, e.Type)
+		rows[d.ID()] = refusedRow(&d, events.Event{ID: e.ID, Source: e.Source}, e.Type)
 	}
 	f := journals[id].Merged()
 	for _, fact := range factsIn(f) {
-		era, offset := fact.Origin()
-		at := store.RecordID{Era: era, Partition: int(fact.Partition), Offset: offset}
-		entry, refused := entries[at]
+		at := recordOf(fact.Mark)
+		row, refused := rows[at]
 		if !refused {
-			entry = Entry{RecordID: at, Event: events.Event{Time: fact.When(), Data: fact.data}}
-			entry.Type = string(fact.data.Type())
+			row = HistoryRow{RecordID: at, Event: events.Event{Time: fact.When(), Data: fact.data}}
+			row.Type = string(fact.data.Type())
 		}
-		entry.Hides = refused && fact.Mark == f.Hidden
-		entry.Imported = fact.Mark == f.Created.Mark && isImported(f.Created)
-		entry.InEffect = decides(f, fact.Mark)
-		entries[at] = entry
+		row.Hides = refused && fact.Mark == f.Hidden
+		row.Imported = fact.Mark == f.Created.Mark && isImported(f.Created)
+		row.InEffect = decides(f, fact.Mark)
+		rows[at] = row
 	}
-	return entries, nil
+	return rows, nil
 }
 
 // decides reports whether the event with that mark decides something that the tables show.
@@ -130,21 +154,22 @@ func decides(f projection.Facts, m projection.Mark) bool {
 	return m == f.Created.Mark
 }
 
-func topicEntry(r ingest.Judged) Entry {
+func topicRow(r ingest.Judged) HistoryRow {
 	if r.DeadLetter != nil {
-		entry := refusedEntry(r.DeadLetter, r.Event, r.Type)
-		entry.Hides = r.Applies()
-		return entry
+		row := refusedRow(r.DeadLetter, r.Event, r.Type)
+		row.Hides, row.Event.Subject = r.Applies(), r.Vessel
+		return row
 	}
 	created := r.Facts.Created
-	return Entry{
+	_, isUndo := undoneBy(r.Event)
+	return HistoryRow{
 		RecordID: store.RecordID{Partition: r.Record.Partition, Offset: r.Record.Offset},
-		Event:    r.Event, Type: string(r.Event.Data.Type()), Recorded: r.Record.Timestamp,
+		Event:    r.Event, Type: string(r.Event.Data.Type()), Recorded: r.Record.Timestamp, Restored: isUndo,
 		Imported: strings.HasPrefix(r.Event.ID, events.ImportIDPrefix) || created.Set() && isImported(created),
 	}
 }
 
-func refusedEntry(d *store.DeadLetter, e events.Event, kind events.Type) Entry {
+func refusedRow(d *store.DeadLetter, e events.Event, kind events.Type) HistoryRow {
 	e.Time = d.Timestamp
-	return Entry{RecordID: d.ID(), Event: e, Type: string(kind), Recorded: d.Timestamp, Refusal: d.Reason}
+	return HistoryRow{RecordID: d.ID(), Event: e, Type: string(kind), Recorded: d.Timestamp, Refusal: d.Reason}
 }

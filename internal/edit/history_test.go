@@ -17,13 +17,13 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/topic"
 )
 
-// checkHistory takes each entry as its place, its type and what holds of it.
+// checkHistory takes each row as its place, its type and what holds of it.
 func (d *desk) checkHistory(want ...string) edit.History {
 	d.t.Helper()
-	h, err := d.History(d.t.Context(), d.vessel)
+	h, err := d.History(d.t.Context(), d.vessel, edit.Selection{})
 	d.must(err)
 	var got []string
-	for _, e := range h.Entries {
+	for _, e := range h.Rows {
 		line := fmt.Sprintf("%d/%d refused", e.Partition, e.Offset)
 		if e.Refusal == "" {
 			line = fmt.Sprintf("%d/%d %s", e.Partition, e.Offset, strings.TrimPrefix(e.Type, "vessel."))
@@ -69,8 +69,8 @@ func TestHistoryKnowsImportsAndRefusedHides(t *testing.T) {
 	d.project()
 	for _, gone := range []string{"", " gone"} {
 		h := d.checkHistory("0/0 created in effect"+gone, "1/0 refused in effect"+gone)
-		if !h.Entries[0].Imported || h.Entries[1].Imported || !h.Entries[1].Hides {
-			t.Errorf("got %+v", h.Entries)
+		if !h.Rows[0].Imported || h.Rows[1].Imported || !h.Rows[1].Hides {
+			t.Errorf("got %+v", h.Rows)
 		}
 		d.topic.Trim(0, 1)
 		d.topic.Trim(1, 1)
@@ -85,7 +85,7 @@ func TestHistoryOutlastsRetentionAsFarAsTheKeyspaceDoes(t *testing.T) {
 	d.project()
 	d.topic.Trim(1, 3)
 	h := d.checkHistory("1/1 created in effect gone", "1/2 refused gone", "1/3 visibility_changed in effect")
-	if len(h.Cut) != 1 || h.Entries[0].Event.Data != publicAda || h.Entries[1].Type != "vessel.sunk" || h.Entries[2].Event.Source != "upstream" {
+	if len(h.Cut) != 1 || h.Rows[0].Event.Data != publicAda || h.Rows[1].Type != "vessel.sunk" || h.Rows[2].Event.Source != "upstream" {
 		t.Errorf("got %+v", h)
 	}
 }
@@ -136,7 +136,7 @@ func TestARecordThatOnlyTheProjectorMayReadIsAFailure(t *testing.T) {
 	d.topic.Append(1, topic.Record{Value: []byte("\x00\x00\x00\x00\x07\x02\x31")})
 	check := func(when string, ofHistory, ofChanges error) {
 		t.Helper()
-		_, history := d.History(t.Context(), d.vessel)
+		_, history := d.History(t.Context(), d.vessel, edit.Selection{})
 		_, plan := d.Change(t.Context(), []edit.ID{{UUID: d.vessel}}, hiding, edit.Options{Source: "kari"})
 		_, diff := allowing().Plan(t.Context(), d.Editor, fileOf("imo:1 Ada tug oslo -"))
 		if !errors.Is(history, ofHistory) || !errors.Is(plan, ofChanges) || !errors.Is(diff, ofChanges) {

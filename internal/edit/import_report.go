@@ -65,13 +65,6 @@ func (p *importer) sayCounts() {
 	layout, whose := projection.DefaultLayout(), "the default"
 	if !p.view.offline() {
 		layout, whose = p.view.editor.Keyspace.Layout, "the keyspace's"
-		var counts []string
-		for i, action := range []Action{New, Changed, Same, Left, NoVessel, Refused, Missing} {
-			if n := p.plan.Counts[action]; n > 0 || i < 3 {
-				counts = append(counts, fmt.Sprintf("%d %s", n, action))
-			}
-		}
-		p.Say("Plan: %s.", strings.Join(counts, ", "))
 	}
 	expired := 0
 	for _, s := range p.plan.steps {
@@ -84,5 +77,10 @@ func (p *importer) sayCounts() {
 	if expired > 0 {
 		p.Say("warning: %d departures have already expired under %s departure TTL of %s. They show on their vessels, "+
 			`but not in "query departures"; see "projector migrate --departure-ttl".`, expired, whose, layout.DepartureTTL)
+	}
+	if p.view.offline() {
+		p.endNotes()
+	} else {
+		p.sayPlan(New, Changed, Same, Left, NoVessel, Refused, Missing)
 	}
 }

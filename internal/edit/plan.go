@@ -22,7 +22,7 @@ const (
 	New      Action = "new"
 	Same     Action = "same"
 	Changed  Action = "changed"
-	Left     Action = "left"      // the vessel will not show what the file says
+	Left     Action = "left"      // the vessel will not show all that is asked
 	NoVessel Action = "no_vessel" // the departures will show once the vessel exists
 	Refused  Action = "refused"   // so nothing of the plan may be published
 	Missing  Action = "missing"   // the file lacks the vessel, and nothing is done
@@ -85,10 +85,14 @@ func (p *Plan) Events() iter.Seq[events.Event] {
 	return func(yield func(events.Event) bool) {
 		for _, s := range p.steps {
 			sum := sha256.Sum256(append(s.vessel[:], s.facts...))
-			fact := factsIn(s.facts.Unpack())[0]
+			facts := s.facts.Unpack()
+			fact := factsIn(facts)[0]
 			e := events.Event{
 				ID: p.idPrefix + hex.EncodeToString(sum[:16]), Source: p.source,
 				Subject: s.vessel, Time: fact.When(), Data: fact.data,
+			}
+			if facts.Created.Imported {
+				e.ID = events.ImportIDPrefix + e.ID
 			}
 			if !yield(e) {
 				return

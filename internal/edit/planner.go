@@ -22,12 +22,14 @@ type planner struct {
 	// centers has each center that the plan gives a vessel. Its value is true once an existing vessel is seen there.
 	centers map[string]bool
 	needed  map[Permission]bool // the permissions that would lift the refusals
+	digest  digest
 }
 
 func newPlanner(o Options, v *view, now time.Time) *planner {
 	return &planner{
 		Options: o, view: v, now: now, centers: map[string]bool{}, needed: map[Permission]bool{},
-		plan: &Plan{Counts: map[Action]int{}, Reach: v.reach, source: o.Source},
+		digest: digest{counts: map[string]int{}},
+		plan:   &Plan{Counts: map[Action]int{}, Reach: v.reach, source: o.Source},
 	}
 }
 
@@ -39,6 +41,8 @@ type draft struct {
 	facts   projection.Facts
 	existed bool
 	sends   bool
+	// asImport makes a Created count as an import's, whatever the plan is.
+	asImport bool
 }
 
 func (p *planner) begin(id ID, f projection.Facts) *draft {
@@ -60,13 +64,6 @@ func (p *planner) end(d *draft) {
 		p.plan.Unsent[projection.NoVessel]++
 	default:
 		p.plan.Unsent[projection.Overruled]++
-	}
-}
-
-func (p *planner) report(n Note) {
-	p.plan.Counts[n.Action]++
-	if p.Planned != nil {
-		p.Planned(n)
 	}
 }
 
@@ -131,6 +128,9 @@ func (d *draft) send(data events.Data, at time.Time) {
 		d.note(Refused, fmt.Sprintf("it has an event dated %s, and none that follows that is accepted before %s",
 			timeText(at), timeText(at.Add(time.Second-events.MaxClockLead))))
 	default:
+		if d.asImport {
+			e.ID = events.ImportIDPrefix
+		}
 		d.facts, d.sends = d.with(e.Data, e.Time), true
 		d.plan.steps = append(d.plan.steps, step{vessel: e.Subject, facts: projection.FactsOf(e, 0, 0).Pack()})
 	}

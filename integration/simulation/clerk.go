@@ -207,6 +207,8 @@ func modelEvent(e events.Event) model.Event {
 		}
 	case events.VisibilityChanged:
 		m.Visibility = string(d.Visibility)
+	case events.DepartureRecorded:
+		m.Port, m.DepartedAt, m.Correction = d.Port, d.DepartedAt, d.Correction
 	}
 	return m
 }

@@ -32,6 +32,7 @@ func (w *world) presentLog() *log { return w.logs[len(w.logs)-1] }
 type record struct {
 	model.Record
 	value       []byte
+	source      string   // set only by the producer
 	command     *command // that published it; nil for a producer
 	publishedAt time.Time
 	// promisedAt is when every new read had to start reflecting it. It is zero

@@ -165,6 +165,13 @@ func (b broker) Bounds(ctx context.Context) ([]topic.Bounds, error) {
 	return b.Log.Bounds(ctx)
 }
 
+func (b broker) OffsetsAt(ctx context.Context, t time.Time) ([]int64, error) {
+	if err := b.call(ctx, "Log.OffsetsAt"); err != nil {
+		return nil, err
+	}
+	return b.Log.OffsetsAt(ctx, t)
+}
+
 func (b broker) Read(ctx context.Context, from map[int]topic.Position) (topic.Reader, error) {
 	if err := b.call(ctx, "Log.Read"); err != nil {
 		return nil, err

@@ -18,7 +18,10 @@ var (
 	attributes = []map[string]string{nil, nil, {"imo": "9074729"}, {"imo": "9176187", "flag": "MT"}}
 )
 
-const foreignType = "berth.booked"
+const (
+	foreignType    = "berth.booked"
+	producerSource = "/"
+)
 
 func (w *world) produce() {
 	d := w.dice("traffic")
@@ -73,20 +76,20 @@ func (w *world) send(d dice, e model.Event) {
 	if d.chance(0.3) { // a producer with another partitioner
 		partition = d.IntN(len(w.presentLog().partitions))
 	}
-	r := &record{Record: model.Record{Event: e}}
+	r := &record{Record: model.Record{Event: e}, source: producerSource}
 	switch d.IntN(20) {
 	case 0: // aborted
 		r.Event = model.Event{}
 	case 1:
 		e.Type = foreignType
-		r.Event, r.value = model.Event{}, encode(e, "/")
+		r.Event, r.value = model.Event{}, encode(e, producerSource)
 	case 2: // it has no source
-		r.RefusedAt, r.value = recordTime(), encode(e, "")
+		r.RefusedAt, r.source, r.value = recordTime(), "", encode(e, "")
 	case 3: // its clock is far ahead
 		e.Time = time.Now().Add(time.Hour)
-		r.RefusedAt, r.value = recordTime(), encode(e, "/")
+		r.RefusedAt, r.value = recordTime(), encode(e, producerSource)
 	default:
-		r.value = encode(e, "/")
+		r.value = encode(e, producerSource)
 	}
 	w.publish(partition, r)
 }

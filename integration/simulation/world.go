@@ -117,6 +117,7 @@ func (w *world) run() {
 	maybe(0.4, &actors, w.keepRegister)
 	maybe(0.6, &w.readers, func(d dice) { w.serve(d, "service") })
 	maybe(0.3, &w.readers, func(d dice) { w.keepMirror(d, "watch") })
+	maybe(0.3, &actors, w.undoProducer)
 	for i := range 1 + d.IntN(3) {
 		w.keepProjecting(fmt.Sprint("run-", i), w.home, d.upTo(time.Second))
 	}

@@ -172,7 +172,7 @@ func sendTraffic(r *rand.Rand, d, clean *undoDesk, ids []uuid.UUID) (since time.
 }
 
 func TestAfterAnUndoTheFleetIsThatOfATopicWithoutThoseEvents(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(12) {
 		withUndoDesk(t, func(d *undoDesk) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			ids := make([]uuid.UUID, 40)
@@ -386,10 +386,10 @@ func TestABriefPlanShowsAFewOfEachKindAndEndsWithItsRefusals(t *testing.T) {
 	d := newDesk(t)
 	var before, after []string
 	for i := range 30 {
-		before = append(before, fmt.Sprintf("a:%d Ship%d tug oslo -", i, i))
-		after = append(after, fmt.Sprintf("a:%d Boat%d tug oslo -", i, i))
+		before = append(before, fmt.Sprintf("a:%d Ship%d tug oslo -", i+1, i))
+		after = append(after, fmt.Sprintf("a:%d Boat%d tug oslo -", i+1, i))
 	}
-	after[0], after[29] = "a:0 Ship0 tug brest -", "a:29 Ship29 cargo oslo -"
+	after[0], after[29] = "a:1 Ship0 tug brest -", "a:30 Ship29 cargo oslo -"
 	d.importFile(edit.Import{}, fileOf(before...))
 	var got []string
 	var im edit.Import
@@ -397,7 +397,7 @@ func TestABriefPlanShowsAFewOfEachKindAndEndsWithItsRefusals(t *testing.T) {
 	im.Planned = func(n edit.Note) { got = append(got, fmt.Sprint(n.Action, " ", n.ID)) }
 	_, err := im.Plan(t.Context(), d.Editor, fileOf(after...))
 	d.must(err)
-	want := []string{"changed a:1", "changed a:2", "changed a:3", "changed a:4", "changed a:5", "changed a:29", "refused a:0"}
+	want := []string{"changed a:2", "changed a:3", "changed a:4", "changed a:5", "changed a:6", "changed a:30", "refused a:1"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

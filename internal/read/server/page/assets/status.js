@@ -9,7 +9,7 @@ export function show(state, cause = "") {
   document.body.dataset.state = state;
   byID("live").hidden = false;
   setText(byID("live"), labels[state]);
-  const warning = `This page is not live, and may miss changes. ${cause} It will catch up by itself.`;
+  const warning = `This page is not live, and may miss changes. ${cause} The page will catch up by itself.`;
   setNotice(byID("not-live"), state === "down" ? warning : "");
 }
 

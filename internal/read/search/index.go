@@ -83,8 +83,8 @@ func (x *Index) eachSet(slot uint32, visit func(*roaring.Bitmap)) {
 
 var seed = maphash.MakeSeed()
 
-// hashSets finds the vessels that have a whole value. It keeps each vessel in two sets, by two bytes of the value's hash,
-// which takes far less memory than a map of the values.
+// hashSets finds the vessels that have a whole value. It keeps each vessel in two sets, by two bytes of the value's
+// hash, which takes far less memory than a map of the values.
 type hashSets [2][256]roaring.Bitmap
 
 func (h *hashSets) of(value string) (first, second *roaring.Bitmap) {
@@ -129,7 +129,8 @@ func Describe(id uuid.UUID, name string, attributes events.Attributes) Descripti
 	key := keyOf(name)
 	lead := [8]byte{byte(min(utf8.RuneCountInString(name), math.MaxUint8))}
 	copy(lead[1:], key)
-	return Description{id, name, events.Attributes(strings.Clone(string(attributes))), key, binary.BigEndian.Uint64(lead[:])}
+	attributes = events.Attributes(strings.Clone(string(attributes)))
+	return Description{id, name, attributes, key, binary.BigEndian.Uint64(lead[:])}
 }
 
 // Containing returns a test of whether a name, folded by [projection.Fold], contains a folded fragment.

@@ -30,8 +30,8 @@ func isRoman(word string) bool { return isRomanLetter(word[0]) && otherNumeral[w
 
 func isRomanLetter(b byte) bool { return b == 'I' || b == 'V' || b == 'X' }
 
-// splitRoman puts a space before a numeral that is glued to the end of a word, as in EUROPAII. A last I, V or X alone is
-// too often a letter.
+// splitRoman puts a space before a numeral that is glued to the end of a word, as in EUROPAII. A last I, V or X alone
+// is too often a letter.
 func splitRoman(word string) string {
 	for at := max(3, len(strings.TrimRight(word, "IVX"))); at <= len(word)-2 && !isRoman(word); at++ {
 		if isRoman(word[at:]) {

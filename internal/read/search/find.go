@@ -60,6 +60,8 @@ type finder struct {
 	matcher matcher
 	among   *bitset.BitSet
 	ranked  [unranked]*bitset.BitSet // nil until needed; a vessel may be in several
+	// fetched is never read. Writing it keeps the compiler from dropping the loop that brings keys into the cache.
+	fetched byte
 	// byWord remembers the results of mayHave, because the readings of a text share most of their words.
 	byWord map[string]*bitset.BitSet
 }
@@ -108,6 +110,11 @@ func (f *finder) rankEach(r *reading, candidates *bitset.BitSet) {
 	for len(slots) > 0 {
 		for i, slot := range slots {
 			keys[i] = f.describe(uint32(slot)).key
+		}
+		for _, key := range keys[:len(slots)] {
+			if key != "" {
+				f.fetched ^= key[0]
+			}
 		}
 		for i, slot := range slots {
 			if found := f.matcher.rank(r, keys[i]); found != unranked {

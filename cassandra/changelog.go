@@ -73,7 +73,9 @@ func hasSameRewrites(earlier, head store.Head) bool {
 			return false // a rewrite expires without changing the version
 		}
 	}
-	return earlier.Rewrites != nil && earlier.Keyspace == head.Keyspace &&
+	// They are read once a minute anyway, because a replay of write format 3 may outlast the upgrade.
+	sameMinute := earlier.Now.Truncate(time.Minute).Equal(head.Now.Truncate(time.Minute))
+	return sameMinute && earlier.Rewrites != nil && earlier.Keyspace == head.Keyspace &&
 		earlier.Version == head.Version && head.Version != noVersion
 }
 
@@ -102,12 +104,9 @@ func (k changeLog) SetRewrite(ctx context.Context, topic string, series store.Se
 	if r.Routine {
 		blob = append(blob, 1)
 	}
-	if k.WriteFormat < rewritesVersion.since { // an upgrade is under way
-		return k.exec(ctx, k.bind(updateRewrites+`rewrites[?] = ? WHERE topic = ?`, at, int64(series), blob, topic))
-	}
 	version := rand.Int64()
-	both := k.bind(updateRewrites+`rewrites[?] = ?, rewrites_version = ? WHERE topic = ?`, at, int64(series), blob, version, topic)
-	if err := k.exec(ctx, both); err != nil {
+	const both = `rewrites[?] = ?, rewrites_version = ? WHERE topic = ?`
+	if err := k.exec(ctx, k.bind(updateRewrites+both, at, int64(series), blob, version, topic)); err != nil {
 		return err
 	}
 	// If a rewrite with a faster clock has outranked that version, readers have no sign of the change yet.

@@ -57,15 +57,13 @@ type Config struct {
 	// MaxVessels is the largest fleet that the DB copies into memory; default
 	// [DefaultMaxVessels]. Past it, such reads fail with [ErrTooLarge].
 	MaxVessels int
-	// MaxBytes limits that copy's estimated memory likewise; default [DefaultMaxBytes].
+	// MaxBytes limits that copy's estimated memory likewise. The default is about 1 GB, or
+	// 512 bytes for each of MaxVessels if that is more.
 	MaxBytes int
 }
 
-// The defaults of [Config.MaxVessels] and [Config.MaxBytes].
-const (
-	DefaultMaxVessels = follower.DefaultMaxVessels
-	DefaultMaxBytes   = follower.DefaultMaxBytes
-)
+// DefaultMaxVessels is the default of [Config.MaxVessels].
+const DefaultMaxVessels = follower.DefaultMaxVessels
 
 // Format keeps the password out of logs.
 func (c Config) Format(f fmt.State, _ rune) {
@@ -122,7 +120,7 @@ func (db *DB) SetMaxVessels(n int) {
 }
 
 // SetMaxBytes changes [Config.MaxBytes], or sets it for a DB from [New].
-func (db *DB) SetMaxBytes(n int) { db.reader().Follower().SetMaxBytes(cmp.Or(n, DefaultMaxBytes)) }
+func (db *DB) SetMaxBytes(n int) { db.reader().Follower().SetMaxBytes(n) }
 
 // Cached returns the same DB with every read served from the fleet in memory, which the first read loads. Such a read
 // shows all that was confirmed maxAge before it began, and all that this DB's WaitFor has confirmed. If the fleet

@@ -3,6 +3,7 @@ package watch_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -225,5 +226,44 @@ func TestTheFollowerStopsAfterTheLastWatch(t *testing.T) {
 		if n := w.requests.Load() - before; n > 0 {
 			w.Errorf("%d requests after the last watch had ended", n)
 		}
+	})
+}
+
+func TestASlowLoopGetsNoOldRowWhileCassandraIsSilent(t *testing.T) {
+	withAndWithoutFleet(t, func(w *world) {
+		w.project("blue")
+		ids := []uuid.UUID{uuid.New(), uuid.New()}
+		time.AfterFunc(time.Second, func() { w.topic.Append(0, w.record(ids[0], named("A")), w.record(ids[1], named("B"))) })
+		first := true
+		for change, err := range watch.Changes(w.Context(), w.db, oslo) {
+			w.must(err)
+			if !first {
+				if !change.Gone {
+					w.Errorf("got %+v", change.Vessel)
+				}
+				break
+			}
+			first = false
+			w.silent.Store(new(""))
+			w.hide(ids[0])
+			w.hide(ids[1])
+			time.AfterFunc(time.Minute, func() { w.silent.Store(nil) })
+			time.Sleep(time.Second)
+		}
+	})
+}
+
+func TestATokenOfWriteFormat3ResumesWithinItsBatch(t *testing.T) {
+	inWorld(t, func(w *world) {
+		// Cassandra orders these by their version first, but a batch goes by their bytes.
+		a, b := uuid.MustParse("10000000-0000-5000-8000-000000000000"), uuid.MustParse("20000000-0000-4000-8000-000000000000")
+		w.topic.Append(0, w.record(a, named("A")), w.record(b, named("B")))
+		w.project("blue")
+		id := w.keyspace("blue").ID
+		position := func(offset int) string {
+			return fmt.Sprintf(`{"Keyspace":%q,"At":%q,"Offsets":{"0":%d},"Rewrites":{}}`, id, time.Now().Format(time.RFC3339), offset)
+		}
+		plain := fmt.Sprintf(`{"keyspace":"blue","id":%q,"position":%s,"batch":%s}`, id, position(0), position(2))
+		w.watch(from(earlierToken(plain) + "." + a.String())).saw("B")
 	})
 }

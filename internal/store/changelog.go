@@ -19,8 +19,8 @@ const (
 // ChangeReader is the part of the change log that readers use. Package
 // changelog knows how to follow it.
 type ChangeReader interface {
-	// Head returns an empty head if topic is empty. It takes one request if the rewrites are as they were in
-	// an earlier head, which may be zero, and two otherwise. It fails with [ErrNoKeyspace] if the keyspace has
+	// Head returns an empty head if topic is empty. It takes two requests, or one if it can use the rewrites of
+	// an earlier head, which may be zero. It fails with [ErrNoKeyspace] if the keyspace has
 	// not been migrated to a format with a change log.
 	Head(ctx context.Context, topic string, earlier Head) (Head, error)
 	// Entries returns some of a series' entries that end in (after, upTo], latest end first.

@@ -110,7 +110,6 @@ func New(
 	f := &Follower{keyspace: keyspace, checkProjected: checkProjected, wanted: map[uuid.UUID]bool{}, news: make(chan struct{})}
 	f.ctx, f.stop = context.WithCancel(context.Background())
 	f.SetMaxVessels(DefaultMaxVessels)
-	f.SetMaxBytes(DefaultMaxBytes)
 	return f
 }
 

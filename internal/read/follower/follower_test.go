@@ -331,7 +331,7 @@ func TestAFleetPastTheLimitInBytes(t *testing.T) {
 		if _, err := s.Read(t.Context(), 0); !errors.Is(err, follower.ErrTooLarge) || !strings.Contains(err.Error(), "bytes") {
 			t.Errorf("got %v", err)
 		}
-		s.SetMaxBytes(follower.DefaultMaxBytes)
+		s.SetMaxBytes(0)
 		s.read(0)
 	})
 }

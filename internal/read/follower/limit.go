@@ -1,8 +1,10 @@
 package follower
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,11 +14,11 @@ import (
 	"github.com/vesselprojector/vessel-projector/internal/store"
 )
 
-// The largest fleet that a reader holds in memory, unless told otherwise.
-const (
-	DefaultMaxVessels = 2_000_000
-	DefaultMaxBytes   = 1 << 30
-)
+// DefaultMaxVessels is the largest fleet that a reader holds in memory, unless told otherwise.
+const DefaultMaxVessels = 2_000_000
+
+// The default limit in bytes allows this much for each vessel of the limit, or of the default if that is more.
+const bytesForEach = 512
 
 // Once the fleet is found too large, reads fail for this long without another try.
 const refuseFor = time.Minute
@@ -37,10 +39,14 @@ type refusal struct {
 // SetMaxVessels sets the size of fleet past which reads fail with [ErrTooLarge].
 func (f *Follower) SetMaxVessels(n int) { f.maxVessels.Store(int64(n)) }
 
-// SetMaxBytes is like SetMaxVessels, for the fleet's estimated memory.
+// SetMaxBytes is like SetMaxVessels, for the fleet's estimated memory. Zero is the default.
 func (f *Follower) SetMaxBytes(n int) { f.maxBytes.Store(int64(n)) }
 
-func (f *Follower) limits() limits { return limits{int(f.maxVessels.Load()), int(f.maxBytes.Load())} }
+func (f *Follower) limits() limits {
+	vessels := int(f.maxVessels.Load())
+	byDefault := min(max(vessels, DefaultMaxVessels), math.MaxInt/bytesForEach) * bytesForEach
+	return limits{vessels, cmp.Or(int(f.maxBytes.Load()), byDefault)}
+}
 
 // checkSize refuses a fleet that is past a limit, and remembers that.
 func (f *Follower) checkSize(k *store.Readable, held *fleet.Fleet) error {

@@ -27,7 +27,7 @@ type DB struct {
 // New returns a DB that has not connected yet. If follow is false, it reads the
 // named keyspace even after a switch.
 func New(cluster Cluster, keyspace string, follow bool) *DB {
-	r := &router{cluster: cluster, name: keyspace, follow: follow}
+	r := &router{cluster: cluster, name: keyspace, follow: follow, turns: make(chan struct{}, mostLooks)}
 	return &DB{router: r, follower: follower.New(r.verified, CheckProjected)}
 }
 
@@ -46,7 +46,7 @@ func (db *DB) Keyspace(ctx context.Context) (*store.Readable, error) { return db
 // and before telling anyone that an event is confirmed. If it returns false, readers have been switched, and the
 // caller must wait again on the keyspace that [DB.Keyspace] then returns.
 func (db *DB) Confirmed(ctx context.Context, k *store.Readable) (bool, error) {
-	now, err := db.router.look(ctx)
+	now, err := db.router.lookAgain(ctx)
 	if err != nil || now.keyspace.ID != k.ID {
 		return false, err
 	}

@@ -16,6 +16,9 @@ const (
 	trustFor     = store.FollowWithin
 )
 
+// A look takes several requests. While this many callers wait for theirs, the others share the next.
+const mostLooks = 4
+
 // router follows the keyspace's pointer, which "projector switch" moves. Reads and the follower drive the router,
 // so it has no goroutine of its own.
 type router struct {
@@ -25,11 +28,14 @@ type router struct {
 	last       atomic.Pointer[opened]
 	refreshing atomic.Bool
 	closed     atomic.Bool
+	looks      atomic.Uint64 // how many have begun
+	turns      chan struct{} // for lookAgain
 }
 
 // opened is what one look at the pointer found.
 type opened struct {
 	keyspace     *store.Readable
+	number       uint64    // of the look
 	at           time.Time // when the look began
 	switchedAt   time.Time // by the cluster's clock; zero if readers were never switched
 	switchedFrom string    // the keyspace that readers left then, if that is known
@@ -75,9 +81,24 @@ func (r *router) verified(ctx context.Context) (*store.Readable, error) {
 	return now.keyspace, nil
 }
 
+// lookAgain returns what a look found that began after the call.
+func (r *router) lookAgain(ctx context.Context) (*opened, error) {
+	before := r.looks.Load()
+	select {
+	case r.turns <- struct{}{}:
+		defer func() { <-r.turns }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if last := r.last.Load(); last != nil && last.number > before {
+		return last, nil
+	}
+	return r.look(ctx)
+}
+
 // look reads the pointer, and moves to where it leads.
 func (r *router) look(ctx context.Context) (*opened, error) {
-	last, now := r.last.Load(), &opened{at: time.Now()}
+	last, now := r.last.Load(), &opened{number: r.looks.Add(1), at: time.Now()}
 	named, err := r.cluster.OpenReadable(ctx, r.name)
 	if err != nil {
 		return nil, err

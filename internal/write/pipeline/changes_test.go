@@ -60,6 +60,31 @@ func TestAnEntryMarksWhoMayHaveLostSightOfAVessel(t *testing.T) {
 	})
 }
 
+// Readers of write format 3 know no routine rewrites, and so read both.
+func TestAReplayLogsEveryVesselAndThoseThatItChanges(t *testing.T) {
+	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
+		s.Cargo("Ada", events.AllCenters)
+		changed := s.Cargo("Bea", events.AllCenters)
+		s.Must(s.Project(5 * time.Second)())
+		s.Send(changed, 0, hide)
+		s.Replay()
+		k := s.Keyspace()
+		head, err := k.Changes.Head(t.Context(), k.Topic, store.Head{})
+		s.Must(err)
+		logged := map[bool][]store.Change{}
+		for series, r := range head.Rewrites {
+			entries, err := k.Changes.Entries(t.Context(), series, 0, r.Entries)
+			s.Must(err)
+			for _, e := range entries {
+				logged[r.Routine] = append(logged[r.Routine], e.Changes...)
+			}
+		}
+		if urgent := logged[false]; len(logged[true]) != 2 || len(urgent) != 1 || urgent[0].UUID != changed {
+			t.Errorf("it logged %v", logged)
+		}
+	})
+}
+
 func TestAReplayThatStopsHalfWayStillReachesReaders(t *testing.T) {
 	simulation.Script(t, func(t *testing.T, s *simulation.Site) {
 		id := s.Cargo("Ada", events.AllCenters)

@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,13 +39,14 @@ func (b *bench) followers() {
 			projector.Await(s.who.finished(s, nil))
 		}
 		figures = append(figures, s.watchCosts(f)...)
-		s.readerCosts(project)
+		figures = append(figures, s.readerCosts(project)...)
 		figures = append(figures, s.searchesAfterNews(project)...)
 		stop(projector)
 	})
 	figures = append(figures, b.searchAfterManyReplays()...)
 	printHeading("Following changes", "Among %s vessels. The watches share one `DB`, which holds no fleet, and get %d renames, one every 20 ms. "+
-		"Their memory is heap and stacks. The last figures are for an uncached search in a keyspace with %d partitions and no vessels.",
+		"Their memory is heap and stacks. Cassandra's CPU is 0 where its processes are not seen. "+
+		"The last figures are for an uncached search in a keyspace with %d partitions and no vessels.",
 		count(n), watchedChanges, widePartitions)
 	printFigures(figures...)
 }
@@ -52,11 +54,17 @@ func (b *bench) followers() {
 // countedDB is a DB whose requests are counted.
 type countedDB struct {
 	*query.DB
-	requests atomic.Int64
+	requests  atomic.Int64
+	scannedAt atomic.Pointer[time.Time] // when it last read a page of a whole table
 }
 
 // ObserveQuery implements [gocql.QueryObserver].
-func (db *countedDB) ObserveQuery(context.Context, gocql.ObservedQuery) { db.requests.Add(1) }
+func (db *countedDB) ObserveQuery(_ context.Context, q gocql.ObservedQuery) {
+	db.requests.Add(1)
+	if strings.Contains(q.Statement, "token(") {
+		db.scannedAt.Store(&q.End)
+	}
+}
 
 // countedReader returns a new DB, which lasts as long as t.
 func (s site) countedReader(t *scope) *countedDB {
@@ -140,56 +148,74 @@ func (s site) timeSearch(db *query.DB) float64 {
 }
 
 // readerCosts measures what each reader adds to Cassandra's work.
-func (s site) readerCosts(project func(changes int)) {
+func (s site) readerCosts(project func(changes int)) []figure {
 	const changes = 2000
-	var rows [][]string
-	var idleAlone, busyAlone time.Duration
-	for _, kind := range []struct {
-		label string
-		start func(*scope, *query.DB)
-	}{
-		{"no reader", nil},
-		{"the fleet in memory", func(_ *scope, db *query.DB) { s.timeSearch(db) }},
-		{"watches", func(t *scope, db *query.DB) { s.startWatches(t, db, 1) }},
-	} {
-		log.Print("  costs with ", kind.label)
+	log.Print("  what a reader costs")
+	var figures []figure
+	// cost runs something beside new readers, and returns the requests of one reader, and Cassandra's CPU in all.
+	cost := func(start func(*scope, *query.DB), during func([]*countedDB)) (requests float64, u usage) {
 		s.scoped(func(t *scope) {
-			var readers []*countedDB
-			for kind.start != nil && len(readers) < costReaders {
-				db := s.countedReader(t)
-				kind.start(t, db.DB)
-				readers = append(readers, db)
+			readers := make([]*countedDB, costReaders)
+			for i := range readers {
+				readers[i] = s.countedReader(t)
+				start(t, readers[i].DB)
 			}
-			// window returns the requests of one reader, and Cassandra's CPU, while that many vessels change.
-			window := func(changes int) (requests float64, cpu time.Duration) {
-				s.settle()
-				for _, db := range readers {
-					db.requests.Store(0)
-				}
-				clock := s.startClock()
-				project(changes)
-				time.Sleep(costWindow - clock().wall)
-				for _, db := range readers {
-					requests += float64(db.requests.Load()) / costReaders
-				}
-				return requests, clock().cassandra
+			s.settle()
+			for _, db := range readers {
+				db.requests.Store(0)
 			}
-			idleRequests, idle := window(0)
-			busyRequests, busy := window(changes)
-			if readers == nil {
-				idleAlone, busyAlone = idle, busy
-				return
+			clock := s.startClock()
+			during(readers)
+			u = clock()
+			for _, db := range readers {
+				requests += float64(db.requests.Load()) / costReaders
 			}
-			idle, busy = (idle-idleAlone)/costReaders, (busy-busyAlone)/costReaders
-			rows = append(rows, []string{
-				kind.label, decimal(idleRequests / costWindow.Seconds()), decimal(1000 * idle.Seconds() / costWindow.Seconds()),
-				decimal(1000 * (busyRequests - idleRequests) / changes), decimal(1e6 * (busy - idle).Seconds() / changes),
-			})
 		})
+		return requests, u
 	}
-	printHeading("What a reader costs Cassandra", "For each of %d `DB`s, beyond a turn with no reader: over %s with no change, and with %s changes at once. "+
-		"CPU is 0 where the nodes' processes are not seen.", costReaders, costWindow, count(changes))
-	printTable([]string{"A `DB` with", "Idle, requests/s", "Idle, CPU ms/s", "Requests for 1,000 changes", "CPU µs for a change"}, rows)
+	nothing, idle := func(*scope, *query.DB) {}, func([]*countedDB) { time.Sleep(costWindow) }
+	_, alone := cost(nothing, idle)
+	idleCost := func(with string, start func(*scope, *query.DB)) {
+		requests, u := cost(start, idle)
+		cpu := (u.cassandra - alone.cassandra) / costReaders
+		figures = append(figures, figure{"Requests of an idle `DB` with " + with, requests / u.wall.Seconds(), "a second"},
+			figure{"Cassandra's CPU for that `DB`", 1000 * cpu.Seconds() / u.wall.Seconds(), "ms a second"})
+	}
+	idleCost("the fleet", func(_ *scope, db *query.DB) { s.timeSearch(db) })
+	idleCost("watches", func(t *scope, db *query.DB) { s.startWatches(t, db, 1) })
+
+	// The readers resume after the changes, because the projector's writes would drown their cost.
+	token, _ := s.catchUpWatch(s.Reader(), "")
+	project(changes)
+	var yielded int
+	requests, u := cost(nothing, func(readers []*countedDB) {
+		for _, db := range readers {
+			_, n := s.catchUpWatch(db.DB, token)
+			yielded += n
+		}
+	})
+	return append(figures, figure{"Requests of a `DB` for 1,000 changed vessels", 1000 * requests * costReaders / float64(yielded), ""},
+		figure{"Cassandra's CPU for each `DB` and changed vessel", 1e6 * u.cassandra.Seconds() / float64(yielded), "µs"})
+}
+
+// catchUpWatch returns the token at which a watch became live, and how many vessels it had yielded.
+func (s site) catchUpWatch(db *query.DB, from string) (token string, changes int) {
+	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
+	defer cancel()
+	config := watch.Config{Unrestricted: true, From: from, OnState: func(state watch.State) {
+		if state.Live {
+			token = state.Token
+			cancel()
+		}
+	}}
+	for _, err := range watch.Changes(ctx, db, config) {
+		if err == nil {
+			changes++
+		} else if token == "" {
+			s.must(err)
+		}
+	}
+	return token, changes
 }
 
 // searchesAfterNews times cached searches after many changes, and after a replay.
@@ -202,13 +228,17 @@ func (s site) searchesAfterNews(project func(changes int)) []figure {
 	time.Sleep(3 * time.Second)
 	afterChanges := s.timeSearch(cached)
 
+	db.scannedAt.Store(nil)
 	s.OK("replay")
-	// The reader checks its fleet at a moment of its own choice, which the longest search should include.
+	// The reader checks its fleet at a moment of its own choice, which the longest search must include.
 	var longest float64
-	for began := time.Now(); time.Since(began) < time.Duration(min(1, s.scale)*float64(50*time.Second)); {
+	ctx, cancel := context.WithTimeout(s.ctx, 2*time.Minute)
+	defer cancel()
+	s.must(fault.Poll(ctx, "the reader's check of its fleet", 10*time.Millisecond, func() (bool, error) {
 		longest = max(longest, s.timeSearch(cached))
-		time.Sleep(10 * time.Millisecond)
-	}
+		at := db.scannedAt.Load()
+		return at != nil && time.Since(*at) > 2*time.Second, nil
+	}))
 	return []figure{
 		{"A cached search, 3 s after " + count(s.scaled(idleChanges)) + " changes that the reader idled through", afterChanges, "ms"},
 		{"The longest cached search after a replay that changed nothing", longest, "ms"},

@@ -22,12 +22,13 @@ import (
 // desk is a topic and its tables in memory, which are projected only when a test says so.
 type desk struct {
 	edit.Editor
-	t      *testing.T
-	topic  *twin.Topic
-	client *twin.Client
-	vessel uuid.UUID
-	start  time.Time
-	said   []string
+	t       *testing.T
+	topic   *twin.Topic
+	cluster *twin.Cluster
+	client  *twin.Client
+	vessel  uuid.UUID
+	start   time.Time
+	said    []string
 	// crossing, if set, runs between a plan and its publication.
 	crossing func()
 }
@@ -43,7 +44,10 @@ func newDesk(t *testing.T) *desk {
 	t.Helper()
 	cluster := twin.NewCluster()
 	cluster.Create("vessel", 0)
-	d := &desk{t: t, topic: twin.NewTopic("events", 3), client: cluster.Connect(), vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now()}
+	d := &desk{
+		t: t, topic: twin.NewTopic("events", 3), cluster: cluster, client: cluster.Connect(),
+		vessel: uuid.UUID{0xab, 15: 0xcd}, start: time.Now(),
+	}
 	k, err := d.client.OpenReadable(t.Context(), "vessel")
 	d.must(err)
 	d.Editor = edit.Editor{Keyspace: k, Log: d.topic.Open()}
@@ -90,9 +94,26 @@ func (d *desk) publish(plan *edit.Plan) {
 
 func (d *desk) project() {
 	d.t.Helper()
+	d.replay(d.Keyspace.Name, pipeline.ReplayOptions{})
+}
+
+// moveToNewTopic carries the keyspace's past into another, whose topic is empty.
+func (d *desk) moveToNewTopic() {
+	d.t.Helper()
+	d.project()
+	d.topic.Recreate(3)
+	d.cluster.Create("vessel_2", 0)
+	d.replay("vessel_2", pipeline.ReplayOptions{From: "vessel", NewTopic: true})
+	k, err := d.client.OpenReadable(d.t.Context(), "vessel_2")
+	d.must(err)
+	d.Keyspace, d.Log = k, d.topic.Open()
+}
+
+func (d *desk) replay(keyspace string, o pipeline.ReplayOptions) {
+	d.t.Helper()
 	_, err := pipeline.Replay(d.t.Context(), pipeline.Config{
-		Topic: d.topic.Open(), Cluster: d.client, Keyspace: "vessel", Concurrency: 2, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
-	}, pipeline.ReplayOptions{})
+		Topic: d.topic.Open(), Cluster: d.client, Keyspace: keyspace, Concurrency: 2, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+	}, o)
 	d.must(err)
 }
 

@@ -382,6 +382,26 @@ func TestAnUndoLeavesAVesselWhoseEarlierEventsAreGone(t *testing.T) {
 	}
 }
 
+func TestAnUndoDoesNotTakeAVesselOfAnEarlierTopicForNew(t *testing.T) {
+	renamed := restrictedAda
+	renamed.Name = "Oops"
+	withUndoDesk(t, func(d *undoDesk) {
+		d.append(0, events.Source("upstream").Event(uuid.New(), publicAda))
+		d.from("upstream", restrictedAda)
+		d.moveToNewTopic()
+		d.from(wrongSource, renamed)
+		d.isNo(d.undo(wrongSource, d.start))
+		d.shows("Oops creation_center_only")
+	})
+	withUndoDesk(t, func(d *undoDesk) {
+		d.from("upstream", publicAda)
+		d.moveToNewTopic()
+		d.from(wrongSource, events.Deleted{})
+		d.isNo(d.undo(wrongSource, d.start, edit.AllowReveal))
+		d.noted("have left the topic")
+	})
+}
+
 func TestABriefPlanShowsAFewOfEachKindAndEndsWithItsRefusals(t *testing.T) {
 	d := newDesk(t)
 	var before, after []string

@@ -51,9 +51,11 @@ func (b *bench) undo() {
 			"%s hides and reveals, which come last, and else deletions. `undo` includes its wait for a running projector.",
 			count(total), count(vessels), count(window))
 		row := func(name string, r series) []string {
-			return []string{name, duration(r.median(seconds)), mebibytes(r.peak())}
+			cpu := r.median(func(u usage) float64 { return u.cpu.Seconds() })
+			inCassandra := r.median(func(u usage) float64 { return u.cassandra.Seconds() })
+			return []string{name, duration(r.median(seconds)), duration(cpu), duration(inCassandra), mebibytes(r.peak())}
 		}
-		printTable([]string{"Command", "Time", "Peak RSS"}, [][]string{
+		printTable([]string{"Command", "Time", "Its CPU", "Cassandra's CPU", "Peak RSS"}, [][]string{
 			row("`history` of those hides and reveals, by a full scan", scan), row("the same, by `--since`", last),
 			row("`replay`", series{replay}), row("`publish` of the deletions", series{publishing}), row("`undo`", series{undo}),
 		})

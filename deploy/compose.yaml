@@ -79,6 +79,21 @@ services:
       create-topic: { condition: service_completed_successfully }
       migrate: { condition: service_completed_successfully }
 
+  # It starts only when it is named, because it needs a file of tokens that you make.
+  serve:
+    <<: *projector
+    profiles: [serve]
+    command: [serve, --listen, ":8080", --tokens, /run/secrets/tokens]
+    restart: unless-stopped
+    stop_grace_period: 20s
+    ports: ["127.0.0.1:8081:8080"]
+    secrets: [tokens]
+    depends_on:
+      migrate: { condition: service_completed_successfully }
+
+secrets:
+  tokens: { file: ./tokens }
+
 volumes:
   kafka:
   cassandra:

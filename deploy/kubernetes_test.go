@@ -140,7 +140,7 @@ func TestKubernetesAdmitsAnInstallAndAnUpgrade(t *testing.T) {
 			for _, release := range []string{"kubernetes/" + folder, nextRelease(t, folder)} {
 				before := projectors()
 				api.kubectl(t, "", "delete", "--ignore-not-found", "job/projector-setup", "deployment/projector") // no controller here would finish a cascade
-				api.kubectl(t, "", "apply", "--validate=strict", "-k", release, "-l", "app.kubernetes.io/component!=projector")
+				api.kubectl(t, "", "apply", "--validate=strict", "-k", release, "-l", "app.kubernetes.io/component notin (projector,serve)")
 				api.kubectl(t, "", "get", "job", "projector-setup")
 				if projectors() != "" {
 					t.Error("there are projectors before the setup Job had run")
@@ -156,7 +156,7 @@ func TestKubernetesAdmitsAnInstallAndAnUpgrade(t *testing.T) {
 			// Pod Security is enforced on pods alone, and no controller makes them here.
 			create := []string{"create", "--dry-run=server", "--validate=strict", "-f", "-"}
 			for workload, path := range map[string]string{
-				"deployment/projector": ".spec", "job/projector-setup": ".spec",
+				"deployment/projector": ".spec", "deployment/projector-serve": ".spec", "job/projector-setup": ".spec",
 				"cronjob/projector-verify": ".spec.jobTemplate.spec", "cronjob/projector-import": ".spec.jobTemplate.spec",
 			} {
 				api.kubectl(t, pod(api.kubectl(t, "", "get", workload, "-o", "jsonpath={"+path+".template.spec}")), create...)

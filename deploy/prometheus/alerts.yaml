@@ -80,6 +80,54 @@ groups:
           summary: A {{ $labels.event }} was overruled in the last hour, so its vessel still shows.
           description: The projector's log names the vessel and both events. Repeat the change with "projector hide" or "projector delete", and check both producers' clocks.
 
+      # increase() misses what a projector counted before its first scrape, so all that a young process
+      # has counted is taken too. Every part looks back, as the projector that counted may be gone.
+      - record: keyspace:vessel_events:increase1h
+        expr: |
+          sum by (namespace, job, keyspace, type) (
+            max without (young) (
+              increase(projector_events_total[1h])
+              or label_replace(
+                last_over_time(projector_events_total[1h])
+                and on (namespace, job, instance) time() - last_over_time(process_start_time_seconds[1h]) < 3600,
+                "young", "true", "", ""
+              )
+            )
+            * on (namespace, job, instance) group_left (keyspace)
+            topk by (namespace, job, instance) (1, last_over_time(projector_info[1h]))
+          )
+
+      # The greatest size in that hour, which is the size before a mass deletion.
+      - record: keyspace:vessels:max1h
+        expr: |
+          max by (namespace, job, keyspace) (
+            max_over_time(projector_vessels[1h])
+            * on (namespace, job, instance) group_left (keyspace)
+            topk by (namespace, job, instance) (1, last_over_time(projector_info[1h]))
+          )
+
+      # The fixed number spares a small fleet. It decides alone while the fleet's size is not known.
+      - alert: ProjectorMassDeletion
+        expr: |
+          keyspace:vessel_events:increase1h{type="deletion"} > 50
+          unless keyspace:vessel_events:increase1h <= ignoring (type) group_left () 0.05 * keyspace:vessels:max1h
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The last hour's deletions are over 5% of the fleet.
+          description: Find the source with "projector history --since 2h --type deleted", and take its events back with "projector undo".
+
+      # The share is lower, because no undo takes back what a center has seen.
+      - alert: ProjectorMassReveal
+        expr: |
+          keyspace:vessel_events:increase1h{type="reveal"} > 20
+          unless keyspace:vessel_events:increase1h <= ignoring (type) group_left () 0.005 * keyspace:vessels:max1h
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The last hour's reveals are over 0.5% of the fleet.
+          description: Find the source with "projector history --since 2h --type visibility_changed", and take its events back with "projector undo".
+
       # From kube-state-metrics: the last run is over, and no success came after its start.
       - alert: ProjectorDrift
         expr: |
@@ -109,3 +157,26 @@ groups:
         annotations:
           summary: The nightly verify is missing, or has not started for over a day.
           description: Check that its CronJob exists and is not suspended.
+
+  # These are silent where serve has not run for a day.
+  - name: vessel-projector-serve
+    rules:
+      - alert: ProjectorServeDown
+        expr: |
+          count by (namespace, job) (last_over_time(projector_http_ready[1d]))
+          unless on (namespace, job) projector_http_ready == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No server of the HTTP reads is ready.
+          description: Read a server's /readyz, or the last pod's log.
+
+      - alert: ProjectorServeErrors
+        expr: |
+          sum by (namespace, job) (rate(projector_http_requests_total{code=~"5.."}[5m]))
+          > 0.05 * sum by (namespace, job) (rate(projector_http_requests_total[5m]))
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 5% of the HTTP reads fail.
+          description: Run "projector status". A server answers 503 while Cassandra is away, or when it is at a limit.

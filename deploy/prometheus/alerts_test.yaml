@@ -198,3 +198,184 @@ tests:
         exp_alerts:
           - { exp_labels: { severity: warning, namespace: deleted }, exp_annotations: *unverified }
           - { exp_labels: { severity: warning, namespace: never, cronjob: projector-verify }, exp_annotations: *unverified }
+
+  - name: 9,900 deletions and 100 reveals among 12,000, over two projectors
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="vessel"}', values: 1x200 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x200 }
+      - { series: 'projector_vessels{instance="a"}', values: 12000x92 2100x107 }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 700x89 5650x110 }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 70x89 120x110 }
+      - { series: 'projector_info{instance="b",keyspace="vessel"}', values: 1x200 }
+      - { series: 'process_start_time_seconds{instance="b"}', values: 0x200 }
+      - { series: 'projector_vessels{instance="b"}', values: 12300x94 2000x105 }
+      - { series: 'projector_events_total{instance="b",type="deletion"}', values: 0x89 4950x110 }
+      - { series: 'projector_events_total{instance="b",type="reveal"}', values: 0x89 50x110 }
+    alert_rule_test:
+      - { eval_time: 89m, alertname: ProjectorMassDeletion }
+      - { eval_time: 89m, alertname: ProjectorMassReveal }
+      - eval_time: 91m
+        alertname: ProjectorMassDeletion
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: deletion }
+            exp_annotations:
+              summary: The last hour's deletions are over 5% of the fleet.
+              description: &deletions Find the source with "projector history --since 2h --type deleted", and take its events back with "projector undo".
+      - eval_time: 91m
+        alertname: ProjectorMassReveal
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: reveal }
+            exp_annotations:
+              summary: The last hour's reveals are over 0.5% of the fleet.
+              description: &reveals Find the source with "projector history --since 2h --type visibility_changed", and take its events back with "projector undo".
+      - { eval_time: 151m, alertname: ProjectorMassDeletion }
+      - { eval_time: 151m, alertname: ProjectorMassReveal }
+
+  - name: the same before the first scrape of a projector, which then dies
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="vessel"}', values: 1x3 stale }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x3 stale }
+      - { series: 'projector_vessels{instance="a"}', values: 2100x3 stale }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 9900x3 stale }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 100x3 stale }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ProjectorMassDeletion
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: deletion }
+            exp_annotations:
+              summary: The last hour's deletions are over 5% of the fleet.
+              description: *deletions
+      - eval_time: 1m
+        alertname: ProjectorMassReveal
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: reveal }
+            exp_annotations:
+              summary: The last hour's reveals are over 0.5% of the fleet.
+              description: *reveals
+      - eval_time: 30m
+        alertname: ProjectorMassDeletion
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: deletion }
+            exp_annotations:
+              summary: The last hour's deletions are over 5% of the fleet.
+              description: *deletions
+      - { eval_time: 65m, alertname: ProjectorMassDeletion }
+      - { eval_time: 65m, alertname: ProjectorMassReveal }
+
+  - name: the same at a restart under the same name, so that no counter is seen to fall
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="vessel"}', values: 1x120 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x89 5400x30 }
+      - { series: 'projector_vessels{instance="a"}', values: 12000x120 }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 9900x120 }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 100x120 }
+    alert_rule_test:
+      - { eval_time: 89m, alertname: ProjectorMassDeletion }
+      - { eval_time: 89m, alertname: ProjectorMassReveal }
+      - eval_time: 91m
+        alertname: ProjectorMassDeletion
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: deletion }
+            exp_annotations:
+              summary: The last hour's deletions are over 5% of the fleet.
+              description: *deletions
+      - eval_time: 91m
+        alertname: ProjectorMassReveal
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: reveal }
+            exp_annotations:
+              summary: The last hour's reveals are over 0.5% of the fleet.
+              description: *reveals
+
+  - name: a burst counts while the size of the fleet is not known
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="vessel"}', values: 1x5 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x5 }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 9900x5 }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 3x5 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ProjectorMassDeletion
+        exp_alerts:
+          - exp_labels: { severity: critical, keyspace: vessel, type: deletion }
+            exp_annotations:
+              summary: The last hour's deletions are over 5% of the fleet.
+              description: *deletions
+      - { eval_time: 1m, alertname: ProjectorMassReveal }
+
+  - name: a first import, and then ordinary life with a restart and a gap in the scrapes
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="vessel"}', values: 1x300 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x89 5400x210 }
+      - { series: 'projector_vessels{instance="a"}', values: 0x4 12000x295 }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 0+2x89 0+2x100 _x70 342+2x38 }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 0+0.5x89 0+0.5x100 _x70 86+0.5x38 }
+      - { series: 'projector_events_total{instance="a",type="created"}', values: 0 12000x88 0x210 }
+      - { series: 'projector_events_total{instance="a",type="hide"}', values: 0 3000x88 0x210 }
+    alert_rule_test:
+      - { eval_time: 3m, alertname: ProjectorMassDeletion }
+      - { eval_time: 3m, alertname: ProjectorMassReveal }
+      - { eval_time: 59m, alertname: ProjectorMassDeletion }
+      - { eval_time: 59m, alertname: ProjectorMassReveal }
+      - { eval_time: 92m, alertname: ProjectorMassDeletion }
+      - { eval_time: 92m, alertname: ProjectorMassReveal }
+      - { eval_time: 180m, alertname: ProjectorMassDeletion }
+      - { eval_time: 180m, alertname: ProjectorMassReveal }
+      - { eval_time: 265m, alertname: ProjectorMassDeletion }
+      - { eval_time: 265m, alertname: ProjectorMassReveal }
+
+  - name: a small fleet may lose a few vessels, and a large one many
+    interval: 1m
+    input_series:
+      - { series: 'projector_info{instance="a",keyspace="small"}', values: 1x5 }
+      - { series: 'process_start_time_seconds{instance="a"}', values: 0x5 }
+      - { series: 'projector_vessels{instance="a"}', values: 40x5 }
+      - { series: 'projector_events_total{instance="a",type="deletion"}', values: 30x5 }
+      - { series: 'projector_events_total{instance="a",type="reveal"}', values: 10x5 }
+      - { series: 'projector_info{instance="b",keyspace="vessel"}', values: 1x5 }
+      - { series: 'process_start_time_seconds{instance="b"}', values: 0x5 }
+      - { series: 'projector_vessels{instance="b"}', values: 1000000x5 }
+      - { series: 'projector_events_total{instance="b",type="deletion"}', values: 9900x5 }
+      - { series: 'projector_events_total{instance="b",type="reveal"}', values: 100x5 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: ProjectorMassDeletion }
+      - { eval_time: 5m, alertname: ProjectorMassReveal }
+
+  - name: one server that is not ready, then both, then none at all
+    interval: 1m
+    input_series:
+      - { series: 'projector_http_ready{instance="a"}', values: 0x30 stale }
+      - { series: 'projector_http_ready{instance="b"}', values: 1x9 0x20 stale }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: ProjectorServeDown }
+      - eval_time: 15m
+        alertname: ProjectorServeDown
+        exp_alerts: &down
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No server of the HTTP reads is ready.
+              description: Read a server's /readyz, or the last pod's log.
+      - { eval_time: 60m, alertname: ProjectorServeDown, exp_alerts: *down }
+
+  - name: a client's mistakes are no failure, and the server's are
+    interval: 1m
+    input_series:
+      - { series: 'projector_http_requests_total{route="get",code="200"}', values: 0+100x40 }
+      - { series: 'projector_http_requests_total{route="get",code="404"}', values: 0+100x40 }
+      - { series: 'projector_http_requests_total{route="get",code="503"}', values: 0+1x20 70+50x19 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: ProjectorServeErrors }
+      - { eval_time: 20m, alertname: ProjectorServeDown }
+      - eval_time: 35m
+        alertname: ProjectorServeErrors
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Over 5% of the HTTP reads fail.
+              description: Run "projector status". A server answers 503 while Cassandra is away, or when it is at a limit.

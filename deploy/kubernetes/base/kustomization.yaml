@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - setup.yaml
   - projector.yaml
+  - serve.yaml
   - verify.yaml
   - import.yaml
 labels:

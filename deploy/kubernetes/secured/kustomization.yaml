@@ -6,6 +6,7 @@ resources:
   - ../base
 patches:
   - path: credentials.yaml
+  - path: serve.yaml
 configMapGenerator:
   - name: projector
     behavior: merge

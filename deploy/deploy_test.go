@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/vesselprojector/vessel-projector/internal/read/server"
 	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
 )
 
@@ -36,7 +39,7 @@ func files(t *testing.T) map[string]string {
 	return texts
 }
 
-// labelsByMetric returns every series name that a projector exports.
+// labelsByMetric returns every series name that run and serve export.
 func labelsByMetric(t *testing.T) map[string][]string {
 	t.Helper()
 	m := metrics.New()
@@ -45,21 +48,23 @@ func labelsByMetric(t *testing.T) map[string][]string {
 	}
 	m.Lag.WithLabelValues("0").Set(0)
 	m.HeldBack.WithLabelValues("0").Set(0)
-	families, err := m.Registry.Gather()
+	m.Vessels.WithLabelValues().Set(0)
+	reads, err := server.New(nil, server.Config{Centers: []string{"oslo"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	all := map[string][]string{}
-	for _, family := range families {
-		sample := family.GetMetric()[0]
-		labels := []string{"namespace", "job", "keyspace"} // from Prometheus, and from a join
-		for _, label := range sample.GetLabel() {
-			labels = append(labels, label.GetName())
+	page := httptest.NewRecorder()
+	for _, handler := range []http.Handler{m.Handler(), reads} {
+		handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
+	}
+	all, labelName := map[string][]string{}, regexp.MustCompile(`(\w+)="`)
+	for _, sample := range regexp.MustCompile(`(?m)^(projector_\w+)(.*)`).FindAllStringSubmatch(page.Body.String(), -1) {
+		name, labels := sample[1], []string{"namespace", "job", "keyspace"} // from Prometheus, and from a join
+		for _, label := range labelName.FindAllStringSubmatch(sample[2], -1) {
+			labels = append(labels, label[1])
 		}
-		if sample.GetHistogram() != nil {
-			all[family.GetName()+"_bucket"] = append(labels, "le")
-		} else {
-			all[family.GetName()] = labels
+		if !strings.HasSuffix(name, "_sum") && !strings.HasSuffix(name, "_count") { // a histogram's buckets stand for it
+			all[name] = labels
 		}
 	}
 	return all
@@ -82,7 +87,7 @@ func TestMetricsExistAndAreOnTheDashboard(t *testing.T) {
 		}
 	}
 	for name := range exported {
-		if strings.HasPrefix(name, "projector_") && !strings.Contains(texts["grafana/dashboard.json"], name) {
+		if !strings.Contains(texts["grafana/dashboard.json"], name) {
 			t.Errorf("the dashboard does not show %s", name)
 		}
 	}

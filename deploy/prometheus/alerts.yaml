@@ -173,8 +173,8 @@ groups:
 
       - alert: ProjectorServeErrors
         expr: |
-          sum by (namespace, job) (rate(projector_http_requests_total{code=~"5.."}[5m]))
-          > 0.05 * sum by (namespace, job) (rate(projector_http_requests_total[5m]))
+          sum by (namespace, job) (rate(projector_http_requests_total{route!~"livez|readyz|metrics",code=~"5.."}[5m]))
+          > 0.05 * sum by (namespace, job) (rate(projector_http_requests_total{route!~"livez|readyz|metrics"}[5m]))
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -363,12 +363,14 @@ tests:
               description: Read a server's /readyz, or the last pod's log.
       - { eval_time: 60m, alertname: ProjectorServeDown, exp_alerts: *down }
 
-  - name: a client's mistakes are no failure, and the server's are
+  - name: failed reads count, but not probes or a client's mistakes
     interval: 1m
     input_series:
-      - { series: 'projector_http_requests_total{route="get",code="200"}', values: 0+100x40 }
-      - { series: 'projector_http_requests_total{route="get",code="404"}', values: 0+100x40 }
-      - { series: 'projector_http_requests_total{route="get",code="503"}', values: 0+1x20 70+50x19 }
+      - { series: 'projector_http_requests_total{route="vessel",code="200"}', values: 0+100x40 }
+      - { series: 'projector_http_requests_total{route="vessel",code="404"}', values: 0+100x40 }
+      - { series: 'projector_http_requests_total{route="vessel",code="503"}', values: 0+1x20 70+50x19 }
+      - { series: 'projector_http_requests_total{route="readyz",code="503"}', values: 0+100x40 }
+      - { series: 'projector_http_requests_total{route="livez",code="200"}', values: 0x20 0+5000x19 }
     alert_rule_test:
       - { eval_time: 20m, alertname: ProjectorServeErrors }
       - { eval_time: 20m, alertname: ProjectorServeDown }

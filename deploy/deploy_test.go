@@ -137,9 +137,8 @@ func TestCommandsFlagsAndVariablesExist(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/projector").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	// An unknown command or flag fails even beside --help.
-	help := func(path string, args ...string) string {
-		cmd := exec.Command(binary, append(args, "--help")...)
+	projector := func(path string, args ...string) string {
+		cmd := exec.Command(binary, args...)
 		cmd.Env = []string{}
 		out, err := cmd.CombinedOutput()
 		if err != nil {
@@ -147,14 +146,14 @@ func TestCommandsFlagsAndVariablesExist(t *testing.T) {
 		}
 		return string(out)
 	}
-	manual, calls := help("")+help("", "run"), 0
+	manual, calls := projector("", "help")+projector("", "help", "connection")+projector("", "help", "run"), 0
 	known := variable.FindAllString(manual, -1)
 	for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(manual, -1) {
 		known = append(known, "PROJECTOR_"+strings.ToUpper(strings.ReplaceAll(flag[1], "-", "_")))
 	}
 	for path, text := range files(t) {
 		for _, args := range commandLines(t, path, text) {
-			help(path, args...)
+			projector(path, append(args, "--help")...) // an unknown command or flag fails even beside --help
 			calls++
 		}
 		for _, name := range variable.FindAllString(text, -1) {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/query"
 )
 
@@ -97,7 +98,7 @@ func (s *Server) keepLoaded(ctx context.Context) error {
 			everLoaded = true
 			s.log.Info("the fleet is in memory")
 		case loaded:
-		case !everLoaded && (errors.Is(err, fault.ErrPermanent) || errors.Is(err, query.ErrTooLarge)):
+		case !everLoaded && needsOperator(err):
 			return err
 		default:
 			s.failures.Do(func() { s.log.Warn("not ready", "error", err) })
@@ -108,6 +109,10 @@ func (s *Server) keepLoaded(ctx context.Context) error {
 		case <-time.After(checkEvery):
 		}
 	}
+}
+
+func needsOperator(err error) bool {
+	return errors.Is(err, fault.ErrPermanent) || errors.Is(err, store.ErrNoKeyspace) || errors.Is(err, query.ErrTooLarge)
 }
 
 func (s *Server) followTokens(ctx context.Context) error {

@@ -18,6 +18,7 @@ type serveCmd struct {
 	TLSCert    string   `name:"tls-cert" and:"tls" help:"Answer over TLS, with this certificate." placeholder:"FILE"`
 	TLSKey     string   `name:"tls-key" and:"tls" help:"The certificate's key." placeholder:"FILE"`
 	MaxStreams int      `help:"Refuse more open streams of changes than this." default:"10000" placeholder:"N"`
+	MaxVessels int      `help:"The largest fleet to load into memory. By default, two million." placeholder:"N"`
 }
 
 func (serveCmd) Help() string {
@@ -28,8 +29,8 @@ func (serveCmd) Help() string {
 }
 
 func (c serveCmd) Run(ctx context.Context, a *app) error {
-	if c.MaxStreams < 1 {
-		return errors.New("--max-streams must be 1 or more")
+	if c.MaxStreams < 1 || c.MaxVessels < 0 {
+		return errors.New("--max-streams and --max-vessels must be 1 or more")
 	}
 	cluster, err := a.cluster()
 	if err != nil {
@@ -38,6 +39,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	// This connects to nothing yet, so that a server that starts during an outage answers 503.
 	db := reader.Wrap[query.DB](reader.New(cluster, a.Keyspace, !a.NoFollow))
 	defer db.Close()
+	db.SetMaxVessels(c.MaxVessels)
 	s, err := server.New(db, server.Config{Centers: c.Center, Tokens: c.Tokens, MaxStreams: c.MaxStreams, Log: a.log})
 	if err != nil {
 		return err

@@ -106,8 +106,15 @@ func search(center query.Center, _ *http.Request, p *params) read {
 	return read{s.Limit, func(ctx context.Context) (any, error) { return center.Search(ctx, s) }}
 }
 
+func marshal(answer any) ([]byte, error) {
+	if v, ok := answer.(query.Vessel); ok {
+		return v.MarshalJSON() // json.Marshal would parse the result again, which takes longer than the read
+	}
+	return json.Marshal(answer)
+}
+
 func writeJSON(w http.ResponseWriter, answer any) error {
-	body, err := json.Marshal(answer)
+	body, err := marshal(answer)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,9 @@ func (ed Editor) Undo(ctx context.Context, of Selection, ids []ID, o Options) (*
 	if ed.Publisher != nil {
 		err = u.carryOut(ctx, p.plan)
 	}
+	if err == nil && of.Until.IsZero() && u.lastSent > u.undone.until {
+		err = fault.Errorf(ErrNotAsAsked, "source %q has sent more events meanwhile; stop it, and run this again", of.Source)
+	}
 	if n := len(u.unfinished.ids); err == nil && n > 0 {
 		err = fault.Errorf(ErrNotAsAsked, "%d vessels cannot be undone, and are left; the plan says why", n)
 	}
@@ -100,9 +103,9 @@ func (u *undoer) carryOut(ctx context.Context, plan *Plan) error {
 			return err
 		}
 		if !u.revealAt.IsZero() {
-			u.Say("Waiting until %s, to undo the hides that are dated ahead.", timeText(u.revealAt))
+			u.Say("Waiting until %s, to undo the events that are dated ahead.", timeText(u.revealAt))
 			if err := fault.Sleep(ctx, u.revealAt.Sub(u.Keyspace.Now())); err != nil {
-				return fmt.Errorf("some vessels are still hidden, so run this again: %w", err)
+				return fmt.Errorf("some events that are dated ahead are not undone, so run this again: %w", err)
 			}
 		}
 		p, err := u.plan(ctx, o)

@@ -74,6 +74,10 @@ type rewind struct {
 	// earlier has, for the vessels that have any, what the earlier undos that still stand took out.
 	earlier map[uuid.UUID][]undone
 	read    []store.Partition // as far as they were read
+	// firstRecorded is the earliest timestamp of the records that were read.
+	firstRecorded int64
+	// lastSent is when the source's latest record for these vessels was recorded, chosen or not.
+	lastSent int64
 	// lostEvents says whether the keyspace has projected events that the topic lacks. It is nil until that is needed.
 	lostEvents *bool
 }
@@ -84,10 +88,14 @@ type past struct {
 	// wrongAt is when the first chosen event was recorded that a Created could repeat, and describedAt when the
 	// kept Created was. Each is 0 if there is none.
 	wrongAt, describedAt int64
-	chosen               bool // it has a chosen event
-	created              bool // it has a Created, kept or not
-	hiddenByUndo         bool // an undo of these same events has hidden it
-	due                  bool // it has to be planned
+	// byUndos has the hides and reveals of the undos that stand, and undoSince is where the earliest one's events began.
+	byUndos      projection.PackedFacts
+	undoSince    int64
+	restricts    bool // a chosen event restricts it
+	chosen       bool // it has a chosen event
+	created      bool // it has a Created, kept or not
+	undoneBefore bool // an undo of these same events has published for it
+	due          bool // it has to be planned
 }
 
 // choose finds the vessels that the chosen events name.
@@ -190,15 +198,23 @@ func (w *rewind) add(r ingest.Judged) (what undone, isUndo bool) {
 	p, o := w.pastOf(r.Vessel), originOf(r)
 	what, isUndo = undoneBy(r.Event)
 	p.created = p.created || r.Facts.EverCreated
+	w.firstRecorded = min(cmp.Or(w.firstRecorded, o.recorded), o.recorded)
+	if o.source == w.undone.source {
+		w.lastSent = max(w.lastSent, o.recorded)
+	}
 	switch {
 	case w.undone.covers(o):
-		p.chosen = true
+		p.chosen, p.restricts = true, p.restricts || r.Facts.Restriction().Set()
 		if r.Type != events.TypeDepartureRecorded {
 			p.wrongAt = min(cmp.Or(p.wrongAt, o.recorded), o.recorded)
 		}
 	case w.leavesOut(r.Vessel, o):
 	case isUndo:
-		p.hiddenByUndo = p.hiddenByUndo || what == w.undone && r.Facts.Hidden.Set()
+		p.undoneBefore = p.undoneBefore || what == w.undone
+		if r.Type == events.TypeVisibilityChanged {
+			p.byUndos = p.byUndos.Unpack().Merge(r.Facts).Pack()
+			p.undoSince = min(cmp.Or(p.undoSince, what.since), what.since)
+		}
 	default:
 		kept := p.kept.Unpack().Merge(r.Facts)
 		if r.Facts.Created.Set() && kept.Created.Mark == r.Facts.Created.Mark {

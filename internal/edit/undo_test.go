@@ -314,6 +314,69 @@ func TestARenameThatCrossesAnUndoDoesNotRevealTheVessel(t *testing.T) {
 	})
 }
 
+func TestALaterUndoKeepsTheHideOfAnEarlierOne(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		d.from("upstream", restrictedAda)
+		d.from(wrongSource, revealing)
+		d.crossing = func() { d.from("ola", publicAda) }
+		d.must(d.undo(wrongSource, d.start))
+		d.from("port", events.DepartureRecorded{Port: "NOOSL", DepartedAt: d.start})
+		d.must(d.undo("port", d.start, edit.AllowReveal))
+		d.shows("Ada creation_center_only")
+	})
+}
+
+func TestAnUndoSaysIfItsSourceGoesOnSending(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		d.from("upstream", publicAda, hiding)
+		d.from(wrongSource, revealing)
+		d.crossing = func() { d.from(wrongSource, revealing) }
+		d.isNo(d.undo(wrongSource, d.start))
+		d.must(d.undo(wrongSource, d.start))
+		d.shows("Ada creation_center_only")
+	})
+}
+
+func TestTwoSourcesWithTheSameMistakeAreUndoneInTurn(t *testing.T) {
+	for _, wrong := range []events.Data{revealing, events.Deleted{}} {
+		withUndoDesk(t, func(d *undoDesk) {
+			d.from("upstream", publicAda, hiding)
+			d.from("a", wrong)
+			d.from("b", wrong)
+			d.must(d.undo("b", d.start))
+			d.must(d.undo("a", d.start, edit.AllowReveal))
+			d.shows("Ada creation_center_only")
+		})
+	}
+}
+
+func TestAnUndoWaitsOutAWrongRevealThatIsDatedAhead(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		d.from("upstream", publicAda)
+		d.append(0, events.Source(wrongSource).Event(d.vessel, revealing).At(time.Now().Add(4*time.Minute)))
+		d.must(d.undo(wrongSource, d.start))
+		d.from("upstream", hiding)
+		d.project()
+		d.shows("Ada creation_center_only")
+	})
+}
+
+func TestARevealThatWasSentAgainDoesNotStandForALostHide(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		d.from("upstream", publicAda)
+		reveal := events.Source("upstream").Event(d.vessel, revealing)
+		d.append(0, reveal)
+		d.from("ola", hiding)
+		time.Sleep(time.Second)
+		d.append(0, reveal)
+		d.project()
+		d.topic.Trim(0, 3)
+		d.from(wrongSource, hiding)
+		d.isNo(d.undo(wrongSource, time.Now(), edit.AllowReveal))
+		d.shows("Ada creation_center_only")
+	})
+}
+
 func TestALaterDescriptionStaysAndIsNamed(t *testing.T) {
 	withUndoDesk(t, func(d *undoDesk) {
 		wrong, later := publicAda, publicAda

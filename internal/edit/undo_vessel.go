@@ -3,6 +3,7 @@ package edit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,15 +21,17 @@ func (u *undoer) planVessel(ctx context.Context, d *draft) error {
 	kept := p.kept.Unpack()
 	want := kept.Merge(u.unread(d.facts))
 	describedSince := want.Exists() && p.wrongAt != 0 && p.describedAt >= p.wrongAt
-	// That description may say all_centers only because the vessel was wrongly public then.
-	if describedSince && p.hiddenByUndo {
-		want.Hidden = d.facts.Hidden
+	// A description may say all_centers only because the vessel was wrongly public then. So an undo's hide stays,
+	// unless it may only have restated a restriction that is chosen now.
+	byUndos := p.byUndos.Unpack()
+	if byUndos.HideStands() && want.Exists() && p.describedAt >= p.undoSince && (p.undoneBefore || !p.restricts) {
+		want = want.Merge(projection.Facts{Hidden: byUndos.Hidden})
 	}
 	goal := d.begin(d.ID, want)
 	if !d.existed {
 		d.Vessel = goal.Vessel
 	}
-	if restsOnAbsence(d.facts, want, kept) {
+	if u.restsOnAbsence(d.facts, want, kept) {
 		lost, err := u.hasLostEvents(ctx, u.Keyspace)
 		if err != nil {
 			return err
@@ -44,6 +47,13 @@ func (u *undoer) planVessel(ctx context.Context, d *draft) error {
 	if putOff := d.restore(goal); putOff {
 		u.revealAt, p.due = latest(u.revealAt, time.Millisecond, d.facts.Hidden), true
 	}
+	// Until its time, a wrong reveal beats the hides that producers send. So the vessel is planned again then.
+	if wrong := d.facts.Revealed; want.Public() && wrong != want.Revealed && wrong.When().After(d.now) && !d.tooEarlyFor(wrong.When()) {
+		u.revealAt, p.due = latest(u.revealAt, time.Millisecond, wrong), true
+	}
+	if !d.sends && !p.undoneBefore {
+		d.leaveTrace(want)
+	}
 	if describedSince {
 		d.note(Left, "someone else has described it since, which stays and may repeat the mistake")
 	}
@@ -56,6 +66,18 @@ func (u *undoer) planVessel(ctx context.Context, d *draft) error {
 	return nil
 }
 
+// leaveTrace is for a vessel that stays as it is, because another event says what a chosen one did. That other
+// event is sent again at its own time, which changes nothing. If it is undone next, the chosen one then stays undone.
+func (d *draft) leaveTrace(want projection.Facts) {
+	now := factsIn(d.facts)
+	for _, f := range factsIn(want) {
+		if !slices.ContainsFunc(now, func(o fact) bool { return o.Mark == f.Mark }) {
+			d.send(f.data, f.When())
+			return
+		}
+	}
+}
+
 func (u *undoer) leave(d *draft, reason string) {
 	d.note(Left, reason)
 	d.Action = Left
@@ -65,14 +87,14 @@ func (u *undoer) leave(d *draft, reason string) {
 // restsOnAbsence reports whether want would be wrong if the topic had lost some of the vessel's events. The journal
 // keeps the latest event of each kind, so the only doubt is about a kind whose latest event is undone. A kept
 // event settles that doubt, because it is later than any that is lost.
-func restsOnAbsence(now, want, kept projection.Facts) bool {
+func (u *undoer) restsOnAbsence(now, want, kept projection.Facts) bool {
 	description := now.Created.Mark != want.Created.Mark || !now.Exists() && now.Deleted != want.Deleted
-	visibility := now.Hidden != want.Hidden
+	// A reveal that was sent again can be older than a hide that is lost.
+	visibility := now.Hidden != want.Hidden && kept.Revealed.When().UnixMilli() < u.firstRecorded
 	if !want.Public() {
-		visibility = now.Revealed != want.Revealed && !kept.Restriction().Set()
+		visibility = now.Revealed != want.Revealed && !kept.Restriction().Set() && !kept.Revealed.Set()
 	}
-	return description && !kept.Created.Set() && !kept.Deleted.Set() ||
-		visibility && !kept.Hidden.Set() && !kept.Revealed.Set() ||
+	return description && !kept.Created.Set() && !kept.Deleted.Set() || visibility ||
 		now.LastDeparture() != want.LastDeparture() && !kept.LastDeparture().Set()
 }
 

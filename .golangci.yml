@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [faults, long, kubernetes, browser]
+  build-tags: [faults, long, kubernetes, browser, real]
 linters:
   enable:
     - bodyclose

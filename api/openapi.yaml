@@ -247,7 +247,7 @@ components:
       name: max_age
       in: query
       description: |
-        Answer from memory, which may lack what was confirmed within this duration, a hide included. It never lacks
+        Answer from memory, which may lack what was confirmed within this duration (10s at most), a hide included. It never lacks
         the events of `after`.
       schema: {type: string, examples: [1s, 250ms]}
   responses:

@@ -104,14 +104,13 @@ func (k changeLog) SetRewrite(ctx context.Context, topic string, series store.Se
 	if r.Routine {
 		blob = append(blob, 1)
 	}
-	version := rand.Int64()
 	const both = `rewrites[?] = ?, rewrites_version = ? WHERE topic = ?`
-	if err := k.exec(ctx, k.bind(updateRewrites+both, at, int64(series), blob, version, topic)); err != nil {
+	if err := k.exec(ctx, k.bind(updateRewrites+both, at, int64(series), blob, rand.Int64(), topic)); err != nil {
 		return err
 	}
-	// If a rewrite with a faster clock has outranked that version, readers have no sign of the change yet.
+	// A reader may have seen that version without the rewrite, or a faster clock may have outranked it.
 	var stored, stamp int64
-	if err := k.get(ctx, k.bind(selectVersion, topic), &stored, &stamp); err != nil || stored == version {
+	if err := k.get(ctx, k.bind(selectVersion, topic), &stored, &stamp); err != nil {
 		return err
 	}
 	return k.exec(ctx, k.bind(updateRewrites+`rewrites_version = ? WHERE topic = ?`, stamp+1, rand.Int64(), topic))

@@ -14,6 +14,7 @@ const module = "github.com/vesselprojector/vessel-projector/"
 var layers = []struct{ packages, forbidden string }{
 	{"cmd/projector", ""},
 	{"register", ""},
+	{"internal/read/server", "kafka|franz|opentelemetry"},
 	{"watch query/querytest", notForReaders},
 	{"query", notForReaders},
 	{"events/publish", "aws-sdk|oauth2|otel/sdk|otel/exporters|gocql"},
@@ -26,6 +27,7 @@ var layers = []struct{ packages, forbidden string }{
 	{"internal/write/metrics internal/write/tracing", drivers},
 	{"internal/memory", drivers},
 	{"internal/read/reader", drivers},
+	{"internal/read/follower", drivers},
 	{"internal/read/fleet", drivers},
 	{"internal/read/await internal/read/changelog", drivers},
 	{"internal/read/search", drivers + "|internal/store"},

@@ -32,7 +32,7 @@ type cli struct {
 
 	Hide    hideCmd    `cmd:"" group:"register" help:"Hide vessels from all centers but their own."`
 	Reveal  revealCmd  `cmd:"" group:"register" help:"Show vessels to every center."`
-	Rename  renameCmd  `cmd:"" group:"register" help:"Change a vessel's name, and nothing else."`
+	Rename  renameCmd  `cmd:"" group:"register" help:"Change a vessel's name."`
 	Set     setCmd     `cmd:"" group:"register" help:"Change the category, center or attributes of vessels."`
 	Delete  deleteCmd  `cmd:"" group:"register" help:"Remove vessels from the tables."`
 	History historyCmd `cmd:"" group:"register" help:"Show who changed what, and when."`

@@ -18,7 +18,7 @@ type serveCmd struct {
 	TLSCert    string   `name:"tls-cert" and:"tls" help:"Answer over TLS, with this certificate." placeholder:"FILE"`
 	TLSKey     string   `name:"tls-key" and:"tls" help:"The certificate's key." placeholder:"FILE"`
 	MaxStreams int      `help:"Refuse more open streams of changes than this." default:"10000" placeholder:"N"`
-	MaxVessels int      `help:"The largest fleet to load into memory. By default, two million." placeholder:"N"`
+	MaxVessels int      `help:"The largest fleet to load into memory, at up to 512 bytes each. By default, two million." placeholder:"N"`
 }
 
 func (serveCmd) Help() string {

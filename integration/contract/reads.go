@@ -49,7 +49,7 @@ func leaving(center, port string) listOf {
 }
 
 // ages are the parameters that choose the fleet in memory, and then the tables.
-var ages = []string{"&max_age=1h", ""}
+var ages = []string{"&max_age=10s", ""}
 
 // serve returns a client of a server on the suite's DB, which lasts as long as t.
 func (s *suite) serve(t *testing.T) apiclient.Client {

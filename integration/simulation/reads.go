@@ -64,7 +64,10 @@ var (
 	otherLists = []read{listAll, byCategory("cargo"), byCategory("ferry"), departures(ports[0]), departures(ports[1])}
 	searches   = []read{
 		searchAll,
-		{name: "Search ivy", search: &query.Search{Text: "ivy"}, holds: func(v model.Vessel) bool { return v.Name == "Ivy" }},
+		{
+			name: "Search ivy", search: &query.Search{Text: "ivy"},
+			holds: func(v model.Vessel) bool { return v.Name == "Ivy" || strings.Contains(v.Attributes, "Ivy") }, // a former name
+		},
 		{
 			name: "Search by flag", search: &query.Search{Attributes: map[string]string{"flag": "MT"}},
 			holds: func(v model.Vessel) bool { return strings.Contains(v.Attributes, "MT") },

@@ -183,7 +183,7 @@ func (d *draft) change(change events.Data) {
 
 // wayBack says how to bring back a deleted vessel. Only the topic knows who deleted it, and when that was recorded.
 func wayBack(id ID) string {
-	return fmt.Sprintf(`to bring it back, run "projector undo --source WHO --since WHEN %s" with what `+
+	return fmt.Sprintf(`to bring it back, run "projector undo --source WHO --since WHEN --allow reveal %s" with what `+
 		`"projector history %[1]s" shows, or import it with --allow revive`, id)
 }
 

@@ -88,6 +88,21 @@ func TestDriftThatAReplayMendsLeavesTheFleetWithinAMinute(t *testing.T) {
 	}
 }
 
+func TestAReaderThatWasIdlePutsOffNothingThatAReplayMended(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		hidden := s.addVessels(1)
+		s.hide(hidden)
+		s.drift(hidden, false)
+		drifted := s.isPublic(hidden, 0)
+		s.idle()
+		s.Replay()
+		time.Sleep(time.Hour)
+		if !drifted || s.isPublic(hidden, 0) {
+			t.Errorf("drifted %t, and the fleet still shows it", drifted)
+		}
+	})
+}
+
 func TestWhatAKilledReplayChangedShowsOnceItIsSilent(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		ada := s.addVessels(1)

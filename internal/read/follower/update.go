@@ -118,7 +118,8 @@ func (u *update) follow(old, s *State) (changes []store.Change, owes bool, err e
 	if err := old.position.CheckNotAhead(s.head); err != nil {
 		return nil, false, err
 	}
-	s.position, owes = old.position.Next(s.head, hasFleet)
+	// After a pause, a replay may have ended long ago, so its vessels cannot wait any longer.
+	s.position, owes = old.position.Next(s.head, hasFleet && s.head.Now.Sub(old.head.Now) < MendWithin)
 	most := math.MaxInt32
 	if old.Fleet != nil && !hasFeeds {
 		most = mostByKey(old)

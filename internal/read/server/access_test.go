@@ -102,6 +102,7 @@ func TestTokens(t *testing.T) {
 func TestBadSettingsAreRefused(t *testing.T) {
 	db, file := querytest.New(t), filepath.Join(t.TempDir(), "tokens")
 	for _, text := range []string{
+		"oslo " + osloToken + " " + osloToken + "2",
 		osloToken, "oslo short", "* " + osloToken, "_ALL " + osloToken, "a " + osloToken + "\nb " + osloToken,
 	} {
 		writeTokens(t, file, text)

@@ -123,6 +123,9 @@ func (p *params) receipts() (receipts []events.Receipt) {
 	return receipts
 }
 
+// maxMaxAge is a limit because the caller chooses the age, and may be the center that a vessel was just hidden from.
+const maxMaxAge = 10 * time.Second
+
 // source returns db, or its fleet in memory if the request allows an age.
 func (p *params) source(db *query.DB) *query.DB {
 	value, given := p.lookup("max_age")
@@ -130,8 +133,8 @@ func (p *params) source(db *query.DB) *query.DB {
 		return db
 	}
 	age, err := time.ParseDuration(value)
-	if err != nil || age < 0 {
-		p.refuse("max_age: %.40q is not a duration like 1s or 250ms", value)
+	if err != nil || age < 0 || age > maxMaxAge {
+		p.refuse("max_age: %.40q is not a duration like 1s or 250ms, up to %s", value, maxMaxAge)
 	}
 	return db.Cached(age)
 }

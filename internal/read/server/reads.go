@@ -17,6 +17,8 @@ const (
 	// maxVesselsInFlight bounds the memory of the answers that are being made or sent. A read counts as its limit, and
 	// as a default page at least.
 	maxVesselsInFlight = 200_000
+	// maxWaits bounds the requests that are waiting for receipts, each of which polls Cassandra.
+	maxWaits = 1000
 )
 
 // read is a request that has been parsed. Its answer is encoded as JSON.
@@ -38,26 +40,38 @@ func (s *Server) read(plan func(query.Center, *http.Request, *params) read) hand
 		if err := p.done(); err != nil {
 			return err
 		}
+		ctx, cancel := context.WithTimeout(r.Context(), readWithin)
+		defer cancel()
+		if err := s.wait(ctx, receipts); err != nil {
+			return err
+		}
 		weight := int64(max(read.limit, defaultLimit))
 		if !s.reads.TryAcquire(weight) {
 			return errBusy
 		}
 		defer s.reads.Release(weight)
-
-		ctx, cancel := context.WithTimeout(r.Context(), readWithin)
-		defer cancel()
-		if err := s.db.WaitFor(ctx, receipts...); err != nil {
-			if ctx.Err() != nil && !errors.Is(err, query.ErrDeadLetter) {
-				return errNotYet
-			}
-			return err
-		}
 		answer, err := read.answer(ctx)
 		if err != nil {
 			return err
 		}
 		return writeJSON(w, answer)
 	}
+}
+
+// wait has a limit of its own, so that requests for receipts that never come hold up no other read.
+func (s *Server) wait(ctx context.Context, receipts []events.Receipt) error {
+	if len(receipts) == 0 {
+		return nil
+	}
+	defer s.waits.Add(-1)
+	if s.waits.Add(1) > maxWaits {
+		return errBusy
+	}
+	err := s.db.WaitFor(ctx, receipts...)
+	if err != nil && ctx.Err() != nil && !errors.Is(err, query.ErrDeadLetter) {
+		return errNotYet
+	}
+	return err
 }
 
 func vessel(center query.Center, r *http.Request, p *params) read {

@@ -66,7 +66,7 @@ func TestAHiddenVesselIsAnsweredAsAnUnknownOne(t *testing.T) {
 func TestAfterWaitsForAHide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, anyCenter)
-		path := oslo + "/vessels/imo:9074729?max_age=1h"
+		path := oslo + "/vessels/imo:9074729?max_age=10s"
 		s.expect(path, 200)
 		s.Pause()
 		after := "&after=" + s.Publish(event(belle, hide))[0].String()
@@ -103,18 +103,40 @@ func TestAnOutageGivesNoOldRowAndNoAddress(t *testing.T) {
 	})
 }
 
-func TestTooManyReadsAreRefused(t *testing.T) {
+func TestTooManyWaitsAreRefusedAndHoldUpNoOtherRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, anyCenter)
 		s.Pause()
-		path := oslo + "/vessels?limit=10000&after=" + s.Publish(event(belle, hide))[0].String()
-		for range 20 {
+		path := oslo + "/vessels?limit=100&after=" + s.Publish(event(belle, hide))[0].String()
+		for range 1000 {
 			go s.expect(path, 200)
 		}
 		synctest.Wait()
 		s.expect(path, 429, "busy")
+		s.expect(oslo+"/vessels?limit=10000", 200)
 		s.Resume()
 		time.Sleep(time.Minute)
+		s.expect(path, 200)
+	})
+}
+
+// slowCaller takes a minute to accept an answer.
+type slowCaller struct{ *httptest.ResponseRecorder }
+
+func (c slowCaller) Write(body []byte) (int, error) {
+	time.Sleep(time.Minute)
+	return c.ResponseRecorder.Write(body)
+}
+
+func TestTooManyLargeReadsAreRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, path := newSite(t, anyCenter), oslo+"/vessels?limit=10000"
+		for range 20 {
+			go s.server.ServeHTTP(slowCaller{httptest.NewRecorder()}, request(path))
+		}
+		synctest.Wait()
+		s.expect(path, 429, "busy")
+		time.Sleep(2 * time.Minute)
 		s.expect(path, 200)
 	})
 }
@@ -126,6 +148,7 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		"/vessels?limit=1&limit=2": "more than once", "/vessels?name=": "name", "/vessels?name=a&category=b": "not both",
 		"/vessels?cursor=x": "cursor", "/vessels?name=%zz": "query", "/vessels?name=a;b": "query", "/vessels/12": "id:",
 		"/vessels?after=": "after", "/vessels?after=other/0/0": "receipt", "/vessels?max_age=1": "max_age",
+		"/vessels?max_age=11s": "up to 10s",
 		"/vessels?max_age=-1s": "max_age", "/departures/X?since=today": "since", "/departures/X?since=99h": "TTL",
 		"/search?offset=-1": "offset", "/search?attribute=flag": "KEY=VALUE", "/search?attribute=a=1&attribute=a=2": "once",
 		"/search?q=" + strings.Repeat("a", 101): "text", "/search?q=%ff": "text", "/changes?from=x": "token",

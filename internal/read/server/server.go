@@ -49,6 +49,7 @@ type Server struct {
 	tokens *tokens // nil if there are none
 
 	reads      *semaphore.Weighted
+	waits      atomic.Int64
 	streams    atomic.Int64
 	maxStreams int64
 	loaded     atomic.Bool

@@ -85,7 +85,8 @@ func readTokens(path string) (map[digest]*grant, error) {
 			continue
 		}
 		words := tokenLine.FindStringSubmatch(line)
-		if words == nil {
+		if words == nil || tokenLine.MatchString(words[1]) { // a second token would pass for a part of the center
+
 			return nil, fmt.Errorf(`--tokens: line %d is not CENTER TOKEN, with a token of 16 characters or more, `+
 				`such as "openssl rand -hex 32" prints`, i+1)
 		}

@@ -29,7 +29,7 @@ func TestFleetAgreesWithTheModel(t *testing.T) {
 	}
 	want, got := map[uuid.UUID]vessel{}, map[uuid.UUID]vessel{}
 	for _, v := range model.Vessels(records) {
-		want[v.UUID] = vessel{v.UUID, v.Name, v.Category, v.Visibility, v.Center, v.Port, v.DepartedAt}
+		want[v.UUID] = vessel{v.UUID, v.Name, v.Category, v.Visibility, v.Center, v.Port, v.DepartedAt, attributes{}}
 	}
 	for _, v := range f.vessels {
 		got[v.ID] = v

@@ -57,6 +57,7 @@ func (k *keyspace) reload(ctx context.Context) (store.Metadata, store.Replicas, 
 	if row.Format == store.WriteFormat && row.Finished < row.Format {
 		m.WriteFormat-- // an upgrade has added every column, and has more to do
 	}
+	m.EarlierTopic = row.EarlierTopic
 	if row.SwitchedAt == m.SwitchedAt.UnixMicro() {
 		m.SwitchedFrom = row.SwitchedFrom
 	}
@@ -103,6 +104,7 @@ type formatRow struct {
 	TTLBefore   int   `json:"ttl_before"`    // in seconds
 	TTLRaisedAt int64 `json:"ttl_raised_at"` // in Unix milliseconds
 
+	EarlierTopic bool   `json:"earlier_topic"`
 	SwitchedFrom string `json:"switched_from"`
 	SwitchedAt   int64  `json:"switched_at"` // the write time of the pointer that SwitchedFrom is about
 }
@@ -159,6 +161,10 @@ func (k *keyspace) SetDepartureTTL(ctx context.Context, ttl time.Duration) error
 		return err
 	}
 	return k.set(ctx, "departure_ttl", seconds)
+}
+
+func (k *keyspace) SetEarlierTopic(ctx context.Context) error {
+	return k.exec(ctx, k.bind(`UPDATE ks.write_format SET earlier_topic = true WHERE singleton = true IF EXISTS`))
 }
 
 func (k *keyspace) SetRaisedTTL(ctx context.Context, raised store.RaisedTTL) error {

@@ -87,6 +87,8 @@ func (s storeSuite) catalog() {
 		s.t.Errorf("after two claims the record is %+v", s.record())
 	}
 	want.Topic, want.DataCenter = "first", s.DataCenter
+	s.must(s.Catalog.SetEarlierTopic(s.ctx))
+	want.EarlierTopic = true
 	for _, source := range []string{s.other, ""} {
 		s.must(s.Catalog.SetCopyingFrom(s.ctx, source))
 		want.CopyingFrom = source

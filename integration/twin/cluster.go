@@ -274,6 +274,10 @@ func (k *keyspace) Claim(ctx context.Context, topic string) (string, error) {
 	})
 }
 
+func (k *keyspace) SetEarlierTopic(ctx context.Context) error {
+	return k.update(ctx, "Catalog.SetEarlierTopic", func(r *store.Metadata) { r.EarlierTopic = true })
+}
+
 func (k *keyspace) SetCopyingFrom(ctx context.Context, source string) error {
 	return k.update(ctx, "Catalog.SetCopyingFrom", func(r *store.Metadata) { r.CopyingFrom = source })
 }

@@ -251,7 +251,7 @@ func (w *rewind) hasLostEvents(ctx context.Context, k *store.Readable) (bool, er
 		return *w.lostEvents, nil
 	}
 	w.lostEvents = new(true)
-	if slices.ContainsFunc(w.read, func(p store.Partition) bool { return p.Start > 0 }) {
+	if k.EarlierTopic || slices.ContainsFunc(w.read, func(p store.Partition) bool { return p.Start > 0 }) {
 		return true, nil
 	}
 	for j, err := range k.Journal.Scan(ctx) {

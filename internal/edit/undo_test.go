@@ -456,6 +456,13 @@ func TestAnUndoDoesNotTakeAVesselOfAnEarlierTopicForNew(t *testing.T) {
 		d.isNo(d.undo(wrongSource, d.start))
 		d.shows("Oops creation_center_only")
 	})
+	withUndoDesk(t, func(d *undoDesk) { // no fact of the earlier topic is left
+		d.from("upstream", restrictedAda)
+		d.moveToNewTopic()
+		d.from(wrongSource, renamed)
+		d.isNo(d.undo(wrongSource, d.start))
+		d.shows("Oops creation_center_only")
+	})
 	withUndoDesk(t, func(d *undoDesk) {
 		d.from("upstream", publicAda)
 		d.moveToNewTopic()

@@ -71,6 +71,8 @@ type Metadata struct {
 	SwitchedFrom string
 	// CopyingFrom is the source of a replay that has not finished, if any, or [Retired].
 	CopyingFrom string
+	// EarlierTopic says that it has the past of a topic that was replaced. Write format 3 did not record that.
+	EarlierTopic bool
 
 	RaisedTTL RaisedTTL
 	// DeparturesFrom is the earliest time from which Q5 lacks no departure. It is
@@ -89,6 +91,8 @@ type Catalog interface {
 	// Claim returns this client's data center. It also stores that and the topic,
 	// unless the keyspace has a topic already or has been created anew.
 	Claim(ctx context.Context, topic string) (dataCenter string, err error)
+	// SetEarlierTopic records that the keyspace has the past of a topic that was replaced.
+	SetEarlierTopic(context.Context) error
 	// SetCopyingFrom records that the keyspace lacks the past that source holds; "" clears the record.
 	SetCopyingFrom(ctx context.Context, source string) error
 	// MoveReaders switches the keyspace's readers to the keyspace named to, if they still use the keyspace

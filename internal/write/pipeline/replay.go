@@ -145,6 +145,11 @@ func (r *replay) prepare(ctx context.Context) (err error) {
 	if err := r.target.Claim(ctx, r.Topic.Name()); err != nil || r.source == nil {
 		return err
 	}
+	if r.NewTopic || r.source.EarlierTopic {
+		if err := r.target.Catalog.SetEarlierTopic(ctx); err != nil {
+			return err
+		}
+	}
 	return r.target.Catalog.SetCopyingFrom(ctx, r.source.Name)
 }
 

@@ -96,8 +96,10 @@ func (s site) startWatches(t *scope, db *query.DB, n int) *atomic.Int64 {
 	}}
 	for range n {
 		running.Go(func() {
-			for range watch.Changes(ctx, db, config) {
-				changes.Add(1)
+			for _, err := range watch.Changes(ctx, db, config) {
+				if err == nil {
+					changes.Add(1)
+				}
 			}
 		})
 	}

@@ -53,8 +53,10 @@ func TestManyWatchesCostNoMoreRequestsThanOne(t *testing.T) {
 				defer all.Wait()
 				for range watches {
 					all.Go(func() {
-						for range watch.Changes(ctx, w.db, oslo) {
-							changes.Add(1)
+						for _, err := range watch.Changes(ctx, w.db, oslo) {
+							if err == nil {
+								changes.Add(1)
+							}
 						}
 					})
 				}

@@ -129,7 +129,7 @@ func (s *site) awaitReadyz(status int) {
 // feed is an open stream of changes.
 type feed struct {
 	t     *testing.T
-	next  func() (apiclient.Event, error, bool) //nolint:revive // as iter.Pull2 returns it
+	next  func() (apiclient.Event, error, bool)
 	close func()
 }
 

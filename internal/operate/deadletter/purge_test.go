@@ -54,6 +54,7 @@ func TestAPurgeOutlastsEveryWriterAndKeepsItsHide(t *testing.T) {
 		// A projector that cannot checkpoint leaves the records to be delivered again.
 		s.Intercept(func(r twin.Request) error {
 			if r.Name == "Checkpoints.Store" {
+				time.Sleep(time.Second) // so that the failure does not abandon the round
 				return errors.New("connection lost")
 			}
 			return nil

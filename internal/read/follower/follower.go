@@ -155,19 +155,21 @@ func (f *Follower) isRecent(s start, maxAge time.Duration) bool {
 	return s.number > f.expired.Load() && time.Since(s.at) < maxAge
 }
 
-// request returns a state that is recent enough, or else the refresh that will
-// give one. Either way a refresh runs, so that a fleet in use never gets too old.
+// request returns a state that is recent enough, or else the refresh that will give one.
+// It begins a refresh once the state is half as old as allowed, so that reads in use never wait.
 func (f *Follower) request(last *atomic.Pointer[State], maxAge time.Duration) (*State, *refresh, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.ctx.Err() != nil {
 		return nil, nil, errClosed
 	}
+	// A refresh may have ended since the caller looked, and then no other is needed yet.
+	s := last.Load()
 	idle := f.running == nil
-	if idle {
+	if idle && (s == nil || !f.isRecent(s.start, maxAge/2)) {
 		f.begin(&refresh{done: make(chan struct{})})
 	}
-	if s := last.Load(); s != nil && f.isRecent(s.start, maxAge) {
+	if s != nil && f.isRecent(s.start, maxAge) {
 		return s, nil, nil
 	}
 	if idle || f.isRecent(f.running.start, maxAge) {

@@ -39,8 +39,12 @@ type Imported struct {
 	Shown Outcomes
 }
 
-// offlineIDPrefix starts the ID of each event of an import that could not see the vessels.
-const offlineIDPrefix = events.ImportIDPrefix + "offline-"
+const (
+	// offlineIDPrefix starts the ID of each event of an import that could not see the vessels.
+	offlineIDPrefix = events.ImportIDPrefix + "offline-"
+	// repeatIDPrefix starts the ID of an import's hide that repeats someone else's.
+	repeatIDPrefix = events.ImportIDPrefix + "repeat-"
+)
 
 // Run reads the file, plans, publishes and confirms. Once it has begun to publish, it returns the plan even with an
 // error.
@@ -131,7 +135,7 @@ type importer struct {
 	idKind string
 	// known has the vessels that a new vessel may repeat under another id. It is read when it is first needed.
 	known map[nameKey]uuid.UUID
-	// rehidden counts the vessels that only a Created restricted, and that now get a hide too.
+	// rehidden counts the vessels that were restricted, but not by an import's hide, and that now get such a hide.
 	rehidden int
 	twins    *twinSearch
 }
@@ -195,7 +199,7 @@ func (p *importer) planVessel(ctx context.Context, d *draft) (err error) {
 	case row.Name != "":
 		err = p.create(ctx, d, row)
 	case p.view.offline():
-		d.restrict() // a bad row's vessel may well exist
+		d.hide() // a bad row's vessel may well exist
 	default:
 		return nil // a bad row's vessel does not exist
 	}

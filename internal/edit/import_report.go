@@ -60,7 +60,7 @@ func summary(counts map[string]int) string {
 // sayCounts ends the report of a plan.
 func (p *importer) sayCounts() {
 	if p.rehidden > 0 {
-		p.Say("%d vessels that are restricted already get a hide, so that no Created can make them public.", p.rehidden)
+		p.Say("%d vessels that are restricted already get a hide, so that no Created or undo can make them public.", p.rehidden)
 	}
 	layout, whose := projection.DefaultLayout(), "the default"
 	if !p.view.offline() {

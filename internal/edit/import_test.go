@@ -151,7 +151,9 @@ func TestWhatARowDoes(t *testing.T) {
 		{"of a revealed one", imported + ";hide;reveal", adaHidden, "", edit.Changed, "", adaHidden, 1},
 		{"of a revealed one, with a change", imported + ";reveal", "Bo tug oslo restricted", "", edit.Changed, "", "Bo tug oslo restricted", 2},
 		{"of a producer's", "producer " + ada, adaHidden, "", edit.Changed, "", adaHidden, 1},
-		{"of a hidden one", imported + ";hide", adaHidden, "", edit.Same, "", adaHidden, 0},
+		{"of a hidden one", imported + ";hide", adaHidden, "", edit.Same, "", adaHidden, 1},
+		{"of a hidden one, again", imported + ";hide;import " + adaHidden, adaHidden, "", edit.Same, "", adaHidden, 0},
+		{"of one that an import hid", "import " + adaHidden, adaHidden, "", edit.Same, "", adaHidden, 0},
 
 		{"last year's file", imported + ";import " + adaHidden, ada, "", edit.Refused, "reveal", adaHidden, 0},
 		{"a reveal that is meant", imported + ";import " + adaHidden, ada, "reveal", edit.Changed, "", ada, 1},
@@ -478,6 +480,12 @@ func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 		"a hide that is gone, under an offline import's": func(d *desk) {
 			d.do("hide")
 			d.do("offline " + restricted)
+			d.topic.Trim(0, 2)
+		},
+		"a hide that an import repeated": func(d *desk) { d.do("hide"); d.do("import " + restricted) },
+		"a hide that is gone, and that an import repeated": func(d *desk) {
+			d.do("hide")
+			d.do("import " + restricted)
 			d.topic.Trim(0, 2)
 		},
 	} {

@@ -19,7 +19,9 @@ func (p *importer) create(ctx context.Context, d *draft, row events.Created) err
 	deleted, at := d.facts.Deleted, p.createdTime(d, row)
 	// The hide goes first, and even if the row is left, because any later Created could bring the vessel back.
 	if given == events.CreationCenterOnly {
-		d.restrict()
+		if _, err := p.restrict(ctx, d); err != nil {
+			return err
+		}
 	}
 	switch {
 	case deleted.Set() && !p.allows(AllowRevive):
@@ -46,7 +48,7 @@ func (p *importer) create(ctx context.Context, d *draft, row events.Created) err
 	if given != events.AllCenters {
 		// A row that says nothing of visibility needs a hide only to outrank an old reveal.
 		if d.facts.Public() {
-			d.restrict()
+			d.hide()
 		}
 		return nil
 	}
@@ -103,13 +105,14 @@ func (p *importer) update(ctx context.Context, d *draft, row events.Created) err
 	case d.Action == Refused:
 	case reveals && !d.createdRestricts():
 		d.undoHide()
-	case row.Visibility == events.CreationCenterOnly && !d.facts.HideStands():
-		if wasPublic {
+	case row.Visibility == events.CreationCenterOnly:
+		hid, err := p.restrict(ctx, d)
+		if hid && wasPublic {
 			d.note(Changed, "visibility: public to restricted")
-		} else {
+		} else if hid {
 			p.rehidden++
 		}
-		d.restrict()
+		return err
 	}
 	return nil
 }
@@ -182,12 +185,28 @@ func (d *draft) wins(c events.Created, at time.Time) bool {
 	return false
 }
 
-// restrict hides the vessel, unless a hide stands. A Created that restricts is not enough, because any later Created
-// could undo it, even a rename that was planned while the vessel was public.
-func (d *draft) restrict() {
+// restrict hides the vessel, unless it has a hide that will last. A Created that restricts is not enough, because any
+// later Created could undo it, even a rename that was planned while the vessel was public. Nor is someone else's hide
+// that is still in the topic, because an undo could take it back.
+func (p *importer) restrict(ctx context.Context, d *draft) (hid bool, err error) {
 	if !d.facts.HideStands() {
-		d.send(events.VisibilityChanged{Visibility: events.CreationCenterOnly}, d.after(d.facts.Revealed))
+		d.hide()
+		return true, nil
 	}
+	own, err := p.view.isImportsHide(ctx, d.ID, d.facts.Hidden)
+	if err != nil || own || isGone(p.view.partitions, recordOf(d.facts.Hidden)) {
+		return false, err
+	}
+	planned := p.plan.Len()
+	d.sendAfter(events.VisibilityChanged{Visibility: events.CreationCenterOnly}, true, d.facts.Hidden)
+	if hid = p.plan.Len() > planned; hid {
+		p.plan.steps[planned].repeat = true
+	}
+	return hid, nil
+}
+
+func (d *draft) hide() {
+	d.send(events.VisibilityChanged{Visibility: events.CreationCenterOnly}, d.after(d.facts.Revealed))
 }
 
 // undoHide dates a reveal just after the hide that stands, so that it gives way to any hide that crosses it.

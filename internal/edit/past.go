@@ -50,7 +50,7 @@ func (v *view) beforeDeletion(ctx context.Context, id ID, f projection.Facts) (_
 // hides is a vessel's latest hide by an import, and its latest by anyone else.
 type hides struct {
 	byImport, byOther projection.Mark
-	offline           bool // that import could not see the vessel
+	overOther         bool // the import's hide may have been sent while someone else's stood
 }
 
 // readHides adds the hides in those ranges to v.hides. It reads no range twice.
@@ -71,7 +71,8 @@ func (v *view) readHides(ctx context.Context, ranges ...topic.Range) error {
 		if r.DeadLetter != nil || !strings.HasPrefix(r.Event.ID, events.ImportIDPrefix) {
 			h.byOther = latest(h.byOther)
 		} else if latest(h.byImport) == r.Facts.Hidden {
-			h.byImport, h.offline = r.Facts.Hidden, strings.HasPrefix(r.Event.ID, offlineIDPrefix)
+			h.byImport = r.Facts.Hidden
+			h.overOther = strings.HasPrefix(r.Event.ID, offlineIDPrefix) || strings.HasPrefix(r.Event.ID, repeatIDPrefix)
 		}
 		v.hides[r.Vessel] = h
 	})
@@ -81,26 +82,30 @@ func (v *view) readHides(ctx context.Context, ranges ...topic.Range) error {
 // together, so most of them are found by the same read.
 const blockOffsets = 4096
 
-// hiddenByImport reports whether the topic shows that imports' hides, and nobody else's, keep a vessel hidden.
-func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (bool, error) {
-	era, offset := f.Hidden.Origin()
-	if era > 0 || int(f.Hidden.Partition) >= len(v.partitions) {
+// isImportsHide reports whether the topic shows that an import sent that hide of the vessel.
+func (v *view) isImportsHide(ctx context.Context, id ID, hide projection.Mark) (bool, error) {
+	at := recordOf(hide)
+	if isGone(v.partitions, at) {
 		return false, nil
 	}
-	p, first := v.partitions[f.Hidden.Partition], offset-offset%blockOffsets
+	p, first := v.partitions[at.Partition], at.Offset-at.Offset%blockOffsets
 	err := v.readHides(ctx, topic.Range{
 		Partition: p.Partition, From: topic.Position{Next: max(first, p.Start)}, Until: min(first+blockOffsets, p.End),
 	})
-	if err != nil || v.hides[id.UUID].byImport != f.Hidden {
+	return err == nil && v.hides[id.UUID].byImport == hide, err
+}
+
+// hiddenByImport reports whether the topic shows that imports' hides, and nobody else's, keep a vessel hidden.
+func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (bool, error) {
+	if own, err := v.isImportsHide(ctx, id, f.Hidden); !own {
 		return false, err
 	}
-	// The journal keeps only the latest hide, so someone else's may lie under the import's. An offline import
-	// hides even a vessel that was hidden long ago, by a record that may have expired.
+	// The journal keeps only the latest hide, so someone else's may lie under the import's, and may have expired.
 	cut := slices.ContainsFunc(v.partitions, func(p store.Partition) bool { return p.Start > 0 })
-	if cut && v.hides[id.UUID].offline {
+	if cut && v.hides[id.UUID].overOther {
 		return false, nil
 	}
-	err = v.readHides(ctx, store.Ranges(v.partitions, store.Partition.Held)...)
+	err := v.readHides(ctx, store.Ranges(v.partitions, store.Partition.Held)...)
 	f.Hidden = v.hides[id.UUID].byOther
 	return err == nil && !f.HideStands(), err
 }

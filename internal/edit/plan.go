@@ -75,6 +75,7 @@ type Plan struct {
 type step struct {
 	vessel uuid.UUID
 	facts  projection.PackedFacts
+	repeat bool // an import's hide that repeats someone else's
 }
 
 // Len returns the number of events.
@@ -87,12 +88,15 @@ func (p *Plan) Events() iter.Seq[events.Event] {
 			sum := sha256.Sum256(append(s.vessel[:], s.facts...))
 			facts := s.facts.Unpack()
 			fact := factsIn(facts)[0]
-			e := events.Event{
-				ID: p.idPrefix + hex.EncodeToString(sum[:16]), Source: p.source,
-				Subject: s.vessel, Time: fact.When(), Data: fact.data,
+			prefix := p.idPrefix
+			if s.repeat {
+				prefix = repeatIDPrefix
+			} else if facts.Created.Imported {
+				prefix = events.ImportIDPrefix + prefix
 			}
-			if facts.Created.Imported {
-				e.ID = events.ImportIDPrefix + e.ID
+			e := events.Event{
+				ID: prefix + hex.EncodeToString(sum[:16]), Source: p.source,
+				Subject: s.vessel, Time: fact.When(), Data: fact.data,
 			}
 			if !yield(e) {
 				return

@@ -403,6 +403,20 @@ func TestAfterAnUndoImportsMayStillChangeWhatTheyMade(t *testing.T) {
 	})
 }
 
+func TestUndoingAWrongHideKeepsWhatAFileRestrictedSince(t *testing.T) {
+	for name, wrong := range map[string][]events.Data{"hidden": {hiding}, "hidden and deleted": {hiding, events.Deleted{}}} {
+		t.Run(name, func(t *testing.T) {
+			withUndoDesk(t, func(d *undoDesk) {
+				d.do("import Ada tug oslo public")
+				d.from(wrongSource, wrong...)
+				d.do("import Ada tug oslo restricted")
+				d.must(d.undo(wrongSource, d.start, edit.AllowReveal))
+				d.shows("Ada creation_center_only")
+			})
+		})
+	}
+}
+
 func TestAnUndoLeavesAVesselWhoseEarlierEventsAreGone(t *testing.T) {
 	renamed := publicAda
 	renamed.Name = "Oops"

@@ -75,6 +75,8 @@ func timedOut(err error) bool {
 	switch errorCode(err) {
 	case gocql.ErrCodeWriteTimeout, gocql.ErrCodeReadTimeout, gocql.ErrCodeOverloaded:
 		return true
+	case gocql.ErrCodeInvalid: // Cassandra 6 gives up on a change to the schema if other changes keep coming first
+		return strings.HasPrefix(err.Error(), "Could not perform commit")
 	}
 	return errors.Is(err, gocql.ErrTimeoutNoResponse)
 }

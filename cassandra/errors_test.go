@@ -43,3 +43,21 @@ func TestARefusalSaysWhatIsMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestASchemaChangeThatLostToOthersIsSentAgain(t *testing.T) {
+	for reply, want := range map[error]int{
+		invalidRequest{"Could not perform commit after 12 attempts. Time remaining: 4194ms"}: 2,
+		invalidRequest{"table keyspace_record does not exist"}:                               1,
+	} {
+		sent := 0
+		_ = requester{cluster: Borrow(new(gocql.Session))}.do(t.Context(), func(*gocql.Session) error {
+			if sent++; sent == 1 {
+				return reply
+			}
+			return nil
+		})
+		if sent != want {
+			t.Errorf("%v: sent %d times, want %d", reply, sent, want)
+		}
+	}
+}

@@ -81,12 +81,14 @@ func TestCommandsUseTheKeyspacesOwnTopic(t *testing.T) {
 	s := harness.New(t).Create(1)
 	s.Topic.Send(s.Traffic.Fleet(3)...)
 	s.OK("replay")
-	bare, next := *s, *s.Sibling()
+	built := s.Sibling()
+	bare, next := *s, *built
 	bare.Topic, next.Topic = nil, nil
 	for _, command := range []string{"status", "verify", "replay", "create-topic"} {
 		bare.OK(command)
 	}
 	bare.OK("rebuild", next.Keyspace)
 	next.Project().AwaitLog(s.Topic.Name)
+	awaitProjector(built)
 	bare.OK("switch", next.Keyspace)
 }

@@ -50,8 +50,6 @@ func servedSecurely(t *testing.T, address, center string) ([]string, apiclient.C
 // A center with a token follows a vessel through an outage, a hide, and the server's stop.
 func TestServe(t *testing.T) {
 	s := harness.New(t)
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
 	s.Run("serve", "--listen", s.FreeAddress(), "--center", "*").Exits(2).Says("projector migrate")
 	s.Create(1).Project()
 	linked, links := s.Linked()
@@ -59,6 +57,8 @@ func TestServe(t *testing.T) {
 	server := linked.Start(args...)
 	server.AwaitLog("the fleet is in memory")
 
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
 	publisher, id := openPublisher(t, s), s.Traffic.NewVessel()
 	path := "/v1/centers/bergen/vessels/" + id.String() + "?max_age=1s"
 	var v query.Vessel

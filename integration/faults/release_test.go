@@ -50,6 +50,7 @@ func TestReleases(t *testing.T) {
 			all[fmt.Sprintf("format %d, %s", format, name)] = test
 		}
 	}
+	harness.BuildReleases(t)
 	inParallel(t, harness.Stock(t), all)
 }
 

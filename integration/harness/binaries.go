@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing"
 )
 
 // releases are the commits, by write format, whose keyspaces and readers must go on working.
@@ -24,6 +25,17 @@ var releases = map[int]*release{
 
 // ReleasedFormats returns the write format of each release, the oldest first.
 func ReleasedFormats() []int { return slices.Sorted(maps.Keys(releases)) }
+
+// BuildReleases builds every release now, so that no compiler slows the tests that follow.
+func BuildReleases(t *testing.T) {
+	t.Helper()
+	skipIfShort(t)
+	for _, format := range ReleasedFormats() {
+		if _, err := releases[format].program(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
 
 // release is built when it is first needed.
 type release struct{ source, program func() (string, error) }

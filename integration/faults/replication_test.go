@@ -26,7 +26,7 @@ func TestReplicationRises(t *testing.T) {
 
 func raisedByMigrate(t *testing.T, s *harness.Site) {
 	s.Layout.Tables = true
-	_, hideTheRest := hidingOnOneReplica(s)
+	_, hideTheRest := hidingOnOneReplica(t, s)
 	s.Run("status").Exits(1).Says("projector migrate --replication 3")
 	s.Run("migrate", "--replication", "4").Exits(2).Says("3 nodes")
 
@@ -54,7 +54,7 @@ func raisedByMigrate(t *testing.T, s *harness.Site) {
 
 func raisedByHand(t *testing.T, s *harness.Site) {
 	const cure = "projector migrate --replication 3"
-	projector, hideTheRest := hidingOnOneReplica(s)
+	projector, hideTheRest := hidingOnOneReplica(t, s)
 	s.CQL(`ALTER KEYSPACE %s WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 3}`)
 	projector.AwaitLog(cure)
 	hideTheRest()
@@ -72,7 +72,7 @@ func raisedByHand(t *testing.T, s *harness.Site) {
 
 // hidingOnOneReplica projects some public vessels, and then hides one after
 // another. The function that it returns hides the rest at once.
-func hidingOnOneReplica(s *harness.Site) (projector *harness.Process, hideTheRest func()) {
+func hidingOnOneReplica(t *testing.T, s *harness.Site) (projector *harness.Process, hideTheRest func()) {
 	s.CreateTopic(2)
 	s.OK("migrate", "--replication", "1", "--indexing", s.Layout.Indexing())
 	var vessels, hides []model.Event
@@ -91,6 +91,8 @@ func hidingOnOneReplica(s *harness.Site) (projector *harness.Process, hideTheRes
 	hiding.Go(func() {
 		for ; len(hides) > 0; hides = hides[1:] {
 			select {
+			case <-t.Context().Done():
+				return
 			case <-hurry:
 				producer.Send(hides...)
 				return
@@ -99,6 +101,7 @@ func hidingOnOneReplica(s *harness.Site) (projector *harness.Process, hideTheRes
 			}
 		}
 	})
+	t.Cleanup(hiding.Wait)
 	s.AwaitProgress()
 	return projector, func() {
 		close(hurry)

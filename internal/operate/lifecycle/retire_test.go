@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/twin"
 	"github.com/vesselprojector/vessel-projector/internal/operate/lifecycle"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
@@ -71,6 +72,51 @@ func TestOnlyARebuildFillsARetiredKeyspace(t *testing.T) {
 		s.Must(errors.Join(err, s.open(s.home).CheckComplete()))
 		if s.vessel(s.home, ada).Name != "Ada" {
 			t.Error("the rebuild left it empty")
+		}
+	})
+}
+
+func TestRetireSparesAKeyspaceThatGetsReadersMeanwhile(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		s.use("next")
+		s.Replay()
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "next"))
+		s.Intercept(func(r twin.Request) error {
+			if r.Name == "Journal.Scan" { // the comparison
+				return s.Cluster.Connect().PointReaders(t.Context(), s.home, s.home)
+			}
+			return nil
+		})
+		s.Refused(s.retire(false), "readers of "+s.home)
+		s.Must(s.open(s.home).CheckComplete())
+		if s.vessel(s.home, ada).Name != "Ada" {
+			t.Error("the keyspace was emptied under its readers")
+		}
+	})
+}
+
+func TestARetireThatFailsLeavesNoUsableKeyspaceAndCanBeRepeated(t *testing.T) {
+	script(t, func(t *testing.T, s site) {
+		ada := s.Cargo("Ada", events.AllCenters)
+		s.Replay()
+		s.use("next")
+		s.Must(s.Client.PointReaders(t.Context(), s.home, "next"))
+		s.Intercept(func(r twin.Request) error {
+			if r.Name == "Catalog.Truncate" {
+				return store.ErrTimeout
+			}
+			return nil
+		})
+		s.Refused(s.retire(true), "retire it again")
+		if _, retired := errors.AsType[*store.RetiredError](s.open(s.home).CheckComplete()); !retired {
+			t.Error("a keyspace that may be half empty can be used")
+		}
+		s.Intercept(func(twin.Request) error { return nil })
+		s.Must(s.retire(false))
+		if s.vessel(s.home, ada).Name != "" {
+			t.Error("the keyspace is not empty")
 		}
 	})
 }

@@ -38,7 +38,8 @@ func mock(t *testing.T, partitions int32, opts ...kfake.Opt) (context.Context, *
 
 func serialMock(t *testing.T, partitions int32, opts ...kfake.Opt) (context.Context, *kfake.Cluster) {
 	opts = append(opts, kfake.SeedTopics(partitions, "events"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "app", "secret"))
-	cluster, err := kfake.NewCluster(opts...)
+	// In kfake's default order, two sleeps in a row on one connection are a data race. Replies stay in order either way.
+	cluster, err := kfake.NewCluster(append(opts, kfake.SleepOutOfOrder())...)
 	must(t, err)
 	t.Cleanup(cluster.Close)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)

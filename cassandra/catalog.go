@@ -38,6 +38,9 @@ func (k *keyspace) Reload(ctx context.Context) (store.Metadata, error) {
 	return m, err
 }
 
+// slowestSwitch stands in for the time that a switch's write took, if the switch has not recorded that.
+const slowestSwitch = 5 * time.Second
+
 // reload also returns the replicas, whatever else fails. With [store.ErrUnfilled]
 // it returns the metadata that it found.
 func (k *keyspace) reload(ctx context.Context) (store.Metadata, store.Replicas, error) {
@@ -59,7 +62,9 @@ func (k *keyspace) reload(ctx context.Context) (store.Metadata, store.Replicas, 
 	}
 	m.EarlierTopic = row.EarlierTopic
 	if row.SwitchedAt == m.SwitchedAt.UnixMicro() {
-		m.SwitchedFrom = row.SwitchedFrom
+		m.SwitchedFrom, m.SwitchSeenAt = row.SwitchedFrom, time.UnixMicro(row.SwitchSeenAt)
+	} else if !m.SwitchedAt.IsZero() {
+		m.SwitchSeenAt = m.SwitchedAt.Add(slowestSwitch)
 	}
 	if row.TTLBefore != 0 {
 		m.RaisedTTL = store.RaisedTTL{Before: time.Duration(row.TTLBefore) * time.Second, At: time.UnixMilli(row.TTLRaisedAt)}
@@ -106,7 +111,8 @@ type formatRow struct {
 
 	EarlierTopic bool   `json:"earlier_topic"`
 	SwitchedFrom string `json:"switched_from"`
-	SwitchedAt   int64  `json:"switched_at"` // the write time of the pointer that SwitchedFrom is about
+	SwitchedAt   int64  `json:"switched_at"`    // the write time of the pointer that SwitchedFrom is about
+	SwitchSeenAt int64  `json:"switch_seen_at"` // when that pointer had been read back, in Unix microseconds
 }
 
 // readFormatRow leaves the row empty in write format 1, which has no such table.
@@ -148,8 +154,8 @@ func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (string, er
 	// A resent request reports "not applied" even if the first one was, so read the result instead.
 	now, err := k.readMetadata(ctx)
 	if at := now.SwitchedAt.UnixMicro(); err == nil && now.Readers == to && k.WriteFormat >= 4 {
-		err = k.exec(ctx, k.bind(`UPDATE ks.write_format USING TIMESTAMP ? SET switched_from = ?, switched_at = ? `+
-			`WHERE singleton = true`, at, from, at))
+		err = k.exec(ctx, k.bind(`UPDATE ks.write_format USING TIMESTAMP ? SET switched_from = ?, switched_at = ?, `+
+			`switch_seen_at = ? WHERE singleton = true`, at, from, at, k.cluster.now().UnixMicro()))
 	}
 	return cmp.Or(now.Readers, k.name), err
 }

@@ -121,7 +121,8 @@ var (
 		partition: plain("singleton boolean"),
 		regular: plain("format int").
 			and(3, "ttl_before int", "ttl_raised_at bigint").
-			and(4, "finished int", "switched_from text", "switched_at bigint", "earlier_topic boolean"),
+			and(4, "finished int", "switched_from text", "switched_at bigint", "switch_seen_at bigint",
+				"earlier_topic boolean"),
 	}
 )
 

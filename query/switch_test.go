@@ -278,6 +278,48 @@ func TestAProcessThatStartsJustAfterASecondSwitch(t *testing.T) {
 	})
 }
 
+// pointSlowly is a switch whose write takes four seconds, as on a node that pauses.
+func (s *site) pointSlowly(target string, meanwhile func()) {
+	slow := s.Cluster.Connect()
+	slow.Network = func(_ context.Context, r twin.Request) error {
+		landed := time.After(4 * time.Second)
+		meanwhile()
+		<-landed
+		r.Parts[0]()
+		return nil
+	}
+	s.Must(slow.PointReaders(s.t.Context(), "blue", target))
+}
+
+func TestASlowSwitchLosesNoHideThatWasConfirmedMeanwhile(t *testing.T) {
+	inSite(t, 1, func(_ *testing.T, s *site) {
+		s.pointSlowly("green", func() {
+			time.Sleep(2 * time.Second)
+			s.project("green")
+			s.hide(s.vessels[0])
+			s.project("blue")
+		})
+		s.Refused(s.get(s.open(true), s.vessels[0]), `"green", which is behind "blue"`)
+	})
+}
+
+func TestASlowSwitchIsOutwaitedFromWhenItLanded(t *testing.T) {
+	inSite(t, 1, func(_ *testing.T, s *site) {
+		other := s.open(true)
+		s.pointSlowly("green", func() {
+			time.Sleep(3900 * time.Millisecond)
+			s.Must(s.get(other, s.vessels[0]))
+		})
+		landed := time.Now()
+		receipt := s.hide(s.vessels[0])
+		s.project("green")
+		s.Must(s.open(true).WaitFor(s.t.Context(), receipt))
+		if waited := time.Since(landed); waited < store.FollowWithin {
+			s.t.Errorf("the hide was confirmed after %s, while others could still read blue", waited)
+		}
+	})
+}
+
 func TestWhatDoesNotHoldReadersBack(t *testing.T) {
 	for story, happen := range map[string]func(*site){
 		"old projectors that have run on": func(s *site) {

@@ -110,7 +110,10 @@ func (s storeSuite) pointers() {
 		s.must(err)
 		k, err = store.Follow(s.ctx, k, s.cluster.Open)
 		s.must(err)
-		s.equal("where the readers came from", s.record().SwitchedFrom, from)
+		m := s.record()
+		s.equal("where the readers came from", m.SwitchedFrom, from)
+		s.equal("the switch was seen after it began, and before now",
+			m.SwitchSeenAt.Sub(m.SwitchedAt) > -time.Second && m.SwitchSeenAt.Sub(k.Now()) < time.Second, true)
 		s.equal("pointers", []string{k.Name, pointers[s.Name], pointers[s.other]}, []string{target, target, s.other})
 	}
 }

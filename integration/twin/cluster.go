@@ -237,23 +237,24 @@ func (c *Client) Pointers(ctx context.Context) (map[string]string, error) {
 
 // PointReaders switches a keyspace's readers with no check, for a test.
 func (c *Client) PointReaders(ctx context.Context, name, target string) error {
-	k := &keyspace{Client: c, name: name}
-	return k.update(ctx, "PointReaders", func(m *store.Metadata) { k.point(m, target) })
+	k, sent := &keyspace{Client: c, name: name}, time.Now()
+	return k.update(ctx, "PointReaders", func(m *store.Metadata) { k.point(m, target, sent) })
 }
 
 func (k *keyspace) MoveReaders(ctx context.Context, from, to string) (uses string, err error) {
+	sent := time.Now()
 	err = k.update(ctx, "PointReaders", func(m *store.Metadata) {
 		if cmp.Or(m.Readers, k.name) == from {
-			k.point(m, to)
+			k.point(m, to, sent)
 		}
 		uses = cmp.Or(m.Readers, k.name)
 	})
 	return uses, err
 }
 
-func (k *keyspace) point(m *store.Metadata, target string) {
-	m.SwitchedFrom = cmp.Or(m.Readers, k.name)
-	m.Readers, m.SwitchedAt = target, time.Now().Truncate(time.Microsecond)
+func (k *keyspace) point(m *store.Metadata, target string, sent time.Time) {
+	m.SwitchedFrom, m.SwitchSeenAt = cmp.Or(m.Readers, k.name), time.Now()
+	m.Readers, m.SwitchedAt = target, sent.Truncate(time.Microsecond)
 	if target == k.name {
 		m.Readers = ""
 	}

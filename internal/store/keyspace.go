@@ -67,6 +67,8 @@ type Metadata struct {
 	DataCenter string    // where its writers are; empty likewise
 	Readers    string    // the keyspace that its readers were switched to, if any
 	SwitchedAt time.Time // when they were last switched, by the cluster's clock
+	// SwitchSeenAt is a time by which readers could see that switch. SwitchedAt is when its write began.
+	SwitchSeenAt time.Time
 	// SwitchedFrom is the keyspace that the readers left then. It is empty if that is not known.
 	SwitchedFrom string
 	// CopyingFrom is the source of a replay that has not finished, if any, or [Retired].

@@ -101,7 +101,7 @@ func (s *switcher) prepare(ctx context.Context) ([]*store.Keyspace, error) {
 		}
 	}
 	// A router knows only the latest switch, so every reader must follow the previous switch before this one is made.
-	followedIn := s.home.SwitchedAt.Add(store.FollowWithin).Sub(s.home.Now())
+	followedIn := s.home.SwitchSeenAt.Add(store.FollowWithin).Sub(s.home.Now())
 	if err := fault.Sleep(ctx, min(store.FollowWithin, followedIn)); err != nil {
 		return nil, err
 	}

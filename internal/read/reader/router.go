@@ -38,6 +38,7 @@ type opened struct {
 	number       uint64    // of the look
 	at           time.Time // when the look began
 	switchedAt   time.Time // by the cluster's clock; zero if readers were never switched
+	switchSeenAt time.Time // see [store.Metadata]
 	switchedFrom string    // the keyspace that readers left then, if that is known
 }
 
@@ -105,7 +106,7 @@ func (r *router) look(ctx context.Context) (*opened, error) {
 	}
 	now.keyspace = named
 	if r.follow {
-		now.switchedAt, now.switchedFrom = named.SwitchedAt, named.SwitchedFrom
+		now.switchedAt, now.switchSeenAt, now.switchedFrom = named.SwitchedAt, named.SwitchSeenAt, named.SwitchedFrom
 		now.keyspace, err = store.Follow(ctx, named, r.cluster.OpenReadable)
 	} else {
 		err = named.CheckNotRetired()

@@ -18,9 +18,8 @@ import (
 
 const pollEvery = 20 * time.Millisecond
 
-// switchTakes allows for the time between a switch's timestamp and the moment
-// that readers can see it. Until then, events are confirmed in the old keyspace.
-const switchTakes = time.Second
+// clockSlack allows for the error in each process's reading of the cluster's clock.
+const clockSlack = time.Second
 
 // isSameSwitch reports whether no switch has happened between two looks.
 func (o *opened) isSameSwitch(last *opened) bool {
@@ -32,6 +31,9 @@ func (o *opened) isSameSwitch(last *opened) bool {
 func (o *opened) awaitCaughtUp(ctx context.Context, cluster Cluster, named string) error {
 	if o.switchedAt.IsZero() {
 		return nil
+	}
+	if now := o.keyspace.Now(); now.Before(o.switchSeenAt) {
+		o.switchSeenAt = now // this reader has just seen it
 	}
 	var goal map[int]store.Checkpoint
 	began := time.Now()
@@ -68,9 +70,10 @@ func (o *opened) oldName() string {
 	return fmt.Sprintf("%q", o.switchedFrom)
 }
 
-// isCurrentSinceSwitch reports whether the keyspace has all that was published before the switch.
+// isCurrentSinceSwitch reports whether the keyspace has all that was published before the switch could be seen.
+// Until then, events were confirmed in the old keyspace.
 func (o *opened) isCurrentSinceSwitch(checkpoints map[int]store.Checkpoint) bool {
-	return currentAt(checkpoints, o.keyspace.Now()).After(o.switchedAt.Add(switchTakes))
+	return currentAt(checkpoints, o.keyspace.Now()).After(o.switchSeenAt.Add(clockSlack))
 }
 
 // oldCheckpoints returns the checkpoints of the keyspace that readers left, or nil if that keyspace is unknown or
@@ -95,7 +98,11 @@ func (o *opened) oldCheckpoints(ctx context.Context, cluster Cluster) (map[int]s
 // awaitOtherReaders waits until the old keyspace has caught up with the new keyspace, or no process can still be
 // reading the old keyspace.
 func (o *opened) awaitOtherReaders(ctx context.Context, cluster Cluster) error {
-	allHaveMoved := func() bool { return o.keyspace.Now().Sub(o.switchedAt).Abs() >= store.FollowWithin }
+	allHaveMoved := func() bool {
+		now := o.keyspace.Now()
+		clockWentBack := o.switchedAt.Sub(now) >= store.FollowWithin
+		return now.Sub(o.switchSeenAt) >= store.FollowWithin || clockWentBack
+	}
 	if allHaveMoved() {
 		return nil
 	}

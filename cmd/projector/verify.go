@@ -48,9 +48,8 @@ func (c verifyCmd) Run(ctx context.Context, a *app) error {
 		options.Repair = pipeline.Repairer(config)
 	}
 	a.out.begin("kind", "table", "uuid", "key", "exposes", "repaired", "detail")
-	options.Report = func(d verify.Drift) error {
+	options.Report = func(d verify.Drift) {
 		a.out.row(d.Kind, d.Table, d.UUID, d.Key, d.Exposes, d.Repaired, d.Detail)
-		return nil
 	}
 	found, err := verify.Run(ctx, options)
 	if err != nil {

@@ -99,7 +99,7 @@ func (w *world) verify(name string, k *keyspace, repair bool) (found verify.Summ
 		var repaired []*vessel
 		options := verify.Options{
 			Topic: p.config.Topic, MaxVessels: pick(w.dice(p.name), 0, 0, 0, 2), Progress: func(string, int64, int64) {},
-			Report: func(d verify.Drift) error {
+			Report: func(d verify.Drift) {
 				w.step(func() {
 					w.notef(p.name, "finds %+v", d)
 					if d.Repaired && d.Table == projection.ByUUID.String() {
@@ -109,7 +109,6 @@ func (w *world) verify(name string, k *keyspace, repair bool) (found verify.Summ
 						w.failf("%s reports drift that nobody planted: %+v", p.name, d)
 					}
 				})
-				return nil
 			},
 		}
 		if repair {

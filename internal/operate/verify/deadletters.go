@@ -46,14 +46,11 @@ func (p *pass) checkRefused(ctx context.Context, refused []store.DeadLetter) err
 				return err
 			}
 		}
-		err := p.report(Drift{
+		p.report(Drift{
 			Kind: Missing, Table: "dead_letters", UUID: described[i].Subject,
 			Key:    fmt.Sprintf("partition=%d offset=%d", id.Partition, id.Offset),
 			Detail: "it may be a hide or a deletion, and the vessel still shows: " + refused[i].Reason, Repaired: p.Repair != nil,
 		})
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -50,15 +50,13 @@ func (v *verifier) resolve(ctx context.Context, suspects []*suspect) error {
 			v.Busy++
 		}
 		for _, d := range finding.drifts {
-			if err := v.report(d); err != nil {
-				return err
-			}
+			v.report(d)
 		}
 	}
 	return nil
 }
 
-func (v *verifier) report(d Drift) error {
+func (v *verifier) report(d Drift) {
 	v.Drifted++
 	if d.Exposes {
 		v.Exposing++
@@ -67,10 +65,9 @@ func (v *verifier) report(d Drift) error {
 		v.Unrepaired++
 		v.ViewDrifted = v.ViewDrifted || v.Repair != nil && !v.Keyspace.Writes(d.key.Table)
 	}
-	if v.Report == nil {
-		return nil
+	if v.Report != nil {
+		v.Report(d)
 	}
-	return v.Report(d)
 }
 
 func (v *verifier) recheckAll(ctx context.Context, suspects []*suspect) ([]finding, error) {

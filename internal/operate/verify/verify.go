@@ -34,7 +34,7 @@ type Options struct {
 	// passes, each over a part of them.
 	MaxVessels int
 	// Report receives each drift, one call at a time.
-	Report   func(Drift) error
+	Report   func(Drift)
 	Progress progress.Func
 }
 

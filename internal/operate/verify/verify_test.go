@@ -24,9 +24,8 @@ var byUUID = []projection.Key{{Table: projection.ByUUID}}
 func run(t *testing.T, s *simulation.Site, repair bool, changes ...func(*verify.Options)) (found verify.Summary, drifts []string, err error) {
 	options := verify.Options{
 		Keyspace: s.Keyspace(), Topic: s.Config.Topic, Rate: 1000,
-		Report: func(d verify.Drift) error {
+		Report: func(d verify.Drift) {
 			drifts = append(drifts, fmt.Sprintf("%s %s exposes=%t", d.Kind, d.Table, d.Exposes))
-			return nil
 		},
 	}
 	if repair {

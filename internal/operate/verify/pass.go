@@ -50,14 +50,9 @@ const maxWrongRows = 200_000
 // expectation is what a vessel should have, and what was found. It is small,
 // so that millions fit in one pass.
 type expectation struct {
-	facts  string             // encoded
+	facts  projection.PackedFacts
 	seen   [tableCount]uint16 // by table: rows with a key that the facts give
 	behind bool               // the journal has not settled all of the topic's facts
-}
-
-func (e expectation) decode() projection.Facts {
-	facts, _ := projection.DecodeFacts(e.facts) // cannot fail, because merge encoded them
-	return facts
 }
 
 // merge adds to a vessel's facts, and notes whether they now differ from
@@ -66,10 +61,10 @@ func (p *pass) merge(id uuid.UUID, facts, settled projection.Facts) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e := p.vessels[id]
-	was := e.decode()
+	was := e.facts.Unpack()
 	facts = was.Merge(facts)
 	if facts != was {
-		e.facts = string(facts.Encode())
+		e.facts = facts.Pack()
 	}
 	e.behind = !facts.SameEvents(settled)
 	p.vessels[id] = e
@@ -143,7 +138,7 @@ func (p *pass) readJournal(ctx context.Context) error {
 func (p *pass) readTables(ctx context.Context) error {
 	var expected int64
 	for id, e := range p.vessels {
-		if v, exists := e.decode().Vessel(id); exists {
+		if v, exists := e.facts.Unpack().Vessel(id); exists {
 			p.existing++
 			expected += int64(len(keys(p.Keyspace.Layout, v)))
 		}
@@ -176,7 +171,7 @@ func (p *pass) addRows(ctx context.Context, rows []store.Row, expected int64) er
 		}
 		p.rows++
 		e := p.vessels[id]
-		d, wrong := compareRow(p.Keyspace.Layout, e.decode(), row, true, now)
+		d, wrong := compareRow(p.Keyspace.Layout, e.facts.Unpack(), row, true, now)
 		if wrong {
 			p.wrong[id] = append(p.wrong[id], row.Key)
 			p.wrongRows++
@@ -208,7 +203,7 @@ func (p *pass) suspects() []uuid.UUID {
 func (p *pass) short(id uuid.UUID) (short [tableCount]bool) {
 	e, now := p.vessels[id], p.Keyspace.Now()
 	var due [tableCount]uint16
-	if v, exists := e.decode().Vessel(id); exists {
+	if v, exists := e.facts.Unpack().Vessel(id); exists {
 		for _, key := range keys(p.Keyspace.Layout, v) {
 			if must, _ := lifetime(p.Keyspace.Layout, key, now); must {
 				due[key.Table]++
@@ -229,7 +224,7 @@ func (p *pass) recheck(ctx context.Context, ids []uuid.UUID, scanned bool) error
 	for chunk := range slices.Chunk(ids, 500) {
 		suspects := make([]*suspect, len(chunk))
 		for i, id := range chunk {
-			suspects[i] = &suspect{id: id, facts: p.vessels[id].decode(), wrong: p.wrong[id], journal: scanned}
+			suspects[i] = &suspect{id: id, facts: p.vessels[id].facts.Unpack(), wrong: p.wrong[id], journal: scanned}
 			if scanned {
 				suspects[i].short = p.short(id)
 			}

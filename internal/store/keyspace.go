@@ -126,11 +126,6 @@ func (k *Info) CheckWriteFormat() error {
 	return nil
 }
 
-// Opener is the part of a [Cluster] that opens keyspaces.
-type Opener interface {
-	Open(ctx context.Context, name string) (*Keyspace, error)
-}
-
 // Follow returns the keyspace that k's readers use: k, or the one it points to.
 // It goes one hop, as the readers of every release do.
 func Follow[K interface{ info() *Info }](ctx context.Context, k K, open func(context.Context, string) (K, error)) (K, error) {

@@ -18,7 +18,7 @@ import (
 
 // Keyspaces is the part of a [store.Cluster] that says where readers go.
 type Keyspaces interface {
-	store.Opener
+	Open(ctx context.Context, name string) (*store.Keyspace, error)
 	Pointers(context.Context) (map[string]string, error)
 }
 

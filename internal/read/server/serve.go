@@ -103,10 +103,8 @@ func (s *Server) keepLoaded(ctx context.Context) error {
 		default:
 			s.failures.Do(func() { s.log.Warn("not ready", "error", err) })
 		}
-		select {
-		case <-ctx.Done():
+		if fault.Sleep(ctx, checkEvery) != nil {
 			return nil
-		case <-time.After(checkEvery):
 		}
 	}
 }

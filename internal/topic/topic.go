@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/wire"
 )
 
 // Log is one topic. It is safe for concurrent use, and works again after an outage.
@@ -111,10 +112,7 @@ type Record struct {
 }
 
 // Header is a record header.
-type Header = struct {
-	Key   string `json:"key"`
-	Value []byte `json:"value"`
-}
+type Header = wire.Header
 
 // Reader reads the committed records of some partitions, each in order. One
 // goroutine may use it at a time.

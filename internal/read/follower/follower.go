@@ -165,8 +165,11 @@ func (f *Follower) request(last *atomic.Pointer[State], maxAge time.Duration) (*
 	}
 	// A refresh may have ended since the caller looked, and then no other is needed yet.
 	s := last.Load()
+	if s != nil && f.isRecent(s.start, maxAge/2) {
+		return s, nil, nil
+	}
 	idle := f.running == nil
-	if idle && (s == nil || !f.isRecent(s.start, maxAge/2)) {
+	if idle {
 		f.begin(&refresh{done: make(chan struct{})})
 	}
 	if s != nil && f.isRecent(s.start, maxAge) {

@@ -198,8 +198,8 @@ func (p *importer) planVessel(ctx context.Context, d *draft) (err error) {
 		err = p.update(ctx, d, row)
 	case row.Name != "":
 		err = p.create(ctx, d, row)
-	case p.view.offline():
-		d.hide() // a bad row's vessel may well exist
+	case d.facts.EverCreated, p.view.offline():
+		_, err = p.restrict(ctx, d) // a bad row's vessel may come back, or may well exist
 	default:
 		return nil // a bad row's vessel does not exist
 	}

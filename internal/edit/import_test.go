@@ -1,7 +1,10 @@
 package edit_test
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +17,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vesselprojector/vessel-projector/events"
+	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/internal/edit"
 	"github.com/vesselprojector/vessel-projector/internal/edit/csvimport"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
+	"github.com/vesselprojector/vessel-projector/internal/ingest/registry"
+	"github.com/vesselprojector/vessel-projector/internal/topic"
+	"github.com/vesselprojector/vessel-projector/internal/write/metrics"
+	"github.com/vesselprojector/vessel-projector/internal/write/pipeline"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
 
@@ -482,6 +491,11 @@ func TestAFileRevealsNoVesselThatSomeoneElseHid(t *testing.T) {
 			d.do("offline " + restricted)
 			d.topic.Trim(0, 2)
 		},
+		"a hide of an earlier topic, under an offline import's": func(d *desk) {
+			d.do("hide")
+			d.moveToNewTopic()
+			d.do("offline " + restricted)
+		},
 		"a hide that an import repeated": func(d *desk) { d.do("hide"); d.do("import " + restricted) },
 		"a hide that is gone, and that an import repeated": func(d *desk) {
 			d.do("hide")
@@ -532,6 +546,33 @@ func TestTheRestrictionOfASkippedRow(t *testing.T) {
 	d.importRows(edit.Import{}, restriction, row("Ada tug oslo public"))
 	if got := d.shown(); got != "Ada tug oslo restricted" {
 		t.Errorf("beside a good row: %s", got)
+	}
+}
+
+func TestAnImportNeedsNoSchemaOfAProjectedRecordToRestrict(t *testing.T) {
+	d, fake := newDesk(t), harness.NewRegistry(t)
+	d.do("import Ada tug oslo restricted")
+	encode := fake.RegisterAPI(os.DirFS("../../api/avro"))["event"]
+	d.topic.Append(0, topic.Record{Timestamp: time.Now(), Value: encode(map[string]any{
+		"specversion": "1.0", "id": "1", "source": "/test", "type": "vessel.deleted", "subject": uuid.NewString(),
+		"time": time.Now().Format(time.RFC3339), "data": nil,
+	})})
+	schemas, err := registry.New(registry.Config{URL: fake.URL()})
+	d.must(err)
+	_, err = pipeline.Replay(t.Context(), pipeline.Config{
+		Topic: d.topic.Open(), Cluster: d.client, Keyspace: "vessel", Concurrency: 2, Registry: schemas,
+		Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+	}, pipeline.ReplayOptions{})
+	d.must(err)
+
+	// That record could be someone else's hide, so only a reveal needs it.
+	var file edit.File
+	file.Add(edit.ID{UUID: d.vessel}, row("Ada tug oslo public"))
+	if _, err := allowing(edit.AllowReveal).Plan(t.Context(), d.Editor, &file); !errors.Is(err, ingest.ErrNeedsSchema) {
+		t.Errorf("a reveal gave %v", err)
+	}
+	if _, plan := d.importRows(edit.Import{}, row("Ada tug oslo restricted")); plan.Len() > 0 {
+		t.Errorf("an unchanged file has %d events", plan.Len())
 	}
 }
 

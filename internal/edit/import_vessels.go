@@ -193,7 +193,7 @@ func (p *importer) restrict(ctx context.Context, d *draft) (hid bool, err error)
 		d.hide()
 		return true, nil
 	}
-	own, err := p.view.isImportsHide(ctx, d.ID, d.facts.Hidden)
+	own, err := p.view.sentByImport(ctx, d.ID, d.facts.Hidden)
 	if err != nil || own || isGone(p.view.partitions, recordOf(d.facts.Hidden)) {
 		return false, err
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/google/uuid"
+
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
@@ -47,65 +49,86 @@ func (v *view) beforeDeletion(ctx context.Context, id ID, f projection.Facts) (_
 	return f, err
 }
 
-// hides is a vessel's latest hide by an import, and its latest by anyone else.
-type hides struct {
-	byImport, byOther projection.Mark
-	overOther         bool // the import's hide may have been sent while someone else's stood
+// importHide is a vessel's latest hide by an import.
+type importHide struct {
+	projection.Mark
+	overOther bool // it may have been sent while someone else's hide stood
 }
 
-// readHides adds the hides in those ranges to v.hides. It reads no range twice.
-func (v *view) readHides(ctx context.Context, ranges ...topic.Range) error {
-	ranges = slices.DeleteFunc(ranges, func(r topic.Range) bool { return v.hidesRead[r] })
-	if len(ranges) == 0 {
-		return nil
-	}
-	for _, r := range ranges {
-		v.hidesRead[r] = true
-	}
-	return v.scan(ctx, ranges, false, func(r ingest.Judged) {
-		if !r.Facts.Hidden.Set() {
-			return
-		}
-		latest := func(m projection.Mark) projection.Mark { return projection.Facts{Hidden: m}.Merge(r.Facts).Hidden }
-		h := v.hides[r.Vessel]
-		if r.DeadLetter != nil || !strings.HasPrefix(r.Event.ID, events.ImportIDPrefix) {
-			h.byOther = latest(h.byOther)
-		} else if latest(h.byImport) == r.Facts.Hidden {
-			h.byImport = r.Facts.Hidden
-			h.overOther = strings.HasPrefix(r.Event.ID, offlineIDPrefix) || strings.HasPrefix(r.Event.ID, repeatIDPrefix)
-		}
-		v.hides[r.Vessel] = h
-	})
+func isImportsHide(r ingest.Judged) bool {
+	return r.Facts.Hidden.Set() && r.DeadLetter == nil && strings.HasPrefix(r.Event.ID, events.ImportIDPrefix)
+}
+
+func laterHide(hide projection.Mark, r ingest.Judged) projection.Mark {
+	return projection.Facts{Hidden: hide}.Merge(r.Facts).Hidden
 }
 
 // blockOffsets is how much of a partition is read to find one record. The hides of one command lie close
 // together, so most of them are found by the same read.
 const blockOffsets = 4096
 
-// isImportsHide reports whether the topic shows that an import sent that hide of the vessel.
-func (v *view) isImportsHide(ctx context.Context, id ID, hide projection.Mark) (bool, error) {
+// sentByImport reports whether the topic shows that an import sent that hide of the vessel.
+func (v *view) sentByImport(ctx context.Context, id ID, hide projection.Mark) (_ bool, err error) {
 	at := recordOf(hide)
 	if isGone(v.partitions, at) {
 		return false, nil
 	}
 	p, first := v.partitions[at.Partition], at.Offset-at.Offset%blockOffsets
-	err := v.readHides(ctx, topic.Range{
+	block := topic.Range{
 		Partition: p.Partition, From: topic.Position{Next: max(first, p.Start)}, Until: min(first+blockOffsets, p.End),
-	})
-	return err == nil && v.hides[id.UUID].byImport == hide, err
+	}
+	if !v.blocksRead[block] {
+		v.blocksRead[block] = true
+		scan := v.scanner(false)
+		scan.SkipSchemas = true // an import publishes JSON
+		err = eachChange(ctx, scan, []topic.Range{block}, func(r ingest.Judged) {
+			if isImportsHide(r) && laterHide(v.importHides[r.Vessel].Mark, r) == r.Facts.Hidden {
+				overOther := strings.HasPrefix(r.Event.ID, offlineIDPrefix) || strings.HasPrefix(r.Event.ID, repeatIDPrefix)
+				v.importHides[r.Vessel] = importHide{r.Facts.Hidden, overOther}
+			}
+		})
+	}
+	return err == nil && v.importHides[id.UUID].Mark == hide, err
 }
 
 // hiddenByImport reports whether the topic shows that imports' hides, and nobody else's, keep a vessel hidden.
-func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (bool, error) {
-	if own, err := v.isImportsHide(ctx, id, f.Hidden); !own {
+func (v *view) hiddenByImport(ctx context.Context, id ID, f projection.Facts) (_ bool, err error) {
+	if own, err := v.sentByImport(ctx, id, f.Hidden); !own {
 		return false, err
 	}
-	// The journal keeps only the latest hide, so someone else's may lie under the import's, and may have expired.
-	cut := slices.ContainsFunc(v.partitions, func(p store.Partition) bool { return p.Start > 0 })
-	if cut && v.hides[id.UUID].overOther {
-		return false, nil
+	// The journal keeps only the latest hide, so someone else's may lie under the import's, and may be gone.
+	if v.importHides[id.UUID].overOther {
+		if lost, err := v.hasLostEvents(ctx); lost || err != nil {
+			return false, err
+		}
 	}
-	err := v.readHides(ctx, store.Ranges(v.partitions, store.Partition.Held)...)
-	f.Hidden = v.hides[id.UUID].byOther
+	if v.otherHides == nil {
+		v.otherHides = map[uuid.UUID]projection.Mark{}
+		err = v.scan(ctx, store.Ranges(v.partitions, store.Partition.Held), false, func(r ingest.Judged) {
+			if r.Facts.Hidden.Set() && !isImportsHide(r) {
+				v.otherHides[r.Vessel] = laterHide(v.otherHides[r.Vessel], r)
+			}
+		})
+	}
+	f.Hidden = v.otherHides[id.UUID]
 	return err == nil && !f.HideStands(), err
+}
+
+// hasLostEvents reports whether retention has cut the topic, or the keyspace has facts from an earlier topic.
+func (v *view) hasLostEvents(ctx context.Context) (bool, error) {
+	if v.lostEvents != nil {
+		return *v.lostEvents, nil
+	}
+	v.lostEvents = new(true)
+	k := v.editor.Keyspace
+	if k.EarlierTopic || slices.ContainsFunc(v.partitions, func(p store.Partition) bool { return p.Start > 0 }) {
+		return true, nil
+	}
+	for j, err := range k.Journal.Scan(ctx) {
+		if err != nil || slices.ContainsFunc(factsIn(j.Merged()), func(f fact) bool { return recordOf(f.Mark).Era > 0 }) {
+			return true, err
+		}
+	}
+	*v.lostEvents = false
+	return false, nil
 }

@@ -38,6 +38,19 @@ func TestAnImportPublishesNothingOfABadFileUnlessItMaySkip(t *testing.T) {
 	}
 }
 
+func TestTheRestrictionOfADeletedVesselIsNotTakenForLost(t *testing.T) {
+	d := newDesk(t)
+	d.do("import Ada tug oslo public")
+	d.do("delete")
+	file := "id,name,category,creation_center,visibility\n" + d.vessel.String() + ",Ada,tug,oslo,creation_center_only\n" +
+		"11111111-1111-4111-8111-111111111111,Bo,tug,oslo,all_centers\n"
+	_, err := edit.Import{
+		Options: edit.Options{Source: "kari", Say: d.say}, Connect: d.connect,
+		CSV: csvimport.Options{File: "ships.csv", Kind: csvimport.Vessels, Now: time.Now()},
+	}.Run(t.Context(), strings.NewReader(file))
+	d.must(err)
+}
+
 func TestAPublicationChecksItsFileAndSaysIfAHideLost(t *testing.T) {
 	d := newDesk(t)
 	publish := func(tail string, all ...events.Event) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/internal/fault"
+	"github.com/vesselprojector/vessel-projector/internal/ingest"
 	"github.com/vesselprojector/vessel-projector/internal/store"
 	"github.com/vesselprojector/vessel-projector/projection"
 )
@@ -19,6 +20,9 @@ type undoer struct {
 	Editor
 	Options
 	rewind
+	// chooser is the scan that chose the events, and chosenFrom is the topic as it was then.
+	chooser    ingest.Scan
+	chosenFrom []store.Partition
 	// unfinished has the vessels that cannot be made as they would be.
 	unfinished idSet
 	// revealAt is when the reveals that the last plan put off can be published. It is zero if there are none.
@@ -48,8 +52,8 @@ func (ed Editor) Undo(ctx context.Context, of Selection, ids []ID, o Options) (*
 	if ed.Publisher != nil {
 		err = u.carryOut(ctx, p.plan)
 	}
-	if err == nil && of.Until.IsZero() && u.lastSent > u.undone.until {
-		err = fault.Errorf(ErrNotAsAsked, "source %q has sent more events meanwhile; stop it, and run this again", of.Source)
+	if err == nil {
+		err = u.checkSourceStopped(ctx, of)
 	}
 	if n := len(u.unfinished.ids); err == nil && n > 0 {
 		err = fault.Errorf(ErrNotAsAsked, "%d vessels cannot be undone, and are left; the plan says why", n)

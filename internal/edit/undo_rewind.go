@@ -76,10 +76,6 @@ type rewind struct {
 	read    []store.Partition // as far as they were read
 	// firstRecorded is the earliest timestamp of the records that were read.
 	firstRecorded int64
-	// lastSent is when the source's latest record for these vessels was recorded, chosen or not.
-	lastSent int64
-	// lostEvents says whether the keyspace has projected events that the topic lacks. It is nil until that is needed.
-	lostEvents *bool
 }
 
 // past is one vessel's part of a [rewind].
@@ -104,27 +100,24 @@ func (u *undoer) choose(ctx context.Context, of Selection, ids []ID) error {
 	if err != nil {
 		return err
 	}
-	scan := u.scan()
-	scan.Window = of.Window
+	u.chooser, u.chosenFrom = u.scan(), partitions
+	u.chooser.Window = of.Window
 	var named idSet
 	for _, id := range ids {
 		named.add(id)
-		scan.Wanted = named.has
+		u.chooser.Wanted = named.has
 	}
 	count := 0
-	err = scan.Run(ctx, store.Ranges(partitions, store.Partition.Held), func(records []ingest.Judged) error {
-		for _, r := range records {
-			if !r.Applies() || !of.hasSource(r.Event.Source) {
-				continue
-			}
-			o := originOf(r)
-			if count++; count == 1 {
-				u.undone = undone{o.source, o.recorded, o.recorded}
-			}
-			u.undone.since, u.undone.until = min(u.undone.since, o.recorded), max(u.undone.until, o.recorded)
-			u.vessels.add(ID{UUID: r.Vessel})
+	err = eachChange(ctx, u.chooser, store.Ranges(partitions, store.Partition.Held), func(r ingest.Judged) {
+		if !of.hasSource(r.Event.Source) {
+			return
 		}
-		return nil
+		o := originOf(r)
+		if count++; count == 1 {
+			u.undone = undone{o.source, o.recorded, o.recorded}
+		}
+		u.undone.since, u.undone.until = min(u.undone.since, o.recorded), max(u.undone.until, o.recorded)
+		u.vessels.add(ID{UUID: r.Vessel})
 	})
 	if err != nil {
 		return err
@@ -149,15 +142,24 @@ func (u *undoer) choose(ctx context.Context, of Selection, ids []ID) error {
 	return nil
 }
 
+// checkSourceStopped fails if more events would be chosen by now.
+func (u *undoer) checkSourceStopped(ctx context.Context, of Selection) error {
+	more := false
+	err := eachChange(ctx, u.chooser, addedSince(u.chosenFrom, u.read), func(r ingest.Judged) {
+		more = more || of.hasSource(r.Event.Source)
+	})
+	if more {
+		return fault.Errorf(ErrNotAsAsked, "source %q has sent more events meanwhile; stop it, and run this again", of.Source)
+	}
+	return err
+}
+
 // catchUp reads the topic as far as the view does: at first all of it, and then only what is new.
 func (w *rewind) catchUp(ctx context.Context, v *view) error {
 	ranges, before := store.Ranges(v.partitions, store.Partition.Held), w.read
 	w.read = v.partitions
 	if before != nil {
-		for i, p := range before {
-			ranges[i].From = topic.Position{Next: p.End}
-		}
-		return v.scan(ctx, ranges, false, func(r ingest.Judged) { w.add(r) })
+		return v.scan(ctx, addedSince(before, v.partitions), false, func(r ingest.Judged) { w.add(r) })
 	}
 	undos := map[uuid.UUID][]earlierUndo{}
 	w.reset()
@@ -185,6 +187,15 @@ func (w *rewind) catchUp(ctx context.Context, v *view) error {
 	return v.scan(ctx, ranges, false, func(r ingest.Judged) { w.add(r) })
 }
 
+// addedSince returns the ranges of the records that the topic has got between two looks at it.
+func addedSince(before, now []store.Partition) []topic.Range {
+	ranges := store.Ranges(now, store.Partition.Held)
+	for i, p := range before {
+		ranges[i].From = topic.Position{Next: p.End}
+	}
+	return ranges
+}
+
 func (w *rewind) reset() { w.pasts = slices.Repeat([]past{{due: true}}, len(w.vessels.ids)) }
 
 func (w *rewind) pastOf(vessel uuid.UUID) *past { return &w.pasts[w.vessels.index[vessel]] }
@@ -199,9 +210,6 @@ func (w *rewind) add(r ingest.Judged) (what undone, isUndo bool) {
 	what, isUndo = undoneBy(r.Event)
 	p.created = p.created || r.Facts.EverCreated
 	w.firstRecorded = min(cmp.Or(w.firstRecorded, o.recorded), o.recorded)
-	if o.source == w.undone.source {
-		w.lastSent = max(w.lastSent, o.recorded)
-	}
 	switch {
 	case w.undone.covers(o):
 		p.chosen, p.restricts = true, p.restricts || r.Facts.Restriction().Set()
@@ -243,22 +251,4 @@ func (w *rewind) unread(f projection.Facts) (unread projection.Facts) {
 		}
 	}
 	return unread
-}
-
-// hasLostEvents reports whether retention has cut the topic, or the keyspace has facts from an earlier topic.
-func (w *rewind) hasLostEvents(ctx context.Context, k *store.Readable) (bool, error) {
-	if w.lostEvents != nil {
-		return *w.lostEvents, nil
-	}
-	w.lostEvents = new(true)
-	if k.EarlierTopic || slices.ContainsFunc(w.read, func(p store.Partition) bool { return p.Start > 0 }) {
-		return true, nil
-	}
-	for j, err := range k.Journal.Scan(ctx) {
-		if err != nil || slices.ContainsFunc(factsIn(j.Merged()), func(f fact) bool { return recordOf(f.Mark).Era > 0 }) {
-			return true, err
-		}
-	}
-	*w.lostEvents = false
-	return false, nil
 }

@@ -337,6 +337,21 @@ func TestAnUndoSaysIfItsSourceGoesOnSending(t *testing.T) {
 	})
 }
 
+func TestAnUndoSaysIfItsSourceGoesOnToOtherVessels(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		other := uuid.UUID{0xcc, 15: 1}
+		d.append(0, events.Source("upstream").Event(other, restrictedAda))
+		d.from("upstream", restrictedAda)
+		d.from(wrongSource, revealing)
+		d.crossing = func() { d.append(0, events.Source(wrongSource).Event(other, revealing)) }
+		d.isNo(d.undo(wrongSource, d.start))
+		d.must(d.undo(wrongSource, d.start))
+		if v := d.fleet([]uuid.UUID{other})[other]; v.Visibility != events.CreationCenterOnly {
+			t.Errorf("the other vessel is %+v", v)
+		}
+	})
+}
+
 func TestTwoSourcesWithTheSameMistakeAreUndoneInTurn(t *testing.T) {
 	for _, wrong := range []events.Data{revealing, events.Deleted{}} {
 		withUndoDesk(t, func(d *undoDesk) {
@@ -415,6 +430,16 @@ func TestUndoingAWrongHideKeepsWhatAFileRestrictedSince(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestUndoingAWrongDeletionKeepsWhatABadRowRestrictedSince(t *testing.T) {
+	withUndoDesk(t, func(d *undoDesk) {
+		d.do("import Ada tug oslo public")
+		d.from(wrongSource, events.Deleted{})
+		d.importRows(edit.Import{}, events.Created{Visibility: events.CreationCenterOnly})
+		d.must(d.undo(wrongSource, d.start, edit.AllowReveal))
+		d.shows("Ada creation_center_only")
+	})
 }
 
 func TestAnUndoLeavesAVesselWhoseEarlierEventsAreGone(t *testing.T) {

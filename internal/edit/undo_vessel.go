@@ -32,7 +32,7 @@ func (u *undoer) planVessel(ctx context.Context, d *draft) error {
 		d.Vessel = goal.Vessel
 	}
 	if u.restsOnAbsence(d.facts, want, kept) {
-		lost, err := u.hasLostEvents(ctx, u.Keyspace)
+		lost, err := d.view.hasLostEvents(ctx)
 		if err != nil {
 			return err
 		}

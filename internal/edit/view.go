@@ -47,9 +47,11 @@ type view struct {
 	reach map[int]int64
 
 	// These are read from the topic when they are first needed.
-	lastCreated []createdSummary // indexed as the wanted ids are
-	hides       map[uuid.UUID]hides
-	hidesRead   map[topic.Range]bool
+	lastCreated []createdSummary         // indexed as the wanted ids are
+	importHides map[uuid.UUID]importHide // of the blocks that were read
+	blocksRead  map[topic.Range]bool
+	otherHides  map[uuid.UUID]projection.Mark // each vessel's latest hide that is not an import's
+	lostEvents  *bool
 }
 
 func (v *view) offline() bool { return v.editor.Keyspace == nil }
@@ -64,7 +66,7 @@ func (ed Editor) view(ctx context.Context, wanted *idSet, everyVessel bool) (*vi
 	v := &view{
 		editor: ed, partitions: partitions, wanted: wanted,
 		ahead: map[uuid.UUID]projection.PackedFacts{}, reach: map[int]int64{},
-		hides: map[uuid.UUID]hides{}, hidesRead: map[topic.Range]bool{},
+		importHides: map[uuid.UUID]importHide{}, blocksRead: map[topic.Range]bool{},
 	}
 	return v, v.scan(ctx, store.Ranges(partitions, store.Partition.Waiting), everyVessel, func(r ingest.Judged) {
 		v.ahead[r.Vessel] = v.ahead[r.Vessel].Unpack().Merge(r.Facts).Pack()
@@ -76,6 +78,10 @@ func (ed Editor) view(ctx context.Context, wanted *idSet, everyVessel bool) (*vi
 
 // scan gives visit each record in the ranges that changes a wanted vessel or, with everyVessel, any vessel.
 func (v *view) scan(ctx context.Context, ranges []topic.Range, everyVessel bool, visit func(ingest.Judged)) error {
+	return eachChange(ctx, v.scanner(everyVessel), ranges, visit)
+}
+
+func (v *view) scanner(everyVessel bool) ingest.Scan {
 	scan := v.editor.scan()
 	if !everyVessel {
 		scan.Wanted = v.wanted.has
@@ -83,6 +89,11 @@ func (v *view) scan(ctx context.Context, ranges []topic.Range, everyVessel bool,
 			scan.Only = v.wanted.ids[0].UUID
 		}
 	}
+	return scan
+}
+
+// eachChange gives visit each record of the scan that changes a vessel.
+func eachChange(ctx context.Context, scan ingest.Scan, ranges []topic.Range, visit func(ingest.Judged)) error {
 	return scan.Run(ctx, ranges, func(records []ingest.Judged) error {
 		for _, r := range records {
 			if r.Applies() {

@@ -36,8 +36,10 @@ type Scan struct {
 	// Only, if set, limits the scan to one vessel, and spares decoding most other records.
 	Only uuid.UUID
 	// Window limits the scan to the records with those timestamps, and spares reading most others.
-	Window   Window
-	Progress progress.Func
+	Window Window
+	// SkipSchemas lets the scan miss the records whose schema it lacks.
+	SkipSchemas bool
+	Progress    progress.Func
 }
 
 // Window is a span of timestamps, with both its ends. A zero end is open.
@@ -141,7 +143,8 @@ func (s Scan) judgeAll(ctx context.Context, records []topic.Record, visit func([
 				continue
 			}
 			// A record with no readable subject may be a wanted vessel's, whatever its key says.
-			if subject := d.reading.Events[0].Subject; j.NeedsSchema && (subject == uuid.Nil || s.wants(subject)) {
+			if subject := d.reading.Events[0].Subject; j.NeedsSchema && !s.SkipSchemas &&
+				(subject == uuid.Nil || s.wants(subject)) {
 				needSchema = append(needSchema, j.DeadLetter.ID())
 			}
 			judged = s.appendRefused(judged, j, d.reading.Events)

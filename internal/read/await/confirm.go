@@ -98,7 +98,7 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 		// Only the journal tells a vessel that is gone from a mistyped UUID.
 		var absent []uuid.UUID
 		for _, in := range some {
-			if _, exists := rows[in.vessel]; in.gone && !in.created && !exists {
+			if _, exists := rows[in.vessel]; (in.gone || in.hidden) && !in.created && !exists {
 				absent = append(absent, in.vessel)
 			}
 		}

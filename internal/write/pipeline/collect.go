@@ -20,6 +20,7 @@ type batch struct {
 	stored    bool         // the verdicts come from a keyspace, not from the topic
 	fetched   *topic.Fetch // set on a fetch's last batch; it has no records
 	recorded  int64        // the greatest timestamp in that fetch, in milliseconds
+	more      bool         // another partition's batch of the same poll is ready, and comes next
 }
 
 const batchRecords = 256
@@ -55,6 +56,7 @@ func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<
 	if err := p.judgeFullBatches(ctx, fetches, to); err != nil {
 		return err
 	}
+	lasts := make([]batch, 0, len(fetches))
 	for _, f := range fetches {
 		last, err := p.judge(ctx, f.Partition, f.Records[lastBatch(f):])
 		if err != nil {
@@ -64,6 +66,10 @@ func (p *pipeline) judgeAll(ctx context.Context, fetches []topic.Fetch, to chan<
 			last.recorded = max(last.recorded, f.Records[i].Timestamp.UnixMilli())
 		}
 		f.Records, last.fetched = nil, &f
+		lasts = append(lasts, last)
+	}
+	for i, last := range lasts {
+		last.more = i < len(lasts)-1
 		if err := send(ctx, to, last); err != nil {
 			return err
 		}
@@ -126,6 +132,8 @@ type collector struct {
 	// partitions is set by run, and nil in a replay, which hands over a round only when it is full or the last.
 	partitions map[int]*partition
 	round      *round
+	// more holds the round back for the rest of a poll, because one round takes fewer requests than several.
+	more bool
 }
 
 // partition is what the collector knows of an assigned partition.
@@ -149,7 +157,7 @@ func (c *collector) run(ctx context.Context, batches <-chan batch, rounds chan<-
 		in, out := batches, rounds
 		if c.round.bytes >= c.limit {
 			in = nil
-		} else if !c.caughtUp() {
+		} else if c.more || !c.caughtUp() {
 			out = nil
 		}
 		select {
@@ -157,11 +165,12 @@ func (c *collector) run(ctx context.Context, batches <-chan batch, rounds chan<-
 			return context.Cause(ctx)
 		case out <- c.round:
 			c.round = newRound()
-		case b, more := <-in:
-			if !more {
+		case b, open := <-in:
+			if !open {
 				return send(ctx, rounds, c.round)
 			}
 			c.round.add(b)
+			c.more = b.more
 			b.release()
 			if b.fetched != nil {
 				c.advance(b.fetched, b.recorded)

@@ -43,6 +43,27 @@ func TestABacklogReachesTheCollectorInOrder(t *testing.T) {
 	}
 }
 
+func TestASmallPollOfManyPartitionsIsOneRound(t *testing.T) {
+	c, fetches := &collector{limit: runRoundBytes, partitions: map[int]*partition{}}, make([]topic.Fetch, 50)
+	for i := range fetches {
+		c.partitions[i] = &partition{heard: true}
+		fetches[i] = topic.Fetch{Partition: i, Position: topic.Position{Next: 1}}
+	}
+	batches, rounds := make(chan batch), make(chan *round, len(fetches)+1)
+	go func() {
+		defer close(batches)
+		if err := newPipeline(Config{}).judgeAll(t.Context(), fetches, batches); err != nil {
+			t.Error(err)
+		}
+	}()
+	if err := c.run(t.Context(), batches, rounds); err != nil {
+		t.Fatal(err)
+	}
+	if first := <-rounds; len(first.reached) != len(fetches) {
+		t.Errorf("the first round has %d of the %d partitions", len(first.reached), len(fetches))
+	}
+}
+
 func TestARoundFailsWithTheEarlierOneThatHasItsVessel(t *testing.T) {
 	both := newRound()
 	both.vessels[uuid.UUID{1}] = new(waiting)

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 
@@ -151,27 +152,33 @@ func (k journal) Read(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]proje
 	statements := k.selects(ids)
 	var mu sync.Mutex
 	journals := make(map[uuid.UUID]projection.Journal, len(ids))
-	return journals, concurrently(ctx, k.requester, statements, func(ctx context.Context, s *statement) error {
+	blank := map[string]bool{} // the nodes that gave a writer a row with no state
+	err := concurrently(ctx, k.requester, statements, func(ctx context.Context, s *statement) error {
 		var row journalRow
 		var damaged error
-		unknown, via := false, new(route)
+		via := new(route)
 		if k.fence != nil {
 			ctx = context.WithValue(ctx, route{}, via)
 		}
 		err := k.each(ctx, *s, row.targets(), func() {
 			j, err := row.decode()
-			unknown = unknown || j.Stamp == 0
 			mu.Lock()
 			defer mu.Unlock()
+			if j.Stamp == 0 && k.fence != nil {
+				blank[via.last] = true
+			}
 			journals[uuid.UUID(row.id)], damaged = j, errors.Join(damaged, err)
 		})
-		if err == nil && unknown && k.fence != nil {
-			// Empty replicas would give a writer only its own announcement, and its hide would then delete no row.
-			// The check asks the same node, because other nodes may not know of the new replication yet.
-			via.again = true
-			err = k.recheckReplication(ctx)
-		}
 		return errors.Join(err, damaged)
+	})
+	if err != nil {
+		return journals, err
+	}
+	// Empty replicas would give a writer only its own announcement, and its hide would then delete no row.
+	// The check asks the same nodes, because other nodes may not know of the new replication yet.
+	nodes := slices.Collect(maps.Keys(blank))
+	return journals, concurrently(ctx, k.requester, nodes, func(ctx context.Context, node *string) error {
+		return k.recheckReplication(context.WithValue(ctx, route{}, &route{last: *node, again: true}))
 	})
 }
 

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vesselprojector/vessel-projector/events"
 	"github.com/vesselprojector/vessel-projector/events/publish"
+	"github.com/vesselprojector/vessel-projector/integration/apiclient"
 	"github.com/vesselprojector/vessel-projector/query"
+	"github.com/vesselprojector/vessel-projector/register"
 	"github.com/vesselprojector/vessel-projector/watch"
 )
 
@@ -25,7 +30,7 @@ func errOf[T any](_ T, err error) error { return err }
 // timeCalls times the public packages beside a running projector. Lines are the
 // changes in wire form, and like is a vessel that has departed.
 func (s site) timeCalls(changes []change, lines [][]byte, like vessel, report func(row, cell string)) {
-	for _, c := range slices.Concat(eventCalls(changes, lines), s.serverCalls(changes, like)) {
+	for _, c := range slices.Concat(eventCalls(changes, lines), s.serverCalls(changes, like), s.routeCalls(like), s.registerCalls()) {
 		s.CatchUp()
 		calls, began := 0, time.Now()
 		for ; calls == 0 || time.Since(began) < 100*time.Millisecond; calls++ {
@@ -116,6 +121,44 @@ func (s site) serverCalls(changes []change, like vessel) []call {
 			call{fmt.Sprintf("`%s.All`", l.name), func() error { return drain(l.All(ctx)) }})
 	}
 	return calls
+}
+
+// routeCalls are the routes of a running "projector serve", from the tables and from memory.
+func (s site) routeCalls(like vessel) (calls []call) {
+	address := s.FreeAddress()
+	s.Start("serve", "--listen", address, "--center", "*")
+	s.AwaitStatus(address, "/readyz", http.StatusOK)
+	client := apiclient.Client{URL: "http://" + address}
+	values := strings.NewReplacer("{id}", like.ID.String(), "{port}", like.Port, "{category}", url.QueryEscape(like.Category))
+	for _, route := range []string{
+		"/vessels?limit=50", "/vessels?limit=50&name=star", "/vessels?limit=50&category={category}",
+		"/vessels/{id}?", "/departures/{port}?limit=50", "/search?q=star",
+	} {
+		for _, route := range []string{route, route + "&max_age=1s"} {
+			path := apiclient.Center(like.Center) + values.Replace(route)
+			calls = append(calls, call{"`GET " + route + "`", func() error { return client.Get(s.ctx, path, new(struct{})) }})
+		}
+	}
+	return calls
+}
+
+// registerCalls change a vessel of their own, and delete it.
+func (s site) registerCalls() []call {
+	ctx, db, config := s.ctx, s.Reader(), register.Config{Source: "bench", Kafka: publish.Config{Brokers: s.Brokers}}
+	r, err := register.Open(ctx, db, config)
+	s.must(err)
+	s.Cleanup(r.Close)
+	f := newFleet(s.seed + 1)
+	s.publish(f.creations(1))
+	id := f.vessels[0].ID
+	return []call{
+		{"`register.Open`", func() error { return closed(register.Open(ctx, db, config)) }},
+		{"`Register.Hide`", func() error { return errOf(r.Hide(ctx, id)) }},
+		{"`Register.Reveal`", func() error { return errOf(r.Reveal(ctx, id)) }},
+		{"`Register.Rename`", func() error { return errOf(r.Rename(ctx, id, "RENAMED")) }},
+		{"`Register.Set`", func() error { return errOf(r.Set(ctx, id, register.Fields{Category: "tug"})) }},
+		{"`Register.Delete`", func() error { return errOf(r.Delete(ctx, id)) }},
+	}
 }
 
 // watchUntilLive returns the token of a watch that has caught up.

@@ -6,6 +6,7 @@ import (
 	"log"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -33,20 +34,29 @@ query get {id} --center {center}
 query name star --center {center}
 query category cargo --center {center}
 query departures {port} --center {center}
+query search star --center {center}
 query list --unrestricted
+query list --unrestricted --output spreadsheet
 import vessels {vessels.csv} --diff
 status
 stats
+stats --twins
 inspect {id}
 history {id}
+history --output json
+set {id} --attribute imo=9074729
 hide {id}
 reveal {id}
 rename {id} RENAMED
-delete {id}
+delete {id} --source wrong
+history --source wrong --since {now}
+undo --source wrong --since {now} --allow reveal
 dead-letters list
 dead-letters show 0 {dead-letter}
 dead-letters export
 dead-letters dismiss 0 {dead-letter}
+dead-letters dismiss 0 {dead-letter} --purge
+migrate --replication {replicas}
 verify
 verify --repair
 copy: migrate --indexing {indexing}
@@ -108,6 +118,7 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 		"{events.jsonl}", s.writeFile("events.jsonl", bytes.Join(lines, []byte("\n"))),
 		"{id}", like.ID.String(), "{center}", like.Center, "{port}", like.Port,
 		"{copy}", second.Keyspace, "{spare}", spare.Keyspace, "{first}", s.Keyspace, "{indexing}", s.Layout.Indexing(),
+		"{replicas}", fmt.Sprint(min(3, len(s.Hosts))),
 	}
 	stop := map[bool]func(){}
 	runScript := func(script string) {
@@ -142,6 +153,7 @@ func (s site) runScripts(n int, report func(row, cell string)) {
 	const noSubject = `{"specversion":"1.0","id":"1","source":"/bench","type":"vessel.created"}`
 	s.Topic.Producer().SendRaw(each(make([]int, max(n/100, 1)), func(int) *kgo.Record { return &kgo.Record{Value: []byte(noSubject)} })...)
 	s.CatchUp()
+	names = append(names, "{now}", time.Now().Format(time.RFC3339))
 	runScript(useScript)
 }
 

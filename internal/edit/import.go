@@ -198,8 +198,13 @@ func (p *importer) planVessel(ctx context.Context, d *draft) (err error) {
 		err = p.update(ctx, d, row)
 	case row.Name != "":
 		err = p.create(ctx, d, row)
-	case d.facts.EverCreated, p.view.offline():
-		_, err = p.restrict(ctx, d) // a bad row's vessel may come back, or may well exist
+	case p.view.offline():
+		_, err = p.restrict(ctx, d) // a bad row's vessel may well exist
+	case d.facts.EverCreated:
+		var hid bool
+		if hid, err = p.restrict(ctx, d); hid {
+			d.note(Changed, "it was deleted, and is hidden in case it comes back")
+		}
 	default:
 		return nil // a bad row's vessel does not exist
 	}

@@ -51,6 +51,22 @@ func TestTheRestrictionOfADeletedVesselIsNotTakenForLost(t *testing.T) {
 	d.must(err)
 }
 
+func TestABadRowThatRestrictsADeletedVesselIsPlannedAsAChange(t *testing.T) {
+	d := newDesk(t)
+	d.do("import Ada tug oslo public")
+	d.do("delete")
+	file := "id,name,category,creation_center,visibility\n" + d.vessel.String() + ",,tug,oslo,creation_center_only\n" +
+		"11111111-1111-4111-8111-111111111111,Bo,tug,oslo,all_centers\n"
+	done, err := edit.Import{
+		Options: edit.Options{Source: "kari", Say: d.say}, Connect: d.connect, SkipBadRows: true, Diff: true,
+		CSV: csvimport.Options{File: "ships.csv", Kind: csvimport.Vessels, Now: time.Now()},
+	}.Run(t.Context(), strings.NewReader(file))
+	d.must(err)
+	if done.Counts[edit.Changed] != 1 || done.Counts[edit.Same] != 0 {
+		t.Errorf("the counts are %v", done.Counts)
+	}
+}
+
 func TestAPublicationChecksItsFileAndSaysIfAHideLost(t *testing.T) {
 	d := newDesk(t)
 	publish := func(tail string, all ...events.Event) error {
@@ -71,5 +87,9 @@ func TestAPublicationChecksItsFileAndSaysIfAHideLost(t *testing.T) {
 	d.must(publish("", created, d.event(-time.Minute, revealing)))
 	if err := publish("", d.event(-2*time.Minute, hiding)); !errors.Is(err, edit.ErrNotAsAsked) {
 		t.Errorf("an overruled hide gave %v", err)
+	}
+	d.must(publish("", d.event(-30*time.Second, events.Deleted{})))
+	if err := publish("", d.event(-2*time.Minute, hiding)); !errors.Is(err, edit.ErrNotAsAsked) {
+		t.Errorf("an overruled hide of a deleted vessel, which would come back public, gave %v", err)
 	}
 }

@@ -151,7 +151,10 @@ func (u *undoer) checkSourceStopped(ctx context.Context, of Selection) error {
 	if more {
 		return fault.Errorf(ErrNotAsAsked, "source %q has sent more events meanwhile; stop it, and run this again", of.Source)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("checking that source %q has stopped: %w", of.Source, err)
+	}
+	return nil
 }
 
 // catchUp reads the topic as far as the view does: at first all of it, and then only what is new.

@@ -77,7 +77,7 @@ type Result struct {
 	// Outcome says what came of the vessel's last event.
 	Outcome projection.Outcome
 	// Lost is "hide" or "deletion" if the events asked for that, and either the vessel still shows or there never was
-	// such a vessel.
+	// such a vessel. The hide of a deleted vessel is lost if a reveal beats it.
 	Lost string
 }
 
@@ -95,7 +95,7 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 		if err != nil {
 			return err
 		}
-		// Only the journal tells a vessel that is gone from a mistyped UUID.
+		// Only the journal tells a vessel that is gone from a mistyped UUID, and whether its hide stands.
 		var absent []uuid.UUID
 		for _, in := range some {
 			if _, exists := rows[in.vessel]; (in.gone || in.hidden) && !in.created && !exists {
@@ -107,7 +107,8 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 			return cmp.Or(k.CheckWriteFormat(), err)
 		}
 		for _, in := range some {
-			in.created = in.created || journals[in.vessel].Merged().EverCreated
+			f := journals[in.vessel].Merged()
+			in.created = in.created || f.EverCreated && (in.gone || f.HideStands())
 			v, exists := rows[in.vessel]
 			v.UUID = in.vessel
 			visit(all.result(in, v, exists))

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/gocql/gocql"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -49,11 +50,24 @@ func (t *scope) newSite(who side) site {
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			err = nil
 		}
+		s.awaitReplicas(ctx)
 		if err := errors.Join(err, t.cql.Query("DROP KEYSPACE IF EXISTS "+s.Keyspace).WithContext(ctx).Exec()); err != nil {
 			t.Errorf("cleaning up: %v", err)
 		}
 	})
 	return s
+}
+
+// awaitReplicas returns once a write has passed through every replica's queue. If a write reaches a slow replica while
+// its keyspace is being dropped, Cassandra 5.0 can be left unable to change its schema.
+func (s site) awaitReplicas(ctx context.Context) {
+	for {
+		err := s.cql.Query("DELETE FROM "+s.Keyspace+".vessels_by_uuid WHERE uuid = ?", gocql.UUID{}).
+			WithContext(ctx).Consistency(gocql.All).Exec()
+		if _, slow := errors.AsType[*gocql.RequestErrWriteTimeout](err); !slow {
+			return // any other error is the drop's to report
+		}
+	}
 }
 
 // withSite lends use an empty topic and a new keyspace.

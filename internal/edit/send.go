@@ -117,7 +117,7 @@ func (ed Editor) sendFile(ctx context.Context, o Options, out *outgoing, counts 
 		case r.Lost != "" && r.Outcome == projection.NoVessel:
 			lost.add("The %s of %s found no vessel; check the UUID.", r.Lost, id)
 		case r.Lost != "":
-			lost.add("The %s of %s was overruled by an event with a later time, and the vessel still shows.", r.Lost, id)
+			lost.add("The %s of %s was overruled by an event with a later time.", r.Lost, id)
 		case named:
 		case r.Outcome == projection.NoVessel:
 			others.add("%s: no such vessel.", id)

@@ -207,15 +207,22 @@ func TestConfirmSaysWhatCameOfTheEvents(t *testing.T) {
 		outcome    projection.Outcome
 		lost       string
 	}{
-		"a hide":                 {data{public}, data{hide}, 0, projection.InEffect, ""},
-		"a deletion":             {data{public}, data{events.Deleted{}}, 0, projection.InEffect, ""},
-		"a second deletion":      {data{public, events.Deleted{}}, data{events.Deleted{}}, 0, projection.InEffect, ""},
-		"a Created":              {nil, data{restricted}, 0, projection.InEffect, ""},
-		"an old hide":            {data{public, reveal}, data{hide}, 2 * time.Hour, projection.Overruled, "hide"},
-		"an old restriction":     {data{public}, data{restricted}, 2 * time.Hour, projection.Overruled, "hide"},
-		"an old deletion":        {data{public}, data{events.Deleted{}}, 2 * time.Hour, projection.Overruled, "deletion"},
-		"a hide of a typo":       {nil, data{hide}, 0, projection.NoVessel, "hide"},
-		"a deletion of a typo":   {nil, data{events.Deleted{}}, 0, projection.NoVessel, "deletion"},
+		"a hide":               {data{public}, data{hide}, 0, projection.InEffect, ""},
+		"a deletion":           {data{public}, data{events.Deleted{}}, 0, projection.InEffect, ""},
+		"a second deletion":    {data{public, events.Deleted{}}, data{events.Deleted{}}, 0, projection.InEffect, ""},
+		"a Created":            {nil, data{restricted}, 0, projection.InEffect, ""},
+		"an old hide":          {data{public, reveal}, data{hide}, 2 * time.Hour, projection.Overruled, "hide"},
+		"an old restriction":   {data{public}, data{restricted}, 2 * time.Hour, projection.Overruled, "hide"},
+		"an old deletion":      {data{public}, data{events.Deleted{}}, 2 * time.Hour, projection.Overruled, "deletion"},
+		"a hide of a typo":     {nil, data{hide}, 0, projection.NoVessel, "hide"},
+		"a deletion of a typo": {nil, data{events.Deleted{}}, 0, projection.NoVessel, "deletion"},
+
+		// These vessels are gone, but would come back public.
+		"an old hide after a deletion": {data{public, reveal, events.Deleted{}}, data{hide}, 2 * time.Hour, projection.Overruled, "hide"},
+		"the same with a Created":      {data{public, reveal, events.Deleted{}}, data{hide, restricted}, 2 * time.Hour, projection.Overruled, "hide"},
+		"the same with a deletion":     {data{public, reveal, events.Deleted{}}, data{hide, events.Deleted{}}, 2 * time.Hour, projection.InEffect, "hide"},
+
+		"a hide and a deletion":  {data{public, reveal}, data{hide, events.Deleted{}}, 0, projection.InEffect, ""},
 		"departures in disorder": {data{public}, data{left("A", noon), left("B", noon), left("C", noon.Add(-time.Hour))}, 0, projection.InEffect, ""},
 	} {
 		onSite(t, func(s site) {

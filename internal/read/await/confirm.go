@@ -30,7 +30,7 @@ type intent struct {
 	departures int32
 	// These are set by a hide, a Created that restricts and a Deleted, until a later event takes that back.
 	hidden, restricted, gone bool
-	created                  bool // the vessel is known to have had a Created
+	created                  bool // one of the events is a Created
 }
 
 // Add takes normalized events, in the order that they are published.
@@ -98,7 +98,7 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 		// Only the journal tells a vessel that is gone from a mistyped UUID, and whether its hide stands.
 		var absent []uuid.UUID
 		for _, in := range some {
-			if _, exists := rows[in.vessel]; (in.gone || in.hidden) && !in.created && !exists {
+			if _, exists := rows[in.vessel]; !exists && (in.hidden || in.gone && !in.created) {
 				absent = append(absent, in.vessel)
 			}
 		}
@@ -107,28 +107,32 @@ func (all *Intents) Confirm(ctx context.Context, k *store.Readable, visit func(R
 			return cmp.Or(k.CheckWriteFormat(), err)
 		}
 		for _, in := range some {
-			f := journals[in.vessel].Merged()
-			in.created = in.created || f.EverCreated && (in.gone || f.HideStands())
 			v, exists := rows[in.vessel]
 			v.UUID = in.vessel
-			visit(all.result(in, v, exists))
+			visit(all.result(in, v, exists, journals[in.vessel].Merged()))
 		}
 	}
 	return nil
 }
 
-func (all *Intents) result(in intent, v projection.Vessel, exists bool) Result {
+// result needs the journal's facts only for a vessel that has no row.
+func (all *Intents) result(in intent, v projection.Vessel, exists bool, journal projection.Facts) Result {
 	last, public := in.last.Unpack(), v.Visibility == events.AllCenters
 	if all.AnyVisibility {
 		last.Created.Public = public
 	}
 	r := Result{Vessel: v, Outcome: last.Outcome(v, exists)}
-	unknown := !exists && !in.created
+	unknown := !exists && !in.created && !journal.EverCreated
 	switch {
 	case in.gone && (exists || unknown):
 		r.Lost = "deletion"
 	case (in.hidden || in.restricted) && (public || unknown):
 		r.Lost = "hide"
+	case in.hidden && !exists && !journal.HideStands():
+		r.Lost = "hide"
+		if r.Outcome == projection.NoVessel {
+			r.Outcome = projection.Overruled
+		}
 	}
 	if r.Lost != "" && unknown {
 		r.Outcome = projection.NoVessel

@@ -574,6 +574,14 @@ func TestAnImportNeedsNoSchemaOfAProjectedRecordToRestrict(t *testing.T) {
 	if _, plan := d.importRows(edit.Import{}, row("Ada tug oslo restricted")); plan.Len() > 0 {
 		t.Errorf("an unchanged file has %d events", plan.Len())
 	}
+
+	d.Schemas, err = registry.New(registry.Config{URL: fake.URL()})
+	d.must(err)
+	asked := fake.Requests.Load()
+	d.importRows(edit.Import{}, row("Ada tug oslo restricted"))
+	if fake.Requests.Load() > asked {
+		t.Error("a restriction asked the registry, which may be down")
+	}
 }
 
 func TestIDsThatDifferInLeadingZerosAreNamed(t *testing.T) {

@@ -80,7 +80,7 @@ func (v *view) sentByImport(ctx context.Context, id ID, hide projection.Mark) (_
 	if !v.blocksRead[block] {
 		v.blocksRead[block] = true
 		scan := v.scanner(false)
-		scan.SkipSchemas = true // an import publishes JSON
+		scan.Registry, scan.SkipSchemas = nil, true // an import publishes JSON
 		err = eachChange(ctx, scan, []topic.Range{block}, func(r ingest.Judged) {
 			if isImportsHide(r) && laterHide(v.importHides[r.Vessel].Mark, r) == r.Facts.Hidden {
 				overOther := strings.HasPrefix(r.Event.ID, offlineIDPrefix) || strings.HasPrefix(r.Event.ID, repeatIDPrefix)

@@ -70,19 +70,14 @@ func (k *keyspace) checkReplication(ctx context.Context, r store.Replication, wr
 	return r.Check(k.name, writers)
 }
 
-// recheckReplication is for a writer that has just read nothing, as it would from
-// empty replicas. It takes one request, unless the replication has changed.
+// recheckReplication is for a writer that has just read nothing, as it would from empty replicas. Any change ends
+// the attempt, because the replicas may have been filled only after they answered. The next attempt checks the change.
 func (k *keyspace) recheckReplication(ctx context.Context) error {
 	now, err := k.replicas(ctx)
 	if err != nil || maps.Equal(now, k.checked) {
 		return err
 	}
-	r, err := k.loadReplication(ctx)
-	if err != nil {
-		return err
-	}
-	r.Now = now // as the node that answered the read has it
-	return k.checkReplication(ctx, r, k.DataCenter)
+	return fmt.Errorf("the replication of keyspace %q has changed", k.name)
 }
 
 // replicator implements [store.Replicator].

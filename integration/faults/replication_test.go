@@ -5,16 +5,21 @@ package faults_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/gocql/gocql"
+	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/vesselprojector/vessel-projector/cassandra"
 	"github.com/vesselprojector/vessel-projector/integration/harness"
 	"github.com/vesselprojector/vessel-projector/integration/model"
 	"github.com/vesselprojector/vessel-projector/integration/testbed"
+	"github.com/vesselprojector/vessel-projector/internal/store"
+	"github.com/vesselprojector/vessel-projector/projection"
 )
 
 // From one replica to three, the two new ones start empty and are a quorum.
@@ -22,6 +27,32 @@ func TestReplicationRises(t *testing.T) {
 	servers := harness.StartLocal(t, testbed.Options{Nodes: 3})
 	t.Run("by migrate", func(t *testing.T) { raisedByMigrate(t, servers.Site(t)) })
 	t.Run("by an unsafe ALTER", func(t *testing.T) { raisedByHand(t, servers.Site(t)) })
+	t.Run("during a read", func(t *testing.T) { raisedDuringARead(t, servers.Site(t)) })
+}
+
+// The replicas may have been empty when they answered, although they are filled by the time that the writer checks.
+func raisedDuringARead(t *testing.T, s *harness.Site) {
+	s.CreateTopic(1)
+	s.OK("migrate", "--replication", "1")
+	cluster, err := cassandra.New(cassandra.Config{Hosts: s.Hosts})
+	must(t, err)
+	defer cluster.Close()
+	open := func() *store.Keyspace {
+		k, err := cluster.OpenWriter(t.Context(), s.Keyspace, func(error) {})
+		must(t, err)
+		return k
+	}
+	writer, ids := open(), []uuid.UUID{{1}}
+	hide := &projection.Write{Vessel: ids[0], Facts: projection.Facts{Hidden: projection.Mark{Time: 1}}}
+	hide.Begin(time.Now(), 1)
+	must(t, writer.Journal.Announce(t.Context(), []*projection.Write{hide}))
+
+	s.OK("migrate", "--replication", "3")
+	if _, err := writer.Journal.Read(t.Context(), ids); err == nil || !strings.Contains(err.Error(), "replication") {
+		t.Errorf("a writer that was opened before the change got %v", err)
+	}
+	_, err = open().Journal.Read(t.Context(), ids)
+	must(t, err)
 }
 
 func raisedByMigrate(t *testing.T, s *harness.Site) {

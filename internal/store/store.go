@@ -48,6 +48,7 @@ type Cluster interface {
 	// OpenWriter is Open for one attempt at writing. Its requests are sent again while
 	// they time out, each time with a call to resent. Once any connection is lost they
 	// all fail: a killed node drops its last writes, so work must restart from what is stored.
+	// A read of the journal may also fail once the replication has changed.
 	OpenWriter(ctx context.Context, name string, resent func(cause error)) (*Keyspace, error)
 	// Pointers returns, for every vessel keyspace, the one that its readers use.
 	Pointers(context.Context) (map[string]string, error)
